@@ -1,0 +1,1 @@
+"""The operators and engines behind cumaccess. Nothing in this package is public API."""

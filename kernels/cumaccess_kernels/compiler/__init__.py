@@ -1,0 +1,1 @@
+"""What both engines need of Numba: NumPy-style code inside kernels, and a safe disk cache."""

@@ -1,0 +1,205 @@
+"""A stand-in for NumPy values that emits LLVM IR for each operation instead of computing it."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import DTypeLike
+
+# Where the function being traced puts its instructions.
+builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
+
+BOOL = np.dtype(bool)
+Branch: TypeAlias = Callable[[], Any]
+
+
+def llvm_type(dtype: np.dtype, count: int = 0) -> ir.Type:
+    """Return the type of a scalar, or of a vector of `count`. A bool is a byte, as in memory."""
+    if dtype.kind == "f":
+        scalar = {4: ir.FloatType, 8: ir.DoubleType}[dtype.itemsize]()
+    else:
+        scalar = ir.IntType(8 * dtype.itemsize)
+    return ir.VectorType(scalar, count) if count else scalar
+
+
+class Value(NDArrayOperatorsMixin):
+    """A scalar or a short vector in the code being compiled, with NumPy's type rules."""
+
+    def __init__(self, llvm: ir.Value, dtype: DTypeLike) -> None:
+        self.llvm = llvm
+        self.dtype = np.dtype(dtype)
+        self.count: int = getattr(llvm.type, "count", 0)  # 0 for a scalar
+
+    def __bool__(self) -> bool:
+        raise TypeError("traced code cannot branch on data; choose with np.where")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **_: Any) -> Any:
+        if method != "__call__" or ufunc not in _UFUNCS:
+            return NotImplemented
+        dtypes = [getattr(value, "dtype", type(value)) for value in inputs]
+        *wanted, result = ufunc.resolve_dtypes((*dtypes, None))
+        count = _common_count(inputs)
+        operands = [as_value(v, dtype, count) for v, dtype in zip(inputs, wanted, strict=True)]
+        return Value(_UFUNCS[ufunc](*operands), result)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is not np.where:
+            return NotImplemented
+        condition, *choices = args
+        dtype = np.result_type(*(value.dtype for value in choices if hasattr(value, "dtype")))
+        count = _common_count(args)
+        a, b = (as_value(value, dtype, count).llvm for value in choices)
+        return Value(builder.get().select(as_bit(condition), a, b), dtype)
+
+    def view(self, dtype: DTypeLike) -> "Value":
+        """Reinterpret the bits as another dtype of the same size."""
+        kind = llvm_type(np.dtype(dtype), self.count)
+        return Value(builder.get().bitcast(self.llvm, kind), dtype)
+
+    def astype(self, dtype: DTypeLike) -> "Value":
+        """Convert as NumPy does."""
+        old, new, emit = self.dtype, np.dtype(dtype), builder.get()
+        if new == old:
+            return self
+        if new == BOOL:
+            return self != 0
+        if old.kind == "f" and new.kind != "f":
+            return _truncate(self).astype(new)
+        if new.kind == "f" and old.kind != "f":
+            convert = emit.sitofp if old.kind == "i" else emit.uitofp
+        elif new.itemsize == old.itemsize:
+            convert = emit.bitcast
+        elif new.itemsize < old.itemsize:
+            convert = emit.fptrunc if old.kind == "f" else emit.trunc
+        else:
+            convert = {"f": emit.fpext, "i": emit.sext}.get(old.kind, emit.zext)
+        return Value(convert(self.llvm, llvm_type(new, self.count)), new)
+
+    def any(self) -> "Value":
+        """Tell whether any element of a vector is true."""
+        emit = builder.get()
+        bits = emit.bitcast(as_bit(self), ir.IntType(self.count))
+        return Value(emit.zext(emit.icmp_unsigned("!=", bits, bits.type(0)), llvm_type(BOOL)), BOOL)
+
+    def __getitem__(self, index: int | list[int]) -> "Value":
+        """Return one element of a vector, or a vector of the listed elements."""
+        if isinstance(index, int):
+            return Value(builder.get().extract_element(self.llvm, _INDEX(index)), self.dtype)
+        order = ir.VectorType(_INDEX, len(index))(index)
+        return Value(builder.get().shuffle_vector(self.llvm, self.llvm, order), self.dtype)
+
+
+_INDEX = ir.IntType(32)
+
+
+def as_value(value: Any, dtype: DTypeLike | None = None, count: int = 0) -> Value:
+    """Return a constant or a value as a `Value` of `dtype`; a scalar is repeated `count` times."""
+    if not isinstance(value, Value):
+        constant = np.asarray(value, dtype)
+        items = (constant.view(np.uint8) if constant.dtype == BOOL else constant).tolist()
+        value = Value(
+            llvm_type(constant.dtype, constant.ndim and constant.size)(items), constant.dtype
+        )
+    if dtype is not None:
+        value = value.astype(dtype)
+    return stack([value])[[0] * count] if count and not value.count else value
+
+
+def as_bit(condition: Any) -> ir.Value:
+    """Return a condition in the form that LLVM's branches and selections take."""
+    value = as_value(condition, BOOL).llvm
+    return builder.get().icmp_unsigned("!=", value, value.type(None))
+
+
+def either(condition: Any, then: Branch, otherwise: Branch) -> Any:
+    """Emit a branch, for what `np.where` cannot choose between, and return its value."""
+    emit = builder.get()
+    outcomes, blocks = [], []
+    with emit.if_else(as_bit(condition), likely=True) as arms:
+        for arm, branch in zip(arms, (then, otherwise), strict=True):
+            with arm:
+                outcomes.append(branch())
+                blocks.append(emit.block)
+
+    def merge(*values: Any) -> Any:
+        if values[0] is None:
+            return None
+        if isinstance(values[0], tuple):
+            return tuple(map(merge, *values))
+        merged = emit.phi(values[0].llvm.type)
+        for value, block in zip(values, blocks, strict=True):
+            merged.add_incoming(value.llvm, block)
+        return Value(merged, values[0].dtype)
+
+    return merge(*outcomes)
+
+
+def stack(scalars: list[Value]) -> Value:
+    """Return the vector of some scalars."""
+    vector = llvm_type(scalars[0].dtype, len(scalars))(None)
+    for index, scalar in enumerate(scalars):
+        vector = builder.get().insert_element(vector, scalar.llvm, _INDEX(index))
+    return Value(vector, scalars[0].dtype)
+
+
+def _common_count(values: tuple[Any, ...]) -> int:
+    return max(v.count if isinstance(v, Value) else np.ndim(v) and len(v) for v in values)
+
+
+def _truncate(value: Any) -> Any:
+    """Convert floats to int64 bits. LLVM leaves NaN and overflow undefined; here they are -2^63."""
+    value = np.where(value >= 2.0**63, value - 2.0**64, value)  # the upper half of uint64
+    value = np.where(abs(value) < 2.0**63, value, -(2.0**63))
+    int64 = np.dtype(np.int64)
+    return Value(builder.get().fptosi(value.llvm, llvm_type(int64, value.count)), int64)
+
+
+def _arithmetic(**instructions: str) -> Callable[[Value, Value], ir.Value]:
+    """Choose an instruction by the kind of dtype, which each keyword lists."""
+    by_kind = {kind: name for kinds, name in instructions.items() for kind in kinds}
+    return lambda a, b: getattr(builder.get(), by_kind[a.dtype.kind])(a.llvm, b.llvm)
+
+
+def _comparison(sign: str) -> Callable[[Value, Value], ir.Value]:
+    def compare(a: Value, b: Value) -> ir.Value:
+        emit = builder.get()
+        if a.dtype.kind == "f":
+            instruction = emit.fcmp_unordered if sign == "!=" else emit.fcmp_ordered
+        else:
+            instruction = emit.icmp_signed if a.dtype.kind == "i" else emit.icmp_unsigned
+        return emit.zext(instruction(sign, a.llvm, b.llvm), llvm_type(BOOL, a.count))
+
+    return compare
+
+
+def _absolute(value: Any) -> ir.Value:
+    if value.dtype.kind != "f":
+        return np.maximum(value, 0 - value).llvm
+    unsigned = np.dtype(f"u{value.dtype.itemsize}")
+    return (value.view(unsigned) & (np.iinfo(unsigned).max >> 1)).view(value.dtype).llvm
+
+
+_UFUNCS: dict[np.ufunc, Callable[..., ir.Value]] = {
+    np.add: _arithmetic(f="fadd", iu="add", b="or_"),
+    np.subtract: _arithmetic(f="fsub", iu="sub"),
+    np.multiply: _arithmetic(f="fmul", iu="mul", b="and_"),
+    np.floor_divide: _arithmetic(u="udiv"),
+    np.bitwise_and: _arithmetic(iub="and_"),
+    np.bitwise_or: _arithmetic(iub="or_"),
+    np.bitwise_xor: _arithmetic(iub="xor"),
+    np.left_shift: _arithmetic(iu="shl"),
+    np.right_shift: _arithmetic(i="ashr", u="lshr"),
+    np.less: _comparison("<"),
+    np.less_equal: _comparison("<="),
+    np.greater: _comparison(">"),
+    np.greater_equal: _comparison(">="),
+    np.equal: _comparison("=="),
+    np.not_equal: _comparison("!="),
+    np.absolute: _absolute,
+    np.isnan: lambda a: (a != a).llvm,
+    np.minimum: lambda a, b: np.where((a < b) | np.isnan(a), a, b).llvm,
+    np.maximum: lambda a, b: np.where((a > b) | np.isnan(a), a, b).llvm,
+}

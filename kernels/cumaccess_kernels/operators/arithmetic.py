@@ -1,0 +1,108 @@
+"""Sums and products. Floats accumulate in float64; integers wrap in their own dtype."""
+
+import numpy as np
+
+from .base import Operator, Shortcut, State, Values
+
+
+class Sum(Operator):
+    """The running sum."""
+
+    @property
+    def _wide(self) -> np.dtype:
+        return np.dtype(np.float64) if self.dtype.kind == "f" else self.dtype
+
+    @property
+    def identity(self) -> State:
+        return (self._wide.type(-0.0),)  # adding 0.0 would change a -0.0
+
+    @property
+    def empty(self) -> State:
+        return (self._wide.type(0),)
+
+    def lift(self, value: Values, position: Values) -> State:
+        return (value.astype(self.dtype).astype(self._wide),)
+
+    def combine(self, left: State, right: State) -> State:
+        return (left[0] + right[0],)
+
+
+class Product(Operator):
+    """The running product.
+
+    A float state is a mantissa and an exponent, both float64, so the product of one tile cannot
+    overflow or vanish on its own. A settled mantissa is 0, inf, NaN or of a size in [1, 2).
+    """
+
+    @property
+    def identity(self) -> State:
+        return (np.float64(1), np.float64(0)) if self.dtype.kind == "f" else (self.dtype.type(1),)
+
+    @property
+    def shortcut(self) -> Shortcut | None:
+        plain = _ProductOfModerates(self.dtype)
+        return Shortcut(plain, plain.refuses) if self.dtype.kind == "f" else None
+
+    def lift(self, value: Values, position: Values) -> State:
+        value = value.astype(self.dtype)
+        if self.dtype.kind != "f":
+            return (value,)
+        nearly, first = _split(value)
+        mantissa, second = _split(nearly)
+        return mantissa.astype(np.float64), (first + second).astype(np.float64)
+
+    def combine(self, left: State, right: State) -> State:
+        product = left[0] * right[0]
+        return (product, left[1] + right[1]) if self.dtype.kind == "f" else (product,)
+
+    def settle(self, state: State) -> State:
+        if self.dtype.kind != "f":
+            return state
+        mantissa, exponent = _split(state[0])
+        return mantissa, state[1] + exponent
+
+    def finish(self, state: State, value: Values) -> Values:
+        if self.dtype.kind != "f":
+            return state[0]
+        mantissa, exponent = state
+        last = _normal(exponent)
+        # One power of two spans float32's range. float64 needs two, of which the first is exact.
+        if self.dtype == np.float64:
+            mantissa = mantissa * _power(_normal(exponent - last))
+        return (mantissa * _power(last)).astype(self.dtype)
+
+
+class _ProductOfModerates(Product):
+    """Takes values as mantissas. Scaling by powers of two is exact, so the results are the same."""
+
+    def refuses(self, value: Values) -> Values:
+        size = abs(value.astype(self.dtype))
+        return (size < 2.0**-12) | (size > 2.0**12)
+
+    def lift(self, value: Values, position: Values) -> State:
+        return value.astype(self.dtype).astype(np.float64), np.float64(0)
+
+
+def _split(value: Values) -> State:
+    """Divide by the power of two in a float's exponent field; return the rest and that exponent.
+
+    Zero, inf and NaN stay as they are. Subnormals and the largest floats need a second round.
+    """
+    info, unsigned = np.finfo(value.dtype), np.dtype(f"u{value.dtype.itemsize}").type
+    one, infinity = np.array([1, np.inf], value.dtype).view(unsigned)
+    power = (value.view(unsigned) & infinity).view(value.dtype)
+    largest = 1 / info.smallest_normal  # whose inverse is a normal float
+    field = np.where(power < largest, power, largest).view(unsigned)
+    inverse = (one + one - field).view(value.dtype)
+    return value * inverse, (field >> unsigned(info.nmant)).astype(np.int32) - (info.maxexp - 1)
+
+
+def _normal(exponent: Values) -> Values:
+    """Clip an exponent to those of normal float64s."""
+    exponent = np.where(exponent > -1022, exponent, -1022.0)
+    return np.where(exponent < 1023, exponent, 1023.0)
+
+
+def _power(exponent: Values) -> Values:
+    """Return `2.0**exponent`. Adding 2^52 leaves a whole number in a float's lowest bits."""
+    return ((exponent + (2.0**52 + 1023)).view(np.uint64) << np.uint64(52)).view(np.float64)

@@ -1,0 +1,96 @@
+"""The contract between operators and engines."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+# A NumPy scalar or array, or the compiler's stand-in for one.
+Values: TypeAlias = Any
+State: TypeAlias = tuple[Values, ...]
+
+
+@dataclass(frozen=True)
+class Operator(ABC):
+    """A scan, as `finish(combine(lift(x[0]), ..., lift(x[i])))`.
+
+    Methods work element by element and never branch on data: they choose with `np.where`.
+    That lets one definition run on NumPy arrays, CPU vector registers and GPU threads.
+    """
+
+    dtype: np.dtype  # of the results
+
+    @property
+    def exact(self) -> bool:
+        """Whether `combine` never rounds, so that an engine may group its work as it likes."""
+        return self.dtype.kind != "f"
+
+    @property
+    @abstractmethod
+    def identity(self) -> State:
+        """The state that changes no other. Its NumPy scalars give the dtypes of every state."""
+
+    @property
+    def empty(self) -> State:
+        """The state to show for no values. It differs from the identity in a zero's sign only."""
+        return self.identity
+
+    @property
+    def shortcut(self) -> "Shortcut | None":
+        """A cheaper operator with the same states and results, for the values it can take."""
+        return None
+
+    def start(self, exclusive: bool) -> State:
+        """Return the state before a lane's first element, which an exclusive scan shows."""
+        return self.empty if exclusive else self.identity
+
+    @abstractmethod
+    def lift(self, value: Values, position: Values) -> State:
+        """Return the state of one element. `position` counts from the start of the axis."""
+
+    @abstractmethod
+    def combine(self, left: State, right: State) -> State:
+        """Join two neighbouring runs. This is associative, and is never assumed to commute."""
+
+    def settle(self, state: State) -> State:
+        """Return an equivalent state that is fit for more combining.
+
+        Engines combine at most 512 lifted or settled states before they settle or finish the
+        result, so `combine` can leave out work that keeps a state in range.
+        """
+        return state
+
+    def finish(self, state: State, value: Values) -> Values:
+        """Return the result to show at an element, given the state there and its own value."""
+        return state[0].astype(self.dtype)
+
+
+class Shortcut(NamedTuple):
+    """An operator that may stand in for another. Its states need settling every 64 values."""
+
+    operator: Operator
+    refuses: Callable[[Values], Values]
+
+
+class Copy(Operator):
+    """Each element as it is, so that an engine can move data between any two layouts."""
+
+    @property
+    def identity(self) -> State:
+        return (np.uint8(0),)
+
+    def lift(self, value: Values, position: Values) -> State:
+        return self.identity
+
+    def combine(self, left: State, right: State) -> State:
+        return left
+
+    def finish(self, state: State, value: Values) -> Values:
+        return value
+
+
+def choose(condition: Values, if_true: State, if_false: State) -> State:
+    """Apply `np.where` to whole states."""
+    return tuple(np.where(condition, a, b) for a, b in zip(if_true, if_false, strict=True))

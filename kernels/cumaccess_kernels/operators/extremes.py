@@ -1,0 +1,74 @@
+"""Minima and maxima. Of equal values (0.0 and -0.0), the earlier wins."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from .base import Operator, State, Values, choose
+
+
+@dataclass(frozen=True)
+class Extreme(Operator):
+    """The best value so far.
+
+    Where NaN "loses" to every number, this does the work of `Skip(MissingUntilSeen(...))` with
+    half the state. Where it is "absent", as inside `Skip`, combining is a single instruction.
+    """
+
+    nan: Literal["wins", "loses", "absent"] = "wins"
+
+    @property
+    @abstractmethod
+    def _worst(self) -> Values: ...
+
+    @abstractmethod
+    def _beats(self, challenger: Values, holder: Values) -> Values: ...
+
+    @property
+    def exact(self) -> bool:
+        return True
+
+    @property
+    def identity(self) -> State:
+        return (self.dtype.type(np.nan) if self.nan == "loses" else self._worst,)
+
+    def lift(self, value: Values, position: Values) -> State:
+        return (value,)
+
+    def combine(self, left: State, right: State) -> State:
+        replaced = self._beats(right[0], left[0])
+        if self.nan != "absent":
+            replaced = replaced | np.isnan(right[0] if self.nan == "wins" else left[0])
+        return choose(replaced, right, left)
+
+
+class Minimum(Extreme):
+    """The running minimum."""
+
+    @property
+    def _worst(self) -> Values:
+        return _bounds(self.dtype)[1]
+
+    def _beats(self, challenger: Values, holder: Values) -> Values:
+        return challenger < holder
+
+
+class Maximum(Extreme):
+    """The running maximum."""
+
+    @property
+    def _worst(self) -> Values:
+        return _bounds(self.dtype)[0]
+
+    def _beats(self, challenger: Values, holder: Values) -> Values:
+        return challenger > holder
+
+
+def _bounds(dtype: np.dtype) -> np.ndarray:
+    if dtype.kind == "f":
+        return np.array([-np.inf, np.inf], dtype)
+    if dtype.kind == "b":
+        return np.array([False, True])
+    return np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)

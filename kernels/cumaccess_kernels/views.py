@@ -1,0 +1,64 @@
+"""Arrays as addresses and strides, whichever library and device they belong to."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+
+class View:
+    """The memory of an array, on the host or on a device. A 0-D one is seen as 1-D."""
+
+    def __init__(self, array: Any, address: int) -> None:
+        self.array = array  # keeps the memory alive
+        self.address = address
+        self.shape: tuple[int, ...] = array.shape or (1,)
+        self.strides: tuple[int, ...] = array.strides or (0,)  # in bytes
+        self.dtype: np.dtype = array.dtype
+
+    def lies_as(self, strides: tuple[int, ...]) -> bool:
+        """Tell whether it has these strides. That of an axis of size 1 means nothing."""
+        return all(
+            a == b or n == 1 for a, b, n in zip(self.strides, strides, self.shape, strict=True)
+        )
+
+    def repeats_itself(self) -> bool:
+        """Tell whether elements may share memory, as in a broadcast array or a sliding window."""
+        span = self.dtype.itemsize
+        for stride, size in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
+            if size > 1 and stride < span:
+                return 0 not in self.shape
+            span += stride * (size - 1)
+        return False
+
+    def coincides_with(self, other: "View") -> bool:
+        """Tell whether two views are the same memory, element for element."""
+        mine, theirs = ((each.address, each.shape, each.dtype.itemsize) for each in (self, other))
+        return mine == theirs and self.lies_as(other.strides)
+
+    def clashes_with(self, other: "View") -> bool:
+        """Tell whether two views may overlap without coinciding."""
+        if self.coincides_with(other):
+            return False
+        try:
+            return np.shares_memory(self._outline(), other._outline(), max_work=1000)
+        except np.exceptions.TooHardError:
+            return True
+
+    def _outline(self) -> np.ndarray:
+        """Return an array for NumPy to reason about. It must not be read: it may be on a GPU."""
+        interface = {"data": (self.address, True), "typestr": self.dtype.str, "version": 3}
+        interface |= {"shape": self.shape, "strides": self.strides}
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def dense_strides(shape: tuple[int, ...], like: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    """Return strides for a new array, with its axes in the order of the strides `like`."""
+    order = list(reversed(range(len(shape))))
+    if all(stride or size == 1 for stride, size in zip(like, shape, strict=True)):
+        order.sort(key=lambda axis: abs(like[axis]))  # a broadcast array has no order: it gets C's
+    strides = [0] * len(shape)
+    for axis in order:
+        strides[axis] = itemsize
+        itemsize *= max(shape[axis], 1)
+    return tuple(strides)
