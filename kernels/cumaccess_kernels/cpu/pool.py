@@ -1,0 +1,62 @@
+"""The threads that run kernels.
+
+Numba's own `parallel=True` kills a forked child (OpenMP) or aborts when two threads call at once
+(workqueue). Kernels that release the GIL, on an ordinary pool, survive both.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from threading import Lock
+
+ELEMENTS_PER_THREAD = 1 << 18  # less work than this does not repay waking a thread
+_MOST_THREADS = 1024  # they start only as they are needed
+_executor: ThreadPoolExecutor
+
+
+def _reset() -> None:
+    global _executor
+    _executor = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="cumaccess")
+
+
+_reset()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reset)  # a child has none of its parent's threads
+
+
+def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:
+    """Run the tasks on up to `threads` threads, this one included."""
+    queue = deque(tasks)
+
+    def work() -> None:
+        while True:
+            try:
+                task = queue.popleft()
+            except IndexError:
+                return
+            task()
+
+    def help_out(index: int) -> None:
+        with enrolling:
+            enrolled = index < len(helpers)  # `submit` can queue this and still raise
+        if enrolled:
+            work()
+
+    helpers: list[Future[None]] = []
+    enrolling = Lock()
+    try:
+        # Where no thread can start, as while the interpreter exits, this one does all the work.
+        with suppress(RuntimeError):
+            for index in range(min(threads, len(queue)) - 1):
+                with enrolling:
+                    helpers.append(_executor.submit(help_out, index))
+        work()
+    finally:
+        # Also after Ctrl-C: nothing may go on writing to the caller's arrays.
+        queue.clear()
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
