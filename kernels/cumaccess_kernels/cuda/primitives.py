@@ -1,0 +1,127 @@
+"""All that the kernel asks of the hardware. The simulator tests have a twin of each function.
+
+Global memory is reached by 64-bit address, and shared memory by 32-bit offset, both in bytes.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core.cgutils import get_or_insert_function
+
+from ..compiler import memory
+from ..compiler import values as llvm_values
+from ..compiler.tracing import traced
+from ..compiler.values import Branch, Value, as_bit, as_value, builder, llvm_type, stack
+from ..operators import Values
+from .toolchain import cuda
+
+_GLOBAL, _SHARED = 1, 3  # LLVM's address spaces
+_I32 = ir.IntType(32)
+
+barrier = cuda.syncthreads
+
+
+def _call(name: str, result: ir.Type, *args: ir.Value) -> ir.Value:
+    emit = builder.get()
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return emit.call(get_or_insert_function(emit.module, kind, name), args)
+
+
+def _ptx(text: str, constraints: str, result: Any, *args: Value) -> Any:
+    returns = ir.VoidType() if result is None else llvm_type(np.dtype(result))
+    kind = ir.FunctionType(returns, [arg.llvm.type for arg in args])
+    statement = ir.InlineAsm(kind, text, constraints, side_effect=True)
+    value = builder.get().call(statement, [arg.llvm for arg in args])
+    return None if result is None else Value(value, result)
+
+
+@traced
+def thread_index() -> Values:
+    """Return this thread's number in its block."""
+    return Value(_call("llvm.nvvm.read.ptx.sreg.tid.x", _I32), np.int32)
+
+
+@traced
+def block_index() -> Values:
+    """Return this block's number."""
+    return Value(_call("llvm.nvvm.read.ptx.sreg.ctaid.x", _I32), np.int32)
+
+
+def when(condition: Values, action: Callable[..., None], *args: Values) -> None:
+    """Call `action(*args)` in the threads where `condition` holds."""
+    with builder.get().if_then(as_bit(condition)):
+        action(*args)
+
+
+def either(condition: Values, then: Branch, otherwise: Branch) -> None:
+    """Call one of two functions."""
+    llvm_values.either(condition, then, otherwise)
+
+
+def shuffle(word: Values, lane: Values) -> Values:
+    """Return the word that another thread of this warp holds. The whole warp must call this."""
+    by_index, result = _I32(0), ir.LiteralStructType([_I32, ir.IntType(1)])
+    args = _I32(-1), by_index, as_value(word).llvm, as_value(lane, np.int32).llvm, _I32(31)
+    pair = _call("llvm.nvvm.shfl.sync.i32", result, *args)
+    return Value(builder.get().extract_value(pair, 0), np.uint32)
+
+
+def load(address: Values, dtype: np.dtype, count: int) -> list[Values]:
+    """Read `count` adjacent elements in one instruction. The address is aligned to them all."""
+    vector = memory.load(address, dtype, count, align=count * dtype.itemsize, space=_GLOBAL)
+    return [vector[index] for index in range(count)]
+
+
+def store(address: Values, values: list[Values]) -> None:
+    """Write adjacent elements in one instruction. The address is aligned to them all."""
+    size = len(values) * values[0].dtype.itemsize
+    memory.store(address, stack(values), align=size, space=_GLOBAL)
+
+
+def peek(address: Values, wanted: Values) -> Values:
+    """Read a uint64 that another block may be writing, or return 0 if it is not `wanted`."""
+    text = """{
+        .reg .pred wanted;
+        setp.ne.u32 wanted, $2, 0;
+        mov.u64 $0, 0;
+        @wanted ld.relaxed.gpu.global.u64 $0, [$1];
+    }"""
+    return _ptx(text, "=&l,l,r", np.uint64, address, wanted.astype(np.uint32))
+
+
+def post(address: Values, value: Values) -> None:
+    """Write a uint64 that other blocks may be reading."""
+    _ptx("st.relaxed.gpu.global.u64 [$0], $1;", "l,l", None, address, as_value(value))
+
+
+def count_up(address: Values) -> Values:
+    """Add one to an int32 atomically, and return what it was."""
+    return _ptx("atom.relaxed.gpu.global.add.u32 $0, [$1], 1;", "=r,l", np.int32, address)
+
+
+def _shared(offset: Values, dtype: np.dtype) -> ir.Value:
+    emit, name = builder.get(), "dynamic_shared_memory"
+    base = emit.module.globals.get(name)
+    if base is None:
+        base = ir.GlobalVariable(emit.module, ir.ArrayType(ir.IntType(8), 0), name, _SHARED)
+        base.linkage, base.align = "external", 16
+    byte = emit.gep(base, [_I32(0), as_value(offset, np.int32).llvm], inbounds=True)
+    return emit.bitcast(byte, llvm_type(dtype).as_pointer(_SHARED))
+
+
+def load_shared(offset: Values, dtype: np.dtype) -> Values:
+    """Read from the block's shared memory."""
+    return Value(builder.get().load(_shared(offset, dtype), align=dtype.itemsize), dtype)
+
+
+def store_shared(offset: Values, value: Values) -> None:
+    """Write to the block's shared memory."""
+    pointer = _shared(offset, value.dtype)
+    builder.get().store(as_value(value).llvm, pointer, align=value.dtype.itemsize)
+
+
+def raise_shared(offset: Values, value: Values) -> None:
+    """Raise an int32 in shared memory to `value`, atomically, unless it is higher already."""
+    builder.get().atomic_rmw("max", _shared(offset, value.dtype), value.llvm, "monotonic")
