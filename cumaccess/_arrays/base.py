@@ -1,0 +1,47 @@
+"""What the array API asks of a container."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from typing import ClassVar
+
+import numpy as np
+
+from cumaccess_kernels.layout import Operands, Scan
+from cumaccess_kernels.views import View, dense_strides
+
+from .._checks import Engine
+
+
+class Array(View, ABC):
+    """A container, seen as strided memory."""
+
+    engine: ClassVar[Engine]  # that can reach the memory
+
+    @property
+    def place(self) -> str:
+        """Where it lives, in words."""
+        return "host memory"
+
+    def is_writable(self) -> bool:
+        """Tell whether it may be written to."""
+        return True
+
+    @abstractmethod
+    def allocate(
+        self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype
+    ) -> "Array":
+        """Return a new array of this kind and in this place. The strides are dense."""
+
+    def like(self, view: View, dtype: np.dtype) -> "Array":
+        """Allocate an array with the shape of `view`, and its axes in the same order in memory."""
+        return self.allocate(
+            view.shape, dense_strides(view.shape, view.strides, dtype.itemsize), dtype
+        )
+
+    @abstractmethod
+    def scan(self, job: Scan, operands: Operands) -> None:
+        """Run a scan where this array lives, in order with the work on it."""
+
+    def ordered_with(self, other: "Array") -> AbstractContextManager[None]:
+        """Keep the work queued in this block in order with that on another array."""
+        return nullcontext()

@@ -1,0 +1,109 @@
+"""Arrays in GPU memory. Each kind allocates from its own library, whose pool is far quicker."""
+
+import math
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from cumaccess_kernels.cuda import driver, toolchain
+from cumaccess_kernels.cuda.scan import scan
+from cumaccess_kernels.layout import Operands, Scan
+from cumaccess_kernels.views import View
+
+from .base import Array
+
+_BYTE = np.dtype(np.uint8)
+
+
+class DeviceArray(Array):
+    """An array on a GPU, with the stream on which its library would work."""
+
+    engine = "cuda"
+
+    def __init__(self, array: Any, address: int, queue: driver.Queue) -> None:
+        super().__init__(array, address)
+        self.queue = queue
+        if math.gcd(address, *self.strides) % self.dtype.itemsize:  # would kill the CUDA context
+            raise ValueError(f"a device array must be aligned to its dtype, {self.dtype}")
+
+    @property
+    def place(self) -> str:
+        return f"the memory of GPU {self.queue.device}"
+
+    def scan(self, job: Scan, operands: Operands) -> None:
+        with self.queue:
+            scan(job, operands, self.queue, lambda size: self.allocate((size,), (1,), _BYTE))
+
+    def copy_bytes(self, source: View, target: View) -> None:
+        """Copy between two dense views, of which one is this array's, and wait for it."""
+        with self.queue:
+            size = math.prod(source.shape) * source.dtype.itemsize
+            driver.copy(self.queue, target.address, source.address, size)
+            driver.synchronize(self.queue)
+
+    def ordered_with(self, other: Array) -> AbstractContextManager[None]:
+        if isinstance(other, DeviceArray) and other.queue != self.queue:
+            return _between(self.queue, other.queue)
+        return nullcontext()
+
+
+@contextmanager
+def _between(ours: driver.Queue, theirs: driver.Queue) -> Iterator[None]:
+    with ours:
+        driver.order(first=theirs, then=ours)
+        yield
+        driver.order(first=ours, then=theirs)
+
+
+class CupyArray(DeviceArray):
+    """A CuPy array, on CuPy's current stream."""
+
+    def __init__(self, array: Any) -> None:
+        import cupy
+
+        device = array.data.device_id
+        queue = driver.Queue(device, cupy.cuda.get_current_stream(device).ptr)
+        super().__init__(array, array.data.ptr, queue)
+
+    def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
+        import cupy
+
+        with cupy.cuda.Device(self.queue.device):
+            memory = cupy.cuda.alloc(math.prod(shape) * dtype.itemsize)
+            return CupyArray(cupy.ndarray(shape, dtype, memory, strides))
+
+
+class NumbaArray(DeviceArray):
+    """A Numba device array, on the stream that it is bound to."""
+
+    def __init__(self, array: Any) -> None:
+        address = array.device_ctypes_pointer.value or 0
+        device = driver.device_of(address) if address else driver.current_device()
+        super().__init__(array, address, driver.Queue(device, int(array.stream)))
+
+    def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
+        with self.queue:
+            stream = self.array.stream
+            return NumbaArray(toolchain.cuda.device_array(shape, dtype, strides, stream=stream))
+
+
+class Staging(DeviceArray):
+    """Host data's temporary home on a GPU."""
+
+    def __init__(
+        self, queue: driver.Queue, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype
+    ) -> None:
+        memory = driver.Memory(queue, math.prod(shape) * dtype.itemsize)
+        array = SimpleNamespace(shape=shape, strides=strides, dtype=dtype, memory=memory)
+        super().__init__(array, memory.address, queue)
+
+    @classmethod
+    def on_current_device(cls) -> "Staging":
+        """Return an empty array on the default stream of this thread's device."""
+        return cls(driver.Queue(driver.current_device(), 0), (0,), (1,), _BYTE)
+
+    def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
+        return Staging(self.queue, shape, strides, dtype)

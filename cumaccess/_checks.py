@@ -1,0 +1,72 @@
+"""Checks of single arguments. Each error names the argument and says what is accepted."""
+
+import operator
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.exceptions import AxisError
+
+Engine: TypeAlias = Literal["cpu", "cuda"]
+Gaps: TypeAlias = Literal["keep", "carry", "fill"]
+
+ENGINES = (None, *get_args(Engine))
+GAPS = get_args(Gaps)
+
+_KERNEL_DTYPES = frozenset(map(np.dtype, "?bhiqBHIQfd"))
+KERNEL_DTYPE_NAMES = "bool, an integer type, float32 or float64"
+
+
+def has_kernel(dtype: object) -> bool:
+    """Tell whether the engines take a dtype."""
+    return isinstance(dtype, np.dtype) and dtype in _KERNEL_DTYPES
+
+
+def check_dtype(dtype: Any) -> np.dtype | None:
+    """Return the `dtype` argument as a NumPy dtype."""
+    if dtype is None:
+        return None
+    try:
+        converted = np.dtype(dtype)
+    except (TypeError, ValueError, SyntaxError):
+        converted = None
+    if not has_kernel(converted):
+        raise TypeError(f"dtype must be {KERNEL_DTYPE_NAMES}, not {dtype!r}")
+    return converted
+
+
+def check_flag(name: str, value: object) -> bool:
+    """Return an argument that must be True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def check_choice(name: str, value: Any, choices: tuple[str | None, ...]) -> Any:
+    """Return an argument that must be one of a few names."""
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def as_integer(value: Any) -> int | None:
+    """Return an integer of any type as an int, and anything else, a bool too, as None."""
+    try:
+        return None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        return None
+
+
+def check_axis(axis: object, ndim: int) -> int:
+    """Return an axis counted from the front."""
+    index = 0 if axis is None and ndim == 1 else as_integer(axis)
+    if index is None or not -ndim <= index < ndim:
+        raise AxisError(
+            f"axis must be an integer from {-ndim} to {ndim - 1} for {ndim}-dimensional data, "
+            f"not {axis!r}"
+        )
+    return index % ndim
+
+
+def blame(error: Exception, culprit: str) -> None:
+    """Make an error name the column or variable at fault."""
+    error.args = (f"{culprit}: {error}",)

@@ -1,0 +1,92 @@
+"""Run a checked scan on an engine, moving the data there and back if it lives elsewhere."""
+
+from typing import Any
+
+import numpy as np
+
+from cumaccess_kernels.layout import Scan
+from cumaccess_kernels.operators import Copy
+from cumaccess_kernels.views import dense_strides
+
+from ._arrays import Array, HostArray
+from ._checks import Engine
+
+
+def run(
+    job: Scan, source: Array, seeds: np.ndarray | None, out: Array | None, engine: Engine | None
+) -> Array:
+    """Scan `source` into `out`, or a new array with the job's strides, and return that."""
+    dtype = job.operator.dtype
+    target = out or source.allocate(job.shape, job.target, dtype)
+    if 0 in job.shape:
+        return target
+    stays = engine is None or engine == source.engine
+    if stays and out is None and seeds is None:  # the job is complete as it is
+        source.scan(job, (source, target, None))
+        return target
+    with source.ordered_with(target):
+        if not stays:
+            moved = _move(source, _workspace(engine))
+            result = moved if moved.dtype == dtype else moved.like(moved, dtype)
+            _scan(job, moved, result, seeds)
+            _transfer(result, target)
+        elif out and source.clashes_with(target):
+            result = source.like(target, dtype)
+            _scan(job, source, result, seeds)
+            _copy(result, target)
+        else:
+            _scan(job, source, target, seeds)
+    return target
+
+
+def to_numpy(array: Array) -> np.ndarray:
+    """Return an array's values on the host."""
+    return (array if array.engine == "cpu" else _move(array, _workspace("cpu"))).array
+
+
+def _scan(job: Scan, source: Array, target: Array, seeds: np.ndarray | None) -> None:
+    states: Array | None = None
+    if seeds is not None:
+        states = HostArray(seeds) if source.engine == "cpu" else _move(HostArray(seeds), source)
+        job = job._replace(seeds=np.broadcast_to(seeds[..., 0], job.shape).strides)
+    source.scan(
+        job._replace(source=source.strides, target=target.strides), (source, target, states)
+    )
+
+
+def _workspace(engine: Engine | None) -> Array:
+    """Return an empty array on an engine, beside which others can be allocated."""
+    if engine == "cpu":
+        return HostArray(np.empty(0))
+    from ._arrays.device import Staging
+
+    return Staging.on_current_device()
+
+
+def _move(array: Array, beside: Array) -> Array:
+    moved = beside.like(array, array.dtype)
+    _transfer(array, moved)
+    return moved
+
+
+def _copy(source: Array, target: Array) -> None:
+    """Copy between any two layouts on one engine."""
+    axis = int(np.argmax(source.shape))
+    job = Scan(Copy(source.dtype), source.dtype, source.shape, axis, False, False, (), ())
+    _scan(job, source, target, None)
+
+
+def _transfer(source: Array, target: Array) -> None:
+    """Copy between the host and a device. What crosses over is one dense run of bytes."""
+    if 0 in source.shape:
+        return
+    shape, strides, dtype = target.shape, target.strides, target.dtype
+    if not target.lies_as(dense_strides(shape, strides, dtype.itemsize)):
+        _copy(_move(source, target), target)
+        return
+    if not source.lies_as(strides):
+        dense = source.like(target, dtype)
+        _copy(source, dense)
+        source = dense
+    device: Any = target if source.engine == "cpu" else source
+    device.copy_bytes(source, target)
