@@ -1,0 +1,110 @@
+"""The CPU workloads."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from os import environ
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+import cumaccess as ca
+
+from ..support.reference import NAMES, UFUNCS, expected
+from .measure import Workload, installed
+from .shapes import random_data, seven_shapes
+
+
+def close(actual, wanted):
+    actual = np.asarray(actual)
+    np.testing.assert_allclose(actual, wanted, rtol=2e-6 if actual.dtype == "float32" else 1e-9)
+
+
+def array(name, shape, axis, dtype, with_out=False, extreme=False):
+    x = random_data(np, name, shape, dtype)
+    if extreme:  # products take a slower path for such factors
+        steps = np.moveaxis(x, axis, 0)
+        steps[0::2] *= 2.0**20
+        steps[1::2] *= 2.0**-20
+    out = np.empty_like(x) if with_out else None
+    wide = "float64" if x.dtype.kind == "f" else None
+    return Workload(
+        ours=partial(getattr(ca, name), x, axis, out=out),
+        check=lambda result: close(result, UFUNCS[name].accumulate(x, axis, wide)),
+        copy=partial(np.copyto, out, x) if with_out else x.copy,
+        nbytes=x.nbytes if x.nbytes > 2**20 else 0,
+        peers={"numpy": partial(UFUNCS[name].accumulate, x, axis, out=out)},
+    )
+
+
+def frame(method, shape, layout="one block"):
+    values = random_data(np, "cum" + method, shape, "float64", missing=0.01)
+    columns = {f"c{i}": column.copy() for i, column in enumerate(values.T)}
+    data = values if layout == "row by row" else columns
+    df = pd.DataFrame(data, copy=layout == "one block")
+    peers = {"pandas": getattr(df, "cum" + method)}
+    if polars := installed("polars"):
+        table = polars.DataFrame(columns, nan_to_null=True)
+        peers["polars"] = partial(table.select, getattr(polars.all(), "cum_" + method)())
+    return Workload(
+        ours=lambda: getattr(df.cum, method)(),
+        check=lambda result: pd.testing.assert_frame_equal(result, peers["pandas"](), rtol=1e-9),
+        copy=df.copy,
+        nbytes=values.nbytes if values.nbytes > 2**20 else 0,
+        peers=peers,
+    )
+
+
+def cube(method, dtype):
+    values = random_data(np, "cum" + method, (1024, 128, 128), dtype, missing=0.01)
+    da = xr.DataArray(values, dims=["time", "y", "x"])
+    return Workload(
+        ours=lambda: getattr(da.cum, method)("time"),
+        check=lambda result: close(result, expected("cum" + method, values, skipna=True)),
+        copy=values.copy,
+        nbytes=values.nbytes,
+        peers={"da.cumsum": partial(da.cumsum, "time")},
+    )
+
+
+def new_process(cold):
+    def run(imports, call):
+        script = f"import {imports}; print(pandas.DataFrame({{'a': [2.0, 1, 3]}}).{call}().a.sum())"
+        with tempfile.TemporaryDirectory() as empty:
+            variables = environ | ({"NUMBA_CACHE_DIR": empty} if cold else {})
+            return float(subprocess.check_output([sys.executable, "-c", script], env=variables))
+
+    return Workload(
+        ours=partial(run, "pandas, cumaccess", "cum.min"),
+        check=lambda result: close(result, 4),
+        copy=None,
+        nbytes=0,
+        peers={"pandas": partial(run, "pandas", "cummin")},
+    )
+
+
+def workloads():
+    for method in ("min", "sum"):
+        for layout in ("one block", "a block a column", "row by row"):
+            title = f"df.cum.{method}() 2^20 x 16, {layout}"
+            yield title, partial(frame, method, (2**20, 16), layout)
+    for method in ("sum", "max"):
+        for dtype in ("float64", "float32"):
+            yield f"da.cum.{method}('time') {dtype} (1024, 128, 128)", partial(cube, method, dtype)
+    yield "cumsum float64 2^15, in cache", partial(array, "cumsum", (2**15,), 0, "float64")
+    yield "df.cum.min() 100 x 4", partial(frame, "min", (100, 4))
+    yield "new process, warm cache", partial(new_process, cold=False)
+    yield "new process, first call ever", partial(new_process, cold=True)
+    yield "cumsum float64 2^24, out=", partial(array, "cumsum", (2**24,), 0, "float64", True)
+    for name in NAMES:
+        for dtype in ("float32", "float64", "int64"):
+            for shape, axis in seven_shapes(24):
+                yield (
+                    f"{name} {dtype} {shape} axis {axis}",
+                    partial(array, name, shape, axis, dtype),
+                )
+    for shape, axis in seven_shapes(24):
+        build = partial(array, "cumprod", shape, axis, "float32", extreme=True)
+        yield f"cumprod float32, extreme factors {shape} axis {axis}", build

@@ -1,0 +1,30 @@
+"""The seven shapes, and random data for them."""
+
+import math
+
+
+def seven_shapes(bits):
+    """Return each shape of `2**bits` elements with the axis to scan."""
+    size, side = 2**bits, 2 ** (bits // 2 - (bits % 2 == 0))
+    plane = 2 ** ((bits + 3) // 3)
+    return [
+        ((size,), 0),
+        ((side, size // side), 1),
+        ((side, size // side), 0),
+        ((size // plane**2, plane, plane), 1),
+        ((size // 8, 8), 0),
+        ((size // 8, 8), 1),
+        ((8, size // 8), 1),
+    ]
+
+
+def random_data(xp, name, shape, dtype, missing=0.0):
+    rng = xp.random.default_rng(0)
+    uniform = rng.random(math.prod(shape)).reshape(shape)
+    if xp.dtype(dtype).kind != "f":
+        return (uniform * 100).astype(dtype) | 1
+    # Products stay in range, so that neither we nor the peers meet only zeros or inf.
+    x = (xp.exp((uniform - 0.5) * 1e-3) if name == "cumprod" else uniform).astype(dtype)
+    if missing:
+        x[rng.random(x.size).reshape(shape) < missing] = xp.nan
+    return x

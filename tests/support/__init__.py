@@ -1,0 +1,1 @@
+"""References, and the backends that one suite of tests runs on."""

@@ -1,0 +1,57 @@
+"""The places where a scan can run. Each takes and returns NumPy arrays, layout included."""
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+import cumaccess as ca
+
+from .reference import assert_same, expected
+
+
+class Backend:
+    """Host data, on the given engine."""
+
+    def __init__(self, engine=None):
+        self.engine = engine
+
+    def put(self, array):
+        """Return a new array's twin in this backend's memory. Slices of it act as NumPy's do."""
+        return array.copy()
+
+    def get(self, array):
+        return array
+
+    def view(self, array):
+        """Return any array's twin, with the same strides."""
+        return array
+
+    def __call__(self, name, x, axis=None, **keywords):
+        x = self.view(np.asarray(x))
+        result = getattr(ca, name)(x, axis, engine=self.engine, **keywords)
+        assert type(result) is type(x)
+        return self.get(result)
+
+    def check(self, name, x, axis=0, **keywords):
+        assert_same(self(name, x, axis, **keywords), expected(name, x, axis, **keywords))
+
+
+class Cupy(Backend):
+    def __init__(self, cupy):
+        super().__init__()
+        self.cupy = cupy
+
+    def put(self, array):
+        return self.cupy.asarray(array)
+
+    def get(self, array):
+        return array.get()
+
+    def view(self, array):
+        if array.size == 0:
+            return self.put(array)
+        low, high = byte_bounds(array)
+        skew = low % 16 // array.itemsize * array.itemsize  # keeps a slice off alignment
+        memory = self.cupy.cuda.alloc(skew + high - low) + skew
+        memory.copy_from_host(low, high - low)
+        start = memory + (array.ctypes.data - low)
+        return self.cupy.ndarray(array.shape, array.dtype, start, array.strides)

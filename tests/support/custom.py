@@ -1,0 +1,32 @@
+"""Operators that no engine was written for."""
+
+import numpy as np
+
+from cumaccess_kernels.operators import Operator
+
+
+class Affine(Operator):
+    """`y = y * (x | 1) + x` modulo 2^64: exact, and wrong if any two steps change places."""
+
+    identity = (np.uint64(1), np.uint64(0))
+
+    def lift(self, value, position):
+        return value | 1, value
+
+    def combine(self, left, right):
+        return left[0] * right[0], left[1] * right[0] + right[1]
+
+    def finish(self, state, value):
+        return state[1]
+
+
+class LastPosition(Operator):
+    """The position of the latest multiple of 16."""
+
+    identity = (np.int64(-1),)
+
+    def lift(self, value, position):
+        return (np.where(value & 15 == 0, position, np.int64(-1)),)
+
+    def combine(self, left, right):
+        return (np.where(right[0] < 0, left[0], right[0]),)

@@ -1,0 +1,221 @@
+"""Run the real CUDA kernel in Numba's simulator, on host memory and small tiles.
+
+The simulator has no shuffles or inline PTX, so every primitive and driver call has a twin here.
+The twins also check alignment, bounds and reads of shared memory that nothing wrote. Blocks run
+one after another, so races show only on a GPU.
+"""
+
+import ctypes
+import threading
+import weakref
+from collections import Counter, deque
+from types import SimpleNamespace
+
+import numpy as np
+from numba.cuda.simulator.kernel import BlockThread, FakeCUDAKernel
+from numpy.lib.array_utils import byte_bounds
+
+from cumaccess_kernels.cuda import driver, kernel, look_back, primitives, scan, support, toolchain
+from cumaccess_kernels.cuda.tiling import Access, Tiling
+from cumaccess_kernels.cuda.tuning import Tuning
+from cumaccess_kernels.layout import Extent, Origins, Piece, Strided
+
+from .backends import Backend
+
+# Two warps. A tile is 2,048 elements of 4 bytes or 1,024 of 8.
+TUNING = Tuning(threads=64, share=128, blocks=1, strip=8, window=3, polls=2)
+
+_regions = weakref.WeakSet()
+
+
+class DeviceArray:
+    """Looks like a Numba device array, and marks a NumPy array's memory as the device's."""
+
+    __cuda_ndarray__ = True
+    stream = 0
+
+    def __init__(self, array):
+        self.array = array
+        self.shape, self.strides, self.dtype = array.shape, array.strides, array.dtype
+        self.address = array.ctypes.data
+        self.device_ctypes_pointer = SimpleNamespace(value=self.address)
+        self.bounds = byte_bounds(array)
+        _regions.add(self)
+
+    def __getitem__(self, index):
+        return DeviceArray(self.array[index])
+
+
+def _allocate(shape, dtype, strides, stream=0):
+    junk = np.full(int(np.prod(shape)) * dtype.itemsize, 0xA5, np.uint8)
+    return DeviceArray(np.ndarray(shape, dtype, junk, strides=strides))
+
+
+def _memory(address, dtype, count=1):
+    address, size = int(address), count * np.dtype(dtype).itemsize
+    assert address % size == 0, "misaligned"
+    assert any(low <= address <= high - size for low, high in _block.bounds), "out of bounds"
+    return np.frombuffer((ctypes.c_char * size).from_address(address), dtype)
+
+
+class _Block:
+    """What the threads of the running block share."""
+
+    def __init__(self, threads, shared_bytes):
+        self.shared, self.shared_bytes = {}, shared_bytes
+        self.bounds = [region.bounds for region in _regions]
+        self.lock = threading.Lock()
+        self.barrier = threading.Barrier(threads, timeout=30)
+        self.warp_barriers = [threading.Barrier(32, timeout=30) for _ in range(threads // 32)]
+        self.words = [[None] * threads, [None] * threads]
+        self.shuffles = [0] * threads
+        self.peeks = Counter()
+
+    def abort(self):
+        for barrier in (self.barrier, *self.warp_barriers):
+            barrier.abort()
+
+
+_block = None
+_in_transit = deque()
+
+
+class Primitives:
+    def thread_index():
+        return np.int32(threading.current_thread().threadIdx.x)
+
+    def block_index():
+        return _block.index
+
+    def barrier():
+        _block.barrier.wait()
+
+    def when(condition, action, *args):
+        if condition:
+            action(*args)
+
+    def either(condition, then, otherwise):
+        (then if condition else otherwise)()
+
+    def shuffle(word, lane):
+        thread = Primitives.thread_index()
+        _block.shuffles[thread] += 1
+        words = _block.words[_block.shuffles[thread] % 2]  # so that one barrier is enough
+        words[thread] = word
+        _block.warp_barriers[thread // 32].wait()
+        return words[thread // 32 * 32 + lane % 32]
+
+    def load(address, dtype, count):
+        return list(_memory(address, dtype, count))
+
+    def store(address, values):
+        _memory(address, values[0].dtype, len(values))[:] = values
+
+    # Earlier blocks have always finished here. To make later ones wait, fold several totals and
+    # meet half-written entries, as on a GPU, a prefix arrives only while it is being waited for.
+    def peek(address, wanted):
+        if not wanted:
+            return np.uint64(0)
+        with _block.lock:
+            _block.peeks[address] += 1
+            assert _block.peeks[address] < 1000, "waiting for what will never be posted"
+            if _block.peeks[address] > 1 and _in_transit:
+                cell, value = _in_transit.popleft()
+                cell[0] = value
+        return _memory(address, np.uint64)[0]
+
+    def post(address, value):
+        cell = _memory(address, np.uint64)
+        if value >> np.uint64(32) == look_back.PREFIX:
+            _in_transit.append((cell, value))
+        else:
+            cell[0] = value
+
+    def count_up(address):
+        counter = _memory(address, np.int32)
+        counter += 1
+        return counter[0] - 1
+
+    def load_shared(offset, dtype):
+        value = _block.shared[int(offset)]
+        assert value.dtype == dtype
+        return value
+
+    def store_shared(offset, value):
+        assert offset % value.dtype.itemsize == 0, "misaligned"
+        assert 0 <= offset <= _block.shared_bytes - value.dtype.itemsize, "out of bounds"
+        _block.shared[int(offset)] = value[()]
+
+    def raise_shared(offset, value):
+        with _block.lock:
+            _block.shared[int(offset)] = max(_block.shared[int(offset)], value)
+
+
+def _launch(queue, variant, blocks, arguments):
+    global _block
+    numbers = map(np.int64, arguments)
+
+    def take(kind):
+        return kind(*(next(numbers) for _ in kind._fields))
+
+    piece = Piece(take(Extent), *(take(Strided) for _ in Piece._fields[1:]))
+    arguments = piece, take(Tiling), take(Access), take(Origins), next(numbers)
+    body, failures = kernel.define(variant), []
+
+    def thread():
+        try:
+            with np.errstate(all="ignore"):
+                body(*arguments)
+        except threading.BrokenBarrierError:
+            failures.append(AssertionError("not all threads reached a barrier"))
+        except Exception as error:
+            failures.insert(0, error)
+            _block.abort()
+
+    _in_transit.clear()
+    for index in range(blocks):
+        _block = _Block(TUNING.threads, variant.shared.end)
+        _block.index = np.int32(blocks - 1 - index)  # a GPU may start blocks in any order
+        FakeCUDAKernel(thread, device=False)[1, TUNING.threads]()
+        if failures:
+            raise failures[0]
+
+
+class Simulator(Backend):
+    def __init__(self, monkeypatch):
+        super().__init__()
+        twins = {
+            primitives: {k: v for k, v in vars(Primitives).items() if not k.startswith("_")},
+            # The simulator polls its threads in a loop, which would starve them of the GIL.
+            BlockThread: {"is_alive": BlockThread.join},
+            support: {"_problem": lambda: None},
+            toolchain.cuda: {"device_array": _allocate},
+            scan: {
+                "kernel_for": lambda variant, device: variant,
+                "tuning_for": lambda capability, extent: TUNING,
+                "_plan": scan._plan.__wrapped__,
+            },
+            driver.Queue: {"__enter__": lambda self: None, "__exit__": lambda *_: None},
+            driver: {
+                "card": lambda device: driver.Card("simulator", (0, 0)),
+                "current_device": lambda: 0,
+                "device_of": lambda address: 0,
+                "Memory": lambda queue, size: _allocate((size,), np.dtype("u1"), (1,)),
+                "copy": lambda queue, *args: ctypes.memmove(*args),
+                "zero": lambda queue, address, size: ctypes.memset(address, 0, size),
+                "synchronize": lambda queue: None,
+                "launch": _launch,
+            },
+        }
+        for owner, replacements in twins.items():
+            for name, twin in replacements.items():
+                monkeypatch.setattr(owner, name, twin)
+
+    def put(self, array):
+        return DeviceArray(array.copy())
+
+    def get(self, array):
+        return array.array
+
+    def view(self, array):
+        return DeviceArray(array)

@@ -1,0 +1,122 @@
+"""What only a real GPU can show: containers, streams, threads and memory."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import cumaccess as ca
+
+from .support.reference import assert_same, sample
+
+SLOW_FILL = """
+extern "C" __global__ void slow_fill(double* x, int size) {
+    for (long long start = clock64(); clock64() - start < 200000000;) {}
+    for (int i = threadIdx.x; i < size; i += blockDim.x) x[i] = 1;
+}
+"""
+
+
+@pytest.fixture
+def slow_ones(cupy):
+    """Return zeros that turn into ones, a tenth of a second later, on the current stream."""
+
+    def start(size):
+        x = cupy.zeros(size)
+        ca.cumsum(x)  # compiling would take longer than the delay
+        cupy.RawKernel(SLOW_FILL, "slow_fill")((1,), (256,), (x, np.int32(size)))
+        return x
+
+    return start
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("engine", [None, "cuda", "cpu"])
+def test_numba_arrays_stay_on_the_device(gpu, cuda_compiler, order, engine):
+    x = np.asarray(sample("cumsum", (3_000, 50), "int32"), order=order)
+    there = cuda_compiler.to_device(x)
+    for index in (np.s_[:], np.s_[1::2, 3:]):
+        result = ca.cumsum(there[index], 0, engine=engine)
+        assert type(result) is type(there)
+        assert_same(result.copy_to_host(), x[index].cumsum(0))
+    assert ca.cumsum(there[:0], 0).shape == (0, 50)
+
+
+def test_numba_arrays_keep_their_stream(gpu, cuda_compiler):
+    stream = cuda_compiler.stream()
+    result = ca.cumsum(cuda_compiler.to_device(np.ones(100_000), stream=stream))
+    assert result.stream is stream
+    assert_same(result.copy_to_host(), np.arange(1.0, 100_001))
+
+
+def test_cupy_data_on_the_cpu_engine(cupy):
+    x = sample("cumsum", (300, 50), "float32")
+    out = cupy.zeros((25, 600), "float32").T[::2]
+    assert ca.cumsum(cupy.asarray(x)[::-1, ::2], 0, out=out, engine="cpu") is out
+    assert_same(out.get(), x[::-1, ::2].cumsum(0))
+
+
+def test_work_is_queued_on_the_current_stream(cupy, slow_ones):
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        result = ca.cumsum(slow_ones(100_000))
+        assert not stream.done  # the host did not wait
+        assert_same(result.get(), np.arange(1.0, 100_001))
+
+
+def test_out_on_another_stream_waits(cupy, cuda_compiler, slow_ones):
+    out = cuda_compiler.to_device(np.zeros(1000), stream=cuda_compiler.stream())
+    with cupy.cuda.Stream(non_blocking=True):
+        ca.cumsum(slow_ones(1000), out=out)
+    assert_same(out.copy_to_host(), np.arange(1.0, 1001))
+
+
+def test_out_must_be_where_the_data_is(cupy):
+    with pytest.raises(TypeError, match="out must be in the memory of GPU"):
+        ca.cumsum(cupy.ones(3), out=np.zeros(3))
+    with pytest.raises(TypeError, match="out must be in host memory"):
+        ca.cumsum(np.ones(3), out=cupy.zeros(3), engine="cuda")
+
+
+def test_many_threads_and_streams(cupy):
+    x = np.random.default_rng(7).random(2**22)
+    first = ca.cumsum(x, engine="cuda")
+    there = cupy.asarray(x)
+
+    def work(_):
+        with cupy.cuda.Stream(non_blocking=True):
+            results = [ca.cumsum(there) for _ in range(10)]
+            return all(np.array_equal(result.get(), first) for result in results)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(work, range(8)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((2**32 + 24,), 0), ((2**29 + 3, 8), 0), ((2**29 + 3, 8), 1)]
+)
+def test_more_than_four_billion_elements(cupy, shape, axis):
+    if cupy.cuda.Device().mem_info[1] < 24 << 30:
+        pytest.skip("needs a GPU of 24 GiB")
+    result = ca.cumsum(cupy.broadcast_to(cupy.ones((), "uint8"), shape), axis, dtype="uint8")
+    counts = (np.arange(shape[axis])[-8:] if axis else np.arange(shape[0] - 8, shape[0])) + 1
+    assert_same(np.moveaxis(result[-8:].get(), axis, -1).reshape(-1, 8)[-1], counts.astype("uint8"))
+    del result
+    cupy.get_default_memory_pool().free_all_blocks()
+
+
+def test_running_out_of_memory_is_survived(cupy):
+    with pytest.raises(MemoryError):
+        ca.cumsum(cupy.broadcast_to(cupy.ones(()), 2**40))
+    assert ca.cumsum(cupy.ones(3)).tolist() == [1, 2, 3]
+
+
+def test_accessors(cupy):
+    frame = pd.DataFrame({"a": [3, 1, 2], "b": [1.0, np.nan, 0.5]})
+    pd.testing.assert_frame_equal(frame.cum.min(engine="cuda"), frame.cummin())
+    with ca.set_options(engine="cuda"):
+        pd.testing.assert_frame_equal(frame.cum.sum(axis=1), frame.cumsum(axis=1))
+    result = xr.DataArray(cupy.ones((2, 3)), dims=["x", "y"]).cum.sum()
+    assert isinstance(result.data, cupy.ndarray)
+    assert result.data.tolist() == [[1, 2, 3], [2, 4, 6]]

@@ -1,0 +1,51 @@
+"""A scan needs its result plus 5%, or with `out`, 5%."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import cumaccess as ca
+
+from .benchmarks.measure import Device, Host
+
+SIZE = 2**22
+LAYOUTS = {
+    "one row": lambda x: (x[:SIZE], 0),
+    "reversed and strided": lambda x: (x[::-2], 0),
+    "leading axis": lambda x: (x[:SIZE].reshape(1024, -1), 0),
+    "few columns": lambda x: (x[:SIZE].reshape(-1, 8), 0),
+    "short rows": lambda x: (x[:SIZE].reshape(-1, 8), 1),
+    "Fortran": lambda x: (x[:SIZE].reshape(16, 512, -1).T, 1),
+    "unmergeable": lambda x: (x.reshape(4, 4, 1024, -1)[:, :3, ::2, 1:], 2),
+}
+
+
+def peak(clock, call):
+    call()  # compiling is not the scan's memory
+    return clock.peak_bytes(call)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize(("name", "dtype"), [("cumprod", "f4"), ("cumsum", "i1"), ("cummax", "i1")])
+@pytest.mark.parametrize("engine", ["cpu", "cupy"], indirect=True)
+def test_arrays(engine, name, dtype, layout):
+    clock = Device(engine.cupy) if hasattr(engine, "cupy") else Host()
+    x, axis = layout(engine.put(np.ones(2 * SIZE, dtype)))
+    scan, keywords = getattr(ca, name), {"skipna": True, "gaps": "carry", "initial": 1}
+    out = scan(x, axis, **keywords)
+    assert out.nbytes <= peak(clock, lambda: scan(x, axis, **keywords)) <= 1.05 * out.nbytes
+    assert peak(clock, lambda: scan(x, axis, out=out, **keywords)) <= 0.05 * out.nbytes
+    assert peak(clock, lambda: scan(out, axis, out=out, **keywords)) <= 0.05 * out.nbytes
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("copy", [True, False], ids=["consolidated", "a block a column"])
+def test_frames(axis, copy):
+    frame = pd.DataFrame({i: np.ones(2**18, "i4" if i % 2 else "f8") for i in range(16)}, copy=copy)
+    assert peak(Host(), lambda: frame.cum.sum(axis)) <= 1.05 * 8 * frame.size
+
+
+def test_several_dims():
+    array = xr.DataArray(np.ones((256, 128, 128)))
+    assert peak(Host(), array.cum.sum) <= 1.05 * array.nbytes

@@ -1,0 +1,94 @@
+"""The laws that let an engine cut a scan anywhere, and that engines rely on nothing else."""
+
+from functools import reduce
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from cumaccess import _engines
+from cumaccess._arrays import adapt
+from cumaccess_kernels.layout import Scan
+from cumaccess_kernels.operators import (
+    KeepGaps,
+    Maximum,
+    Minimum,
+    MissingUntilSeen,
+    Product,
+    Skip,
+    Sum,
+)
+from cumaccess_kernels.operators.words import from_words, to_words
+
+from .support.custom import Affine, LastPosition
+from .support.reference import DTYPES, assert_same
+
+F8 = np.dtype("float64")
+BASES = [Sum, Product, Minimum, Maximum]
+OPERATORS = [base(np.dtype(dtype)) for base in BASES for dtype in DTYPES]
+OPERATORS += [KeepGaps(Skip(MissingUntilSeen(base(F8)))) for base in BASES]
+OPERATORS += [Minimum(F8, "loses"), Maximum(F8, "loses"), Skip(Minimum(F8, "absent"))]
+
+
+def elements(operator):
+    if operator.dtype.kind != "f":
+        return None
+    # Values whose sums and products are exact, so that the laws hold to the bit.
+    return st.sampled_from([0.0, -0.0, 1.0, -1.5, 3.0, 2.0**20, 2.0**-20, np.inf, -np.inf, np.nan])
+
+
+@pytest.mark.parametrize("operator", OPERATORS, ids=repr)
+@settings(max_examples=30)
+@given(data=st.data())
+def test_laws(operator, data):
+    values = data.draw(arrays(operator.dtype, (3, 4), elements=elements(operator)))
+
+    def shown(*states):
+        result = operator.finish(reduce(operator.combine, states), values[2])
+        return np.where(np.isnan(result), result.dtype.type(7), result).tobytes()
+
+    with np.errstate(all="ignore"):
+        a, b, c = (operator.lift(row, 0) for row in values)
+        assert shown(a, b, c) == shown(a, operator.combine(b, c))
+        assert shown(a) == shown(operator.identity, a) == shown(a, operator.identity)
+        assert shown(a) == shown(from_words(operator, to_words(a)))
+        assert shown(a, b) == shown(operator.settle(operator.combine(a, b)))
+        dtypes = [field.dtype for field in operator.identity]
+        assert [field.dtype for field in operator.combine(a, b)] == dtypes
+
+
+@given(arrays(F8, 50, elements=st.floats(allow_nan=False)))
+def test_a_product_of_one_value_is_that_value(values):
+    operator = Product(F8)
+    assert operator.finish(operator.lift(values, 0), values).tobytes() == values.tobytes()
+
+
+def run(backend, operator, x, axis, reverse):
+    source = adapt(backend.view(x), "x")
+    job = Scan(operator, x.dtype, x.shape, axis, reverse, False, x.strides, x.strides)
+    return backend.get(_engines.run(job, source, None, None, backend.engine).array)
+
+
+def check_custom_operators(backend, shape, axis, reverse):
+    x = np.random.default_rng(5).integers(0, 2**64, shape, np.uint64)
+    steps = np.moveaxis(x, axis, 0)
+    totals, positions = np.empty_like(steps), np.empty(steps.shape, np.int64)
+    total, position = np.zeros_like(steps[:1]), np.full(steps[:1].shape, -1)
+    for step in range(len(steps))[:: -1 if reverse else 1]:
+        totals[step] = total = total * (steps[step] | 1) + steps[step]
+        positions[step] = position = np.where(steps[step] & 15 == 0, step, position)
+    for operator, right in [(Affine(x.dtype), totals), (LastPosition(positions.dtype), positions)]:
+        assert_same(run(backend, operator, x, axis, reverse), np.moveaxis(right, 0, axis))
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize(("shape", "axis"), [((2, 40_001), 1), ((40_001, 16), 0), ((999, 5), 1)])
+def test_operators_that_do_not_commute_or_use_positions(engine, shape, axis, reverse):
+    check_custom_operators(engine, shape, axis, reverse)
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((3_100, 1), 0), ((600, 3), 0)])
+def test_the_same_in_the_simulator(simulator, shape, axis):
+    check_custom_operators(simulator, shape, axis, reverse=True)

@@ -1,0 +1,77 @@
+"""The public names, and the examples in docstrings, the manual and `examples/`."""
+
+import doctest
+import inspect
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import cumaccess as ca
+
+ROOT = Path(__file__).parents[1]
+METHODS = ["max", "min", "prod", "sum"]
+PUBLIC = [getattr(ca, name) for name in ca.__all__]
+PUBLIC += [getattr(host.cum, name) for host in (pd.DataFrame, xr.Dataset) for name in METHODS]
+
+
+def public_names(obj):
+    return [name for name in dir(obj) if not name.startswith("_")]
+
+
+def test_nothing_else_is_public():
+    assert public_names(ca) == ["cummax", "cummin", "cumprod", "cumsum", "set_options"]
+    for host in (pd.Series, pd.DataFrame, xr.DataArray, xr.Dataset):
+        assert public_names(host.cum) == METHODS
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_signatures(name):
+    shared = "reverse=False, exclusive=False, initial=None" + ", dtype=None" * (
+        name in ("sum", "prod")
+    )
+    assert signature(getattr(ca, "cum" + name)) == (
+        f"(x, axis=None, *, skipna=False, gaps='fill', {shared}, out=None, engine=None)"
+    )
+    assert signature(getattr(pd.DataFrame().cum, name)) == (
+        f"(axis=0, skipna=True, numeric_only=False, *, gaps='keep', {shared}, engine=None)"
+    )
+    assert signature(getattr(xr.Dataset().cum, name)) == (
+        f"(dim=None, *, skipna=True, gaps='fill', {shared}, keep_attrs=None, engine=None)"
+    )
+
+
+def run_examples(text, name, **names):
+    test = doctest.DocTestParser().get_doctest(text, names, name, name, 0)
+    return doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test)
+
+
+@pytest.mark.parametrize("function", PUBLIC, ids=lambda function: function.__qualname__)
+def test_docstring(function):
+    failed, attempted = run_examples(
+        function.__doc__, function.__name__, ca=ca, np=np, pd=pd, xr=xr
+    )
+    assert attempted
+    assert not failed
+
+
+def test_manual():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    results = [run_examples(page.read_text().replace("```", ""), page.name) for page in pages]
+    assert sum(attempted for _, attempted in results)
+    assert not any(failed for failed, _ in results)
+
+
+def test_quickstart(capsys):
+    runpy.run_path(str(ROOT / "examples" / "quickstart.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert "6.28% under its peak in 2010-02" in printed
+    assert "671.2, 1204.9, 994.3, 936.1, 619.5" in printed
