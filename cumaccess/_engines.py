@@ -13,11 +13,19 @@ from ._checks import Engine
 
 
 def run(
-    job: Scan, source: Array, seeds: np.ndarray | None, out: Array | None, engine: Engine | None
+    job: Scan,
+    source: Array,
+    seeds: np.ndarray | None,
+    out: Array | None,
+    engine: Engine | None,
+    room: Array | None = None,
 ) -> Array:
-    """Scan `source` into `out`, or a new array with the job's strides, and return that."""
+    """Scan `source` into `out`, or a new array with the job's strides, and return that.
+
+    `room` is that new array, if the caller has allocated it.
+    """
     dtype = job.operator.dtype
-    target = out or source.allocate(job.shape, job.target, dtype)
+    target = out or room or source.allocate(job.shape, job.target, dtype)
     if 0 in job.shape:
         return target
     stays = engine is None or engine == source.engine

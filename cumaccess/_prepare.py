@@ -1,8 +1,7 @@
 """Check a request against its arrays, so that every error comes before any work."""
 
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,15 +10,28 @@ from cumaccess_kernels.views import dense_strides
 
 from . import _engines
 from ._arrays import Array, adapt
-from ._checks import check_axis
+from ._checks import Engine, check_axis
 from ._initial import seeds_for
 from ._request import Request, operator_for
 
 
+class Prepared(NamedTuple):
+    """A scan that has passed every check. Calling it runs it, and returns the result."""
+
+    job: Scan
+    source: Array
+    seeds: np.ndarray | None
+    out: Array | None
+    engine: Engine | None
+
+    def __call__(self, room: Array | None = None) -> Any:
+        return _engines.run(*self, room).array
+
+
 def prepare(
     request: Request, x: Any, axis: object, initial: Any = None, out: Any = None, name: str = "x"
-) -> Callable[[], Any]:
-    """Return a function that runs the scan and returns its result. Errors call `x` by `name`."""
+) -> Prepared:
+    """Return the scan, ready to run. Errors call `x` by `name`."""
     source = adapt(x, name)
     target = None if out is None else adapt(out, "out", convert=False)
     in_place = target is not None and target.coincides_with(source)
@@ -30,7 +42,7 @@ def prepare(
     if target:
         _check_out(target, source, job.operator.dtype)
     seeds = None if initial is None else seeds_for(job.operator, initial, job.shape, index)
-    return lambda: _engines.run(job, source, seeds, target, request.engine).array
+    return Prepared(job, source, seeds, target, request.engine)
 
 
 @lru_cache(maxsize=256)

@@ -1,31 +1,61 @@
-"""Share threads among several scans, such as those of a frame's blocks."""
+"""Share memory and threads among several scans of host data, such as a frame's blocks."""
 
-from collections.abc import Callable
+import math
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
 from cumaccess_kernels.cpu import pool
+from cumaccess_kernels.layout import Scan, ceil_div
 
 from . import _options
-from ._checks import Engine
+from ._arrays import HostArray
+from ._prepare import Prepared
+
+_ALIGNMENT = 16  # bytes, as NumPy's own allocations have
 
 
-def run_all(jobs: list[tuple[Callable[[], Any], int]], engine: Engine | None) -> list[Any]:
-    """Run prepared scans, each given with the size of its host data, and return their results.
+def run_all(scans: list[Prepared]) -> list[Any]:
+    """Run prepared scans, and return their results.
 
     Where many are of a like size, a thread for each beats sharing every one among the threads.
     """
-    sizes = [size for _, size in jobs]
-    total, results = sum(sizes), {}
-    if len(jobs) > 1 and total > 2 * pool.ELEMENTS_PER_THREAD and engine != "cuda":
-        threads = _options.threads()
-        # Below the lower bound, threads would mostly wait for each other's Python.
-        chosen = [i for i, size in enumerate(sizes) if 1 << 16 <= size <= total // threads]
+    sizes = [math.prod(scan.job.shape) for scan in scans]
+    total = sum(sizes)
+    if len(scans) == 1 or total <= 2 * pool.ELEMENTS_PER_THREAD:
+        return [scan() for scan in scans]
+    rooms = _allocate_together([scan.job for scan in scans])
+    threads = _options.threads()
+    # Below the lower bound, threads would mostly wait for each other's Python.
+    chosen = [
+        index
+        for index, size in enumerate(sizes)
+        if 1 << 16 <= size <= total // threads and scans[index].engine != "cuda"
+    ]
+    alone = chosen if len(chosen) >= threads else []
 
-        def run_alone(index: int) -> None:
-            with _options.one_thread():
-                results[index] = jobs[index][0]()
+    def run_alone(index: int) -> None:
+        with _options.one_thread():
+            scans[index](rooms[index])
 
-        if len(chosen) >= threads:
-            pool.run((partial(run_alone, index) for index in chosen), threads)
-    return [results[i] if i in results else job() for i, (job, _) in enumerate(jobs)]
+    pool.run((partial(run_alone, index) for index in alone), threads)
+    for index in sorted(set(range(len(scans))).difference(alone)):
+        scans[index](rooms[index])
+    return [room.array for room in rooms]
+
+
+def _allocate_together(jobs: list[Scan]) -> list[HostArray]:
+    """Return an array for each job's result, all in one allocation.
+
+    That gets huge pages. Small allocations get few or none, and their page faults can take longer
+    than the scans.
+    """
+    sizes = (math.prod(job.shape) * job.operator.dtype.itemsize for job in jobs)
+    *offsets, end = accumulate((_ALIGNMENT * ceil_div(n, _ALIGNMENT) for n in sizes), initial=0)
+    memory = np.empty(end, np.uint8)
+    return [
+        HostArray(np.ndarray(job.shape, job.operator.dtype, memory, offset, job.target))
+        for job, offset in zip(jobs, offsets, strict=True)
+    ]

@@ -61,6 +61,32 @@ def test_large_frames_of_many_blocks(threads):
         assert_as_pandas(pd.DataFrame(columns, copy=False), "sum")
 
 
+@pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
+def test_results_that_share_an_allocation_stay_apart(engine):
+    rows = 70_001  # odd, so that a narrow column would put the next off alignment
+    dtypes = ["i1", "f8", "?", "f4", "i2", "i8"]
+    columns = {
+        dtype: sample("cummin", (rows,), dtype, missing=0.01, seed=seed)
+        for seed, dtype in enumerate(dtypes)
+    }
+    row_by_row = pd.DataFrame(sample("cummin", (rows, 3), "u8"), copy=False)
+    frame = pd.concat([pd.DataFrame(columns, copy=False), row_by_row], axis=1)
+    right = frame.cummin()
+    result = frame.cum.min(engine=engine.engine)
+    assert all(column.to_numpy().flags.aligned for _, column in result.items())
+    for each in (result, right):
+        each.loc[:, "f8"] = 7.0
+    assert_frame_equal(result, right, check_exact=True)
+
+
+def test_large_frames_with_columns_that_have_no_kernel():
+    columns = {i: sample("cumsum", (70_000,), "i8", seed=i) for i in range(12)}
+    frame = pd.DataFrame(columns, copy=False).astype({0: "Int64", 5: "Int64"})
+    assert_as_pandas(frame, "sum")
+    numbers = pd.DataFrame(columns, copy=False)
+    assert_frame_equal(numbers.cum.sum(initial=list(range(12))), numbers.cumsum() + np.arange(12))
+
+
 def test_integers_beside_floats_stay_exact():
     frame = pd.DataFrame({"a": [B + 2, B], "b": [0.5, 1.5]})
     assert frame.cum.min()["a"].tolist() == [B + 2, B]

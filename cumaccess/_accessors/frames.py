@@ -4,7 +4,7 @@ This is the one module that uses pandas' internals. Its public API copies a fram
 blocks to show it as arrays, and costs more than a small scan does.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.exceptions import AxisError
 
 from .._checks import KERNEL_DTYPE_NAMES, blame, check_axis, check_flag, has_kernel
-from .._prepare import prepare
+from .._prepare import Prepared, prepare
 from .._request import Request
 from .._several import run_all
 from .labels import positions_of
@@ -66,30 +66,32 @@ def _align(initial: Any, lanes: pd.Index) -> Any:
 
 
 def _scan_columns(request: Request, obj: Labelled, initial: Any) -> Labelled:
-    jobs = []
+    parts = []
     per_column = obj.ndim == 2 and initial is not None and initial.ndim > 0
     for block in obj._mgr.blocks:
         try:
             own = initial[block.mgr_locs.indexer] if per_column else initial
-            jobs.append((_prepare_block(request, block.values, own), block.values.size))
+            parts.append(_prepare_block(request, block.values, own))
         except _REFUSALS as error:
             if obj.ndim == 2:
                 names = ", ".join(map(repr, obj.columns[block.mgr_locs.as_array[:5]]))
                 blame(error, f"column {names}{', ...' * (len(block.mgr_locs) > 5)}")
             raise
-    results = iter(run_all(jobs, request.engine))
+    scanned = iter(run_all([part for part in parts if isinstance(part, Prepared)]))
+    results = (next(scanned) if isinstance(part, Prepared) else part for part in parts)
     manager = obj._mgr.apply(lambda _: next(results))
     return obj._constructor_from_mgr(manager, axes=manager.axes)
 
 
-def _prepare_block(request: Request, values: Any, initial: Any) -> Callable[[], Any]:
+def _prepare_block(request: Request, values: Any, initial: Any) -> Any:
+    """Return a block's prepared scan or, if it has no kernel, its result."""
     if has_kernel(values.dtype):
         return prepare(request, values, -1, initial)  # a block's rows are the frame's columns
     holder = pd.Series if values.ndim == 1 else pd.DataFrame
     # pandas refuses a dtype only by trying, so this has to run before the kernels do.
     result = _pandas_own(request, holder(values.T, dtype=values.dtype, copy=False), 0, initial)
     (block,) = result._mgr.blocks
-    return lambda: block.values
+    return block.values
 
 
 def _scan_rows(request: Request, frame: pd.DataFrame, initial: Any) -> pd.DataFrame:
