@@ -5,7 +5,27 @@ Importing this package gives pandas and xarray objects their `.cum` accessor.
 
 from . import _accessors  # noqa: F401
 from ._options import set_options
-from ._scans import cummax, cummin, cumprod, cumsum
+from ._reductions.functions import argmax, argmin, max, min, prod, sum
+from ._rounding.functions import ceil, floor, round, trunc
+from ._scans.functions import cumargmax, cumargmin, cummax, cummin, cumprod, cumsum
 from ._version import __version__ as __version__
 
-__all__ = ["cummax", "cummin", "cumprod", "cumsum", "set_options"]
+__all__ = [
+    "argmax",
+    "argmin",
+    "ceil",
+    "cumargmax",
+    "cumargmin",
+    "cummax",
+    "cummin",
+    "cumprod",
+    "cumsum",
+    "floor",
+    "max",
+    "min",
+    "prod",
+    "round",
+    "set_options",
+    "sum",
+    "trunc",
+]

@@ -8,9 +8,13 @@ from numpy.exceptions import AxisError
 
 Engine: TypeAlias = Literal["cpu", "cuda"]
 Gaps: TypeAlias = Literal["keep", "carry", "fill"]
+Ties: TypeAlias = Literal["first", "last"]
+Mode: TypeAlias = Literal["half_even", "half_away"]
 
 ENGINES = (None, *get_args(Engine))
 GAPS = get_args(Gaps)
+TIES = get_args(Ties)
+MODES = get_args(Mode)
 
 _KERNEL_DTYPES = frozenset(map(np.dtype, "?bhiqBHIQfd"))
 KERNEL_DTYPE_NAMES = "bool, an integer type, float32 or float64"
@@ -65,6 +69,18 @@ def check_axis(axis: object, ndim: int) -> int:
             f"not {axis!r}"
         )
     return index % ndim
+
+
+def check_axes(axis: object, ndim: int, several: bool) -> tuple[int, ...]:
+    """Return the axes to reduce, in order. None is all of them."""
+    if axis is None:
+        return tuple(range(ndim))
+    if not (several and isinstance(axis, tuple)):
+        return (check_axis(axis, ndim),)
+    axes = sorted(check_axis(axis if each is None else each, ndim) for each in axis)
+    if len(set(axes)) < len(axes):
+        raise AxisError(f"axis must name each axis once, not {axis}")
+    return tuple(axes)
 
 
 def blame(error: Exception, culprit: str) -> None:

@@ -15,23 +15,26 @@ _PARAMETERS = {
     "dim": """hashable, iterable of hashables or None
     The dimension to scan. Several, or all (None or ``...``), are scanned in turn.""",
     "skipna": """bool
-    Whether to leave NaN out. If False, the result is NaN from the first NaN on.""",
+    Whether to leave NaN out. If False, the result is NaN from the first NaN on, and a position
+    stays at that NaN.""",
     "numeric_only": """bool
     Whether to drop the columns that are not numbers.""",
     "gaps": """{"keep", "carry", "fill"}
-    What a skipped position shows: NaN, or the result so far. Before the first value, "carry"
-    shows NaN, and "fill" shows 0 for a sum and 1 for a product.""",
+    What a skipped position shows: missing, or the result so far. Before the first value, "carry"
+    shows missing, and "fill" shows 0 for a sum and 1 for a product.""",
     "reverse": """bool
     Whether to scan from the end.""",
     "exclusive": """bool
-    Whether each result leaves its own element out. Sums then start at 0, products at 1, and
-    minima and maxima at NaN, so that those of integers need `initial`.""",
+    Whether each result leaves its own element out. Sums then start at 0, products at 1, and the
+    rest at missing, so that minima and maxima of integers need `initial`.""",
     "initial": """scalar or array_like, optional
     A value taken in before the first element: one for all lanes, or one for each. It must fit
     the result's dtype. On an accessor, a labelled one is aligned by its labels.""",
     "dtype": """dtype, optional
     The dtype of the result, to which the input is cast first. By default, bool and small
     integers give 64-bit integers.""",
+    "ties": """{"first", "last"}
+    Which of several equal values to point at: that at the lowest position, or the highest.""",
     "out": """array, optional
     Where to write the result, of its shape and dtype. It may be `x` itself or overlap it.""",
     "keep_attrs": """bool, optional
@@ -40,19 +43,49 @@ _PARAMETERS = {
     Where to compute. None is where the data lives, unless `set_options` chose an engine.""",
 }
 
-_RETURNS = """Returns
--------
-result
-    A container of the input's kind and shape, in the same place."""
+_SAME_SHAPE = "A container of the input's kind and shape, in the same place."
 
 
-def documented(function: _Function) -> _Function:
-    """Insert the Parameters and Returns sections after a docstring's summary."""
-    if function.__doc__:  # python -OO strips it
-        summary, rest = inspect.cleandoc(function.__doc__).split("\n\n", 1)
-        names = [name for name in inspect.signature(function).parameters if name != "self"]
-        parameters = "\n".join(f"{name} : {_PARAMETERS[name]}" for name in names)
-        function.__doc__ = (
-            f"{summary}\n\nParameters\n----------\n{parameters}\n\n{_RETURNS}\n\n{rest}"
-        )
-    return function
+def _documenter(result: str, **own: str) -> Callable[[_Function], _Function]:
+    """Return a decorator that inserts Parameters and Returns after a docstring's summary."""
+
+    def document(function: _Function) -> _Function:
+        if function.__doc__:  # python -OO strips it
+            summary, rest = inspect.cleandoc(function.__doc__).split("\n\n", 1)
+            names = [name for name in inspect.signature(function).parameters if name != "self"]
+            parameters = "\n".join(f"{n} : {own.get(n) or _PARAMETERS[n]}" for n in names)
+            function.__doc__ = (
+                f"{summary}\n\nParameters\n----------\n{parameters}\n\n"
+                f"Returns\n-------\nresult\n    {result}\n\n{rest}"
+            )
+        return function
+
+    return document
+
+
+documented = _documenter(_SAME_SHAPE)
+
+documented_reduction = _documenter(
+    """What the host's own reduction returns, in the input's place. Of nothing but skipped values,
+    a sum is 0, a product 1, a position -1, and the rest are missing.""",
+    axis="""int, tuple of ints or None
+    The axes to reduce; None is all. Positions take no tuple. pandas objects take one axis, also
+    as "index" or "columns".""",
+    dim="""hashable, iterable of hashables or None
+    The dimensions to reduce; None or ``...`` is all. Labels need a single one.""",
+    skipna="""bool
+    Whether to leave NaN out. If False, a NaN gives NaN, or the position of the first NaN.""",
+    keepdims="""bool
+    Whether the reduced axes stay, with size 1.""",
+)
+
+documented_rounding = _documenter(
+    _SAME_SHAPE + " It has the input's dtype.",
+    x="""array_like
+    A NumPy, CuPy or Numba device array, or a list: integers, float16, float32 or float64.""",
+    decimals="""int
+    The digits to keep after the point; -2 rounds to hundreds. A float that already prints with
+    no more than these is unchanged.""",
+    mode="""{"half_even", "half_away"}
+    Where a half goes: to the even digit, as in NumPy, or away from zero, as in C.""",
+)

@@ -1,11 +1,11 @@
-"""Run a checked scan on an engine, moving the data there and back if it lives elsewhere."""
+"""Run a checked job on an engine, moving the data there and back if it lives elsewhere."""
 
 from typing import Any
 
 import numpy as np
 
-from cumaccess_kernels.layout import Scan
-from cumaccess_kernels.operators import Copy
+from cumaccess_kernels.jobs import Job, Map, Reduction, Scan
+from cumaccess_kernels.operators import copying
 from cumaccess_kernels.views import dense_strides
 
 from ._arrays import Array, HostArray
@@ -13,37 +13,40 @@ from ._checks import Engine
 
 
 def run(
-    job: Scan,
+    job: Job,
     source: Array,
     seeds: np.ndarray | None,
     out: Array | None,
     engine: Engine | None,
     room: Array | None = None,
 ) -> Array:
-    """Scan `source` into `out`, or a new array with the job's strides, and return that.
+    """Run a job from `source` into `out`, or a new array with the job's strides, and return that.
 
     `room` is that new array, if the caller has allocated it.
     """
     dtype = job.operator.dtype
-    target = out or room or source.allocate(job.shape, job.target, dtype)
+    target = out or room or source.allocate(job.result_shape, job.target, dtype)
     if 0 in job.shape:
+        if isinstance(job, Reduction) and 0 not in job.result_shape:
+            _fill(target, job.operator.finish(job.operator.empty, None))
         return target
     stays = engine is None or engine == source.engine
     if stays and out is None and seeds is None:  # the job is complete as it is
-        source.scan(job, (source, target, None))
+        source.run(job, (source, target, None))
         return target
     with source.ordered_with(target):
         if not stays:
             moved = _move(source, _workspace(engine))
-            result = moved if moved.dtype == dtype else moved.like(moved, dtype)
-            _scan(job, moved, result, seeds)
+            model = moved if moved.shape == target.shape else target
+            result = moved if model is moved and moved.dtype == dtype else moved.like(model, dtype)
+            _run(job, moved, result, seeds)
             _transfer(result, target)
         elif out and source.clashes_with(target):
             result = source.like(target, dtype)
-            _scan(job, source, result, seeds)
+            _run(job, source, result, seeds)
             _copy(result, target)
         else:
-            _scan(job, source, target, seeds)
+            _run(job, source, target, seeds)
     return target
 
 
@@ -52,14 +55,12 @@ def to_numpy(array: Array) -> np.ndarray:
     return (array if array.engine == "cpu" else _move(array, _workspace("cpu"))).array
 
 
-def _scan(job: Scan, source: Array, target: Array, seeds: np.ndarray | None) -> None:
+def _run(job: Job, source: Array, target: Array, seeds: np.ndarray | None) -> None:
     states: Array | None = None
-    if seeds is not None:
+    if seeds is not None and isinstance(job, Scan):
         states = HostArray(seeds) if source.engine == "cpu" else _move(HostArray(seeds), source)
         job = job._replace(seeds=np.broadcast_to(seeds[..., 0], job.shape).strides)
-    source.scan(
-        job._replace(source=source.strides, target=target.strides), (source, target, states)
-    )
+    source.run(job._replace(source=source.strides, target=target.strides), (source, target, states))
 
 
 def _workspace(engine: Engine | None) -> Array:
@@ -79,9 +80,14 @@ def _move(array: Array, beside: Array) -> Array:
 
 def _copy(source: Array, target: Array) -> None:
     """Copy between any two layouts on one engine."""
-    axis = int(np.argmax(source.shape))
-    job = Scan(Copy(source.dtype), source.dtype, source.shape, axis, False, False, (), ())
-    _scan(job, source, target, None)
+    dtype = np.dtype(f"u{source.dtype.itemsize}")  # so that dtypes share kernels
+    operator, constants = copying(dtype)
+    _run(Map(operator, dtype, source.shape, constants, (), ()), source, target, None)
+
+
+def _fill(target: Array, value: np.generic) -> None:
+    values = HostArray(np.broadcast_to(value, target.shape))
+    (_copy if target.engine == "cpu" else _transfer)(values, target)
 
 
 def _transfer(source: Array, target: Array) -> None:

@@ -111,7 +111,7 @@ def _setting(name: str) -> Any:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Keep this block's scans on this thread."""
+    """Keep this block's work on this thread."""
     token = _override({"threads": 1})
     try:
         yield

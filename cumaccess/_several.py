@@ -1,4 +1,4 @@
-"""Share memory and threads among several scans of host data, such as a frame's blocks."""
+"""Share memory and threads among several jobs of host data, such as a frame's blocks."""
 
 import math
 from functools import partial
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from cumaccess_kernels.cpu import pool
-from cumaccess_kernels.layout import Scan, ceil_div
+from cumaccess_kernels.jobs import Job
+from cumaccess_kernels.layout import ceil_div
 
 from . import _options
 from ._arrays import HostArray
@@ -17,45 +18,45 @@ from ._prepare import Prepared
 _ALIGNMENT = 16  # bytes, as NumPy's own allocations have
 
 
-def run_all(scans: list[Prepared]) -> list[Any]:
-    """Run prepared scans, and return their results.
+def run_all(tasks: list[Prepared]) -> list[Any]:
+    """Run prepared jobs, and return their results.
 
     Where many are of a like size, a thread for each beats sharing every one among the threads.
     """
-    sizes = [math.prod(scan.job.shape) for scan in scans]
+    sizes = [math.prod(task.job.shape) for task in tasks]
     total = sum(sizes)
-    if len(scans) == 1 or total <= 2 * pool.ELEMENTS_PER_THREAD:
-        return [scan() for scan in scans]
-    rooms = _allocate_together([scan.job for scan in scans])
+    if len(tasks) == 1 or total <= 2 * pool.ELEMENTS_PER_THREAD:
+        return [task() for task in tasks]
+    rooms = _allocate_together([task.job for task in tasks])
     threads = _options.threads()
     # Below the lower bound, threads would mostly wait for each other's Python.
     chosen = [
         index
         for index, size in enumerate(sizes)
-        if 1 << 16 <= size <= total // threads and scans[index].engine != "cuda"
+        if 1 << 16 <= size <= total // threads and tasks[index].engine != "cuda"
     ]
     alone = chosen if len(chosen) >= threads else []
 
     def run_alone(index: int) -> None:
         with _options.one_thread():
-            scans[index](rooms[index])
+            tasks[index](rooms[index])
 
     pool.run((partial(run_alone, index) for index in alone), threads)
-    for index in sorted(set(range(len(scans))).difference(alone)):
-        scans[index](rooms[index])
+    for index in sorted(set(range(len(tasks))).difference(alone)):
+        tasks[index](rooms[index])
     return [room.array for room in rooms]
 
 
-def _allocate_together(jobs: list[Scan]) -> list[HostArray]:
+def _allocate_together(jobs: list[Job]) -> list[HostArray]:
     """Return an array for each job's result, all in one allocation.
 
     That gets huge pages. Small allocations get few or none, and their page faults can take longer
-    than the scans.
+    than the work.
     """
-    sizes = (math.prod(job.shape) * job.operator.dtype.itemsize for job in jobs)
+    sizes = (math.prod(job.result_shape) * job.operator.dtype.itemsize for job in jobs)
     *offsets, end = accumulate((_ALIGNMENT * ceil_div(n, _ALIGNMENT) for n in sizes), initial=0)
     memory = np.empty(end, np.uint8)
     return [
-        HostArray(np.ndarray(job.shape, job.operator.dtype, memory, offset, job.target))
+        HostArray(np.ndarray(job.result_shape, job.operator.dtype, memory, offset, job.target))
         for job, offset in zip(jobs, offsets, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""The CUDA kernel compiles, and its logic is right in the simulator."""
+"""The CUDA kernels compile, and their logic is right in the simulator."""
 
 import re
 from types import SimpleNamespace
@@ -9,19 +9,22 @@ import pytest
 import cumaccess as ca
 from cumaccess_kernels.layout import Extent
 from cumaccess_kernels.operators import (
-    Copy,
     KeepGaps,
     Maximum,
     Minimum,
     MissingUntilSeen,
+    Position,
     Product,
+    Resumed,
     Skip,
     Sum,
+    rounding,
 )
+from cumaccess_kernels.operators.words import packed_dtype
 
-from .support.reference import assert_same, sample
+from .support.reference import assert_same, contest, sample
 
-F4, F8, I8, BOOL = map(np.dtype, ["float32", "float64", "int64", "bool"])
+F2, F4, F8, I4, I8, BOOL = map(np.dtype, "efdiq?")
 
 # Every operator and wrapper, every width of element, casts both ways, and each family of card.
 KINDS = [
@@ -35,30 +38,74 @@ KINDS = [
     (KeepGaps(Skip(Minimum(F4, "absent"))), F4, False, (10, 0)),
     (MissingUntilSeen(Maximum(F8)), F8, True, (12, 0)),
     (Maximum(BOOL), BOOL, False, (9, 0)),
-    (Copy(F4), F4, False, (9, 0)),
+    (KeepGaps(Position(Maximum(F4, "loses"), True, I4)), F4, False, (9, 0)),
 ]
 
 
-@pytest.mark.parametrize(("operator", "source", "exclusive", "capability"), KINDS, ids=str)
-def test_compiles_to_ptx(cuda_compiler, monkeypatch, operator, source, exclusive, capability):
-    from cumaccess_kernels.cuda import kernel, tuning, variant
+@pytest.fixture
+def ptx_of(cuda_compiler, monkeypatch):
+    from cumaccess_kernels.compiler.tracing import signature_of
 
-    card = SimpleNamespace(compute_capability=capability)
-    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
+    def compile_kernel(kernel, resources, capability):
+        card = SimpleNamespace(compute_capability=capability)
+        monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
+        ptx, _ = cuda_compiler.compile_ptx(
+            kernel, signature_of(kernel), cc=capability, launch_bounds=resources[:2]
+        )
+        assert ".entry" in ptx
+        assert ".local" not in ptx
+        assert resources.shared_bytes <= (227 if capability == (9, 0) else 64) * 1024
+        return ptx
+
+    return compile_kernel
+
+
+WIDE_LOAD, WIDE_STORE = r"ld\.global\.v[24]", r"st\.global\.v[24]"
+
+
+@pytest.mark.parametrize(("operator", "source", "exclusive", "capability"), KINDS, ids=str)
+def test_scans_compile(ptx_of, operator, source, exclusive, capability):
+    from cumaccess_kernels.cuda.scan import kernel, tuning, variant
+
     row = tuning.tuning_for(capability, Extent(1, 2**20, 1))
     built = variant.Variant(operator, source, exclusive, row)
-    ptx, _ = cuda_compiler.compile_ptx(
-        kernel.define(built),
-        kernel.SIGNATURE,
-        cc=capability,
-        launch_bounds=(row.threads, row.blocks),
-    )
-    assert ".entry" in ptx
-    assert ".local" not in ptx
-    assert re.search(r"ld\.global\.v[24]", ptx)
-    assert re.search(r"st\.global\.v[24]", ptx)
-    assert isinstance(operator, Copy) or "shfl.sync" in ptx
-    assert built.shared.end <= (227 if capability == (9, 0) else 64) * 1024
+    ptx = ptx_of(kernel.define(built), built.resources, capability)
+    assert all(re.search(each, ptx) for each in (WIDE_LOAD, WIDE_STORE, "shfl.sync"))
+
+
+ARGMIN = Position(Minimum(F4), False, I4)
+
+
+@pytest.mark.parametrize(
+    ("operator", "source", "form", "capability"),
+    [
+        (ARGMIN, F4, (4, 1, 1, 4), (9, 0)),
+        (Skip(Product(F8)), F8, (1, 2, 1, 4), (7, 5)),
+        (Maximum(F4, "loses"), F4, (4, 1, 4, 1), (12, 0)),
+        (Resumed(ARGMIN), packed_dtype(ARGMIN), (1, 1, 1, 4), (8, 6)),
+    ],
+    ids=str,
+)
+def test_reductions_compile(ptx_of, operator, source, form, capability):
+    from cumaccess_kernels.cuda.reduce import kernel, variant
+
+    built = variant.Variant(operator, source, variant.Form(*form), 256)
+    ptx = ptx_of(kernel.define(built), built.resources, capability)
+    assert "shfl.sync" in ptx
+    assert isinstance(operator, Resumed) or re.search(WIDE_LOAD, ptx)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "mode", "decimals", "capability"),
+    [(F2, "half_even", 2, (7, 5)), (F8, "trunc", 0, (12, 0)), (I4, "ceil", -1, (9, 0))],
+    ids=str,
+)
+def test_rounding_compiles(ptx_of, dtype, mode, decimals, capability):
+    from cumaccess_kernels.cuda import elementwise
+
+    built = elementwise.Variant(rounding(dtype, mode, decimals)[0], 256)
+    ptx = ptx_of(elementwise.define(built), built.resources, capability)
+    assert all(re.search(each, ptx) for each in (WIDE_LOAD, WIDE_STORE))
 
 
 # In the simulator, a tile has 2,048 slots of 4 bytes or 1,024 of 8, and a strip 8 or 4 columns.
@@ -93,6 +140,41 @@ def test_tile_shapes(simulator, name, dtype, shape, axis, plain):
     simulator.check(name, x, axis, **({} if plain else {"initial": initial, **keywords}))
 
 
+# In the simulator, a block has two warps, and lanes are cut until there are four blocks.
+@pytest.mark.parametrize(
+    ("name", "dtype", "shape", "axis"),
+    [
+        ("argmin", "float32", (5_000,), 0),
+        ("argmax", "float64", (1_031,), 0),
+        ("sum", "int8", (3, 1_600), 1),
+        ("argmax", "float32", (20, 100), 1),
+        ("argmin", "float32", (300, 8), 1),
+        ("min", "float64", (270, 3), 1),
+        ("argmax", "float32", (600, 8), 0),
+        ("prod", "float64", (300, 3), 0),
+        ("argmin", "int32", (70, 45), 0),
+        ("max", "bool", (3, 300), 0),
+        ("sum", "float32", (9, 20, 6), 1),
+        ("sum", "float32", (9, 5, 12), (0, 2)),
+    ],
+    ids=str,
+)
+def test_forms_of_reduction(simulator, name, dtype, shape, axis):
+    ties = {"ties": "last"} if name == "argmax" else {}
+    simulator.check(name, contest(name, shape, dtype, missing=0.05), axis, skipna=True, **ties)
+
+
+@pytest.mark.parametrize(
+    "index", [np.s_[:], np.s_[1:, 1:], np.s_[::-1, 4:12], np.s_[:, ::-3]], ids=str
+)
+def test_strides_in_reductions_and_rounding(simulator, index):
+    x = (contest("argmin", (37, 20), "float32") * np.float32(0.25))[index]
+    for axis in (0, 1, None):
+        simulator.check("argmin", x, axis)
+    simulator.check("argmax", x.T, None)
+    assert_same(simulator("floor", x, 0), np.floor(x))
+
+
 @pytest.mark.parametrize(
     "index", [np.s_[:, ::-1], np.s_[::-2, 1:], np.s_[:, ::3], np.s_[1:, 4:12]], ids=str
 )
@@ -121,3 +203,6 @@ def test_data_moves_there_and_back(simulator):
     assert ca.cumsum(x, 0, out=out, engine="cuda") is out
     assert_same(out, x.cumsum(0))
     assert_same(simulator.get(ca.cumsum(simulator.view(x), 1, engine="cpu")), x.cumsum(1))
+    assert_same(ca.min(x, 0, out=out[0].astype("int32"), engine="cuda"), x.min(0))
+    assert ca.sum(x, engine="cuda") == x.sum()
+    assert_same(simulator.get(ca.max(simulator.view(x), engine="cpu")), np.array(x.max()))

@@ -63,7 +63,7 @@ def read_only(array):
 @pytest.mark.parametrize(
     ("out", "error", "message"),
     [
-        (np.zeros(4), ValueError, r"out must have the shape of x, \(3,\)"),
+        (np.zeros(4), ValueError, r"out must have the result's shape, \(3,\)"),
         (np.zeros((1, 3)), ValueError, "shape"),
         (np.zeros(3, "float32"), TypeError, "dtype"),
         (np.zeros(3, ">f8"), TypeError, "dtype"),

@@ -10,12 +10,13 @@ from hypothesis.extra.numpy import arrays
 
 from cumaccess import _engines
 from cumaccess._arrays import adapt
-from cumaccess_kernels.layout import Scan
+from cumaccess_kernels.jobs import Scan
 from cumaccess_kernels.operators import (
     KeepGaps,
     Maximum,
     Minimum,
     MissingUntilSeen,
+    Position,
     Product,
     Skip,
     Sum,
@@ -30,31 +31,44 @@ BASES = [Sum, Product, Minimum, Maximum]
 OPERATORS = [base(np.dtype(dtype)) for base in BASES for dtype in DTYPES]
 OPERATORS += [KeepGaps(Skip(MissingUntilSeen(base(F8)))) for base in BASES]
 OPERATORS += [Minimum(F8, "loses"), Maximum(F8, "loses"), Skip(Minimum(F8, "absent"))]
+LOCATORS = [
+    Position(extreme, later, np.dtype("int32"))
+    for extreme in (Minimum(F8), Maximum(F8, "loses"), Maximum(np.dtype("bool")))
+    for later in (False, True)
+]
 
 
-def elements(operator):
-    if operator.dtype.kind != "f":
+def elements(dtype):
+    if dtype.kind != "f":
         return None
     # Values whose sums and products are exact, so that the laws hold to the bit.
     return st.sampled_from([0.0, -0.0, 1.0, -1.5, 3.0, 2.0**20, 2.0**-20, np.inf, -np.inf, np.nan])
 
 
-@pytest.mark.parametrize("operator", OPERATORS, ids=repr)
+@pytest.mark.parametrize("operator", OPERATORS + LOCATORS, ids=repr)
 @settings(max_examples=30)
 @given(data=st.data())
 def test_laws(operator, data):
-    values = data.draw(arrays(operator.dtype, (3, 4), elements=elements(operator)))
+    dtype = getattr(operator, "extreme", operator).dtype
+    values = data.draw(arrays(dtype, (3, 4), elements=elements(dtype)))
 
     def shown(*states):
         result = operator.finish(reduce(operator.combine, states), values[2])
         return np.where(np.isnan(result), result.dtype.type(7), result).tobytes()
 
     with np.errstate(all="ignore"):
-        a, b, c = (operator.lift(row, 0) for row in values)
+        a, b, c = (operator.lift(row, np.full(4, i)) for i, row in enumerate(values))
         assert shown(a, b, c) == shown(a, operator.combine(b, c))
         assert shown(a) == shown(operator.identity, a) == shown(a, operator.identity)
         assert shown(a) == shown(from_words(operator, to_words(a)))
         assert shown(a, b) == shown(operator.settle(operator.combine(a, b)))
+        scrambled = operator.merge(b, operator.combine(a, c))  # may give the other zero
+        assert_same(
+            *(
+                operator.finish(s, values[2])
+                for s in (scrambled, reduce(operator.combine, (a, b, c)))
+            )
+        )
         dtypes = [field.dtype for field in operator.identity]
         assert [field.dtype for field in operator.combine(a, b)] == dtypes
 

@@ -13,9 +13,14 @@ import xarray as xr
 import cumaccess as ca
 
 ROOT = Path(__file__).parents[1]
-METHODS = ["max", "min", "prod", "sum"]
+SCANS = ["max", "min", "prod", "sum"]
+POSITIONS = ["argmax", "argmin"]
+REDUCTIONS = sorted([*SCANS, *POSITIONS, "idxmax", "idxmin"])
+ROUNDINGS = ["ceil", "floor", "round", "trunc"]
 PUBLIC = [getattr(ca, name) for name in ca.__all__]
-PUBLIC += [getattr(host.cum, name) for host in (pd.DataFrame, xr.Dataset) for name in METHODS]
+for host in (pd.DataFrame, xr.Dataset):
+    PUBLIC += [getattr(host.cum, name) for name in REDUCTIONS + ROUNDINGS]
+    PUBLIC += [getattr(host().cum.reduce, name) for name in REDUCTIONS]
 
 
 def public_names(obj):
@@ -23,9 +28,11 @@ def public_names(obj):
 
 
 def test_nothing_else_is_public():
-    assert public_names(ca) == ["cummax", "cummin", "cumprod", "cumsum", "set_options"]
+    scans = ["cum" + name for name in SCANS + POSITIONS]
+    assert public_names(ca) == sorted([*scans, *SCANS, *POSITIONS, *ROUNDINGS, "set_options"])
     for host in (pd.Series, pd.DataFrame, xr.DataArray, xr.Dataset):
-        assert public_names(host.cum) == METHODS
+        assert public_names(host.cum) == sorted([*REDUCTIONS, *ROUNDINGS, "reduce"])
+        assert public_names(host().cum.reduce) == REDUCTIONS
 
 
 def signature(function):
@@ -33,12 +40,35 @@ def signature(function):
     return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
 
 
-@pytest.mark.parametrize("name", METHODS)
-def test_signatures(name):
-    shared = "reverse=False, exclusive=False, initial=None" + ", dtype=None" * (
-        name in ("sum", "prod")
+@pytest.mark.parametrize("name", REDUCTIONS)
+def test_signatures_of_reductions(name):
+    ties = "" if name in SCANS else "ties='first', "
+    assert name.startswith("idx") or signature(getattr(ca, name)) == (
+        f"(x, axis=None, *, skipna=False, keepdims=False, {ties}out=None, engine=None)"
     )
-    assert signature(getattr(ca, "cum" + name)) == (
+    assert signature(getattr(pd.DataFrame().cum.reduce, name)) == (
+        f"(axis=0, skipna=True, numeric_only=False, *, {ties}engine=None)"
+    )
+    assert signature(getattr(xr.Dataset().cum.reduce, name)) == (
+        f"(dim=None, *, skipna=True, keepdims=False, {ties}keep_attrs=None, engine=None)"
+    )
+
+
+@pytest.mark.parametrize("name", ROUNDINGS)
+def test_signatures_of_rounding(name):
+    shared = "decimals=0, *, " + "mode='half_even', " * (name == "round")
+    assert signature(getattr(ca, name)) == f"(x, {shared}out=None, engine=None)"
+    assert signature(getattr(pd.DataFrame().cum, name)) == f"({shared}engine=None)"
+    assert signature(getattr(xr.Dataset().cum, name)) == f"({shared}keep_attrs=None, engine=None)"
+
+
+@pytest.mark.parametrize("name", REDUCTIONS)
+def test_signatures_of_scans(name):
+    shared = "reverse=False, exclusive=False, " + (
+        "initial=None" if name in SCANS else "ties='first'"
+    )
+    shared += ", dtype=None" * (name in ("sum", "prod"))
+    assert name.startswith("idx") or signature(getattr(ca, "cum" + name)) == (
         f"(x, axis=None, *, skipna=False, gaps='fill', {shared}, out=None, engine=None)"
     )
     assert signature(getattr(pd.DataFrame().cum, name)) == (

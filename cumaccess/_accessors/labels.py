@@ -1,4 +1,6 @@
-"""Alignment by label, for pandas and xarray alike."""
+"""Between labels and positions, for pandas and xarray alike."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,3 +18,10 @@ def positions_of(wanted: pd.Index, given: pd.Index, name: str) -> np.ndarray | s
             f"{name} must have all the data's labels, but lacks {wanted[found < 0].tolist()[0]!r}"
         )
     return found
+
+
+def with_missing(labels: Any) -> Any:
+    """Return an array of labels with a missing one at the end, for the position -1 to find."""
+    if labels.dtype.kind in "SUT" and isinstance(labels, np.ndarray):
+        labels = labels.astype(object)
+    return pd.api.extensions.take(labels, np.append(np.arange(len(labels)), -1), allow_fill=True)

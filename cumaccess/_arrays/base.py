@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from cumaccess_kernels.layout import Operands, Scan
+from cumaccess_kernels.jobs import Job, Operands
 from cumaccess_kernels.views import View, dense_strides
 
 from .._checks import Engine
@@ -39,8 +39,8 @@ class Array(View, ABC):
         )
 
     @abstractmethod
-    def scan(self, job: Scan, operands: Operands) -> None:
-        """Run a scan where this array lives, in order with the work on it."""
+    def run(self, job: Job, operands: Operands) -> None:
+        """Run a job where this array lives, in order with the work on it."""
 
     def ordered_with(self, other: "Array") -> AbstractContextManager[None]:
         """Keep the work queued in this block in order with that on another array."""

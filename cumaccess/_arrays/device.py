@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cumaccess_kernels.cuda import driver, toolchain
-from cumaccess_kernels.cuda.scan import scan
-from cumaccess_kernels.layout import Operands, Scan
+from cumaccess_kernels.cuda import driver, engine, toolchain
+from cumaccess_kernels.jobs import Job, Operands
 from cumaccess_kernels.views import View
 
 from .base import Array
@@ -33,9 +32,8 @@ class DeviceArray(Array):
     def place(self) -> str:
         return f"the memory of GPU {self.queue.device}"
 
-    def scan(self, job: Scan, operands: Operands) -> None:
-        with self.queue:
-            scan(job, operands, self.queue, lambda size: self.allocate((size,), (1,), _BYTE))
+    def run(self, job: Job, operands: Operands) -> None:
+        engine.run(job, operands, self.queue, lambda size: self.allocate((size,), (1,), _BYTE))
 
     def copy_bytes(self, source: View, target: View) -> None:
         """Copy between two dense views, of which one is this array's, and wait for it."""

@@ -8,7 +8,7 @@ from types import ModuleType
 import numpy as np
 
 from cumaccess_kernels.forking import compiling
-from cumaccess_kernels.layout import Operands, Scan
+from cumaccess_kernels.jobs import Job, Operands
 
 from .. import _options
 from .base import Array
@@ -30,15 +30,14 @@ class HostArray(Array):
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         # NumPy asks for huge pages, which makes first writes much cheaper.
         array: np.ndarray = np.ndarray(shape, dtype, None, 0, strides)
-        return HostArray(
-            array if type(self.array) is np.ndarray else self.array.__array_wrap__(array)
-        )
+        wrapped = array if type(self.array) is np.ndarray else self.array.__array_wrap__(array)
+        return HostArray(wrapped if wrapped.shape == shape else array)  # a matrix is always 2-D
 
-    def scan(self, job: Scan, operands: Operands) -> None:
-        _cpu_engine().scan(job, operands, _options.threads)
+    def run(self, job: Job, operands: Operands) -> None:
+        _cpu_engine().run(job, operands, _options.threads)
 
 
 @cache
 def _cpu_engine() -> ModuleType:
     with compiling:
-        return import_module("cumaccess_kernels.cpu.scan")  # on first use: Numba is slow to import
+        return import_module("cumaccess_kernels.cpu.engine")  # on first use: Numba is slow

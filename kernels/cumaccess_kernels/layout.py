@@ -1,32 +1,15 @@
-"""A scan, and its reduction to pieces of shape `(outer, length, inner)`."""
+"""Any strided arrays as pieces of shape `(outer, length, inner)`, which is all that kernels see."""
 
-from collections.abc import Iterable
-from itertools import product
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Sequence
+from itertools import product, repeat
+from typing import NamedTuple
 
 import numpy as np
 
-from .operators import Operator, Values
-from .views import View
+from .jobs import Map, Operands, Scan
+from .operators import Values
 
-
-class Scan(NamedTuple):
-    """What an engine is to do, in all but the addresses, so that it can keep its plan for it."""
-
-    operator: Operator
-    dtype: np.dtype  # of the source
-    shape: tuple[int, ...]
-    axis: int
-    reverse: bool
-    exclusive: bool
-    # Strides. The target is the source itself or does not overlap it.
-    source: tuple[int, ...]
-    target: tuple[int, ...]
-    seeds: tuple[int, ...] | None = None
-
-
-# The source, the target and the seeds, which are the state before each lane's first element.
-Operands: TypeAlias = tuple[View, View, View | None]
+SOURCE, TARGET = 0, 1  # among the operands
 
 
 class Strided(NamedTuple):
@@ -56,72 +39,110 @@ class Origins(NamedTuple):
     source: int
     target: int
     seeds: int  # 0 if there are none
+    positions: int
 
 
 class Piece(NamedTuple):
-    """Part of a scan, always to be scanned forwards: a reverse scan has negative steps."""
+    """Part of a job, always to be taken forwards: a reverse scan has negative steps."""
 
     extent: Extent
     source: Strided
     target: Strided
     seeds: Strided
-    positions: Strided  # of the elements on the original axis, rather than in memory
-
-    @property
-    def interleaved(self) -> bool:
-        """Whether neighbouring lanes are closer in memory than neighbouring steps."""
-        return self.extent.inner > 1 and abs(self.target.inner) < abs(self.target.step)
+    positions: Strided  # of the elements on the original axes, rather than in memory
 
     def placed(self, origins: Origins) -> "Piece":
         """Return this piece with absolute addresses."""
-        pairs = zip(self[1:], (*origins, 0), strict=True)
+        pairs = zip(self[1:], origins, strict=True)
         return Piece(self.extent, *(Strided(each[0] + at, *each[1:]) for each, at in pairs))
 
-    def part(self, origin: tuple[Values, Values, Values], extent: Extent) -> "Piece":
+    def part(self, origin: Sequence[Values], extent: Extent) -> "Piece":
         """Return the box of the given extent that starts at `origin`."""
         return Piece(extent, *(Strided(each.at(*origin), *each[1:]) for each in self[1:]))
 
+    def swapped(self) -> "Piece":
+        """Return this piece with its outer and inner axes exchanged."""
+        operands = (Strided(address, i, step, o) for address, o, step, i in self[1:])
+        return Piece(Extent(*reversed(self.extent)), *operands)
 
-class _Axis(NamedTuple):
+
+class Axis(NamedTuple):
+    """One axis of all the operands."""
+
     size: int
-    strides: tuple[int, ...]  # in the source, the target and the seeds
+    strides: tuple[int, ...]  # in the order of `Origins`
+
+
+UNIT = Axis(1, (0, 0, 0, 0))
+
+
+def axes_of(shape: tuple[int, ...], *strides: Iterable[int]) -> list[Axis]:
+    """Return the axes of the first few operands. The others get strides of 0."""
+    absent = [repeat(0)] * (len(Origins._fields) - len(strides))
+    return list(map(Axis, shape, zip(*strides, *absent, strict=False)))
+
+
+def merged(axes: list[Axis], guide: int) -> list[Axis]:
+    """Join axes where memory allows, and order them from the closest in the operand `guide`."""
+    joined: list[Axis] = []
+    for new in sorted((a for a in axes if a.size > 1), key=lambda a: abs(a.strides[guide])):
+        if joined and new.strides == tuple(s * joined[-1].size for s in joined[-1].strides):
+            joined[-1] = Axis(joined[-1].size * new.size, joined[-1].strides)
+        else:
+            joined.append(new)
+    return joined
 
 
 class Cut(NamedTuple):
-    """A scan as like pieces. There is one, unless slicing keeps more than two lane axes apart."""
+    """A job as like pieces. There is one, unless slicing keeps more than two lane axes apart."""
 
     piece: Piece  # with relative addresses
-    spare: list[_Axis]  # along which it repeats
+    spare: list[Axis]  # along which it repeats
+    interleaved: bool  # whether neighbouring lanes are closer in memory than neighbouring steps
 
     def origins(self, operands: Operands) -> Iterable[tuple[int, ...]]:
         """Return the `Origins` of each piece, as plain tuples."""
         source, target, seeds = operands
-        first = source.address, target.address, seeds.address if seeds else 0
+        first = source.address, target.address, seeds.address if seeds else 0, 0
         if not self.spare:
             return (first,)
         offsets = ([[i * s for s in strides] for i in range(size)] for size, strides in self.spare)
         return (tuple(map(sum, zip(first, *each, strict=True))) for each in product(*offsets))
 
 
-def cut(job: Scan) -> Cut:
-    """Merge the lane axes where memory allows. `inner` is the one closest in the target."""
-    strides = zip(job.source, job.target, job.seeds or (0,) * len(job.shape), strict=True)
-    axes = list(map(_Axis, job.shape, strides))
-    along = axes.pop(job.axis)
-    lanes: list[_Axis] = []
-    for new in sorted((a for a in axes if a.size > 1), key=lambda a: abs(a.strides[1])):
-        if lanes and new.strides == tuple(s * lanes[-1].size for s in lanes[-1].strides):
-            lanes[-1] = _Axis(lanes[-1].size * new.size, lanes[-1].strides)
-        else:
-            lanes.append(new)
+def cut(along: Axis, others: list[Axis], guide: int, reverse: bool = False) -> Cut:
+    """Cut into lanes that run `along` one axis. `inner` is the closest of the others in `guide`."""
+    lanes = merged(others, guide)
     lanes[1:] = sorted(lanes[1:], key=lambda a: -a.size)
-    inner, outer = (lanes + [_Axis(1, (0, 0, 0))] * 2)[:2]
-    operands = [*zip(outer.strides, along.strides, inner.strides, strict=True), (0, 1, 0)]
-    last, sign = (along.size - 1, -1) if job.reverse else (0, 1)
+    inner, outer = [*lanes, UNIT, UNIT][:2]
+    operands = zip(outer.strides, along.strides, inner.strides, strict=True)
+    last, sign = (along.size - 1, -1) if reverse else (0, 1)
     strided = (Strided(last * step, o, sign * step, i) for o, step, i in operands)
-    return Cut(Piece(Extent(outer.size, along.size, inner.size), *strided), lanes[2:])
+    interleaved = inner.size > 1 and (
+        along.size == 1 or abs(inner.strides[guide]) < abs(along.strides[guide])
+    )
+    return Cut(Piece(Extent(outer.size, along.size, inner.size), *strided), lanes[2:], interleaved)
+
+
+def cut_scan(job: Scan) -> Cut:
+    """Cut a scan."""
+    positions = [int(axis == job.axis) for axis in range(len(job.shape))]
+    axes = axes_of(job.shape, job.source, job.target, job.seeds or repeat(0), positions)
+    return cut(axes.pop(job.axis), axes, TARGET, job.reverse)
+
+
+def cut_map(job: Map) -> Cut:
+    """Cut a map, whose steps mean nothing: they are just its second closest axis."""
+    axes = merged(axes_of(job.shape, job.source, job.target), TARGET)
+    return cut(axes.pop(1) if len(axes) > 1 else UNIT, axes, TARGET)
 
 
 def ceil_div(dividend: int, divisor: int) -> int:
     """Divide, rounding up."""
     return -(-dividend // divisor)
+
+
+def divide(dividend: Values, divisor: Values, by: type = np.uint64) -> tuple[Values, Values]:
+    """Return the quotient and the remainder of int64s in a kernel. Both fit the dtype `by`."""
+    quotient = (dividend.astype(by) // divisor.astype(by)).astype(np.int64)
+    return quotient, dividend - quotient * divisor

@@ -12,9 +12,9 @@ import xarray as xr
 
 import cumaccess as ca
 
-from ..support.reference import NAMES, UFUNCS, expected
+from ..support.reference import NAMES, UFUNCS, assert_same, expected
 from .measure import Workload, installed
-from .shapes import random_data, seven_shapes
+from .shapes import check_rounded, random_data, seven_shapes
 
 
 def close(actual, wanted):
@@ -36,6 +36,40 @@ def array(name, shape, axis, dtype, with_out=False, extreme=False):
         copy=partial(np.copyto, out, x) if with_out else x.copy,
         nbytes=x.nbytes if x.nbytes > 2**20 else 0,
         peers={"numpy": partial(UFUNCS[name].accumulate, x, axis, out=out)},
+    )
+
+
+def positions(shape, axis, dtype):
+    x = random_data(np, "cumargmax", shape, dtype)
+    rises = np.diff(np.maximum.accumulate(x, axis), axis=axis, prepend=0) > 0
+    right = np.maximum.accumulate(rises * np.indices(shape, sparse=True)[axis], axis)
+    spare = np.ones((x.nbytes + right.nbytes) // 2, "uint8")  # to move as many bytes as we do
+    return Workload(
+        partial(ca.cumargmax, x, axis), partial(assert_same, right), spare.copy, right.nbytes
+    )
+
+
+def reduction(name, shape, axis, dtype, skipna=False):
+    x = random_data(np, name, shape, dtype, missing=0.01 * skipna)
+    theirs = partial(getattr(np, "nan" * skipna + name), x, axis)
+    right = x.sum(axis, "float64") if name == "sum" else theirs()
+    return Workload(
+        ours=partial(getattr(ca, name), x, axis, skipna=skipna),
+        check=lambda result: (close if name == "sum" else assert_same)(result, right),
+        copy=x.copy,
+        nbytes=0,
+        peers={"numpy": theirs},
+    )
+
+
+def rounding(name, dtype, decimals=0):
+    x = random_data(np, name, (2**24,), dtype)
+    return Workload(
+        ours=partial(getattr(ca, name), x, decimals),
+        check=lambda result: check_rounded(name, x[::13], decimals, result[::13]),
+        copy=x.copy,
+        nbytes=x.nbytes,
+        peers={"numpy": partial(getattr(np, name), x, *[decimals] * bool(decimals))},
     )
 
 
@@ -108,3 +142,16 @@ def workloads():
     for shape, axis in seven_shapes(24):
         build = partial(array, "cumprod", shape, axis, "float32", extreme=True)
         yield f"cumprod float32, extreme factors {shape} axis {axis}", build
+    floats = ("float32", "float64")
+    for dtype in floats:
+        for shape, axis in seven_shapes(24):
+            yield f"cumargmax {dtype} {shape} axis {axis}", partial(positions, shape, axis, dtype)
+    reductions = [(name, each, False) for name in ("min", "argmin") for each in (*floats, "int64")]
+    reductions += [(name, dtype, name != "sum") for name in ("argmin", "sum") for dtype in floats]
+    for name, dtype, skipna in reductions:
+        for shape, axis in seven_shapes(24):
+            title = f"{name}{' skipna' * skipna} {dtype} {shape} axis {axis}"
+            yield title, partial(reduction, name, shape, axis, dtype, skipna)
+    for dtype in ("float16", *floats):
+        yield f"floor {dtype} 2^24", partial(rounding, "floor", dtype)
+        yield f"round(x, 2) {dtype} 2^24", partial(rounding, "round", dtype, 2)

@@ -9,7 +9,7 @@ import numpy as np
 import cumaccess as ca
 
 from .measure import Workload, installed
-from .shapes import random_data, seven_shapes
+from .shapes import check_rounded, random_data, seven_shapes
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("JAX_ENABLE_X64", "true")
@@ -32,39 +32,75 @@ def reference(name, x, axis, skipna):
     return wide
 
 
-def peers(name, x, axis):
-    found = {}
-    if name in ("cumsum", "cumprod"):
-        found["cupy"] = partial(getattr(cp, name), x, axis)
+def check_scan(name, x, axis, skipna, result):
+    if name == "cumargmax":  # each position is that of the running maximum's last rise
+        peaks = cp.moveaxis(reference("cummax", x, axis, False), axis, -1)
+        rises = cp.zeros(peaks.shape, "int64")
+        rises[..., 1:] = (peaks[..., 1:] > peaks[..., :-1]) * cp.arange(1, peaks.shape[-1])
+        name, x = "cummax", cp.moveaxis(rises, -1, axis)
+    right = reference(name, x, axis, skipna)
+    tolerance = {"float32": 2e-6, "float64": 1e-7}.get(x.dtype.name)
+    assert cp.allclose(result, right, tolerance, 0, True) if tolerance else (result == right).all()
+
+
+def peers(name, x, axis=None):
+    """Return each library's own call. Without an axis, it is one that rounds."""
+    found, along = {}, {} if axis is None else {"axis": axis}
+    if hasattr(cp, name):
+        found["cupy"] = partial(getattr(cp, name), x, **along)
     if torch := installed("torch"):
-        found["torch"] = partial(getattr(torch, name), torch.from_dlpack(x), axis)
+        function = getattr(torch, {"min": "amin"}.get(name, name))
+        found["torch"] = partial(function, torch.from_dlpack(x), *along.values())
     if jax := installed("jax"):
-        compiled = jax.jit(partial(getattr(jax.lax, name), axis=axis))
-        found["jax"] = partial(compiled, jax.numpy.from_dlpack(x))
+        function = getattr(jax.lax if name.startswith("cum") else jax.numpy, name)
+        found["jax"] = partial(jax.jit(partial(function, **along)), jax.numpy.from_dlpack(x))
         found["jax"].by_wall_clock = True  # JAX works on a stream of its own
     return found
 
 
-def array(with_peers, name, shape, axis, dtype, skipna=False, skew=0):
+def data(name, shape, dtype, skipna=False, skew=0):
     flat = random_data(cp, name, (np.prod(shape) + skew,), dtype, missing=0.01 * skipna)
-    x = flat[skew:].reshape(shape)
+    return flat[skew:].reshape(shape)
+
+
+def copy_of(size):
+    """Return the driver's own copy of so many bytes, which is quicker than CuPy's `copy`."""
+    spare = cp.random.randint(0, 256, size, "uint8")
+    return lambda: cp.cuda.alloc(size).copy_from_device_async(spare.data, size)
+
+
+def array(with_peers, name, shape, axis, dtype, skipna=False, skew=0):
+    x = data(name, shape, dtype, skipna, skew)
     ours = partial(getattr(ca, name), x, axis, skipna=skipna)
     nbytes = ours().nbytes
-    size = (x.nbytes + nbytes) // 2  # copying this moves as many bytes as we do
-    spare = cp.random.randint(0, 256, size, "uint8")
+    return Workload(
+        ours=ours,
+        check=partial(check_scan, name, x, axis, skipna),
+        copy=copy_of((x.nbytes + nbytes) // 2),  # which moves as many bytes as we do
+        nbytes=nbytes if nbytes > 2**20 else 0,
+        peers=peers(name, x, axis) if with_peers else {},
+    )
 
-    def copy():  # the driver's own, which is quicker than CuPy's `copy`
-        cp.cuda.alloc(size).copy_from_device_async(spare.data, size)
+
+def reduction(with_peers, name, shape, axis, dtype, skipna=False, skew=0):
+    x = data(name, shape, dtype, skipna, skew)
 
     def check(result):
-        right = reference(name, x, axis, skipna)
-        tolerance = {"float32": 2e-6, "float64": 1e-7}.get(dtype)
-        assert (
-            cp.allclose(result, right, tolerance, 0, True) if tolerance else (result == right).all()
-        )
+        right = getattr(cp, "nan" * skipna + name)(x.astype("float64"), axis)
+        assert cp.allclose(result, right, 1e-6 if name == "sum" else 0, 0, True)
 
-    rivals = peers(name, x, axis) if with_peers else {}
-    return Workload(ours, check, copy, nbytes if nbytes > 2**20 else 0, rivals)
+    ours = partial(getattr(ca, name), x, axis, skipna=skipna)
+    return Workload(ours, check, copy_of(x.nbytes), 0, peers(name, x, axis) if with_peers else {})
+
+
+def rounding(with_peers, name, shape, dtype, decimals=0, skew=0):
+    x = data(name, shape, dtype, skew=skew)
+
+    def check(result):
+        check_rounded(name, x.ravel()[::1009].get(), decimals, result.ravel()[::1009].get())
+
+    ours = partial(getattr(ca, name), x, decimals)
+    return Workload(ours, check, copy_of(x.nbytes), x.nbytes, peers(name, x) if with_peers else {})
 
 
 def workloads(with_peers):
@@ -78,19 +114,37 @@ def workloads(with_peers):
     scans += [(name, dtype, True) for name in ("cumsum", "cummin", "cummax") for dtype in floats]
     scans += [("cumsum", "int64", False), ("cumsum", "int32", False), ("cummax", "int32", False)]
     scans += [("cumsum", "int8", False), ("cummax", "int16", False), ("cummax", "int8", False)]
+    scans += [("cumargmax", dtype, False) for dtype in floats]
     for name, dtype, skipna in scans:
         # Some peers take seconds a call, so they run for one sum and one extreme.
         compared = with_peers and not skipna and name in ("cumsum", "cummin") and dtype in floats
         for shape, axis in seven_shapes(27):
             title = f"{name}{' skipna' * skipna} {dtype} {shape} axis {axis}"
             yield title, partial(array, compared, name, shape, axis, dtype, skipna)
-    for shape, axis in seven_shapes(27):
-        odd = tuple(size + 1 for size in shape)
-        yield (
-            f"off by one: cumsum float32 {odd} axis {axis}",
-            partial(array, False, "cumsum", odd, axis, "float32"),
-        )
-        yield (
-            f"unaligned: cumsum float32 {shape} axis {axis}",
-            partial(array, False, "cumsum", shape, axis, "float32", skew=1),
-        )
+    reductions = [(name, dtype, False) for name in ("min", "argmin") for dtype in floats]
+    reductions += [("sum", "float32", False), ("argmin", "float32", True)]
+    for name, dtype, skipna in reductions:
+        compared = with_peers and not skipna
+        for shape, axis in seven_shapes(27):
+            title = f"{name}{' skipna' * skipna} {dtype} {shape} axis {axis}"
+            yield title, partial(reduction, compared, name, shape, axis, dtype, skipna)
+    for dtype in ("float16", *floats):
+        for name in ("floor", "ceil", "trunc", "round"):
+            for shape in dict(seven_shapes(27)):
+                compared = with_peers and len(shape) == 1
+                yield f"{name} {dtype} {shape}", partial(rounding, compared, name, shape, dtype)
+        for name in ("floor", "round"):
+            yield f"{name}(x, 2) {dtype}", partial(rounding, False, name, (2**27,), dtype, 2)
+    for name, build in ("cumsum", array), ("argmin", reduction):
+        for shape, axis in seven_shapes(27):
+            odd = tuple(size + 1 for size in shape)
+            yield (
+                f"off by one: {name} float32 {odd} axis {axis}",
+                partial(build, False, name, odd, axis, "float32"),
+            )
+            yield (
+                f"unaligned: {name} float32 {shape} axis {axis}",
+                partial(build, False, name, shape, axis, "float32", skew=1),
+            )
+    yield "off by one: floor float32", partial(rounding, False, "floor", (2**27 + 1,), "float32")
+    yield "unaligned: floor float32", partial(rounding, False, "floor", (2**27,), "float32", skew=1)

@@ -1,6 +1,8 @@
-"""The seven shapes, and random data for them."""
+"""The seven shapes, random data for them, and a check that both engines share."""
 
 import math
+
+import numpy as np
 
 
 def seven_shapes(bits):
@@ -23,8 +25,21 @@ def random_data(xp, name, shape, dtype, missing=0.0):
     uniform = rng.random(math.prod(shape)).reshape(shape)
     if xp.dtype(dtype).kind != "f":
         return (uniform * 100).astype(dtype) | 1
+    if name in ("floor", "ceil", "trunc", "round"):
+        return (uniform * 20 - 10).astype(dtype)
     # Products stay in range, so that neither we nor the peers meet only zeros or inf.
     x = (xp.exp((uniform - 0.5) * 1e-3) if name == "cumprod" else uniform).astype(dtype)
     if missing:
         x[rng.random(x.size).reshape(shape) < missing] = xp.nan
     return x
+
+
+def check_rounded(name, x, decimals, result):
+    """Compare with NumPy, whose `floor` has no decimals."""
+    wide = x.astype(np.longdouble)
+    if name == "round":
+        right = np.round(x, decimals)
+    else:
+        right = (getattr(np, name)(wide * 10**decimals) / 10**decimals).astype(x.dtype)
+    stays = np.round(wide, decimals).astype(x.dtype) == x
+    assert (result == np.where(stays, x, right)).all()

@@ -1,11 +1,11 @@
-"""The places where a scan can run. Each takes and returns NumPy arrays, layout included."""
+"""The places where a kernel can run. Each takes and returns NumPy arrays, layout included."""
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 import cumaccess as ca
 
-from .reference import assert_same, expected
+from .reference import assert_same, expected, located, reduced
 
 
 class Backend:
@@ -26,13 +26,18 @@ class Backend:
         return array
 
     def __call__(self, name, x, axis=None, **keywords):
+        """Call a public function. For one that rounds, `axis` stands for `decimals`."""
         x = self.view(np.asarray(x))
         result = getattr(ca, name)(x, axis, engine=self.engine, **keywords)
+        if isinstance(x, np.ndarray) and np.ndim(result) == 0:
+            assert isinstance(result, np.generic)
+            return np.asarray(result)
         assert type(result) is type(x)
         return self.get(result)
 
     def check(self, name, x, axis=0, **keywords):
-        assert_same(self(name, x, axis, **keywords), expected(name, x, axis, **keywords))
+        reference = (located if "arg" in name else expected) if "cum" in name else reduced
+        assert_same(self(name, x, axis, **keywords), reference(name, x, axis, **keywords))
 
 
 class Cupy(Backend):

@@ -1,4 +1,6 @@
-"""What the scans should give, from NumPy's own accumulations."""
+"""What scans and reductions should give, from NumPy's own functions and from plain loops."""
+
+import warnings
 
 import numpy as np
 
@@ -45,6 +47,57 @@ def expected(
     if gaps == "keep" and result.dtype.kind == "f":
         result[absent[1:]] = np.nan
     return np.moveaxis(result[:: -1 if reverse else 1], 0, axis)
+
+
+def located(
+    name, x, axis=0, *, skipna=False, gaps="fill", reverse=False, exclusive=False, ties="first"
+):
+    """Return `cumargmin` or `cumargmax`, by a loop over the steps."""
+    steps = np.moveaxis(np.asarray(x), axis, 0)
+    result = np.empty(steps.shape, np.int64)
+    best, where = np.zeros(steps.shape[1:], steps.dtype), np.full(steps.shape[1:], -1)
+    for step in range(len(steps))[:: -1 if reverse else 1]:
+        value, before = steps[step], where
+        better = value < best if name == "cumargmin" else value > best
+        tie = (value == best) & (step < where if ties == "first" else step > where)
+        taken = ((where < 0) | better | tie | np.isnan(value)) & ~np.isnan(best)
+        taken &= ~(skipna & np.isnan(value))
+        best, where = np.where(taken, value, best), np.where(taken, step, where)
+        result[step] = before if exclusive else where
+    if skipna and gaps == "keep":
+        result[np.isnan(steps)] = -1
+    return np.moveaxis(result, 0, axis)
+
+
+def reduced(name, x, axis=None, *, skipna=False, keepdims=False, ties="first"):
+    x = np.asarray(x)
+    with warnings.catch_warnings(action="ignore"):  # of lanes with only NaN
+        if not name.startswith("arg"):
+            wide = x.astype(np.longdouble) if x.dtype.kind == "f" else x
+            result = np.asarray(getattr(np, "nan" * skipna + name)(wide, axis, keepdims=keepdims))
+            return result.astype(x.dtype) if x.dtype.kind == "f" else result
+        steps = x.ravel() if axis is None else np.moveaxis(x, axis, 0)
+        best = getattr(np, "nan" * skipna + name[3:])(steps, 0)
+    hits = steps == best
+    where = hits.argmax(0) if ties == "first" else len(steps) - 1 - hits[::-1].argmax(0)
+    where = np.where(np.isnan(best), -1 if skipna else np.isnan(steps).argmax(0), where)
+    return where.reshape(np.zeros_like(x).any(axis, keepdims=keepdims).shape)
+
+
+def contest(name, shape, dtype="float64", *, missing=0.0, seed=0):
+    """Return data whose reduction is exact in any order, and whose extremes tie, but not often."""
+    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    if dtype.kind == "b":
+        return rng.random(shape) < (0.9 if name[-3:] in ("min", "rod") else 0.1)
+    sign = rng.choice([-1, 1], shape)
+    x = sign * rng.geometric(0.5, shape)
+    if name == "prod":
+        rare = rng.random(shape) < 200 / max(1, x.size)
+        x = sign * np.where(rare, rng.choice([0.5, 2], shape), 1) if dtype.kind == "f" else x | 1
+    x = np.asarray(x).astype(dtype)
+    if missing and dtype.kind == "f":
+        x[rng.random(shape) < missing] = np.nan
+    return x
 
 
 def sample(name, shape, dtype="float64", *, missing=0.0, axis=0, seed=0):

@@ -1,4 +1,4 @@
-"""Run the real CUDA kernel in Numba's simulator, on host memory and small tiles.
+"""Run the real CUDA kernels in Numba's simulator, on host memory and small tiles.
 
 The simulator has no shuffles or inline PTX, so every primitive and driver call has a twin here.
 The twins also check alignment, bounds and reads of shared memory that nothing wrote. Blocks run
@@ -12,18 +12,23 @@ from collections import Counter, deque
 from types import SimpleNamespace
 
 import numpy as np
+from numba import types
 from numba.cuda.simulator.kernel import BlockThread, FakeCUDAKernel
 from numpy.lib.array_utils import byte_bounds
 
-from cumaccess_kernels.cuda import driver, kernel, look_back, primitives, scan, support, toolchain
-from cumaccess_kernels.cuda.tiling import Access, Tiling
-from cumaccess_kernels.cuda.tuning import Tuning
-from cumaccess_kernels.layout import Extent, Origins, Piece, Strided
+from cumaccess_kernels.compiler.tracing import signature_of
+from cumaccess_kernels.cuda import building, driver, elementwise, primitives, support, toolchain
+from cumaccess_kernels.cuda.reduce import plan as reduce
+from cumaccess_kernels.cuda.reduce import tiling as reduce_tiling
+from cumaccess_kernels.cuda.scan import look_back
+from cumaccess_kernels.cuda.scan import plan as scan
+from cumaccess_kernels.cuda.scan.tuning import Tuning
 
 from .backends import Backend
 
-# Two warps. A tile is 2,048 elements of 4 bytes or 1,024 of 8.
+# Two warps. A scan's tile is 2,048 elements of 4 bytes or 1,024 of 8.
 TUNING = Tuning(threads=64, share=128, blocks=1, strip=8, window=3, polls=2)
+REDUCE_TUNING = reduce_tiling.Tuning(threads=64, loads=4, rounds=2, blocks=4, side=8)
 
 _regions = weakref.WeakSet()
 
@@ -151,16 +156,19 @@ class Primitives:
             _block.shared[int(offset)] = max(_block.shared[int(offset)], value)
 
 
-def _launch(queue, variant, blocks, arguments):
+def _launch(queue, kernel, blocks, arguments):
     global _block
     numbers = map(np.int64, arguments)
 
     def take(kind):
-        return kind(*(next(numbers) for _ in kind._fields))
+        if not isinstance(kind, types.BaseTuple):
+            return next(numbers)
+        fields = tuple(map(take, kind))
+        return kind.instance_class(*fields) if hasattr(kind, "instance_class") else fields
 
-    piece = Piece(take(Extent), *(take(Strided) for _ in Piece._fields[1:]))
-    arguments = piece, take(Tiling), take(Access), take(Origins), next(numbers)
-    body, failures = kernel.define(variant), []
+    body, (threads, _, shared_bytes) = kernel
+    arguments, failures = list(map(take, signature_of(body).args)), []
+    assert next(numbers, None) is None
 
     def thread():
         try:
@@ -174,9 +182,9 @@ def _launch(queue, variant, blocks, arguments):
 
     _in_transit.clear()
     for index in range(blocks):
-        _block = _Block(TUNING.threads, variant.shared.end)
+        _block = _Block(threads, shared_bytes)
         _block.index = np.int32(blocks - 1 - index)  # a GPU may start blocks in any order
-        FakeCUDAKernel(thread, device=False)[1, TUNING.threads]()
+        FakeCUDAKernel(thread, device=False)[1, threads]()
         if failures:
             raise failures[0]
 
@@ -191,10 +199,13 @@ class Simulator(Backend):
             support: {"_problem": lambda: None},
             toolchain.cuda: {"device_array": _allocate},
             scan: {
-                "kernel_for": lambda variant, device: variant,
                 "tuning_for": lambda capability, extent: TUNING,
                 "_plan": scan._plan.__wrapped__,
             },
+            reduce: {"_plan": reduce._plan.__wrapped__},
+            reduce_tiling: {"TUNING": REDUCE_TUNING},
+            elementwise: {"_plan": elementwise._plan.__wrapped__, "THREADS": 32},
+            building: {"build": lambda define, variant, _: (define(variant), variant.resources)},
             driver.Queue: {"__enter__": lambda self: None, "__exit__": lambda *_: None},
             driver: {
                 "card": lambda device: driver.Card("simulator", (0, 0)),

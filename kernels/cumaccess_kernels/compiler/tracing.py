@@ -4,6 +4,7 @@ A traced function is inlined with exact dtypes (Numba would widen int32 arithmet
 Python loops are unrolled. It stays an ordinary function, which other traced functions can call.
 """
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -128,8 +129,18 @@ def _pack(context: Any, kind: Any, result: Any) -> ir.Value:
     return as_bit(result) if kind == types.boolean else as_value(result).llvm
 
 
-def integers(kind: Any) -> types.Type:
-    """Return the Numba type of `int`, or of a named tuple of such fields, nested or not."""
-    if not hasattr(kind, "_fields"):
-        return types.int64
-    return types.BaseTuple.from_types([integers(f) for f in kind.__annotations__.values()], kind)
+def signature_of(kernel: Callable[..., None]) -> templates.Signature:
+    """Return a kernel's signature, from annotations that all come down to int64.
+
+    Each is `int`, a named tuple of such fields, or `Annotated[tuple[int, ...], length]`.
+    """
+    parameters = inspect.signature(kernel).parameters.values()
+    return types.void(*(_integers(each.annotation) for each in parameters))
+
+
+def _integers(kind: Any) -> types.Type:
+    if hasattr(kind, "__metadata__"):
+        return types.UniTuple(types.int64, *kind.__metadata__)
+    if hasattr(kind, "_fields"):
+        return types.BaseTuple.from_types(list(map(_integers, kind.__annotations__.values())), kind)
+    return types.int64

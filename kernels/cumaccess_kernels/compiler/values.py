@@ -9,16 +9,19 @@ from llvmlite import ir
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
+from . import floats
+
 # Where the function being traced puts its instructions.
 builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
 
 BOOL = np.dtype(bool)
+_HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
 Branch: TypeAlias = Callable[[], Any]
 
 
 def llvm_type(dtype: np.dtype, count: int = 0) -> ir.Type:
-    """Return the type of a scalar, or of a vector of `count`. A bool is a byte, as in memory."""
-    if dtype.kind == "f":
+    """Return the type of a scalar, or of a vector of `count`. Bool and float16 are their bits."""
+    if dtype.kind == "f" and dtype != _HALF:
         scalar = {4: ir.FloatType, 8: ir.DoubleType}[dtype.itemsize]()
     else:
         scalar = ir.IntType(8 * dtype.itemsize)
@@ -41,6 +44,8 @@ class Value(NDArrayOperatorsMixin):
             return NotImplemented
         dtypes = [getattr(value, "dtype", type(value)) for value in inputs]
         *wanted, result = ufunc.resolve_dtypes((*dtypes, None))
+        if _HALF in wanted:
+            raise TypeError("traced code cannot compute in float16; convert it first")
         count = _common_count(inputs)
         operands = [as_value(v, dtype, count) for v, dtype in zip(inputs, wanted, strict=True)]
         return Value(_UFUNCS[ufunc](*operands), result)
@@ -64,6 +69,10 @@ class Value(NDArrayOperatorsMixin):
         old, new, emit = self.dtype, np.dtype(dtype), builder.get()
         if new == old:
             return self
+        if old == _HALF:
+            return _from_half(self).astype(new)
+        if new == _HALF:
+            return _to_half(self)
         if new == BOOL:
             return self != 0
         if old.kind == "f" and new.kind != "f":
@@ -99,7 +108,8 @@ def as_value(value: Any, dtype: DTypeLike | None = None, count: int = 0) -> Valu
     """Return a constant or a value as a `Value` of `dtype`; a scalar is repeated `count` times."""
     if not isinstance(value, Value):
         constant = np.asarray(value, dtype)
-        items = (constant.view(np.uint8) if constant.dtype == BOOL else constant).tolist()
+        as_bits = constant.dtype in (BOOL, _HALF)
+        items = (constant.view(f"u{constant.itemsize}") if as_bits else constant).tolist()
         value = Value(
             llvm_type(constant.dtype, constant.ndim and constant.size)(items), constant.dtype
         )
@@ -157,6 +167,26 @@ def _truncate(value: Any) -> Any:
     return Value(builder.get().fptosi(value.llvm, llvm_type(int64, value.count)), int64)
 
 
+def _from_half(value: Value) -> Value:
+    if not floats.converts_halves(builder.get()):
+        return floats.from_half_by_hand(value)
+    return Value(floats.from_half(builder.get(), value.llvm), _SINGLE)
+
+
+def _to_half(value: Any) -> Value:
+    single = value.astype(_SINGLE)
+    if value.dtype == np.float64:  # an odd last bit marks what was lost, so that it rounds once
+        toward_zero = single.view(np.uint32) - (abs(single) > abs(value))
+        single = (toward_zero | (single != value)).view(_SINGLE)
+    if not floats.converts_halves(builder.get()):
+        return floats.to_half_by_hand(single)
+    return Value(floats.to_half(builder.get(), single.llvm), _HALF)
+
+
+def _to_whole(name: str) -> Callable[[Value], ir.Value]:
+    return lambda value: floats.to_whole(builder.get(), name, value.llvm)
+
+
 def _arithmetic(**instructions: str) -> Callable[[Value, Value], ir.Value]:
     """Choose an instruction by the kind of dtype, which each keyword lists."""
     by_kind = {kind: name for kinds, name in instructions.items() for kind in kinds}
@@ -182,10 +212,17 @@ def _absolute(value: Any) -> ir.Value:
     return (value.view(unsigned) & (np.iinfo(unsigned).max >> 1)).view(value.dtype).llvm
 
 
+def _copysign(size: Any, sign: Any) -> ir.Value:
+    unsigned = np.dtype(f"u{size.dtype.itemsize}")
+    top = np.iinfo(unsigned).max // 2 + 1
+    return (abs(size).view(unsigned) | sign.view(unsigned) & top).view(size.dtype).llvm
+
+
 _UFUNCS: dict[np.ufunc, Callable[..., ir.Value]] = {
     np.add: _arithmetic(f="fadd", iu="add", b="or_"),
     np.subtract: _arithmetic(f="fsub", iu="sub"),
     np.multiply: _arithmetic(f="fmul", iu="mul", b="and_"),
+    np.true_divide: _arithmetic(f="fdiv"),
     np.floor_divide: _arithmetic(u="udiv"),
     np.bitwise_and: _arithmetic(iub="and_"),
     np.bitwise_or: _arithmetic(iub="or_"),
@@ -199,6 +236,11 @@ _UFUNCS: dict[np.ufunc, Callable[..., ir.Value]] = {
     np.equal: _comparison("=="),
     np.not_equal: _comparison("!="),
     np.absolute: _absolute,
+    np.copysign: _copysign,
+    np.floor: _to_whole("floor"),
+    np.ceil: _to_whole("ceil"),
+    np.trunc: _to_whole("trunc"),
+    np.rint: _to_whole("rint"),
     np.isnan: lambda a: (a != a).llvm,
     np.minimum: lambda a, b: np.where((a < b) | np.isnan(a), a, b).llvm,
     np.maximum: lambda a, b: np.where((a > b) | np.isnan(a), a, b).llvm,

@@ -4,12 +4,16 @@ Numba's own `parallel=True` kills a forked child (OpenMP) or aborts when two thr
 (workqueue). Kernels that release the GIL, on an ordinary pool, survive both.
 """
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
+from itertools import pairwise
 from threading import Lock
+from typing import Any
 
 ELEMENTS_PER_THREAD = 1 << 18  # less work than this does not repay waking a thread
 _MOST_THREADS = 1024  # they start only as they are needed
@@ -24,6 +28,25 @@ def _reset() -> None:
 _reset()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_reset)  # a child has none of its parent's threads
+
+
+def worth_waking(threads: int, shape: tuple[int, ...]) -> int:
+    """Return how many of `threads` threads the work on an array can keep busy."""
+    return max(1, min(threads, math.prod(shape) // ELEMENTS_PER_THREAD))
+
+
+def ranges(count: int, threads: int) -> list[tuple[int, int]]:
+    """Share `range(count)` evenly, and return the start and stop of each share."""
+    parts = min(count, threads)
+    return list(pairwise(count * i // parts for i in range(parts + 1)))
+
+
+def for_each(task: Callable[[Any], object], shares: list[Any]) -> None:
+    """Call `task` with each share, on as many threads."""
+    if len(shares) == 1:
+        task(shares[0])
+    else:
+        run((partial(task, share) for share in shares), len(shares))
 
 
 def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:

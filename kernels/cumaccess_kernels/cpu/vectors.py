@@ -1,18 +1,20 @@
-"""Vectors of elements and of states: loading, storing and scanning them."""
+"""Vectors of elements and of states: loading, storing, scanning and folding them."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 
 from ..compiler.memory import load, store
-from ..compiler.values import Branch, Value, as_value, builder, either, stack
+from ..compiler.values import Branch, Value, as_value, either, stack
 from ..operators import Operator, State, Values
 from ..operators.base import choose
+from ..operators.words import WORD
 
 # The elements in a vector. It is the same on every processor, so that the order of additions is
 # too; LLVM splits a vector into as many registers as it must.
 WIDTH = 8
+UNSETTLED = 64  # the most steps between settlings, as a shortcut needs
 
 
 class Span(NamedTuple):
@@ -23,8 +25,14 @@ class Span(NamedTuple):
     filled: Values  # from 1 to `width`
     width: int
 
-    def load(self, dtype: np.dtype) -> Value:
-        """Read the elements. The last one fills the rest of the vector."""
+    def word(self, index: int) -> "Span":
+        """Return where one word of each element lies, if the elements are packed states."""
+        return self._replace(address=self.address + index * WORD.itemsize)
+
+    def load(self, dtype: np.dtype) -> Values:
+        """Read the elements, or the words of packed states. The last fills the rest of a vector."""
+        if dtype.shape:
+            return [self.word(index).load(WORD) for index in range(*dtype.shape)]
         stored = np.dtype(np.uint8) if dtype.kind == "b" else dtype  # any byte but 0 is true
         return self._by_stride(
             dtype.itemsize,
@@ -88,36 +96,17 @@ def scan_vector(operator: Operator, states: State) -> State:
     return states
 
 
-def state_size(operator: Operator) -> int:
-    """Return the bytes that one lane takes in a row of states."""
-    return sum(field.itemsize for field in operator.identity)
+def cheapest(operator: Operator, values: Values, work: Callable[[Operator], Any]) -> Any:
+    """Work on a vector by the operator's shortcut, if it has one that takes all these values."""
+    if (shortcut := operator.shortcut) is None:
+        return work(operator)
+    fits = shortcut.refuses(values).any() == 0
+    return either(fits, lambda: work(shortcut.operator), lambda: work(operator))
 
 
-def _fields(operator: Operator, row: Values, lane: Values) -> list[tuple[Values, np.dtype]]:
-    """Locate a lane in a row of states, which holds a vector of each field in turn."""
-    at = row + (lane & -WIDTH) * state_size(operator)
-    fields = []
-    for field in operator.identity:
-        fields.append((at + (lane & WIDTH - 1) * field.itemsize, field.dtype))
-        at = at + WIDTH * field.itemsize
-    return fields
-
-
-def load_state(operator: Operator, row: Values, lane: Values, count: int = 0) -> State:
-    """Read one lane's state, or with `count=WIDTH` the vector of states that starts there."""
-    return tuple(load(at, dtype, count) for at, dtype in _fields(operator, row, lane))
-
-
-def store_state(operator: Operator, row: Values, lane: Values, state: State) -> None:
-    """Write one state or a vector of them."""
-    for (at, _), field in zip(_fields(operator, row, lane), state, strict=True):
-        store(_disguised(at), field)
-
-
-def _disguised(address: Value) -> Value:
-    """Hide that a store goes where a load came from.
-
-    LLVM would turn "load, choose, store" into a masked store, which is very slow on AMD.
-    """
-    kind = ir.FunctionType(address.llvm.type, [address.llvm.type])
-    return Value(builder.get().asm(kind, "", "=r,0", [address.llvm], False), address.dtype)
+def fold_vector(operator: Operator, states: State, width: int) -> State:
+    """Merge the halves of a vector, again and again, until `width` states are left."""
+    while (half := states[0].count // 2) >= width:
+        halves = (pick(states, list(range(start, start + half))) for start in (0, half))
+        states = operator.merge(*halves)
+    return states

@@ -1,12 +1,17 @@
 """The few calls made to the CUDA driver. Streams and memory are plain integers here."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from types import TracebackType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from cuda.bindings import driver as api
+
+from ..views import View
+
+# Allocates bytes that stay valid, once dropped, for the work that is already queued.
+Scratch: TypeAlias = Callable[[int], View]
 
 _Attribute = api.CUdevice_attribute
 

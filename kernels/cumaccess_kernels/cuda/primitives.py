@@ -1,4 +1,4 @@
-"""All that the kernel asks of the hardware. The simulator tests have a twin of each function.
+"""All that the kernels ask of the hardware. The simulator tests have a twin of each function.
 
 Global memory is reached by 64-bit address, and shared memory by 32-bit offset, both in bytes.
 """

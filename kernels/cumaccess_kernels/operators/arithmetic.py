@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .base import Operator, Shortcut, State, Values
+from .base import Commutative, Shortcut, State, Values
 
 
-class Sum(Operator):
-    """The running sum."""
+class Sum(Commutative):
+    """The sum."""
 
     @property
     def _wide(self) -> np.dtype:
@@ -27,8 +27,8 @@ class Sum(Operator):
         return (left[0] + right[0],)
 
 
-class Product(Operator):
-    """The running product.
+class Product(Commutative):
+    """The product.
 
     A float state is a mantissa and an exponent, both float64, so the product of one tile cannot
     overflow or vanish on its own. A settled mantissa is 0, inf, NaN or of a size in [1, 2).

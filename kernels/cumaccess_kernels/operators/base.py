@@ -28,6 +28,16 @@ class Operator(ABC):
         return self.dtype.kind != "f"
 
     @property
+    def counts(self) -> bool:
+        """Whether `lift` looks at positions. If not, a reduction may join its axes in any order."""
+        return False
+
+    @property
+    def missing(self) -> Values:
+        """The result that stands for none."""
+        return self.dtype.type(np.nan)
+
+    @property
     @abstractmethod
     def identity(self) -> State:
         """The state that changes no other. Its NumPy scalars give the dtypes of every state."""
@@ -54,6 +64,10 @@ class Operator(ABC):
     def combine(self, left: State, right: State) -> State:
         """Join two neighbouring runs. This is associative, and is never assumed to commute."""
 
+    def merge(self, one: State, other: State) -> State:
+        """Join two runs whose elements may interleave, as only a reduction does."""
+        raise NotImplementedError(f"{type(self).__name__} depends on order, so it cannot reduce")
+
     def settle(self, state: State) -> State:
         """Return an equivalent state that is fit for more combining.
 
@@ -63,7 +77,10 @@ class Operator(ABC):
         return state
 
     def finish(self, state: State, value: Values) -> Values:
-        """Return the result to show at an element, given the state there and its own value."""
+        """Return the result to show at an element, given the state there and its own value.
+
+        A reduction has no element to show it at, and gives None.
+        """
         return state[0].astype(self.dtype)
 
 
@@ -74,21 +91,11 @@ class Shortcut(NamedTuple):
     refuses: Callable[[Values], Values]
 
 
-class Copy(Operator):
-    """Each element as it is, so that an engine can move data between any two layouts."""
+class Commutative(Operator):
+    """An operator for which the order of the elements does not matter."""
 
-    @property
-    def identity(self) -> State:
-        return (np.uint8(0),)
-
-    def lift(self, value: Values, position: Values) -> State:
-        return self.identity
-
-    def combine(self, left: State, right: State) -> State:
-        return left
-
-    def finish(self, state: State, value: Values) -> Values:
-        return value
+    def merge(self, one: State, other: State) -> State:
+        return self.combine(one, other)
 
 
 def choose(condition: Values, if_true: State, if_false: State) -> State:

@@ -1,4 +1,4 @@
-"""Minima and maxima. Of equal values (0.0 and -0.0), the earlier wins."""
+"""Minima and maxima. Of equal values (0.0 and -0.0), a scan keeps the earlier."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from .base import Operator, State, Values, choose
+from .base import Commutative, State, Values, choose
 
 
 @dataclass(frozen=True)
-class Extreme(Operator):
+class Extreme(Commutative):
     """The best value so far.
 
     Where NaN "loses" to every number, this does the work of `Skip(MissingUntilSeen(...))` with
@@ -24,7 +24,8 @@ class Extreme(Operator):
     def _worst(self) -> Values: ...
 
     @abstractmethod
-    def _beats(self, challenger: Values, holder: Values) -> Values: ...
+    def beats(self, challenger: Values, holder: Values) -> Values:
+        """Tell whether one value is strictly better than another."""
 
     @property
     def exact(self) -> bool:
@@ -38,31 +39,31 @@ class Extreme(Operator):
         return (value,)
 
     def combine(self, left: State, right: State) -> State:
-        replaced = self._beats(right[0], left[0])
+        replaced = self.beats(right[0], left[0])
         if self.nan != "absent":
             replaced = replaced | np.isnan(right[0] if self.nan == "wins" else left[0])
         return choose(replaced, right, left)
 
 
 class Minimum(Extreme):
-    """The running minimum."""
+    """The minimum."""
 
     @property
     def _worst(self) -> Values:
         return _bounds(self.dtype)[1]
 
-    def _beats(self, challenger: Values, holder: Values) -> Values:
+    def beats(self, challenger: Values, holder: Values) -> Values:
         return challenger < holder
 
 
 class Maximum(Extreme):
-    """The running maximum."""
+    """The maximum."""
 
     @property
     def _worst(self) -> Values:
         return _bounds(self.dtype)[0]
 
-    def _beats(self, challenger: Values, holder: Values) -> Values:
+    def beats(self, challenger: Values, holder: Values) -> Values:
         return challenger > holder
 
 

@@ -1,65 +1,26 @@
 """Wrappers that give any operator its treatment of missing values."""
 
-from dataclasses import dataclass, field, replace
-
 import numpy as np
 
-from .base import Operator, Shortcut, State, Values, choose
+from .base import State, Values, choose
+from .wrappers import Wrapper
 
 
-@dataclass(frozen=True)
-class _Wrapper(Operator):
-    dtype: np.dtype = field(init=False, repr=False)
-    inner: Operator
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "dtype", self.inner.dtype)
-
-    @property
-    def exact(self) -> bool:
-        return self.inner.exact
-
-    @property
-    def identity(self) -> State:
-        return self.inner.identity
-
-    @property
-    def empty(self) -> State:
-        return self.inner.empty
-
-    @property
-    def shortcut(self) -> Shortcut | None:
-        inner = self.inner.shortcut
-        return inner and inner._replace(operator=replace(self, inner=inner.operator))
-
-    def lift(self, value: Values, position: Values) -> State:
-        return self.inner.lift(value, position)
-
-    def combine(self, left: State, right: State) -> State:
-        return self.inner.combine(left, right)
-
-    def settle(self, state: State) -> State:
-        return self.inner.settle(state)
-
-    def finish(self, state: State, value: Values) -> Values:
-        return self.inner.finish(state, value)
-
-
-class Skip(_Wrapper):
+class Skip(Wrapper):
     """Leave missing elements out, so that their positions show the result so far."""
 
     def lift(self, value: Values, position: Values) -> State:
         return choose(np.isnan(value), self.empty, self.inner.lift(value, position))
 
 
-class KeepGaps(_Wrapper):
+class KeepGaps(Wrapper):
     """Show missing wherever the element itself is missing."""
 
     def finish(self, state: State, value: Values) -> Values:
-        return np.where(np.isnan(value), self.dtype.type(np.nan), self.inner.finish(state, value))
+        return np.where(np.isnan(value), self.missing, self.inner.finish(state, value))
 
 
-class MissingUntilSeen(_Wrapper):
+class MissingUntilSeen(Wrapper):
     """Show missing, not the inner operator's starting value, until an element is taken in."""
 
     @property
@@ -76,9 +37,12 @@ class MissingUntilSeen(_Wrapper):
     def combine(self, left: State, right: State) -> State:
         return (*self.inner.combine(left[:-1], right[:-1]), left[-1] | right[-1])
 
+    def merge(self, one: State, other: State) -> State:
+        return (*self.inner.merge(one[:-1], other[:-1]), one[-1] | other[-1])
+
     def settle(self, state: State) -> State:
         return (*self.inner.settle(state[:-1]), state[-1])
 
     def finish(self, state: State, value: Values) -> Values:
         result = self.inner.finish(state[:-1], value)
-        return np.where(state[-1] != 0, result, self.dtype.type(np.nan))
+        return np.where(state[-1] != 0, result, self.missing)

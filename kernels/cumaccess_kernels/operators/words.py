@@ -25,6 +25,11 @@ def word_count(operator: Operator) -> int:
     return len(to_words(operator.identity))
 
 
+def packed_dtype(operator: Operator) -> np.dtype:
+    """Return the dtype of a state in memory: its words side by side."""
+    return np.dtype((WORD, (word_count(operator),)))
+
+
 def to_words(state: State) -> list[Values]:
     """Return one word for each field, or two (the low one first) for a 64-bit field."""
     words = []

@@ -1,0 +1,93 @@
+"""Scan a Series or a DataFrame."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._checks import has_kernel
+from ..._scans.request import Request
+from ..labels import positions_of
+from . import blocks
+from .blocks import Labelled
+from .positions import comparable, comparable_rows, labelled
+
+
+def scan(
+    request: Request, obj: Labelled, axis: object, numeric_only: object, initial: Any
+) -> Labelled:
+    """Return a scan with the labels, class and metadata of `obj`."""
+    index = blocks.axis_number(axis, obj.ndim)
+    obj = blocks.select(obj, numeric_only)
+    if obj.ndim == 2 and initial is not None:
+        initial = _align(initial, obj.axes[1 - index])
+    result = _scan_rows(request, obj, initial) if index else _scan_columns(request, obj, initial)
+    if request.operation.result == "label":
+        result = labelled(result, obj.axes[index])
+    return result.__finalize__(obj, method=request.name)
+
+
+def _align(initial: Any, lanes: pd.Index) -> Any:
+    """Return `initial` as a scalar, or with one value for each of `lanes`."""
+    if isinstance(initial, Mapping):
+        initial = pd.Series(initial, dtype=object)  # so that no integer passes through a float
+    if isinstance(initial, pd.Series):
+        initial = initial.iloc[positions_of(lanes, initial.index, "initial")]
+    if isinstance(initial, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        initial = initial.to_numpy(None if has_kernel(initial.dtype) else object)
+    elif not hasattr(initial, "shape"):
+        initial = np.array(initial, object)
+    if initial.shape not in ((), lanes.shape):
+        raise ValueError(
+            f"initial must be a scalar, a Series, a dict or {len(lanes)} values, "
+            f"not of shape {initial.shape}"
+        )
+    return initial
+
+
+def _scan_columns(request: Request, obj: Labelled, initial: Any) -> Labelled:
+    per_column = obj.ndim == 2 and initial is not None and initial.ndim > 0
+
+    def prepare(values: Any, columns: Any) -> Any:
+        own = initial[columns] if per_column else initial
+        if request.operation.locates:
+            values = comparable(values)
+        if has_kernel(values.dtype):
+            return request.prepare(values, -1, own)
+        # pandas refuses a dtype only by trying, so this has to run before the kernels do.
+        return blocks.only_block(_pandas_own(request, blocks.as_labelled(values), 0, own))
+
+    return blocks.with_blocks(obj, blocks.each_block(obj, prepare))
+
+
+def _scan_rows(request: Request, frame: pd.DataFrame, initial: Any) -> pd.DataFrame:
+    """Scan across the columns, in their common dtype."""
+    out = None
+    if request.operation.locates:
+        values = comparable_rows(frame)
+    elif (common := blocks.common_dtype(frame, request.dtype is not None)) is None:
+        return _pandas_own(request, frame, 1, initial)
+    elif not blocks.is_one_array(frame) and np.can_cast(common, request.result_dtype(common)):
+        # Gathering makes the only copy.
+        values = out = frame.to_numpy(request.result_dtype(common), copy=True)
+    else:
+        values = frame.to_numpy(common)
+    values = request.prepare(values, 1, initial, out)()
+    return frame._constructor(
+        values, index=frame.index.view(), columns=frame.columns.view(), copy=False
+    )
+
+
+def _pandas_own(request: Request, obj: Labelled, axis: int, initial: Any) -> Labelled:
+    method = blocks.own_method(
+        obj,
+        request.name,
+        gaps=request.skipna and request.gaps != "keep",
+        reverse=request.reverse,
+        exclusive=request.exclusive,
+        initial=initial is not None,
+        dtype=request.dtype is not None,
+        engine=request.engine == "cuda",
+    )
+    return method(axis=axis, skipna=request.skipna)

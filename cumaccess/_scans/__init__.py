@@ -1,0 +1,1 @@
+"""Scans: the public functions, and the way from their arguments to a job."""

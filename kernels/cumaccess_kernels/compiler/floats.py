@@ -1,0 +1,89 @@
+"""Instructions on floats that differ between targets. A float16 is held as its 16 bits."""
+
+import platform
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import codegen, config
+from numba.core.cgutils import get_or_insert_function
+
+_PTX_ROUNDINGS = {"floor": "rmi", "ceil": "rpi", "trunc": "rzi", "rint": "rni"}
+_PTX_REGISTERS = {"i16": "h", "float": "f", "double": "d"}
+
+
+def _on_gpu(emit: ir.IRBuilder) -> bool:
+    return emit.module.triple.startswith("nvptx")
+
+
+def _ptx(emit: ir.IRBuilder, instruction: str, result: ir.Type, value: ir.Value) -> ir.Value:
+    registers = f"={_PTX_REGISTERS[str(result)]},{_PTX_REGISTERS[str(value.type)]}"
+    kind = ir.FunctionType(result, [value.type])
+    return emit.asm(kind, f"{instruction} $0, $1;", registers, [value], False)
+
+
+def _like(value: ir.Value, scalar: ir.Type) -> ir.Type:
+    return ir.VectorType(scalar, value.type.count) if hasattr(value.type, "count") else scalar
+
+
+def to_whole(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
+    """Emit floor, ceil, trunc or rint. NVIDIA's compiler refuses LLVM's own last two."""
+    scalar = getattr(value.type, "element", value.type).intrinsic_name
+    if _on_gpu(emit):
+        return _ptx(emit, f"cvt.{_PTX_ROUNDINGS[name]}.{scalar}.{scalar}", value.type, value)
+    suffix = f"v{value.type.count}{scalar}" if hasattr(value.type, "count") else scalar
+    kind = ir.FunctionType(value.type, [value.type])
+    return emit.call(get_or_insert_function(emit.module, kind, f"llvm.{name}.{suffix}"), [value])
+
+
+def converts_halves(emit: ir.IRBuilder) -> bool:
+    """Tell whether the target can convert float16. If not, LLVM calls a function that is absent."""
+    return _on_gpu(emit) or _cpu_converts_halves()
+
+
+@cache
+def _cpu_converts_halves() -> bool:
+    if platform.machine().lower() in ("arm64", "aarch64"):
+        return True
+    chosen = config.CPU_FEATURES
+    features = codegen.get_host_cpu_features() if chosen is None else chosen
+    return {"+avx", "+f16c"} <= set(features.split(","))
+
+
+def from_half(emit: ir.IRBuilder, bits: ir.Value) -> ir.Value:
+    """Emit the float32 of a float16."""
+    if _on_gpu(emit):
+        return _ptx(emit, "cvt.f32.f16", ir.FloatType(), bits)
+    return emit.fpext(emit.bitcast(bits, _like(bits, ir.HalfType())), _like(bits, ir.FloatType()))
+
+
+def to_half(emit: ir.IRBuilder, single: ir.Value) -> ir.Value:
+    """Emit the float16 nearest to a float32."""
+    if _on_gpu(emit):
+        return _ptx(emit, "cvt.rn.f16.f32", ir.IntType(16), single)
+    half = emit.fptrunc(single, _like(single, ir.HalfType()))
+    return emit.bitcast(half, _like(single, ir.IntType(16)))
+
+
+_SHIFT, _REBIAS = 23 - 10, (127 - 15) << 23  # from float16's fields to float32's
+
+
+def from_half_by_hand(half: Any) -> Any:
+    """Do as `from_half`, in NumPy's terms."""
+    bits = half.view(np.uint16).astype(np.uint32)
+    size = bits & 0x7FFF
+    normal = np.where(size < 0x7C00, (size << _SHIFT) + _REBIAS, size << _SHIFT | 0x7F800000)
+    subnormal = (size.astype(np.float32) * 2.0**-24).view(np.uint32)
+    return (np.where(size < 0x400, subnormal, normal) | (bits ^ size) << 16).view(np.float32)
+
+
+def to_half_by_hand(single: Any) -> Any:
+    """Do as `to_half`, in NumPy's terms."""
+    size = abs(single)
+    bits = size.view(np.uint32)
+    normal = bits - _REBIAS + 0xFFF + (bits >> _SHIFT & 1) >> _SHIFT
+    subnormal = (size + 0.5).view(np.uint32) & 0x7FF  # the last bit of 0.5 is worth 2^-24
+    half = np.where(size < 2.0**-14, subnormal, np.minimum(normal, 0x7C00))
+    half = np.where(np.isnan(size), 0x7E00, half) | (single.view(np.uint32) ^ bits) >> 16
+    return half.astype(np.uint16).view(np.float16)

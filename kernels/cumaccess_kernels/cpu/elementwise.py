@@ -1,0 +1,89 @@
+"""Maps: each thread takes a box of the array, a vector at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from typing import TypeAlias
+
+import numpy as np
+
+from ..compiler.tracing import Static, traced
+from ..jobs import Map, Operands
+from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map
+from ..operators import Elementwise, Values
+from ..operators.elementwise import Constants
+from . import pool
+from .building import build
+from .vectors import WIDTH, Span
+
+_WIDTH = 2 * WIDTH
+_RUN = 4096  # columns at a time: if they are strided, the next step finds their lines in cache
+
+_Kernel: TypeAlias = Callable[[Piece, tuple[int, ...], Constants], None]
+
+
+def run(job: Map, operands: Operands, threads: int) -> None:
+    """Run a map."""
+    pieces, kernel, boxes = _plan(job, threads)
+    for origins in pieces.origins(operands):
+        pool.for_each(partial(_run, kernel, operands, origins, job.constants), boxes)
+
+
+def _run(
+    kernel: _Kernel,
+    operands: Operands,  # stay alive for as long as any thread runs
+    origins: tuple[int, ...],
+    constants: Constants,
+    box: Piece,
+) -> None:
+    kernel(box, origins, constants)
+
+
+@lru_cache(maxsize=256)
+def _plan(job: Map, threads: int) -> tuple[Cut, _Kernel, list[Piece]]:
+    pieces = cut_map(job)
+    piece = pieces.piece
+    outer, length, inner = piece.extent
+    if inner < min(_WIDTH, length):  # too few columns to fill a vector
+        operands = (Strided(address, o, i, step) for address, o, step, i in piece[1:])
+        piece = Piece(Extent(outer, inner, length), *operands)
+    threads = pool.worth_waking(threads, piece.extent)
+    sizes = piece.extent
+    # The outermost axis that shares out evenly keeps the threads furthest apart.
+    axis = next(i for i, size in enumerate(sizes) if size >= min(16 * threads, max(sizes)))
+    boxes = []
+    for start, stop in pool.ranges(sizes[axis], threads):
+        origin, extent = [0, 0, 0], list(sizes)
+        origin[axis], extent[axis] = start, stop - start
+        boxes.append(piece.part(origin, Extent(*extent)))
+    return pieces, _kernel_for(_Variant(job.operator)), boxes
+
+
+@dataclass(frozen=True)
+class _Variant(Static):
+    operator: Elementwise
+
+
+@cache
+def _kernel_for(variant: _Variant) -> _Kernel:
+    def map_box(box: Piece, origins: Origins, constants: Constants) -> None:
+        columns = box.extent.inner
+        for outer in range(box.extent.outer):
+            for first in range(0, columns, _RUN):
+                for step in range(box.extent.length):
+                    for column in range(first, min(first + _RUN, columns), _WIDTH):
+                        _map_vector(variant, box, origins, (outer, step, column), constants)
+
+    return build(map_box, variant)
+
+
+@traced
+def _map_vector(
+    variant: _Variant, box: Piece, origins: Origins, at: tuple[Values, ...], constants: Constants
+) -> None:
+    box, operator = box.placed(origins), variant.operator
+    filled = np.minimum(box.extent.inner - at[2], _WIDTH)
+    source, target = (
+        Span(each.at(*at), each.inner, filled, _WIDTH) for each in (box.source, box.target)
+    )
+    target.store(operator.apply(source.load(operator.dtype), constants))

@@ -1,0 +1,53 @@
+"""The kernel: one thread's share of a stage, box by box."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ...compiler.tracing import traced
+from ...layout import Extent, Origins, Piece, divide
+from ...operators import Values
+from ..building import build
+from .sweeps import Variant, sweep_across, sweep_along
+
+
+class Share(NamedTuple):
+    """A range of boxes. A box is one part of each of some adjacent lanes."""
+
+    first: int
+    last: int  # one past the end
+    width: int  # the lanes in a box
+    steps: int
+    across: int  # boxes side by side along the inner axis
+    parts: int  # of a lane
+    part_stride: Values  # as in a `Stage`
+    depth: int  # the steps that `sweep_across` takes before it turns to the next lanes
+
+
+Kernel: TypeAlias = Callable[[Piece, tuple[int, ...], Share, int], None]
+
+
+@cache
+def kernel_for(variant: Variant) -> Kernel:
+    """Compile or load a kernel. `row` is the address of a row of states of the thread's own."""
+    sweep = sweep_along if variant.along else sweep_across
+
+    def reduce_share(piece: Piece, origins: Origins, share: Share, row: int) -> None:
+        for number in range(share.first, share.last):
+            box = _find_box(piece, origins, share, number)
+            sweep(variant, box, share.part_stride == 0, row, share.depth)
+
+    return build(reduce_share, variant)
+
+
+@traced
+def _find_box(piece: Piece, origins: Origins, share: Share, number: Values) -> Piece:
+    rest, beside = divide(number, share.across)
+    outer, part = divide(rest, share.parts)
+    step, lane = part * share.steps, beside * share.width
+    steps: Values = np.minimum(piece.extent.length - step, share.steps)
+    lanes: Values = np.minimum(piece.extent.inner - lane, share.width)
+    placed = piece.placed(origins._replace(target=origins.target + part * share.part_stride))
+    return placed.part((outer, step, lane), Extent(1, steps, lanes))

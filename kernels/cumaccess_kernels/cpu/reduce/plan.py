@@ -1,0 +1,101 @@
+"""Choose the kernels for a reduction and share the work among threads."""
+
+import ctypes
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...jobs import Operands, Reduction
+from ...layout import Cut, ceil_div
+from ...operators import Resumed
+from ...stages import Stage, stages
+from ...views import View
+from .. import pool
+from ..rows import WIDEST_BUNDLE, aligned, row_size_for, scratch_type
+from ..vectors import UNSETTLED, WIDTH
+from .kernel import Kernel, Share, kernel_for
+from .sweeps import LONG, Variant
+
+# The elements in a box, and the fewest steps in a part. They fix the order of additions, so the
+# number of threads has no say in them.
+_BOX = 1 << 16
+_SHORTEST_PART = 512
+_STREAMS = 8  # rows that the processor can prefetch side by side
+
+
+def run(job: Reduction, operands: Operands, threads: int) -> None:
+    """Run a reduction."""
+    source, result, _ = operands
+    for plan in _plan(job, threads):
+        target = _table(plan.table_size) if plan.table_size else result
+        views = source, target, None
+        for origins in plan.cut.origins(views):
+            pool.for_each(partial(_run, plan, views, origins), plan.shares)
+        source = target
+
+
+def _table(size: int) -> View:
+    memory = np.empty(size, np.uint8)
+    return View(memory, memory.ctypes.data)
+
+
+class _Plan(NamedTuple):
+    cut: Cut
+    kernel: Kernel
+    shares: list[Share]
+    table_size: int
+    row: type[ctypes.Array]
+
+
+def _run(
+    plan: _Plan,
+    operands: Operands,  # stay alive for as long as any thread runs
+    origins: tuple[int, ...],
+    share: Share,
+) -> None:
+    row = plan.row()
+    plan.kernel(plan.cut.piece, origins, share, aligned(row))
+
+
+@lru_cache(maxsize=256)
+def _plan(job: Reduction, threads: int) -> list[_Plan]:
+    return [_plan_stage(stage, threads) for stage in stages(job, lambda each: _box(each).steps)]
+
+
+class _Box(NamedTuple):
+    cut: Cut
+    along: bool
+    width: int
+    steps: int
+
+
+def _box(stage: Stage) -> _Box:
+    pieces = stage.cut
+    outer, length, inner = pieces.piece.extent
+    if inner < min(WIDTH, outer) and length < LONG:  # only the outer axis can fill a vector
+        pieces = pieces._replace(piece=pieces.piece.swapped(), interleaved=False)
+        inner = outer
+    along = inner < WIDTH or (length >= LONG and not pieces.interleaved)
+    width = min(inner, WIDEST_BUNDLE)
+    if not pieces.interleaved:
+        width = min(width, ceil_div(_BOX, length))
+    # Tables are small: one kernel will do for them all.
+    along = along and not isinstance(stage.operator, Resumed)
+    return _Box(
+        pieces, along, width, max(_BOX // width, _SHORTEST_PART) if pieces.interleaved else _BOX
+    )
+
+
+def _plan_stage(stage: Stage, threads: int) -> _Plan:
+    pieces, along, width, steps = _box(stage)
+    outer, length, inner = extent = pieces.piece.extent
+    across, parts = ceil_div(inner, width), ceil_div(length, steps)
+    depth = _STREAMS if pieces.interleaved and width > 2 * WIDTH else UNSETTLED
+    shares = [
+        Share(*boxes, width, steps, across, parts, stage.part_stride, depth)
+        for boxes in pool.ranges(outer * parts * across, pool.worth_waking(threads, extent))
+    ]
+    kernel = kernel_for(Variant(stage.operator, stage.dtype, along))
+    row = scratch_type(0 if along else row_size_for(stage.operator, width))
+    return _Plan(pieces, kernel, shares, stage.table_size, row)

@@ -1,0 +1,64 @@
+"""Rows of states in a thread's scratch memory: one state for each of some adjacent lanes."""
+
+import ctypes
+
+import numpy as np
+from llvmlite import ir
+
+from ..compiler.memory import load, store
+from ..compiler.values import Value, builder
+from ..layout import ceil_div
+from ..operators import Operator, State, Values
+from .vectors import WIDTH
+
+WIDEST_BUNDLE = 2048  # the most lanes in a row, which should stay in cache
+_LINE = 64  # bytes in a cache line
+
+
+def scratch_type(size: int) -> type[ctypes.Array]:
+    """Return a type whose instances have `size` bytes from their `aligned` address on."""
+    return ctypes.c_char * (size + _LINE)
+
+
+def aligned(scratch: ctypes.Array) -> int:
+    """Return the address of the first cache line in some scratch memory."""
+    return ctypes.addressof(scratch) + _LINE - 1 & -_LINE
+
+
+def row_size_for(operator: Operator, lanes: int) -> int:
+    """Return the bytes in a row of states."""
+    return WIDTH * ceil_div(lanes, WIDTH) * _state_size(operator)
+
+
+def _state_size(operator: Operator) -> int:
+    return sum(field.itemsize for field in operator.identity)
+
+
+def _fields(operator: Operator, row: Values, lane: Values) -> list[tuple[Values, np.dtype]]:
+    """Locate a lane in a row of states, which holds a vector of each field in turn."""
+    at = row + (lane & -WIDTH) * _state_size(operator)
+    fields = []
+    for field in operator.identity:
+        fields.append((at + (lane & WIDTH - 1) * field.itemsize, field.dtype))
+        at = at + WIDTH * field.itemsize
+    return fields
+
+
+def load_state(operator: Operator, row: Values, lane: Values, count: int = 0) -> State:
+    """Read one lane's state, or with `count=WIDTH` the vector of states that starts there."""
+    return tuple(load(at, dtype, count) for at, dtype in _fields(operator, row, lane))
+
+
+def store_state(operator: Operator, row: Values, lane: Values, state: State) -> None:
+    """Write one state or a vector of them."""
+    for (at, _), field in zip(_fields(operator, row, lane), state, strict=True):
+        store(_disguised(at), field)
+
+
+def _disguised(address: Value) -> Value:
+    """Hide that a store goes where a load came from.
+
+    LLVM would turn "load, choose, store" into a masked store, which is very slow on AMD.
+    """
+    kind = ir.FunctionType(address.llvm.type, [address.llvm.type])
+    return Value(builder.get().asm(kind, "", "=r,0", [address.llvm], False), address.dtype)

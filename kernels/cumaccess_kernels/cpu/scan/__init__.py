@@ -1,0 +1,1 @@
+"""Scans: a lane is cut into blocks, which threads may share."""

@@ -1,0 +1,125 @@
+"""Maps: each thread loads a few chunks of a tile, and stores their results."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiler.tracing import Static, traced
+from ..jobs import Map, Operands
+from ..layout import Cut, Origins, Piece, cut_map
+from ..operators import Elementwise, Values
+from ..operators.elementwise import Constants
+from ..operators.words import from_bits, to_bits
+from . import building, driver
+from . import primitives as gpu
+from .tiles import Tile, find_tile, inside, places
+from .tiling import WIDEST, Tiling, bits, cover, direction
+
+THREADS = 256
+_LOADS = 4  # wide ones, for each thread
+_NARROW_LOADS = 8  # at a time, where the array is unfit for wide ones
+
+
+@dataclass(frozen=True)
+class Variant(Static):
+    """All that the kernel is compiled for."""
+
+    operator: Elementwise
+    threads: int
+
+    @property
+    def chunk(self) -> int:
+        """The elements in one wide load or store."""
+        return WIDEST // self.operator.dtype.itemsize
+
+    @property
+    def slots(self) -> int:
+        """The elements in a tile."""
+        return self.threads * _LOADS * self.chunk
+
+    @property
+    def resources(self) -> building.Resources:
+        """What a block takes."""
+        return building.Resources(self.threads, 4, 0)
+
+
+def run(job: Map, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
+    """Queue a map."""
+    plan = _plan(job, queue.device)
+    piece, size = plan.cut.piece, job.dtype.itemsize
+    for origins in plan.cut.origins(operands):
+        pairs = (piece.source, origins[0]), (piece.target, origins[1])
+        wide = all(direction(*pair, size, WIDEST // size, True) == 1 for pair in pairs)
+        arguments = (*plan.arguments, wide, *origins, *job.constants)
+        driver.launch(queue, plan.kernel, plan.blocks, arguments)
+
+
+class _Plan(NamedTuple):
+    cut: Cut
+    kernel: driver.Kernel
+    blocks: int
+    arguments: tuple[int, ...]
+
+
+@lru_cache(maxsize=256)
+def _plan(job: Map, device: int) -> _Plan:
+    pieces, variant = cut_map(job), Variant(job.operator, THREADS)
+    extent, tile_bits = pieces.piece.extent, bits(variant.slots)
+    column_bits = min(bits(extent.inner), tile_bits)
+    step_bits = min(bits(extent.length), tile_bits - column_bits)
+    tiling = cover(extent, tile_bits - step_bits - column_bits, step_bits, column_bits)
+    kernel = building.build(define, variant, device)
+    return _Plan(pieces, kernel, tiling.strips * tiling.depth, (*chain(*pieces.piece), *tiling))
+
+
+def define(variant: Variant) -> Callable[[Piece, Tiling, int, Origins, Constants], None]:
+    """Return the kernel as a Python function."""
+    chunk, slots, stride = variant.chunk, variant.slots, variant.threads * _NARROW_LOADS
+
+    def map_tile(
+        piece: Piece, tiling: Tiling, wide: int, origins: Origins, constants: Constants
+    ) -> None:
+        tile = find_tile(piece, origins, tiling, gpu.block_index())
+        if wide and tile.part.extent.inner & chunk - 1 == 0:
+            _map_wide(variant, tile, constants)
+        else:
+            first = np.int32(0)
+            while first < slots:
+                _map_narrow(variant, tile, first, constants)
+                first = np.int32(first + stride)
+
+    return map_tile
+
+
+@traced
+def _map_wide(variant: Variant, tile: Tile, constants: Constants) -> None:
+    _map(variant, tile, gpu.thread_index() * variant.chunk, variant.chunk, _LOADS, constants)
+
+
+@traced
+def _map_narrow(variant: Variant, tile: Tile, first: Values, constants: Constants) -> None:
+    _map(variant, tile, first + gpu.thread_index(), 1, _NARROW_LOADS, constants)
+
+
+def _map(
+    variant: Variant, tile: Tile, slot: Values, width: int, count: int, constants: Constants
+) -> None:
+    """Map `count` chunks of `width` elements. Every load starts before the first is waited for."""
+    operator, part = variant.operator, tile.part
+    unsigned = np.dtype(f"u{operator.dtype.itemsize}")
+    sources, targets = (
+        places(tile, operand, slot, variant.threads * width, count)
+        for operand in (part.source, part.target)
+    )
+    wanted = [inside(tile, slot + ahead) for ahead, _ in sources]
+    chunks = [
+        gpu.load(np.where(is_wanted, address, part.source.address), unsigned, width)
+        for is_wanted, (_, address) in zip(wanted, sources, strict=True)
+    ]
+    for is_wanted, chunk, (_, address) in zip(wanted, chunks, targets, strict=True):
+        results = [operator.apply(from_bits(each, operator.dtype), constants) for each in chunk]
+        gpu.when(is_wanted, gpu.store, address, list(map(to_bits, results)))

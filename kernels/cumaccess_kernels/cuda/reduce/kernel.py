@@ -1,0 +1,34 @@
+"""The kernel. Each block reduces one part of some lanes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ...layout import Origins, Piece
+from .. import primitives as gpu
+from ..tiles import find_tile
+from ..tiling import Tiling
+from .teams import merge_team
+from .threads import deliver, find_place, fold_chunks
+from .variant import Variant
+
+
+class Settings(NamedTuple):
+    """The kernel's other arguments."""
+
+    team_bits: int
+    part_stride: int  # as in a `Stage`
+    aligned: int  # whether the source is fit for wide loads
+
+
+def define(variant: Variant) -> Callable[[Piece, Tiling, Settings, Origins], None]:
+    """Return the kernel as a Python function."""
+
+    def reduce_tile(piece: Piece, tiling: Tiling, settings: Settings, origins: Origins) -> None:
+        tile = find_tile(piece, origins, tiling, gpu.block_index())
+        place = find_place(variant, tile, settings.team_bits)
+        totals = fold_chunks(variant, tile, place, settings.aligned)
+        totals = merge_team(variant, place, totals)
+        if place.rank == 0:
+            deliver(variant, tile, place, totals, settings.part_stride)
+
+    return reduce_tile

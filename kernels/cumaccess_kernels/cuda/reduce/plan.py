@@ -1,0 +1,53 @@
+"""Plan a reduction and queue a kernel for each stage."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+from ...jobs import Operands, Reduction
+from ...layout import Cut
+from ...stages import Stage, stages
+from .. import building, driver
+from ..tiling import WIDEST, direction, orient
+from .kernel import define
+from .tiling import geometry_for
+
+
+def run(job: Reduction, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
+    """Queue a reduction."""
+    source, result, _ = operands
+    for plan in _plan(job, queue.device):
+        target = scratch(plan.table_size) if plan.table_size else result
+        for origins in plan.cut.origins((source, target, None)):
+            aligned = plan.direction(origins[0] % WIDEST) == 1
+            driver.launch(queue, plan.kernel, plan.blocks, (*plan.arguments, aligned, *origins))
+        source = target
+
+
+class _Plan(NamedTuple):
+    cut: Cut
+    kernel: driver.Kernel
+    blocks: int
+    arguments: tuple[int, ...]
+    direction: Callable[[int], int]  # for the source's alignment
+    table_size: int
+
+
+@lru_cache(maxsize=256)
+def _plan(job: Reduction, device: int) -> list[_Plan]:
+    planned = stages(job, lambda stage: 1 << geometry_for(stage).tiling.step_bits)
+    return [_plan_stage(stage, device) for stage in planned]
+
+
+def _plan_stage(stage: Stage, device: int) -> _Plan:
+    piece, (variant, tiling, team_bits) = orient(stage.cut), geometry_for(stage)
+    size, chunk = stage.dtype.itemsize, variant.form.steps * variant.form.columns
+    return _Plan(
+        stage.cut,
+        building.build(define, variant, device),
+        tiling.strips * tiling.depth,
+        (*chain(*piece), *tiling, team_bits, stage.part_stride),
+        cache(lambda origin: direction(piece.source, origin, size, chunk, stage.cut.interleaved)),
+        stage.table_size,
+    )

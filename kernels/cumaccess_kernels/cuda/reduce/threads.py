@@ -1,0 +1,149 @@
+"""One thread's work: fold its chunks of a tile, straight from global memory."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ...compiler.tracing import jitable, traced
+from ...operators import State, Values
+from ...operators.base import choose
+from ...operators.words import from_bits, to_bits
+from .. import primitives as gpu
+from ..states import load_words, store_words
+from ..tiles import Tile, low_bits
+from ..tiling import bits
+from .variant import Variant
+
+Totals: TypeAlias = tuple[State, ...]  # one for each of a thread's lanes
+
+
+class Place(NamedTuple):
+    """Where a thread stands in its block."""
+
+    outer: Values  # of its first row
+    rows_apart: Values
+    rank: Values  # in its team
+    team: Values  # the threads in it
+    column: Values  # its first
+    side: Values  # from one thread of a team to the next
+
+
+@traced
+def find_place(variant: Variant, tile: Tile, team_bits: Values) -> Place:
+    """Return this thread's place."""
+    thread, columns = gpu.thread_index(), variant.form.columns
+    side_bits, team_bits = tile.column_bits - bits(columns), team_bits.astype(np.int32)
+    return Place(
+        thread >> side_bits + team_bits,
+        variant.threads >> side_bits + team_bits,
+        low_bits(thread >> side_bits, team_bits),
+        1 << team_bits,
+        low_bits(thread, side_bits) * columns,
+        1 << side_bits,
+    )
+
+
+@jitable
+def fold_chunks(variant: Variant, tile: Tile, place: Place, aligned: int) -> Totals:
+    """Return the totals of this thread's chunks."""
+    step, totals = _start(variant, place)
+    if aligned and _has_whole_chunks(variant, tile):
+        while step < tile.part.extent.length:
+            step, totals = _fold_wide(variant, tile, place, step, totals)
+    else:
+        while step < tile.part.extent.length:
+            step, totals = _fold_narrow(variant, tile, place, step, totals)
+    return totals
+
+
+@traced
+def _start(variant: Variant, place: Place) -> tuple[Values, Totals]:
+    return place.rank * variant.form.steps, (variant.operator.identity,) * variant.lanes
+
+
+@traced
+def _has_whole_chunks(variant: Variant, tile: Tile) -> Values:
+    extent, form = tile.part.extent, variant.form
+    if variant.source.shape:  # states are read word by word
+        return np.False_
+    return (extent.length & form.steps - 1 | extent.inner & form.columns - 1) == 0
+
+
+@traced
+def _fold_wide(
+    variant: Variant, tile: Tile, place: Place, step: Values, totals: Totals
+) -> tuple[Values, Totals]:
+    return _fold(variant, tile, place, step, totals, variant.form.steps * variant.form.columns)
+
+
+@traced
+def _fold_narrow(
+    variant: Variant, tile: Tile, place: Place, step: Values, totals: Totals
+) -> tuple[Values, Totals]:
+    return _fold(variant, tile, place, step, totals, 1)
+
+
+def _fold(
+    variant: Variant, tile: Tile, place: Place, first: Values, totals: Totals, width: int
+) -> tuple[Values, Totals]:
+    """Take in one round, `width` elements to a load. The order does not depend on the width."""
+    operator, part, form = variant.operator, tile.part, variant.form
+    elements, apart = list(_round(variant, place, first)), place.team * form.steps
+    reads = []
+    for index in range(0, len(elements), width):  # every load starts before one is waited for
+        _, at = elements[index]
+        wanted = _inside(tile, *at)
+        values = _load(variant, np.where(wanted, part.source.at(*at), part.source.address), width)
+        reads += [(wanted, value) for value in values]
+    states = list(totals)
+    for (lane, at), (wanted, value) in zip(elements, reads, strict=True):
+        taken = operator.combine(states[lane], operator.lift(value, part.positions.at(*at)))
+        states[lane] = choose(wanted, taken, states[lane])
+    return first + form.loads * apart, tuple(map(operator.settle, states))
+
+
+def _lanes(variant: Variant, place: Place) -> list[tuple[Values, Values]]:
+    """Return the outer index and the column of each of this thread's lanes."""
+    return [
+        (place.outer + row * place.rows_apart, place.column + column)
+        for row in range(variant.form.rows)
+        for column in range(variant.form.columns)
+    ]
+
+
+def _round(variant: Variant, place: Place, first: Values) -> Iterator[tuple[int, tuple]]:
+    """Yield the lane and the coordinates of each element in a round, chunk by chunk."""
+    form, lanes = variant.form, _lanes(variant, place)
+    for load in range(form.loads):
+        start = first + load * form.steps * place.team
+        for lane, (outer, column) in enumerate(lanes):
+            for step in range(form.steps):
+                yield lane, (outer, start + step, column)
+
+
+def _inside(tile: Tile, outer: Values, step: Values, column: Values) -> Values:
+    extent = tile.part.extent
+    return (outer < extent.outer) & (step < extent.length) & (column < extent.inner)
+
+
+def _load(variant: Variant, address: Values, count: int) -> list[Values]:
+    dtype = variant.source
+    if dtype.shape:
+        return [load_words(variant.operator, address)]
+    chunk = gpu.load(address, np.dtype(f"u{dtype.itemsize}"), count)
+    return [from_bits(each, dtype) for each in chunk]
+
+
+@traced
+def deliver(
+    variant: Variant, tile: Tile, place: Place, totals: Totals, part_stride: Values
+) -> None:
+    """Write the results or, if there is a `part_stride`, the states."""
+    operator = variant.operator
+    for (outer, column), total in zip(_lanes(variant, place), totals, strict=True):
+        address = tile.part.target.at(outer, 0, column) + tile.rank * part_stride
+        wanted, total = _inside(tile, outer, 0, column), operator.settle(total)
+        result = to_bits(operator.finish(total, None))
+        gpu.when(wanted & (part_stride == 0), gpu.store, address, [result])
+        gpu.when(wanted & (part_stride != 0), store_words, address, total)

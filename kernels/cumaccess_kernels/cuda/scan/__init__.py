@@ -1,0 +1,1 @@
+"""Scans: one kernel, whose tiles take the shape of the array."""

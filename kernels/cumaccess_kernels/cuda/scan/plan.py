@@ -1,0 +1,56 @@
+"""Plan a scan and queue its kernel."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
+from itertools import chain
+from typing import NamedTuple
+
+from ...jobs import Operands, Scan
+from ...layout import Cut, cut_scan
+from .. import building, driver
+from ..tiling import WIDEST, orient
+from .kernel import define
+from .look_back import board_size, window_for
+from .tiling import Access, access_for, tiling_for
+from .tuning import tuning_for
+from .variant import Variant
+
+
+def run(job: Scan, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
+    """Queue a scan."""
+    plan = _plan(job, queue.device)
+    board = scratch(plan.board_size) if plan.board_size else None
+    for origins in plan.cut.origins(operands):
+        if board:
+            driver.zero(queue, board.address, plan.board_size)
+        access = plan.access(origins[0] % WIDEST, origins[1] % WIDEST)
+        arguments = (*plan.arguments, *access, *origins, board.address if board else 0, plan.window)
+        driver.launch(queue, plan.kernel, plan.blocks, arguments)
+
+
+class _Plan(NamedTuple):
+    cut: Cut
+    kernel: driver.Kernel
+    blocks: int
+    arguments: tuple[int, ...]
+    access: Callable[[int, int], Access]  # for the source's and the target's alignment
+    board_size: int
+    window: int
+
+
+@lru_cache(maxsize=256)
+def _plan(job: Scan, device: int) -> _Plan:
+    pieces = cut_scan(job)
+    piece = orient(pieces)
+    tuning = tuning_for(driver.card(device).capability, piece.extent)
+    variant = Variant(job.operator, job.dtype, job.exclusive, tuning)
+    tiling = tiling_for(variant, piece.extent, pieces.interleaved)
+    return _Plan(
+        pieces,
+        building.build(define, variant, device),
+        tiling.strips * tiling.depth,
+        (*chain(*piece), *tiling),
+        cache(partial(access_for, variant, piece, tiling)),
+        board_size(variant, piece.extent, tiling) if tiling.depth > 1 else 0,
+        window_for(variant, tiling),
+    )

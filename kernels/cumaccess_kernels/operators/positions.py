@@ -1,0 +1,54 @@
+"""Where the minimum or the maximum lies."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .base import Operator, State, Values, choose
+from .extremes import Extreme
+
+
+@dataclass(frozen=True)
+class Position(Operator):
+    """The position of an extreme, or -1 for none. Where NaN wins, the first one stays."""
+
+    dtype: np.dtype = field(default=np.dtype(np.int64), init=False, repr=False)
+    extreme: Extreme
+    later: bool  # whether, of two equal values, the one that is taken in later wins
+    counter: np.dtype  # holds every position; a narrow one is faster
+
+    @property
+    def counts(self) -> bool:
+        return True
+
+    @property
+    def missing(self) -> Values:
+        return np.int64(-1)
+
+    @property
+    def identity(self) -> State:
+        return (*self.extreme.identity, self.counter.type(-1))
+
+    def lift(self, value: Values, position: Values) -> State:
+        return value, position.astype(self.counter)
+
+    def combine(self, left: State, right: State) -> State:
+        holder, challenger = left[0], right[0]
+        holds = self.extreme.beats(holder, challenger)
+        if not self.later:
+            holds = holds | (holder == challenger)
+        if self.extreme.nan == "loses":  # and so does the identity, which is a NaN
+            return choose(holds | np.isnan(challenger), left, right)
+        holds = holds | np.isnan(holder)
+        # The identity's value is one that elements may have too.
+        return choose(holds | (right[1] < 0) if self.later else holds & (left[1] >= 0), left, right)
+
+    def merge(self, one: State, other: State) -> State:
+        ordered = one[1] < other[1]
+        return self.combine(choose(ordered, one, other), choose(ordered, other, one))
+
+    def finish(self, state: State, value: Values) -> Values:
+        best, position = state
+        if self.extreme.nan == "loses":
+            position = np.where(np.isnan(best), -1, position)
+        return position.astype(self.dtype)
