@@ -27,14 +27,20 @@ def _like(value: ir.Value, scalar: ir.Type) -> ir.Type:
     return ir.VectorType(scalar, value.type.count) if hasattr(value.type, "count") else scalar
 
 
-def to_whole(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
-    """Emit floor, ceil, trunc or rint. NVIDIA's compiler refuses LLVM's own last two."""
-    scalar = getattr(value.type, "element", value.type).intrinsic_name
-    if _on_gpu(emit):
-        return _ptx(emit, f"cvt.{_PTX_ROUNDINGS[name]}.{scalar}.{scalar}", value.type, value)
-    suffix = f"v{value.type.count}{scalar}" if hasattr(value.type, "count") else scalar
+def _intrinsic(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
+    suffix = getattr(value.type, "element", value.type).intrinsic_name
+    if hasattr(value.type, "count"):
+        suffix = f"v{value.type.count}{suffix}"
     kind = ir.FunctionType(value.type, [value.type])
     return emit.call(get_or_insert_function(emit.module, kind, f"llvm.{name}.{suffix}"), [value])
+
+
+def to_whole(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
+    """Emit floor, ceil, trunc or rint. NVIDIA's compiler refuses LLVM's own last two."""
+    if not _on_gpu(emit):
+        return _intrinsic(emit, name, value)
+    kind = value.type.intrinsic_name
+    return _ptx(emit, f"cvt.{_PTX_ROUNDINGS[name]}.{kind}.{kind}", value.type, value)
 
 
 def converts_halves(emit: ir.IRBuilder) -> bool:
@@ -55,7 +61,9 @@ def from_half(emit: ir.IRBuilder, bits: ir.Value) -> ir.Value:
     """Emit the float32 of a float16."""
     if _on_gpu(emit):
         return _ptx(emit, "cvt.f32.f16", ir.FloatType(), bits)
-    return emit.fpext(emit.bitcast(bits, _like(bits, ir.HalfType())), _like(bits, ir.FloatType()))
+    single = emit.fpext(emit.bitcast(bits, _like(bits, ir.HalfType())), _like(bits, ir.FloatType()))
+    # LLVM would move the work that follows back to float16, and then do it element by element.
+    return _intrinsic(emit, "arithmetic.fence", single)
 
 
 def to_half(emit: ir.IRBuilder, single: ir.Value) -> ir.Value:

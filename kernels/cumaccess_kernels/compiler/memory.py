@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba.core.cgutils import get_or_insert_function
 
 from .values import Value, as_value, builder, llvm_type
 
@@ -18,6 +19,16 @@ def store(address: Any, value: Any, *, align: int = 1, space: int = 0) -> None:
     """Write a scalar or a vector."""
     llvm = as_value(value).llvm
     builder.get().store(llvm, _pointer(address, llvm.type, space), align=align)
+
+
+def prefetch(address: Any) -> None:
+    """Start fetching a line into the CPU's cache. The address need not be valid."""
+    emit, int32 = builder.get(), ir.IntType(32)
+    pointer = _pointer(address, ir.IntType(8), 0)
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, int32, int32, int32])
+    for_reading, keep_close, as_data = int32(0), int32(3), int32(1)
+    function = get_or_insert_function(emit.module, kind, "llvm.prefetch.p0")
+    emit.call(function, [pointer, for_reading, keep_close, as_data])
 
 
 def _pointer(address: Any, kind: ir.Type, space: int) -> ir.Value:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from typing import TypeAlias
 
-import numpy as np
-
 from ..compiler.tracing import Static, traced
 from ..jobs import Map, Operands
 from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map
@@ -70,19 +68,27 @@ def _kernel_for(variant: _Variant) -> _Kernel:
         columns = box.extent.inner
         for outer in range(box.extent.outer):
             for first in range(0, columns, _RUN):
+                stop = min(first + _RUN, columns)
+                whole = stop & -_WIDTH
                 for step in range(box.extent.length):
-                    for column in range(first, min(first + _RUN, columns), _WIDTH):
-                        _map_vector(variant, box, origins, (outer, step, column), constants)
+                    for column in range(first, whole, _WIDTH):
+                        _map(variant, box, origins, (outer, step, column), _WIDTH, constants)
+                    if whole < stop:
+                        _map(variant, box, origins, (outer, step, whole), stop - whole, constants)
 
     return build(map_box, variant)
 
 
 @traced
-def _map_vector(
-    variant: _Variant, box: Piece, origins: Origins, at: tuple[Values, ...], constants: Constants
+def _map(
+    variant: _Variant,
+    box: Piece,
+    origins: Origins,
+    at: tuple[Values, ...],
+    filled: Values,
+    constants: Constants,
 ) -> None:
     box, operator = box.placed(origins), variant.operator
-    filled = np.minimum(box.extent.inner - at[2], _WIDTH)
     source, target = (
         Span(each.at(*at), each.inner, filled, _WIDTH) for each in (box.source, box.target)
     )

@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 
 from ..compiler.memory import load, store
-from ..compiler.values import Value, builder
+from ..compiler.values import Value, as_value, builder
 from ..layout import ceil_div
 from ..operators import Operator, State, Values
 from .vectors import WIDTH
@@ -25,33 +25,37 @@ def aligned(scratch: ctypes.Array) -> int:
     return ctypes.addressof(scratch) + _LINE - 1 & -_LINE
 
 
-def row_size_for(operator: Operator, lanes: int) -> int:
-    """Return the bytes in a row of states."""
-    return WIDTH * ceil_div(lanes, WIDTH) * _state_size(operator)
+def row_size_for(operator: Operator, lanes: int, width: int = WIDTH) -> int:
+    """Return the bytes in a row of states, in vectors of `width`."""
+    return width * ceil_div(lanes, width) * _state_size(operator)
 
 
 def _state_size(operator: Operator) -> int:
     return sum(field.itemsize for field in operator.identity)
 
 
-def _fields(operator: Operator, row: Values, lane: Values) -> list[tuple[Values, np.dtype]]:
+def _fields(
+    operator: Operator, row: Values, lane: Values, count: int
+) -> list[tuple[Values, np.dtype]]:
     """Locate a lane in a row of states, which holds a vector of each field in turn."""
-    at = row + (lane & -WIDTH) * _state_size(operator)
+    width = max(count, WIDTH)
+    at = row + (lane & -width) * _state_size(operator)
     fields = []
     for field in operator.identity:
-        fields.append((at + (lane & WIDTH - 1) * field.itemsize, field.dtype))
-        at = at + WIDTH * field.itemsize
+        fields.append((at + (lane & width - 1) * field.itemsize, field.dtype))
+        at = at + width * field.itemsize
     return fields
 
 
 def load_state(operator: Operator, row: Values, lane: Values, count: int = 0) -> State:
-    """Read one lane's state, or with `count=WIDTH` the vector of states that starts there."""
-    return tuple(load(at, dtype, count) for at, dtype in _fields(operator, row, lane))
+    """Read one lane's state, or the vector of `count` states that starts there."""
+    return tuple(load(at, dtype, count) for at, dtype in _fields(operator, row, lane, count))
 
 
 def store_state(operator: Operator, row: Values, lane: Values, state: State) -> None:
     """Write one state or a vector of them."""
-    for (at, _), field in zip(_fields(operator, row, lane), state, strict=True):
+    fields = _fields(operator, row, lane, as_value(state[0]).count)
+    for (at, _), field in zip(fields, state, strict=True):
         store(_disguised(at), field)
 
 

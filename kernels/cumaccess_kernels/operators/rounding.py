@@ -17,6 +17,7 @@ from .words import from_bits, to_bits
 
 Mode: TypeAlias = Literal["floor", "ceil", "trunc", "half_even", "half_away"]
 
+_SINGLE = np.dtype(np.float32)
 _FURTHEST = 400  # no dtype tells more decimals, or fewer, from so many
 _PART_BITS = 26  # a float64 cut in two gives exact products with such a part
 
@@ -34,7 +35,9 @@ def rounding(dtype: np.dtype, mode: Mode, decimals: int) -> tuple[Elementwise, C
     if decimals == 0:
         return _ToWhole(dtype, mode), constants_of([], dtype)
     if 5 ** abs(decimals) < _first_gap(dtype):
-        power = constants_of([10 ** abs(decimals)], _computable(dtype))
+        if dtype == np.float16:
+            return _ByFactor(dtype, mode), constants_of([10.0**decimals, 10.0**-decimals], _SINGLE)
+        power = constants_of([10 ** abs(decimals)], dtype)
         return _ByExactPower(dtype, mode, decimals > 0), power
     both = [*_factors(Fraction(10) ** decimals), *_factors(Fraction(10) ** -decimals)]
     return _ByLongPower(dtype, mode), constants_of(both, np.dtype(np.float64))
@@ -42,10 +45,6 @@ def rounding(dtype: np.dtype, mode: Mode, decimals: int) -> tuple[Elementwise, C
 
 def _unsigned(dtype: np.dtype) -> np.dtype:
     return np.dtype(f"u{max(4, dtype.itemsize)}")
-
-
-def _computable(dtype: np.dtype) -> np.dtype:
-    return np.promote_types(dtype, np.float32)
 
 
 def _first_gap(dtype: np.dtype) -> float:
@@ -74,7 +73,7 @@ def _whole(value: Values, mode: Mode) -> Values:
 
 class _ToWhole(_Rounding):
     def apply(self, value: Values, constants: Constants) -> Values:
-        x = value.astype(_computable(self.dtype))
+        x = value.astype(np.promote_types(self.dtype, _SINGLE))
         # Each processor has its own way with the bits of a NaN.
         return np.where(np.isnan(x), value, _whole(x, self.mode).astype(self.dtype))
 
@@ -116,13 +115,27 @@ class _ByExactPower(_ToDecimals):
 
     @property
     def _wide(self) -> np.dtype:
-        return _computable(self.dtype)
+        return self.dtype
 
     def _scale(self, x: Values, constants: Constants) -> Values:
-        return self._rounded(x * constants[0] if self.enlarges else x / constants[0])
+        return x * constants[0] if self.enlarges else x / constants[0]
 
     def _unscale(self, count: Values, constants: Constants) -> Values:
         return count / constants[0] if self.enlarges else count * constants[0]
+
+
+class _ByFactor(_ToDecimals):
+    """The same for float16, whose few bits make a product in float32 as good as a quotient."""
+
+    @property
+    def _wide(self) -> np.dtype:
+        return _SINGLE
+
+    def _scale(self, x: Values, constants: Constants) -> Values:
+        return self._rounded(x * constants[0])
+
+    def _unscale(self, count: Values, constants: Constants) -> Values:
+        return count * constants[1]
 
 
 class _ByLongPower(_ToDecimals):

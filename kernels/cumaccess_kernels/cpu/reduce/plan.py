@@ -15,13 +15,15 @@ from .. import pool
 from ..rows import WIDEST_BUNDLE, aligned, row_size_for, scratch_type
 from ..vectors import UNSETTLED, WIDTH
 from .kernel import Kernel, Share, kernel_for
-from .sweeps import LONG, Variant
+from .sweeps import Variant
 
 # The elements in a box, and the fewest steps in a part. They fix the order of additions, so the
 # number of threads has no say in them.
 _BOX = 1 << 16
 _SHORTEST_PART = 512
-_STREAMS = 8  # rows that the processor can prefetch side by side
+_STREAMS = 4  # rows that are read side by side
+_REGISTER = 32  # bytes, which it takes more than WIDTH small elements to fill
+_LONG = 4 * WIDTH  # along a lane, several vectors at once hide each other's latency
 
 
 def run(job: Reduction, operands: Operands, threads: int) -> None:
@@ -73,10 +75,10 @@ class _Box(NamedTuple):
 def _box(stage: Stage) -> _Box:
     pieces = stage.cut
     outer, length, inner = pieces.piece.extent
-    if inner < min(WIDTH, outer) and length < LONG:  # only the outer axis can fill a vector
+    if inner < min(WIDTH, outer) and length < _LONG:  # only the outer axis can fill a vector
         pieces = pieces._replace(piece=pieces.piece.swapped(), interleaved=False)
         inner = outer
-    along = inner < WIDTH or (length >= LONG and not pieces.interleaved)
+    along = inner < WIDTH or (length >= _LONG and not pieces.interleaved)
     width = min(inner, WIDEST_BUNDLE)
     if not pieces.interleaved:
         width = min(width, ceil_div(_BOX, length))
@@ -96,6 +98,9 @@ def _plan_stage(stage: Stage, threads: int) -> _Plan:
         Share(*boxes, width, steps, across, parts, stage.part_stride, depth)
         for boxes in pool.ranges(outer * parts * across, pool.worth_waking(threads, extent))
     ]
-    kernel = kernel_for(Variant(stage.operator, stage.dtype, along))
-    row = scratch_type(0 if along else row_size_for(stage.operator, width))
+    vector = _LONG if along else WIDTH
+    if not along and pieces.interleaved and width >= _LONG:
+        vector = max(WIDTH, _REGISTER // stage.dtype.itemsize)
+    kernel = kernel_for(Variant(stage.operator, stage.dtype, along, vector))
+    row = scratch_type(0 if along else row_size_for(stage.operator, width, vector))
     return _Plan(pieces, kernel, shares, stage.table_size, row)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...compiler.memory import prefetch
 from ...compiler.tracing import Static, jitable, traced
 from ...compiler.values import either
 from ...layout import Piece
@@ -13,8 +14,6 @@ from ...operators.words import to_words
 from ..rows import load_state, store_state
 from ..vectors import UNSETTLED, WIDTH, Span, cheapest, fold_vector, spread
 
-LONG = 4 * WIDTH  # several vectors at once hide each other's latency
-
 
 @dataclass(frozen=True)
 class Variant(Static):
@@ -23,17 +22,18 @@ class Variant(Static):
     operator: Operator
     source: np.dtype
     along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
+    width: int  # of a vector
 
 
 @jitable
 def sweep_along(variant: Variant, box: Piece, final: bool, row: int, depth: int) -> None:
     """Fold lane after lane, a vector of steps at a time, and then fold that vector."""
-    length = box.extent.length
-    whole = length & -LONG
+    length, width = box.extent.length, _width(variant)
+    whole = length & -width
     for lane in range(box.extent.inner):
-        long = _long_identity(variant)
-        for first in range(0, whole, LONG * UNSETTLED):
-            for step in range(first, min(first + LONG * UNSETTLED, whole), LONG):
+        long = _identity(variant)
+        for first in range(0, whole, width * UNSETTLED):
+            for step in range(first, min(first + width * UNSETTLED, whole), width):
                 long = _take_long(variant, box, lane, step, long)
             long = _settle(variant, long)
         total = _shorten(variant, long)
@@ -44,28 +44,31 @@ def sweep_along(variant: Variant, box: Piece, final: bool, row: int, depth: int)
 
 @jitable
 def sweep_across(variant: Variant, box: Piece, final: bool, row: int, depth: int) -> None:
-    """Fold `depth` steps of WIDTH lanes at a time."""
-    length = box.extent.length
+    """Fold `depth` steps of a vector of lanes at a time."""
+    length, lanes, width = box.extent.length, box.extent.inner, _width(variant)
+    filled = min(lanes, width)
     for first in range(0, length, depth):
         stop = min(first + depth, length)
-        for lane in range(0, box.extent.inner, WIDTH):
-            total = _recall(variant, row, lane) if first else _identity(variant)
+        for slot in range(0, lanes, width):
+            lane = min(slot, lanes - filled)  # the last vector overlaps the one before it
+            total = _recall(variant, row, slot) if first else _identity(variant)
             for step in range(first, stop):
-                total = _take_across(variant, box, lane, step, total)
+                _look_ahead(box, lane, step + depth)
+                total = _take_across(variant, box, lane, step, filled, total)
             if stop < length:
-                _remember(variant, row, lane, total)
+                _remember(variant, row, slot, total)
             else:
-                _deliver_lanes(variant, box, final, lane, total)
+                _deliver_lanes(variant, box, final, lane, filled, total)
+
+
+@traced
+def _width(variant: Variant) -> Values:
+    return np.int64(variant.width)
 
 
 @traced
 def _identity(variant: Variant) -> State:
-    return spread(variant.operator.identity)
-
-
-@traced
-def _long_identity(variant: Variant) -> State:
-    return spread(variant.operator.identity, LONG)
+    return spread(variant.operator.identity, variant.width)
 
 
 @traced
@@ -80,7 +83,7 @@ def _shorten(variant: Variant, total: State) -> State:
 
 @traced
 def _recall(variant: Variant, row: Values, lane: Values) -> State:
-    return load_state(variant.operator, row, lane, WIDTH)
+    return load_state(variant.operator, row, lane, variant.width)
 
 
 @traced
@@ -108,7 +111,7 @@ def _take_steps(
 
 @traced
 def _take_long(variant: Variant, box: Piece, lane: Values, step: Values, total: State) -> State:
-    return _take_steps(variant, box, lane, step, np.int64(LONG), total)
+    return _take_steps(variant, box, lane, step, _width(variant), total)
 
 
 @traced
@@ -119,11 +122,18 @@ def _take_end(variant: Variant, box: Piece, lane: Values, step: Values, total: S
 
 
 @traced
-def _take_across(variant: Variant, box: Piece, lane: Values, step: Values, total: State) -> State:
-    filled = np.minimum(box.extent.inner - lane, WIDTH)
-    span = Span(box.source.at(0, step, lane), box.source.inner, filled, WIDTH)
-    positions = box.positions.at(0, step, lane) + box.positions.inner * np.arange(WIDTH)
+def _take_across(
+    variant: Variant, box: Piece, lane: Values, step: Values, filled: Values, total: State
+) -> State:
+    span = Span(box.source.at(0, step, lane), box.source.inner, filled, variant.width)
+    positions = box.positions.at(0, step, lane) + box.positions.inner * np.arange(variant.width)
     return _take(variant, span, positions, total)
+
+
+@traced
+def _look_ahead(box: Piece, lane: Values, step: Values) -> None:
+    """The processor's own prefetching loses track of several short rows at once."""
+    prefetch(box.source.at(0, step, lane))
 
 
 def _deliver(operator: Operator, span: Span, final: Values, total: State) -> None:
@@ -143,7 +153,8 @@ def _deliver_lane(variant: Variant, box: Piece, final: Values, lane: Values, tot
 
 
 @traced
-def _deliver_lanes(variant: Variant, box: Piece, final: Values, lane: Values, total: State) -> None:
-    filled = np.minimum(box.extent.inner - lane, WIDTH)
-    span = Span(box.target.at(0, 0, lane), box.target.inner, filled, WIDTH)
+def _deliver_lanes(
+    variant: Variant, box: Piece, final: Values, lane: Values, filled: Values, total: State
+) -> None:
+    span = Span(box.target.at(0, 0, lane), box.target.inner, filled, variant.width)
     _deliver(variant.operator, span, final, total)
