@@ -44,6 +44,14 @@ def test_numba_arrays_stay_on_the_device(gpu, cuda_compiler, order, engine):
     assert ca.cumsum(there[:0], 0).shape == (0, 50)
 
 
+def test_numba_arrays_reduce_and_round(gpu, cuda_compiler):
+    x = np.random.default_rng(8).normal(0, 9, (3_000, 50))
+    there = cuda_compiler.to_device(x)
+    for axis in (None, 0, 1):
+        assert_same(ca.argmin(there, axis).copy_to_host(), np.asarray(x.argmin(axis)))
+    assert_same(ca.floor(there[1::2, 3:]).copy_to_host(), np.floor(x[1::2, 3:]))
+
+
 def test_numba_arrays_keep_their_stream(gpu, cuda_compiler):
     stream = cuda_compiler.stream()
     result = ca.cumsum(cuda_compiler.to_device(np.ones(100_000), stream=stream))
@@ -120,3 +128,49 @@ def test_accessors(cupy):
     result = xr.DataArray(cupy.ones((2, 3)), dims=["x", "y"]).cum.sum()
     assert isinstance(result.data, cupy.ndarray)
     assert result.data.tolist() == [[1, 2, 3], [2, 4, 6]]
+
+
+@pytest.mark.parametrize(
+    "labels", [np.array([10, 20, 30]), pd.date_range("2020", periods=3).values]
+)
+def test_positions_reductions_and_rounding_of_cupy_data_in_xarray(cupy, labels):
+    here = xr.DataArray([[1.5, 3, 2], [np.nan] * 3], {"t": labels}, ["x", "t"])
+    there = here.copy(data=cupy.asarray(here.data))
+    calls = [
+        lambda cum: cum.floor(),
+        lambda cum: cum.argmax("t"),
+        lambda cum: cum.reduce.max(),
+        lambda cum: cum.reduce.sum("t", keepdims=True),
+        lambda cum: cum.reduce.argmin(...)["t"],
+        lambda cum: cum.idxmax("t"),
+        lambda cum: cum.reduce.idxmax("t"),
+    ]
+    for call in calls:
+        result = call(there.cum)
+        assert isinstance(result.data, np.ndarray if result.dtype.kind == "M" else cupy.ndarray)
+        xr.testing.assert_identical(result.as_numpy(), call(here.cum))
+    assert there[0].cum.reduce.idxmax().as_numpy() == labels[1]
+
+
+def test_reductions_and_rounding_are_queued_on_the_current_stream(cupy, slow_ones):
+    def both(x):
+        return ca.sum(ca.floor(x))
+
+    both(cupy.zeros(10**6))  # compiling would take longer than the delay
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        result = both(slow_ones(10**6))
+        assert not stream.done
+        assert result.get() == 10**6
+
+
+def test_reducing_and_rounding_more_than_four_billion_elements(cupy):
+    if cupy.cuda.Device().mem_info[1] < 24 << 30:
+        pytest.skip("needs a GPU of 24 GiB")
+    x = cupy.ones(2**32 + 24, "int8")
+    x[-3] = 17
+    assert ca.sum(x) == x.size + 16
+    assert ca.argmax(x) == ca.argmax(x.reshape(-1, 8)) == x.size - 3
+    assert ca.max(x.reshape(-1, 8), 1)[-2:].tolist() == [1, 17]
+    assert ca.ceil(x, -1, out=x)[-4:].tolist() == [10, 20, 10, 10]
+    del x
+    cupy.get_default_memory_pool().free_all_blocks()

@@ -122,3 +122,13 @@ def test_nowhere_to_write_the_cache():
         "NUMBA_CACHE_DIR": os.path.join(os.devnull, "cache"),
     }
     assert python(SUM, **variables).split() == ["5"]
+
+
+def test_a_processor_without_float16_or_rounding_instructions(tmp_path):
+    script = """
+        import numpy as np, cumaccess as ca
+
+        x = np.arange(0x7C01).astype("uint16").view("float16")
+        print(np.array_equal(ca.round(-x), np.round(-x)))
+    """
+    assert python(script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path)) == "True\n"

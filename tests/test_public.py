@@ -105,3 +105,10 @@ def test_quickstart(capsys):
     printed = capsys.readouterr().out
     assert "6.28% under its peak in 2010-02" in printed
     assert "671.2, 1204.9, 994.3, 936.1, 619.5" in printed
+
+
+def test_records(capsys):
+    runpy.run_path(str(ROOT / "examples" / "records.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert "nonfarm was 6.28% under its peak of 2008-01 in 2010-02" in printed
+    assert "temp_max: 35.6 on 2014-08-11" in printed
