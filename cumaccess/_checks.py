@@ -75,6 +75,8 @@ def check_axes(axis: object, ndim: int, several: bool) -> tuple[int, ...]:
     """Return the axes to reduce, in order. None is all of them."""
     if axis is None:
         return tuple(range(ndim))
+    if several and isinstance(axis, list):
+        raise AxisError(f"axis must be an integer, a tuple of them or None, not {axis!r}")
     if not (several and isinstance(axis, tuple)):
         return (check_axis(axis, ndim),)
     axes = sorted(check_axis(axis if each is None else each, ndim) for each in axis)

@@ -72,7 +72,7 @@ documented_reduction = _documenter(
     The axes to reduce; None is all. Positions take no tuple. pandas objects take one axis, also
     as "index" or "columns".""",
     dim="""hashable, iterable of hashables or None
-    The dimensions to reduce; None or ``...`` is all. Labels need a single one.""",
+    The dimensions to reduce; None or ``...`` is all.""",
     skipna="""bool
     Whether to leave NaN out. If False, a NaN gives NaN, or the position of the first NaN.""",
     keepdims="""bool

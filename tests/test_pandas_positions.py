@@ -82,6 +82,10 @@ def test_keywords_reach_the_kernels(engine, axis):
 
 ORDERED = {
     "nullable": pd.array([2**53, None, 2**53 + 1, 5], "Int64"),
+    "wide nullable": pd.array([2**63 - 2, None, 2**63 - 1, -(2**63)], "Int64"),
+    "unsigned": pd.array([2**64 - 2, None, 2**64 - 1, 2**64 - 9], "UInt64"),
+    "small": pd.array([100, None, 127, -128], "Int8"),
+    "NaN beside a mask": pd.arrays.FloatingArray(np.array([2, nan, 3, 1]), np.zeros(4, bool)),
     "dates": pd.to_datetime(["2021", None, "2022", "2020"]),
     "time zone": pd.to_datetime(["2021", None, "2022", "2020"], utc=True),
     "strings": pd.array(["b", None, "c", "a"]),
@@ -102,6 +106,13 @@ def test_any_dtype_with_an_order(values):
     assert shifted.cum.reduce.argmax(1).tolist() == [1, 1, 0, 0]
 
 
+def test_big_endian_columns():
+    for dtype in (">f8", ">i4"):
+        series = pd.Series(np.array([1, 3, 2], dtype))
+        assert series.cum.argmax().tolist() == [0, 1, 1]
+        assert series.cum.ceil(-1).tolist() == [10, 10, 10]
+
+
 @pytest.mark.parametrize("values", [pd.Categorical(list("ab")), [1, "a"]], ids=str)
 def test_values_without_an_order_are_refused_by_name(values):
     with pytest.raises(TypeError, match="column 'bad'"):
@@ -115,3 +126,4 @@ def test_empty(axis, part):
     result = frame.cum.idxmax(axis)
     assert result.index.equals(frame.index)
     assert result.columns.equals(frame.columns)
+    assert pd.DataFrame().cum.reduce.idxmax(axis).empty

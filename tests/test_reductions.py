@@ -134,9 +134,8 @@ def test_the_lowest_position_wins_across_parts_and_threads(engine, order):
     assert engine("argmax", x, ties="last") == 1_499 * 1_400
 
 
+@pytest.mark.parametrize("engine", ["cpu", "cupy"], indirect=True)
 def test_positions_beyond_32_bits(engine):
-    if engine.engine == "cuda":
-        pytest.skip("the same kernel runs on CuPy data")
     x = np.zeros(2**31 + 8, "int8")  # untouched pages take no memory
     x[-3] = 1
     assert engine("argmax", x) == 2147483653
@@ -154,9 +153,9 @@ def test_splitting_invents_no_overflow(engine):
     assert engine("prod", tens, skipna=True) == 0
     swings = np.tile([2.0**900, 2.0**-900], 10**5)
     assert engine("prod", swings, skipna=True) == 1
-    assert engine(
-        "prod", np.tile([[4e3], [2.5e-4]], (2**11, 9)).T.copy().T, 0, skipna=True
-    ) == pytest.approx(1)
+    moderate = np.repeat([2.0**11, 2.0**-11], 2**14)  # each half leaves the range many times over
+    assert engine("prod", moderate, skipna=True) == 1
+    assert (engine("prod", np.outer(moderate, np.ones(40)), 0, skipna=True) == 1).all()
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((2**21,), 0), ((2**18, 8), 0), ((900, 2_300), None)])
@@ -203,7 +202,7 @@ def test_empty(scan, name):
         if name in ("sum", "prod"):
             assert scan(name, x, axis).tobytes() == reduced(name, x, axis).tobytes()
         else:
-            with pytest.raises(ValueError, match=f"axis 0 is empty .* {name} needs at least one"):
+            with pytest.raises(ValueError, match=f"axis is empty, but {name} needs at least one"):
                 scan(name, x, axis, skipna=True)
 
 
@@ -214,7 +213,7 @@ def test_empty(scan, name):
         ("sum", {"axis": (0, 2)}, AxisError, "axis"),
         ("sum", {"axis": (0, None)}, AxisError, "axis"),
         ("sum", {"axis": (0, -2)}, AxisError, "each axis once"),
-        ("sum", {"axis": [0]}, AxisError, "axis"),
+        ("sum", {"axis": [0]}, AxisError, "axis must be an integer, a tuple"),
         ("argmin", {"axis": (0, 1)}, AxisError, "axis must be an integer"),
         ("argmin", {"ties": "any"}, ValueError, "ties must be one of 'first', 'last'"),
         ("cumargmin", {"ties": None}, ValueError, "ties must be one of"),

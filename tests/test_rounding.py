@@ -11,6 +11,7 @@ import cumaccess as ca
 from cumaccess_kernels.compiler import floats
 from cumaccess_kernels.operators import rounding
 
+from .support.backends import Backend
 from .support.reference import assert_same
 
 EXACT = {
@@ -185,8 +186,6 @@ def test_kernels_do_as_their_operators(engine, mode, dtype, decimals):
 @modes
 @pytest.mark.parametrize("dtype", [*DECIMALS, "int8", "uint16", "int32", "int64", "uint64"])
 def test_the_gpu_equals_the_cpu_bit_for_bit(gpu, mode, dtype):
-    from .support.backends import Backend
-
     for engine in ("cpu", "cuda"):
         check_kernel(Backend(engine), mode, dtype, DECIMALS.get(dtype, [-1, -2, -9, -19, -20]))
 

@@ -102,6 +102,31 @@ def test_running_labels(labels, missing):
     assert gappy.dtype == missing.dtype
 
 
+def test_labels_keep_their_time_zone():
+    dates = pd.date_range("2020", periods=2, tz="Asia/Tokyo")
+    array = xr.DataArray([[1.0, 3], [nan, nan]], {"t": dates}, ["x", "t"])
+    assert array[0].cum.reduce.idxmax("t").item() == dates[1]
+    assert array[0].cum.reduce.idxmax("t", keepdims=True).item() == dates[1]
+    assert array.cum.reduce.idxmax("t", keepdims=True).shape == (2, 1)
+    assert array[0].cum.idxmax("t").to_series().tolist() == list(dates)
+    assert array.cum.reduce.idxmax("t").to_series().tolist() == [dates[1], pd.NaT]
+    assert array.cum.idxmax("t").values.tolist() == [list(dates), [pd.NaT] * 2]
+
+
+def test_labels_along_several_dims():
+    array = xr.DataArray([[1, 2.0], [7, 3]], {"y": [10, 20], "x": ["a", "b"]})
+    for dim in (None, ..., ["x", "y"]):
+        found = array.cum.reduce.idxmax(dim)
+        assert {name: label.item() for name, label in found.items()} == {"y": 20, "x": "a"}
+
+
+def test_scalars_and_categories_in_a_dataset():
+    grades = pd.Categorical(["low", "high"], ["low", "high"], ordered=True)
+    data = xr.Dataset({"a": ("x", [1.0, 2]), "scalar": nan, "grade": ("x", grades)})
+    assert_identical(data.cum.reduce.sum(), xr.Dataset({"a": 3.0, "scalar": 0.0}))
+    assert_identical(data.cum.reduce.max("x"), xr.Dataset({"a": 2.0, "scalar": nan}))
+
+
 def test_labels_of_a_multiindex_and_of_a_bare_dim():
     index = pd.MultiIndex.from_product([["x", "y"], [1, 2]], names=["key", "number"])
     array = xr.DataArray([nan, 5, 4, 7], xr.Coordinates.from_pandas_multiindex(index, "t"))
@@ -112,7 +137,7 @@ def test_labels_of_a_multiindex_and_of_a_bare_dim():
 
 @pytest.mark.parametrize("dim", [None, ["time", "x"]], ids=str)
 def test_positions_need_one_dim(dim):
-    for method in (cube().cum.argmax, cube().cum.idxmin, cube().cum.reduce.idxmax):
+    for method in (cube().cum.argmax, cube().cum.idxmin, dataset().cum.reduce.idxmax):
         with pytest.raises(ValueError, match="needs a single dim"):
             method(dim)
 

@@ -68,13 +68,10 @@ def _job(
 ) -> Reduction:
     operation = request.operation
     check_source(dtype, operation.name)
-    empty = [axis for axis in axes if shape[axis] == 0]
-    if empty and operation.result != "total":
-        raise ValueError(
-            f"axis {empty[0]} is empty in data of shape {shape}, but {operation.name} needs at "
-            "least one element"
-        )
-    operator = _operator(request, dtype, math.prod(shape[axis] for axis in axes))
+    length = math.prod(shape[axis] for axis in axes)
+    if length == 0 and operation.result != "total":
+        raise ValueError(f"the axis is empty, but {operation.name} needs at least one element")
+    operator = _operator(request, dtype, length)
     stay = [axis for axis in range(len(shape)) if request.keepdims or axis not in axes]
     result = tuple(1 if axis in axes else shape[axis] for axis in stay)
     target = dense_strides(result, tuple(strides[axis] for axis in stay), operator.dtype.itemsize)

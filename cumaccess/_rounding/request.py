@@ -18,7 +18,8 @@ DTYPE_NAMES = "an integer type, float16, float32 or float64"
 
 def can_round(dtype: object) -> bool:
     """Tell whether the engines round a dtype."""
-    return has_kernel(dtype) or (isinstance(dtype, np.dtype) and dtype == np.float16)
+    native = dtype.newbyteorder("=") if isinstance(dtype, np.dtype) else None
+    return native is not None and (has_kernel(native) or native == np.float16)
 
 
 class Request(NamedTuple):

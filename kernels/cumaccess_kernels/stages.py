@@ -61,7 +61,7 @@ def _axes(job: Reduction) -> tuple[list[Axis], list[Axis]]:
         goes = axis in job.axes
         target.append(0 if goes or size == 1 else next(outputs))
         later = math.prod(job.shape[each] for each in job.axes if each > axis)
-        positions.append(later if goes and job.operator.counts else 0)
+        positions.append(later if goes and job.operator.counter is not None else 0)
     axes = axes_of(job.shape, job.source, target, [0] * len(target), positions)
     kept = [axis for index, axis in enumerate(axes) if index not in job.axes]
     return kept, [axes[index] for index in job.axes]

@@ -146,7 +146,9 @@ def workloads():
     for dtype in floats:
         for shape, axis in seven_shapes(24):
             yield f"cumargmax {dtype} {shape} axis {axis}", partial(positions, shape, axis, dtype)
-    reductions = [(name, each, False) for name in ("min", "argmin") for each in (*floats, "int64")]
+    reductions = [
+        (name, each, False) for name in ("min", "argmin") for each in (*floats, "int64", "uint8")
+    ]
     reductions += [(name, dtype, name != "sum") for name in ("argmin", "sum") for dtype in floats]
     for name, dtype, skipna in reductions:
         for shape, axis in seven_shapes(24):

@@ -11,12 +11,12 @@ from .blocks import Labelled, common_dtype
 
 
 def comparable(values: Any) -> np.ndarray:
-    """Return a block's values or, if they have no kernel, their ranks within each column."""
+    """Return a block's values or, if they have no kernel, numbers in the same order."""
     if has_kernel(values.dtype):
         return values
     if values.ndim == 1:
-        return _ranks(values)
-    return np.array([_ranks(column) for column in values])
+        return _stand_ins(values)
+    return np.array([_stand_ins(column) for column in values])
 
 
 def comparable_rows(frame: pd.DataFrame) -> np.ndarray:
@@ -24,10 +24,37 @@ def comparable_rows(frame: pd.DataFrame) -> np.ndarray:
     if (common := common_dtype(frame, bool_is_number=True)) is not None:
         return frame.to_numpy(common)
     columns = pd.concat([column for _, column in frame.items()], ignore_index=True)
-    return _ranks(columns.array).reshape(frame.shape, order="F")
+    return _stand_ins(columns.array).reshape(frame.shape, order="F")
+
+
+def _stand_ins(values: Any) -> np.ndarray:
+    """Return a column as floats that compare as its values do, with NaN for the missing ones."""
+    dtype = getattr(values.dtype, "numpy_dtype", values.dtype)
+    if isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype.itemsize <= 8:
+        return (
+            np.asarray(values, float)
+            if isinstance(values, np.ndarray)
+            else values.to_numpy(float, na_value=np.nan)
+        )
+    if hasattr(values, "asi8"):  # dates, durations and periods
+        integers = values.asi8
+    elif has_kernel(dtype) and hasattr(values, "to_numpy"):
+        integers = values.to_numpy(np.promote_types(dtype, "u1"), na_value=0)
+    else:
+        return _ranks(values)
+    missing = values.isna()
+    present = integers[~missing] if missing.any() else integers
+    if not present.size or int(present.max()) - int(present.min()) >= 2**62:
+        return _ranks(values)
+    # Positive floats are in the order of their bits, so no integer is rounded.
+    floats = (integers.astype(np.int64) - present.min().astype(np.int64) + 2**52).view(float)
+    floats[missing] = np.nan
+    return floats
 
 
 def _ranks(values: Any) -> np.ndarray:
+    if isinstance(values, np.ndarray):
+        values = values.astype(values.dtype.newbyteorder("="), copy=False)
     if not getattr(values.dtype, "ordered", True):
         raise TypeError("a categorical needs an order to have extremes; use .cat.as_ordered()")
     codes, distinct = pd.factorize(values)
@@ -59,10 +86,14 @@ def labelled(positions: Labelled, index: pd.Index) -> Labelled:
         return positions._constructor(
             labels, positions.index, labels.dtype, positions.name, copy=False
         )
-    if isinstance(index.dtype, np.dtype) and not (_lacks_missing(index) and (values < 0).any()):
-        labels = labels_at(index, values.ravel("F")).reshape(values.shape, order="F")
+    labels, rows = labels_at(index, values.ravel("F")), len(values)
+    if isinstance(labels, np.ndarray):
+        labels = labels.reshape(values.shape, order="F")
         return positions._constructor(labels, *positions.axes, dtype=labels.dtype, copy=False)
-    columns = {i: labels_at(index, column) for i, column in enumerate(values.T)}
+    columns = {i: labels[i * rows : (i + 1) * rows] for i in range(values.shape[1])}
+    if _lacks_missing(index):  # a column is nullable only if it needs to be
+        for i in np.flatnonzero((values >= 0).all(0)).tolist():
+            columns[i] = columns[i].to_numpy(index.dtype)
     frame = positions._constructor(columns, positions.index, copy=False)
     frame.columns = positions.columns
     return frame

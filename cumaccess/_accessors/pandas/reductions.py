@@ -22,9 +22,12 @@ def reduce(request: Request, obj: Labelled, axis: object, numeric_only: object) 
         return getattr(obj, operation.name)(axis=index, skipna=request.skipna)
     if obj.ndim == 1:
         return _reduce_series(request, obj)
-    result = _reduce_columns(request, obj) if index == 0 else _reduce_across(request, obj, index)
     if index is None:
-        return result
+        return _reduce_across(request, obj, None)
+    if obj.shape[1 - index] == 0:
+        result = np.empty(0, np.int64)
+    else:
+        result = _reduce_across(request, obj, 1) if index else _reduce_columns(request, obj)
     result = obj._constructor_sliced(result, obj.axes[1 - index].view(), result.dtype, copy=False)
     if operation.result == "label":
         result = labelled(result, obj.axes[index])
@@ -36,7 +39,9 @@ def _reduce_series(request: Request, series: pd.Series) -> Any:
         return _pandas_own(request, series, 0)
     result = request.prepare(comparable(blocks.only_block(series)), 0)()
     if request.operation.result == "label":
-        return series.index[result] if result >= 0 else labels_at(series.index, result[None])[0]
+        if result < 0:
+            return pd.Series(labels_at(series.index, np.array([result]))).iloc[0]
+        return series.index[result]
     return result
 
 
@@ -49,10 +54,9 @@ def _reduce_columns(request: Request, frame: pd.DataFrame) -> Any:
         return _pandas_own(request, pd.DataFrame(blocks.as_labelled(values), copy=False), 0).array
 
     results = blocks.each_block(frame, prepare)
-    if not results:
-        return np.empty(0, np.int64)
     order = np.concatenate(blocks.columns_by_block(frame)).argsort()
-    if all(isinstance(each, np.ndarray) and each.dtype == results[0].dtype for each in results):
+    kinds = {each.dtype.kind if isinstance(each, np.ndarray) else "O" for each in results}
+    if kinds <= set("iuf"):  # which NumPy and pandas promote alike
         return np.concatenate(results)[order]
     return pd.concat([pd.Series(each, dtype=each.dtype) for each in results]).array[order]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..._prepare import Prepared
 from ..._reductions.request import Request
 from . import variables
 from .variables import Dims, Labelled, Pending
@@ -16,61 +17,79 @@ def reduce(request: Request, obj: Labelled, dim: Dims, keep_attrs: object) -> An
     """Return what xarray's own method would."""
     operation, known = request.operation, tuple(obj.dims)
     dims, keep = variables.check_dims(dim, known), variables.keeps_attrs(keep_attrs)
-    is_list = dim is not None and not variables.is_single(dim, known)
-    by_dim = is_list and operation.result == "position"
-    if operation.result == "label" or (by_dim and isinstance(obj, xr.Dataset)):
-        variables.check_single(dims, operation.name)
+    if dim is None:  # a flat position is a number, but there is no flat label
+        by_dim = operation.result == "label" and len(dims) != 1
+    else:
+        by_dim = operation.locates and not variables.is_single(dim, known)
     if isinstance(obj, xr.Dataset):
-        return variables.finished(_reduce_dataset(request, obj, dims), keep)
-    result = _prepare(request, obj, dims)()
-    variables.finished(result, keep)
-    return _unravel(result, {each: obj.sizes[each] for each in dims}) if by_dim else result
+        if by_dim:
+            variables.check_single(dims, operation.name)
+        everything = dim is None or dim is ...
+        return variables.finished(_reduce_dataset(request, obj, dims, everything), keep)
+
+    def as_array(data: Any, along: Hashable) -> Labelled:
+        coordinate = obj[along] if operation.result == "label" else None
+        result = _labelled(request, obj, dims, data, coordinate)
+        if coordinate is not None:
+            result.name = along
+        return variables.finished(result, keep)
+
+    data = _prepare(request, obj.variable, dims)()
+    if by_dim:
+        return {each: as_array(at, each) for each, at in _unravel(data, obj, dims).items()}
+    return as_array(data, dims[0] if dims else None)
 
 
-def _reduce_dataset(request: Request, dataset: xr.Dataset, dims: list[Hashable]) -> xr.Dataset:
+def _prepare(request: Request, variable: xr.Variable, dims: list[Hashable]) -> Prepared:
+    if request.operation.locates:  # a flat position counts the dims in the order they were named
+        variable = variable.transpose(..., *dims)
+    axes = variable.get_axis_num(dims)
+    return request._replace(keepdims=False).prepare(variable.data, axes, name="the data", flat=True)
+
+
+def _labelled(
+    request: Request, source: Any, dims: list[Hashable], data: Any, coordinate: xr.DataArray | None
+) -> Any:
+    """Return the reduced data of a DataArray or a Variable as one, by way of xarray's own rules.
+
+    With a coordinate, the data are positions, and the result has its labels and attrs.
+    """
+    if coordinate is not None:
+        data = variables.labels_at(coordinate, data)
+    result = source.reduce(lambda *_, **__: data, dims, keepdims=request.keepdims, keep_attrs=True)
+    if coordinate is not None:
+        result.attrs = coordinate.attrs
+    return result
+
+
+def _unravel(flat: Any, array: xr.DataArray, dims: list[Hashable]) -> dict[Hashable, Any]:
+    """Return a position along each dim, in the form that `isel` takes."""
+    positions, rest = {}, flat
+    for dim in reversed(dims):
+        positions[dim] = np.where(flat < 0, flat, rest % array.sizes[dim])
+        rest = rest // array.sizes[dim]
+    return dict(reversed(positions.items()))
+
+
+def _reduce_dataset(
+    request: Request, dataset: xr.Dataset, dims: list[Hashable], everything: bool
+) -> xr.Dataset:
     operation = request.operation
+    coordinate = dataset[dims[0]] if operation.result == "label" else None
 
-    def prepare(array: xr.DataArray) -> Pending | None:
-        own = [each for each in array.dims if each in dims]
+    def prepare(_: Hashable, variable: xr.Variable) -> Pending | None:
+        own, kind = [each for each in variable.dims if each in dims], variable.dtype.kind
+        if kind in operation.kinds and (own or (everything and coordinate is None)):
+            job = _prepare(request, variable, own)
+            return lambda: _labelled(request, variable, own, job(), coordinate)
         if not own:
-            return partial(array.copy, deep=False)
-        if array.dtype.kind in operation.kinds:
-            return _prepare(request, array, own)
-        if operation.result == "value":  # strings and objects have an order
-            keywords = {"skipna": request.skipna, "keepdims": request.keepdims, "keep_attrs": True}
-            return partial(getattr(array, operation.name), own, **keywords)
+            return partial(variable.copy, deep=False)
+        if operation.result == "value" and isinstance(variable.dtype, np.dtype):
+            method = getattr(variable, operation.name)  # strings and objects have an order too
+            return partial(
+                method, own, skipna=request.skipna, keepdims=request.keepdims, keep_attrs=True
+            )
         return None
 
     results = variables.each_variable(dataset, prepare)
     return dataset.drop_vars(list(dataset)).drop_dims(dims, errors="ignore").assign(results)
-
-
-def _prepare(request: Request, array: xr.DataArray, dims: list[Hashable]) -> Pending:
-    operation = request.operation
-    # A flat position counts the dims in the order that they were named in.
-    source = array.variable.transpose(..., *dims) if operation.locates else array.variable
-    axes = source.get_axis_num(dims)
-    job = request._replace(keepdims=False).prepare(source.data, axes, name="the data", flat=True)
-
-    def run() -> xr.DataArray:
-        data = job()
-        if operation.result == "label":
-            data = variables.labels_at(array[dims[0]], data)
-        # xarray itself decides what becomes of the coordinates.
-        result = array.reduce(
-            lambda *_, **__: data, dims, keepdims=request.keepdims, keep_attrs=True
-        )
-        if operation.result == "label":
-            result.name, result.attrs = dims[0], array[dims[0]].attrs
-        return result
-
-    return run
-
-
-def _unravel(flat: xr.DataArray, sizes: dict[Hashable, int]) -> dict[Hashable, xr.DataArray]:
-    """Return a position along each dim, in the form that `isel` takes."""
-    positions, rest = {}, flat.data
-    for dim, size in reversed(sizes.items()):
-        positions[dim] = flat.copy(data=np.where(flat.data < 0, flat.data, rest % size))
-        rest = rest // size
-    return dict(reversed(positions.items()))

@@ -16,16 +16,16 @@ def scan(request: Request, obj: Labelled, dim: Dims, keep_attrs: object, initial
     dims, keep = variables.check_dims(dim, tuple(obj.dims)), variables.keeps_attrs(keep_attrs)
     if initial is not None or request.operation.locates:
         variables.check_single(dims, request.operation.name if initial is None else "initial")
-    if isinstance(obj, xr.DataArray):
-        return variables.finished(_prepare(request, obj, dims, initial)(), keep)
 
-    def prepare(array: xr.DataArray) -> Pending | None:
-        own = [each for each in dims if each in array.dims]
-        if own and array.dtype.kind in request.operation.kinds:
-            return _prepare(request, array, own, _entry(initial, array.name))
+    def prepare(name: Hashable, variable: xr.Variable) -> Pending | None:
+        own = [each for each in dims if each in variable.dims]
+        if own and isinstance(obj, xr.DataArray):
+            return _prepare(request, obj, variable, own, initial)
+        if own and variable.dtype.kind in request.operation.kinds:
+            return _prepare(request, obj, variable, own, _entry(initial, name))
         return None
 
-    return variables.finished(obj.assign(variables.each_variable(obj, prepare)), keep)
+    return variables.in_same_shape(obj, prepare, keep)
 
 
 def _entry(initial: Any, name: Hashable) -> Any:
@@ -37,34 +37,33 @@ def _entry(initial: Any, name: Hashable) -> Any:
     return initial[name]
 
 
-def _prepare(request: Request, array: xr.DataArray, dims: list[Hashable], initial: Any) -> Pending:
-    if not dims:
-        return array.copy
-    first, *rest = array.get_axis_num(dims)
+def _prepare(
+    request: Request, obj: Labelled, variable: xr.Variable, dims: list[Hashable], initial: Any
+) -> Pending:
+    first, *rest = variable.get_axis_num(dims)
     if isinstance(initial, xr.DataArray):
-        initial = _align(initial, array, dims[0])
-    job = request.prepare(array.data, first, initial, name="the data")
+        initial = _align(initial, obj, [each for each in variable.dims if each != dims[0]])
+    job = request.prepare(variable.data, first, initial, name="the data")
 
-    def run() -> xr.DataArray:
+    def run() -> xr.Variable:
         data = job()
         for axis in rest:
             request.prepare(data, axis, out=data)()
         if request.operation.result == "label":
-            data = variables.labels_at(array[dims[0]], data)
-        return variables.with_data(array, data)
+            data = variables.labels_at(obj[dims[0]], data)
+        return variables.with_data(variable, data)
 
     return run
 
 
-def _align(initial: xr.DataArray, array: xr.DataArray, dim: Hashable) -> Any:
-    """Return the values of `initial` in the order of the array's lanes."""
-    lanes = [each for each in array.dims if each != dim]
+def _align(initial: xr.DataArray, obj: Labelled, lanes: list[Hashable]) -> Any:
+    """Return the values of `initial` in the order of a variable's lanes."""
     for each in initial.dims:
         if each not in lanes:
             raise ValueError(f"initial must have dims among {lanes}, not {each!r}")
-        wanted, given = array.indexes.get(each), initial.indexes.get(each)
+        wanted, given = obj.indexes.get(each), initial.indexes.get(each)
         if wanted is not None and given is not None:
             initial = initial.isel({each: positions_of(wanted, given, "initial")})
-        elif initial.sizes[each] != array.sizes[each]:
-            raise ValueError(f"initial must have {array.sizes[each]} values along {each!r}")
+        elif initial.sizes[each] != obj.sizes[each]:
+            raise ValueError(f"initial must have {obj.sizes[each]} values along {each!r}")
     return initial.variable.set_dims(lanes).data

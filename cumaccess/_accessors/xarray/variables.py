@@ -15,7 +15,9 @@ from ..labels import with_missing
 Labelled: TypeAlias = xr.DataArray | xr.Dataset
 Dims: TypeAlias = Hashable | Iterable[Hashable] | EllipsisType | None
 # Work that has passed every check. Calling it returns the result.
-Pending: TypeAlias = Callable[[], xr.DataArray]
+Pending: TypeAlias = Callable[[], xr.Variable]
+# Takes a variable with its name, and returns the work on it, if any.
+Prepare: TypeAlias = Callable[[Hashable, xr.Variable], Pending | None]
 
 
 def skips(skipna: bool | None) -> bool:
@@ -60,45 +62,64 @@ def check_single(dims: list[Hashable], asker: str) -> None:
         raise ValueError(f"{asker} needs a single dim, not {dims}")
 
 
-def each_variable(
-    dataset: xr.Dataset, prepare: Callable[[xr.DataArray], Pending | None]
-) -> dict[Hashable, xr.Variable]:
+def each_variable(dataset: xr.Dataset, prepare: Prepare) -> dict[Hashable, xr.Variable]:
     """Check all data variables, then return the results of those for which there is work."""
     pending = {}
-    for name, array in dataset.data_vars.items():
+    for name, variable in dataset.data_vars.variables.items():  # a DataArray each would be slow
         try:
-            pending[name] = prepare(array)
+            pending[name] = prepare(name, variable)
         except (TypeError, ValueError) as error:
             blame(error, f"variable {name!r}")
             raise
-    return {name: work().variable for name, work in pending.items() if work}
+    return {name: work() for name, work in pending.items() if work}
 
 
-def with_data(array: xr.DataArray, data: Any) -> xr.DataArray:
-    """Return new data with an array's labels."""
-    if isinstance(array.variable, xr.IndexVariable):  # which cannot be written to
-        return xr.DataArray(data, array.coords, array.dims, array.name, array.attrs)
-    result = array.copy(deep=False, data=data)
-    result.encoding = {}  # how the input was packed into a file does not suit new values
-    return result
+def with_data(variable: xr.Variable, data: Any) -> xr.Variable:
+    """Return new data with a variable's dims and attrs.
+
+    Its encoding is left behind: how the input was packed into a file does not suit new values.
+    """
+    return xr.Variable(variable.dims, data, variable.attrs)
+
+
+def in_same_shape(obj: Labelled, prepare: Prepare, keep_attrs: bool) -> Labelled:
+    """Return `obj` with new values in the variables for which there is work."""
+    if isinstance(obj, xr.Dataset):
+        return finished(obj.assign(each_variable(obj, prepare)), keep_attrs)
+    work = prepare(obj.name, obj.variable)
+    if work is None:
+        return finished(obj.copy(), keep_attrs)
+    if isinstance(obj.variable, xr.IndexVariable):  # which cannot be written to
+        return finished(xr.DataArray(work(), obj.coords, name=obj.name), keep_attrs)
+    result = obj.copy(deep=False, data=work().data)  # the constructor would copy the coords
+    result.encoding = {}
+    return finished(result, keep_attrs)
 
 
 def finished(result: Labelled, keep_attrs: bool) -> Labelled:
     """Return a new object, with its own and its data variables' attrs cleared if need be."""
     if not keep_attrs:
         result.attrs = {}
-        for name in result.data_vars if isinstance(result, xr.Dataset) else ():
-            result[name].attrs = {}
+        for variable in (
+            result.data_vars.variables.values() if isinstance(result, xr.Dataset) else ()
+        ):
+            variable.attrs = {}
     return result
 
 
 def labels_at(coordinate: xr.DataArray, positions: Any) -> Any:
     """Return the labels at some positions. On a GPU, only numbers can stay beside them."""
-    labels = with_missing(coordinate.values) if (positions < 0).any() else coordinate.values
+    is_numpy = isinstance(coordinate.dtype, np.dtype)
+    labels = coordinate.values if is_numpy else coordinate.to_index().array
+    if (positions < 0).any():
+        labels = with_missing(labels)
     if np.isscalar(positions):
         positions = np.asarray(positions)
-    elif labels.dtype.kind in "biuf":
+    elif is_numpy and labels.dtype.kind in "biuf":
         labels = np.asarray(labels, like=positions)
     else:
         positions = _engines.to_numpy(adapt(positions, "positions")).reshape(positions.shape)
-    return labels[positions.ravel()].reshape(positions.shape)
+    if not is_numpy and positions.ndim != 1:  # pandas' own arrays have one axis
+        labels = np.asarray(labels, object)
+    found = labels[positions.ravel()]
+    return found if positions.ndim == 1 else found.reshape(positions.shape)

@@ -28,9 +28,9 @@ class Operator(ABC):
         return self.dtype.kind != "f"
 
     @property
-    def counts(self) -> bool:
-        """Whether `lift` looks at positions. If not, a reduction may join its axes in any order."""
-        return False
+    def counter(self) -> np.dtype | None:
+        """The dtype in which a reduction gives `lift` its positions, if they matter."""
+        return None
 
     @property
     def missing(self) -> Values:

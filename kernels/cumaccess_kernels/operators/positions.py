@@ -15,11 +15,11 @@ class Position(Operator):
     dtype: np.dtype = field(default=np.dtype(np.int64), init=False, repr=False)
     extreme: Extreme
     later: bool  # whether, of two equal values, the one that is taken in later wins
-    counter: np.dtype  # holds every position; a narrow one is faster
+    index: np.dtype  # holds every position; a narrow one is faster
 
     @property
-    def counts(self) -> bool:
-        return True
+    def counter(self) -> np.dtype:
+        return self.index
 
     @property
     def missing(self) -> Values:
@@ -27,10 +27,10 @@ class Position(Operator):
 
     @property
     def identity(self) -> State:
-        return (*self.extreme.identity, self.counter.type(-1))
+        return (*self.extreme.identity, self.index.type(-1))
 
     def lift(self, value: Values, position: Values) -> State:
-        return value, position.astype(self.counter)
+        return value, position.astype(self.index)
 
     def combine(self, left: State, right: State) -> State:
         holder, challenger = left[0], right[0]

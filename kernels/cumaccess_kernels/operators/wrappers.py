@@ -23,8 +23,8 @@ class Wrapper(Operator):
         return self.inner.exact
 
     @property
-    def counts(self) -> bool:
-        return self.inner.counts
+    def counter(self) -> np.dtype | None:
+        return self.inner.counter
 
     @property
     def missing(self) -> Values:

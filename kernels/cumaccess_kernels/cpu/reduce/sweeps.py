@@ -91,6 +91,12 @@ def _remember(variant: Variant, row: Values, lane: Values, total: State) -> None
     store_state(variant.operator, row, lane, variant.operator.settle(total))
 
 
+def _count(variant: Variant, first: Values, stride: Values, width: int) -> Values:
+    """Return the positions of a vector's elements, in no more bits than they need."""
+    dtype = variant.operator.counter or np.int64
+    return first.astype(dtype) + stride.astype(dtype) * np.arange(width, dtype=dtype)
+
+
 def _take(variant: Variant, span: Span, positions: Values, total: State) -> State:
     values = span.load(variant.source)
 
@@ -105,7 +111,7 @@ def _take_steps(
 ) -> State:
     width = total[0].count
     span = Span(box.source.at(0, step, lane), box.source.step, filled, width)
-    positions = box.positions.at(0, step, lane) + box.positions.step * np.arange(width)
+    positions = _count(variant, box.positions.at(0, step, lane), box.positions.step, width)
     return _take(variant, span, positions, total)
 
 
@@ -126,7 +132,7 @@ def _take_across(
     variant: Variant, box: Piece, lane: Values, step: Values, filled: Values, total: State
 ) -> State:
     span = Span(box.source.at(0, step, lane), box.source.inner, filled, variant.width)
-    positions = box.positions.at(0, step, lane) + box.positions.inner * np.arange(variant.width)
+    positions = _count(variant, box.positions.at(0, step, lane), box.positions.inner, span.width)
     return _take(variant, span, positions, total)
 
 
