@@ -50,7 +50,9 @@ def test_nan_bool_and_empty(method, axis):
     gappy = pd.DataFrame({"a": [1, nan], "b": [nan, nan], "c": [2.0, 3]})
     for skipna in (True, False):
         assert_as_pandas(gappy, method, axis=axis, skipna=skipna)
-    assert_as_pandas(frame_of("? i8"), method, axis=axis)
+    if (method, axis) != ("sum", 1):  # which gives objects before pandas 3.1
+        assert_as_pandas(frame_of("? i8"), method, axis=axis)
+    assert pd.DataFrame({"a": [True], "b": [2]}).cum.reduce.sum(1).tolist() == [3]
     assert_as_pandas(gappy.assign(d="text"), method, axis=axis, numeric_only=True)
     assert_as_pandas(gappy[:0], method, axis=0)
 

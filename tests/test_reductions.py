@@ -81,6 +81,7 @@ KINDS = [
     kinds("argmax", "float64", ties="last"),
     kinds("argmax", "float32", skipna=True, ties="last"),
     kinds("argmax", "int8"),
+    kinds("argmin", "int16", ties="last"),
 ]
 
 
@@ -139,6 +140,15 @@ def test_positions_beyond_32_bits(engine):
     x = np.zeros(2**31 + 8, "int8")  # untouched pages take no memory
     x[-3] = 1
     assert engine("argmax", x) == 2147483653
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float64"])
+def test_a_single_peak_is_found_anywhere(engine, dtype):
+    peaks = np.random.default_rng(4).integers(0, 20_011, 300)
+    x = np.full((300, 20_011), -128, dtype)
+    x[np.arange(300), peaks] = 1
+    assert_same(engine("argmax", x, 1), peaks)
+    assert_same(engine("argmax", x.T.copy(), 0), peaks)
 
 
 def test_float32_sums_do_not_drift(engine):

@@ -39,9 +39,14 @@ def test_positions(dim):
 
 @pytest.mark.parametrize("dim", ["time", "x"])
 def test_labels(dim):
-    assert_as_xarray(cube().fillna(0), "idxmin", dim)
-    assert_as_xarray(cube().where(cube().y > 0), "idxmin", dim)
-    assert_as_xarray(cube()[0, 0].fillna(0), "idxmin")
+    for array in (
+        cube().fillna(0),
+        cube().where(cube().y > 0),
+        cube()[0].isel({"x" if dim == "time" else "time": 0}),
+    ):
+        right = array.idxmin(dim)
+        right.attrs = array[dim].attrs  # older versions of xarray keep those of the data
+        assert_identical(array.cum.reduce.idxmin(dim), right)
 
 
 def test_a_lane_of_missing_values_stops_no_other():

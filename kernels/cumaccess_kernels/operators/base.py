@@ -29,7 +29,7 @@ class Operator(ABC):
 
     @property
     def counter(self) -> np.dtype | None:
-        """The dtype in which a reduction gives `lift` its positions, if they matter."""
+        """A dtype that holds the positions for `lift`, or None if they do not matter."""
         return None
 
     @property

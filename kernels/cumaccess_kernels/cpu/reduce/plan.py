@@ -22,7 +22,6 @@ from .sweeps import Variant
 _BOX = 1 << 16
 _SHORTEST_PART = 512
 _STREAMS = 4  # rows that are read side by side
-_REGISTER = 32  # bytes, which it takes more than WIDTH small elements to fill
 _LONG = 4 * WIDTH  # along a lane, several vectors at once hide each other's latency
 
 
@@ -79,18 +78,32 @@ def _box(stage: Stage) -> _Box:
         pieces = pieces._replace(piece=pieces.piece.swapped(), interleaved=False)
         inner = outer
     along = inner < WIDTH or (length >= _LONG and not pieces.interleaved)
-    width = min(inner, WIDEST_BUNDLE)
-    if not pieces.interleaved:
-        width = min(width, ceil_div(_BOX, length))
     # Tables are small: one kernel will do for them all.
     along = along and not isinstance(stage.operator, Resumed)
-    return _Box(
-        pieces, along, width, max(_BOX // width, _SHORTEST_PART) if pieces.interleaved else _BOX
-    )
+    width, elements = min(inner, WIDEST_BUNDLE), _scaled(_BOX, stage)
+    if pieces.interleaved:
+        return _Box(pieces, along, width, max(elements // width, _SHORTEST_PART))
+    return _Box(pieces, along, min(width, ceil_div(elements, length)), elements)
+
+
+def _scaled(count: int, stage: Stage) -> int:
+    """Return `count` or, of small elements, as many as take the bytes of so many float32s."""
+    return max(count, count * 4 // stage.dtype.itemsize)
+
+
+def _variant(stage: Stage, box: _Box) -> Variant:
+    piece, size = box.cut.piece, stage.dtype.itemsize
+    dense = box.along and piece.source.step == size
+    if box.along:
+        width, has_room = _LONG, dense and piece.extent.length >= 16 * _LONG
+    else:
+        width, has_room = WIDTH, box.cut.interleaved and box.width >= _LONG
+    width = _scaled(width, stage) if has_room else width
+    return Variant(stage.operator, stage.dtype, box.along, width, dense)
 
 
 def _plan_stage(stage: Stage, threads: int) -> _Plan:
-    pieces, along, width, steps = _box(stage)
+    pieces, along, width, steps = box = _box(stage)
     outer, length, inner = extent = pieces.piece.extent
     across, parts = ceil_div(inner, width), ceil_div(length, steps)
     depth = _STREAMS if pieces.interleaved and width > 2 * WIDTH else UNSETTLED
@@ -98,9 +111,7 @@ def _plan_stage(stage: Stage, threads: int) -> _Plan:
         Share(*boxes, width, steps, across, parts, stage.part_stride, depth)
         for boxes in pool.ranges(outer * parts * across, pool.worth_waking(threads, extent))
     ]
-    vector = _LONG if along else WIDTH
-    if not along and pieces.interleaved and width >= _LONG:
-        vector = max(WIDTH, _REGISTER // stage.dtype.itemsize)
-    kernel = kernel_for(Variant(stage.operator, stage.dtype, along, vector))
-    row = scratch_type(0 if along else row_size_for(stage.operator, width, vector))
+    variant = _variant(stage, box)
+    kernel = kernel_for(variant)
+    row = scratch_type(0 if along else row_size_for(stage.operator, width, variant.width))
     return _Plan(pieces, kernel, shares, stage.table_size, row)

@@ -1,6 +1,6 @@
 """The two inner loops, which reduce each lane of a box to a result or, unless `final`, a state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ...compiler.memory import prefetch
 from ...compiler.tracing import Static, jitable, traced
 from ...compiler.values import either
 from ...layout import Piece
-from ...operators import Operator, State, Values
+from ...operators import Operator, Position, State, Values
 from ...operators.base import choose
 from ...operators.words import to_words
 from ..rows import load_state, store_state
@@ -23,19 +23,28 @@ class Variant(Static):
     source: np.dtype
     along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
     width: int  # of a vector
+    dense: bool  # whether it runs along lanes whose steps are adjacent
+
+    @property
+    def in_runs(self) -> Operator:
+        """The operator for a run. A position there is a turn, and no wider than an element."""
+        if not isinstance(self.operator, Position):
+            return self.operator
+        return replace(self.operator, index=np.dtype(f"i{min(self.source.itemsize, 4)}"))
 
 
 @jitable
 def sweep_along(variant: Variant, box: Piece, final: bool, row: int, depth: int) -> None:
-    """Fold lane after lane, a vector of steps at a time, and then fold that vector."""
+    """Fold lane after lane, a vector of steps at each turn, and then fold that vector."""
     length, width = box.extent.length, _width(variant)
     whole = length & -width
     for lane in range(box.extent.inner):
         long = _identity(variant)
         for first in range(0, whole, width * UNSETTLED):
-            for step in range(first, min(first + width * UNSETTLED, whole), width):
-                long = _take_long(variant, box, lane, step, long)
-            long = _settle(variant, long)
+            run = _begin_run(variant)
+            for turn in range(min((whole - first) // width, UNSETTLED)):
+                run = _take_turn(variant, box, lane, first, turn, run)
+            long = _end_run(variant, box, lane, first, long, run)
         total = _shorten(variant, long)
         for step in range(whole, length, WIDTH):
             total = _take_end(variant, box, lane, step, total)
@@ -72,11 +81,6 @@ def _identity(variant: Variant) -> State:
 
 
 @traced
-def _settle(variant: Variant, total: State) -> State:
-    return variant.operator.settle(total)
-
-
-@traced
 def _shorten(variant: Variant, total: State) -> State:
     return fold_vector(variant.operator, total, WIDTH)
 
@@ -97,34 +101,48 @@ def _count(variant: Variant, first: Values, stride: Values, width: int) -> Value
     return first.astype(dtype) + stride.astype(dtype) * np.arange(width, dtype=dtype)
 
 
-def _take(variant: Variant, span: Span, positions: Values, total: State) -> State:
-    values = span.load(variant.source)
+def _take(operator: Operator, values: Values, positions: Values, total: State) -> State:
+    def take(chosen: Operator) -> State:
+        return chosen.combine(total, spread(chosen.lift(values, positions), total[0].count))
 
-    def take(operator: Operator) -> State:
-        return operator.combine(total, spread(operator.lift(values, positions), span.width))
-
-    return cheapest(variant.operator, values, take)
-
-
-def _take_steps(
-    variant: Variant, box: Piece, lane: Values, step: Values, filled: Values, total: State
-) -> State:
-    width = total[0].count
-    span = Span(box.source.at(0, step, lane), box.source.step, filled, width)
-    positions = _count(variant, box.positions.at(0, step, lane), box.positions.step, width)
-    return _take(variant, span, positions, total)
+    return cheapest(operator, values, take)
 
 
 @traced
-def _take_long(variant: Variant, box: Piece, lane: Values, step: Values, total: State) -> State:
-    return _take_steps(variant, box, lane, step, _width(variant), total)
+def _begin_run(variant: Variant) -> State:
+    return spread(variant.in_runs.identity, variant.width)
+
+
+@traced
+def _take_turn(
+    variant: Variant, box: Piece, lane: Values, first: Values, turn: Values, run: State
+) -> State:
+    stride = np.int64(variant.source.itemsize) if variant.dense else box.source.step
+    address = box.source.at(0, first, lane) + turn * variant.width * stride
+    values = Span(address, stride, _width(variant), variant.width).load(variant.source)
+    return _take(variant.in_runs, values, turn, run)
+
+
+@traced
+def _end_run(
+    variant: Variant, box: Piece, lane: Values, first: Values, total: State, run: State
+) -> State:
+    operator, stride = variant.operator, box.positions.step
+    if isinstance(operator, Position):
+        best, turn = run
+        start = _count(variant, box.positions.at(0, first, lane), stride, variant.width)
+        run = best, start + turn * (stride * variant.width).astype(operator.index)
+    return operator.settle(operator.combine(total, run))
 
 
 @traced
 def _take_end(variant: Variant, box: Piece, lane: Values, step: Values, total: State) -> State:
     filled = np.minimum(box.extent.length - step, WIDTH)
-    taken = _take_steps(variant, box, lane, step, filled, total)
-    return choose(filled > np.arange(WIDTH), taken, total)
+    values = Span(box.source.at(0, step, lane), box.source.step, filled, WIDTH).load(variant.source)
+    positions = _count(variant, box.positions.at(0, step, lane), box.positions.step, WIDTH)
+    return choose(
+        filled > np.arange(WIDTH), _take(variant.operator, values, positions, total), total
+    )
 
 
 @traced
@@ -133,7 +151,7 @@ def _take_across(
 ) -> State:
     span = Span(box.source.at(0, step, lane), box.source.inner, filled, variant.width)
     positions = _count(variant, box.positions.at(0, step, lane), box.positions.inner, span.width)
-    return _take(variant, span, positions, total)
+    return _take(variant.operator, span.load(variant.source), positions, total)
 
 
 @traced
