@@ -60,6 +60,14 @@ class Piece(NamedTuple):
         """Return the box of the given extent that starts at `origin`."""
         return Piece(extent, *(Strided(each.at(*origin), *each[1:]) for each in self[1:]))
 
+    def box(
+        self, outer: Values, step: Values, lane: Values, steps: Values, lanes: Values
+    ) -> "Piece":
+        """Return up to so many steps of so many adjacent lanes, as far as this piece reaches."""
+        length = np.minimum(self.extent.length - step, steps)
+        inner = np.minimum(self.extent.inner - lane, lanes)
+        return self.part((outer, step, lane), Extent(1, length, inner))
+
     def swapped(self) -> "Piece":
         """Return this piece with its outer and inner axes exchanged."""
         operands = (Strided(address, i, step, o) for address, o, step, i in self[1:])

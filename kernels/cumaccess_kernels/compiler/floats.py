@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import codegen, config
-from numba.core.cgutils import get_or_insert_function
+
+from .calls import call
 
 _PTX_ROUNDINGS = {"floor": "rmi", "ceil": "rpi", "trunc": "rzi", "rint": "rni"}
 _PTX_REGISTERS = {"i16": "h", "float": "f", "double": "d"}
@@ -31,8 +32,7 @@ def _intrinsic(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
     suffix = getattr(value.type, "element", value.type).intrinsic_name
     if hasattr(value.type, "count"):
         suffix = f"v{value.type.count}{suffix}"
-    kind = ir.FunctionType(value.type, [value.type])
-    return emit.call(get_or_insert_function(emit.module, kind, f"llvm.{name}.{suffix}"), [value])
+    return call(emit, f"llvm.{name}.{suffix}", value.type, value)
 
 
 def to_whole(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:

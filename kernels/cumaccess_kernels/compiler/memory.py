@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core.cgutils import get_or_insert_function
 
+from .calls import call
 from .values import Value, as_value, builder, llvm_type
 
 
@@ -23,12 +23,11 @@ def store(address: Any, value: Any, *, align: int = 1, space: int = 0) -> None:
 
 def prefetch(address: Any) -> None:
     """Start fetching a line into the CPU's cache. The address need not be valid."""
-    emit, int32 = builder.get(), ir.IntType(32)
+    for_reading, keep_close, as_data = map(ir.IntType(32), (0, 3, 1))
     pointer = _pointer(address, ir.IntType(8), 0)
-    kind = ir.FunctionType(ir.VoidType(), [pointer.type, int32, int32, int32])
-    for_reading, keep_close, as_data = int32(0), int32(3), int32(1)
-    function = get_or_insert_function(emit.module, kind, "llvm.prefetch.p0")
-    emit.call(function, [pointer, for_reading, keep_close, as_data])
+    call(
+        builder.get(), "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, keep_close, as_data
+    )
 
 
 def _pointer(address: Any, kind: ir.Type, space: int) -> ir.Value:

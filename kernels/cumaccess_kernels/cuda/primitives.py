@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core.cgutils import get_or_insert_function
 
 from ..compiler import memory
 from ..compiler import values as llvm_values
+from ..compiler.calls import call
 from ..compiler.tracing import traced
 from ..compiler.values import Branch, Value, as_bit, as_value, builder, llvm_type, stack
 from ..operators import Values
@@ -21,12 +21,6 @@ _GLOBAL, _SHARED = 1, 3  # LLVM's address spaces
 _I32 = ir.IntType(32)
 
 barrier = cuda.syncthreads
-
-
-def _call(name: str, result: ir.Type, *args: ir.Value) -> ir.Value:
-    emit = builder.get()
-    kind = ir.FunctionType(result, [arg.type for arg in args])
-    return emit.call(get_or_insert_function(emit.module, kind, name), args)
 
 
 def _ptx(text: str, constraints: str, result: Any, *args: Value) -> Any:
@@ -40,13 +34,13 @@ def _ptx(text: str, constraints: str, result: Any, *args: Value) -> Any:
 @traced
 def thread_index() -> Values:
     """Return this thread's number in its block."""
-    return Value(_call("llvm.nvvm.read.ptx.sreg.tid.x", _I32), np.int32)
+    return Value(call(builder.get(), "llvm.nvvm.read.ptx.sreg.tid.x", _I32), np.int32)
 
 
 @traced
 def block_index() -> Values:
     """Return this block's number."""
-    return Value(_call("llvm.nvvm.read.ptx.sreg.ctaid.x", _I32), np.int32)
+    return Value(call(builder.get(), "llvm.nvvm.read.ptx.sreg.ctaid.x", _I32), np.int32)
 
 
 def when(condition: Values, action: Callable[..., None], *args: Values) -> None:
@@ -64,7 +58,7 @@ def shuffle(word: Values, lane: Values) -> Values:
     """Return the word that another thread of this warp holds. The whole warp must call this."""
     by_index, result = _I32(0), ir.LiteralStructType([_I32, ir.IntType(1)])
     args = _I32(-1), by_index, as_value(word).llvm, as_value(lane, np.int32).llvm, _I32(31)
-    pair = _call("llvm.nvvm.shfl.sync.i32", result, *args)
+    pair = call(builder.get(), "llvm.nvvm.shfl.sync.i32", result, *args)
     return Value(builder.get().extract_value(pair, 0), np.uint32)
 
 

@@ -6,7 +6,7 @@ from .elementwise import Elementwise, copying
 from .extremes import Extreme, Maximum, Minimum
 from .missing import KeepGaps, MissingUntilSeen, Skip
 from .positions import Position
-from .rounding import Mode, rounding
+from .rounding import rounding
 from .wrappers import Resumed
 
 __all__ = [
@@ -16,7 +16,6 @@ __all__ = [
     "Maximum",
     "Minimum",
     "MissingUntilSeen",
-    "Mode",
     "Operator",
     "Position",
     "Product",

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 from ...compiler.tracing import traced
-from ...layout import Extent, Origins, Piece, divide
+from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ..building import build
 from .sweeps import Variant, sweep_across, sweep_along
@@ -46,8 +44,5 @@ def kernel_for(variant: Variant) -> Kernel:
 def _find_box(piece: Piece, origins: Origins, share: Share, number: Values) -> Piece:
     rest, beside = divide(number, share.across)
     outer, part = divide(rest, share.parts)
-    step, lane = part * share.steps, beside * share.width
-    steps: Values = np.minimum(piece.extent.length - step, share.steps)
-    lanes: Values = np.minimum(piece.extent.inner - lane, share.width)
     placed = piece.placed(origins._replace(target=origins.target + part * share.part_stride))
-    return placed.part((outer, step, lane), Extent(1, steps, lanes))
+    return placed.box(outer, part * share.steps, beside * share.width, share.steps, share.width)

@@ -4,11 +4,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 from ...compiler.memory import load
 from ...compiler.tracing import traced
-from ...layout import Extent, Origins, Piece, divide
+from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ...operators.words import WORD, from_words, word_count
 from ..building import build
@@ -73,12 +71,8 @@ def kernel_for(variant: Variant) -> Kernel:
 @traced
 def _cut(piece: Piece, origins: Origins, share: Share, bundle: Values, block: Values) -> Piece:
     """Return one block of one bundle."""
-    extent = piece.extent
     outer, beside = divide(bundle, share.across)
-    step, lane = block * BLOCK, beside * share.width
-    steps: Values = np.minimum(extent.length - step, BLOCK)
-    lanes: Values = np.minimum(extent.inner - lane, share.width)
-    return piece.placed(origins).part((outer, step, lane), Extent(1, steps, lanes))
+    return piece.placed(origins).box(outer, block * BLOCK, beside * share.width, BLOCK, share.width)
 
 
 @traced

@@ -41,7 +41,7 @@ def geometry_for(stage: Stage) -> Geometry:
     """Fit the kernel and its tiles to a stage."""
     extent, form, tuning = orient(stage.cut).extent, _form_for(stage), TUNING
     thread_bits = bits(tuning.threads)
-    one_round = max(0, bits(ceil_div(extent.length, form.steps * form.loads)))
+    one_round = bits(ceil_div(extent.length, form.steps * form.loads))
     team_bits = min(max(0, one_round - bits(tuning.rounds)), thread_bits)
     if stage.cut.interleaved:
         wanted = max(bits(tuning.side), thread_bits - team_bits)
