@@ -1,10 +1,12 @@
 """Checks of single arguments. Each error names the argument and says what is accepted."""
 
 import operator
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, TypeGuard, get_args
 
 import numpy as np
 from numpy.exceptions import AxisError
+
+from cumaccess_kernels.dtypes import BFLOAT16, native
 
 Engine: TypeAlias = Literal["cpu", "cuda"]
 Gaps: TypeAlias = Literal["keep", "carry", "fill"]
@@ -16,25 +18,54 @@ GAPS = get_args(Gaps)
 TIES = get_args(Ties)
 MODES = get_args(Mode)
 
-_KERNEL_DTYPES = frozenset(map(np.dtype, "?bhiqBHIQfd"))
-KERNEL_DTYPE_NAMES = "bool, an integer type, float32 or float64"
+_NUMBERS = frozenset({*map(np.dtype, "?bhiqBHIQefdFD"), BFLOAT16})
+_KIND_NAMES = {
+    "b": "bool",
+    "i": "an integer type",
+    "f": "float16, bfloat16, float32, float64",
+    "c": "complex64, complex128",
+    "m": "timedelta64",
+    "M": "datetime64",
+}
 
 
-def has_kernel(dtype: object) -> bool:
-    """Tell whether the engines take a dtype."""
-    return isinstance(dtype, np.dtype) and dtype in _KERNEL_DTYPES
+def describe_kinds(kinds: str) -> str:
+    """List the dtypes of some kinds that the engines take."""
+    names = ", ".join(name for kind, name in _KIND_NAMES.items() if kind in kinds)
+    return " or ".join(names.rsplit(", ", 1))
 
 
-def check_dtype(dtype: Any) -> np.dtype | None:
-    """Return the `dtype` argument as a NumPy dtype."""
-    if dtype is None:
-        return None
+def has_kernel(dtype: object) -> TypeGuard[np.dtype]:
+    """Tell whether the engines take a dtype, in either byte order."""
+    return isinstance(dtype, np.dtype) and (
+        dtype in _NUMBERS
+        or dtype.kind in "mM"
+        or (not dtype.isnative and native(dtype) in _NUMBERS)
+    )
+
+
+def _converted(dtype: Any) -> np.dtype | None:
     try:
         converted = np.dtype(dtype)
     except (TypeError, ValueError, SyntaxError):
-        converted = None
-    if not has_kernel(converted):
-        raise TypeError(f"dtype must be {KERNEL_DTYPE_NAMES}, not {dtype!r}")
+        return None
+    return native(converted) if has_kernel(converted) else None
+
+
+def check_dtype(dtype: Any) -> np.dtype | None:
+    """Return the `dtype` argument, which may be PyTorch's, as a NumPy dtype."""
+    if dtype is None:
+        return None
+    is_torch = type(dtype).__module__ == "torch"
+    if (converted := _converted(str(dtype).removeprefix("torch.") if is_torch else dtype)) is None:
+        raise TypeError(f"dtype must be {describe_kinds('bifcm')}, not {dtype!r}")
+    return converted
+
+
+def check_dtype_name(name: str) -> np.dtype:
+    """Return the NumPy dtype of another library's data."""
+    if (converted := _converted(name)) is None:
+        raise TypeError(f"the dtype of the data must be {describe_kinds('bifc')}, not {name}")
     return converted
 
 

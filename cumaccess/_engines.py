@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cumaccess_kernels.jobs import Job, Map, Reduction, Scan
+from cumaccess_kernels.dtypes import bits_dtype
+from cumaccess_kernels.jobs import Job, Map, Operands, Reduction, Scan
 from cumaccess_kernels.operators import copying
 from cumaccess_kernels.views import dense_strides
 
@@ -14,6 +15,7 @@ from ._checks import Engine
 
 def run(
     job: Job,
+    dtype: np.dtype,
     source: Array,
     seeds: np.ndarray | None,
     out: Array | None,
@@ -22,9 +24,8 @@ def run(
 ) -> Array:
     """Run a job from `source` into `out`, or a new array with the job's strides, and return that.
 
-    `room` is that new array, if the caller has allocated it.
+    `dtype` is the result's, and `room` is that new array, if the caller has allocated it.
     """
-    dtype = job.operator.dtype
     target = out or room or source.allocate(job.result_shape, job.target, dtype)
     if 0 in job.shape:
         if isinstance(job, Reduction) and 0 not in job.result_shape:
@@ -32,11 +33,12 @@ def run(
         return target
     stays = engine is None or engine == source.engine
     if stays and out is None and seeds is None:  # the job is complete as it is
-        source.run(job, (source, target, None))
+        source.run(job, Operands(source, target, None, source.flags))
         return target
     with source.ordered_with(target):
         if not stays:
             moved = _move(source, _workspace(engine))
+            moved.flags = source.flags and _move(source.flags, moved)
             model = moved if moved.shape == target.shape else target
             result = moved if model is moved and moved.dtype == dtype else moved.like(model, dtype)
             _run(job, moved, result, seeds)
@@ -57,10 +59,13 @@ def to_numpy(array: Array) -> np.ndarray:
 
 def _run(job: Job, source: Array, target: Array, seeds: np.ndarray | None) -> None:
     states: Array | None = None
+    job = job._replace(source=source.strides, target=target.strides)
+    if source.flags and not isinstance(job, Map):
+        job = job._replace(flags=source.flags.strides)
     if seeds is not None and isinstance(job, Scan):
         states = HostArray(seeds) if source.engine == "cpu" else _move(HostArray(seeds), source)
         job = job._replace(seeds=np.broadcast_to(seeds[..., 0], job.shape).strides)
-    source.run(job._replace(source=source.strides, target=target.strides), (source, target, states))
+    source.run(job, Operands(source, target, states, source.flags))
 
 
 def _workspace(engine: Engine | None) -> Array:
@@ -80,7 +85,7 @@ def _move(array: Array, beside: Array) -> Array:
 
 def _copy(source: Array, target: Array) -> None:
     """Copy between any two layouts on one engine."""
-    dtype = np.dtype(f"u{source.dtype.itemsize}")  # so that dtypes share kernels
+    dtype = bits_dtype(source.dtype.itemsize)  # so that dtypes share kernels
     operator, constants = copying(dtype)
     _run(Map(operator, dtype, source.shape, constants, (), ()), source, target, None)
 

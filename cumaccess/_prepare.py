@@ -4,17 +4,19 @@ First its keywords are checked, which gives a *request*. Then that is checked ag
 """
 
 from collections.abc import Callable
-from functools import lru_cache, wraps
+from functools import lru_cache, partial, wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from cumaccess_kernels.cuda import support
+from cumaccess_kernels.dtypes import kind_of
 from cumaccess_kernels.jobs import Job
 
 from . import _engines, _options
-from ._arrays import Array
+from ._arrays import Array, MaskedArray, adapt, is_tensor
 from ._checks import Engine
+from ._operations import Operation
 
 _Check = TypeVar("_Check", bound=Callable[..., Any])
 
@@ -39,30 +41,85 @@ def makes_requests(check: _Check) -> _Check:
     return cast(_Check, request)
 
 
+class Rules(NamedTuple):
+    """Where a host's way with some data differs from NumPy's."""
+
+    overflow: Callable[[str], ValueError] | None = None  # what a total raises, in place of wrapping
+    skips_nan: bool | None = None  # whatever `skipna` says, where NaN is not the missing value
+
+
 class Prepared(NamedTuple):
     """A job that has passed every check. Calling it runs it, and returns the result."""
 
     job: Job
+    dtype: np.dtype  # of the result
     source: Array
     seeds: np.ndarray | None
     out: Array | None
     engine: Engine | None
+    steps: tuple[Callable[[Any], Any], ...] = ()  # that the result goes through
 
     def __call__(self, room: Array | None = None) -> Any:
-        result = _engines.run(*self, room)
-        is_scalar = not self.job.result_shape and self.out is None and result.engine == "cpu"
-        return result.array[()] if is_scalar else result.array
+        job, dtype, source, seeds, out, engine, steps = self
+        target = _engines.run(job, dtype, source, seeds, out, engine, room)
+        if out and out.after_write:
+            out.after_write()
+        result = None if out else target.container()
+        for step in steps:
+            result = step(result)
+        return result
+
+    def then(self, step: Callable[[Any], Any]) -> "Prepared":
+        """Return this job with one more step for its result."""
+        return self._replace(steps=(*self.steps, step))
+
+    def masked_by(self, mask: np.ndarray | None) -> "Prepared":
+        """Return this job of a masked array, with the mask that its result will have."""
+        assert isinstance(self.source, MaskedArray)
+        if isinstance(out := self.out, MaskedArray):
+            return self.then(lambda _: out.set_mask(mask))
+        return self.then(partial(self.source.like_it, mask=mask))
+
+    def into(self, out: Any) -> "Prepared":
+        """Return this job, to write to the argument `out`, if any, and return that."""
+        return self if out is None else self.then(lambda _: out)
+
+    def refuse_overflow(self, rules: Rules, name: str, dtype: np.dtype) -> None:
+        """Run this probe, and raise if it finds that a total leaves its dtype."""
+        found = self()
+        if isinstance(found, np.generic | np.ndarray):
+            overflows = found.any()
+        else:
+            overflows = _engines.to_numpy(adapt(found, name)).any()
+        if overflows:
+            raise (rules.overflow or ValueError)(
+                f"overflow in {name}: a result does not fit {dtype}"
+            )
 
 
-def check_out(target: Array, source: Array, job: Job) -> None:
-    """Raise unless a job's result can be written to `target`."""
+def has_gradient(operation: Operation, dtype: np.dtype | None, x: Any, initial: Any = None) -> bool:
+    """Tell whether PyTorch should record a call. Otherwise `adapt` refuses what requires that."""
+    if not (is_tensor(x) and (x.requires_grad or getattr(initial, "requires_grad", False))):
+        return False
+    inexact = x.is_floating_point() or x.is_complex() if dtype is None else kind_of(dtype) in "fc"
+    return inexact and not operation.locates
+
+
+def may_not_wrap(operation: Operation, rules: Rules, dtype: np.dtype) -> bool:
+    """Tell whether a result must be probed for overflow."""
+    kinds = "ium" if rules.overflow else "m"
+    return operation.result == "total" and dtype.kind in kinds
+
+
+def check_out(target: Array, source: Array, job: Job, dtype: np.dtype, masked: bool) -> None:
+    """Raise unless a job's result, which may be `masked`, can be written to `target`."""
+    if isinstance(target, MaskedArray) != masked:
+        raise TypeError(f"out must {'' if masked else 'not '}be a MaskedArray, like the result")
     if target.place != source.place:
         error = ValueError if target.engine == source.engine else TypeError
         raise error(f"out must be in {source.place}, as x is, not in {target.place}")
-    if target.dtype != job.operator.dtype:
-        raise TypeError(
-            f"out must have the result's dtype, {job.operator.dtype}, not {target.dtype}"
-        )
+    if target.dtype != dtype:
+        raise TypeError(f"out must have the result's dtype, {dtype}, not {target.dtype}")
     if target.shape != (job.result_shape or (1,)):
         raise ValueError(
             f"out must have the result's shape, {job.result_shape}, not {target.array.shape}"

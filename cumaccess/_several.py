@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from cumaccess_kernels.cpu import pool
-from cumaccess_kernels.jobs import Job
 from cumaccess_kernels.layout import ceil_div
 
 from . import _options
@@ -27,7 +26,8 @@ def run_all(tasks: list[Prepared]) -> list[Any]:
     total = sum(sizes)
     if len(tasks) == 1 or total <= 2 * pool.ELEMENTS_PER_THREAD:
         return [task() for task in tasks]
-    rooms = _allocate_together([task.job for task in tasks])
+    roomless = [index for index, task in enumerate(tasks) if not task.out]
+    rooms = dict(zip(roomless, _allocate_together([tasks[i] for i in roomless]), strict=True))
     threads = _options.threads()
     # Below the lower bound, threads would mostly wait for each other's Python.
     chosen = [
@@ -37,26 +37,28 @@ def run_all(tasks: list[Prepared]) -> list[Any]:
     ]
     alone = chosen if len(chosen) >= threads else []
 
+    results = [None] * len(tasks)
+
     def run_alone(index: int) -> None:
         with _options.one_thread():
-            tasks[index](rooms[index])
+            results[index] = tasks[index](rooms.get(index))
 
     pool.run((partial(run_alone, index) for index in alone), threads)
     for index in sorted(set(range(len(tasks))).difference(alone)):
-        tasks[index](rooms[index])
-    return [room.array for room in rooms]
+        results[index] = tasks[index](rooms.get(index))
+    return results
 
 
-def _allocate_together(jobs: list[Job]) -> list[HostArray]:
+def _allocate_together(tasks: list[Prepared]) -> list[HostArray]:
     """Return an array for each job's result, all in one allocation.
 
     That gets huge pages. Small allocations get few or none, and their page faults can take longer
     than the work.
     """
-    sizes = (math.prod(job.result_shape) * job.operator.dtype.itemsize for job in jobs)
+    sizes = (math.prod(task.job.result_shape) * task.dtype.itemsize for task in tasks)
     *offsets, end = accumulate((_ALIGNMENT * ceil_div(n, _ALIGNMENT) for n in sizes), initial=0)
     memory = np.empty(end, np.uint8)
     return [
-        HostArray(np.ndarray(job.result_shape, job.operator.dtype, memory, offset, job.target))
-        for job, offset in zip(jobs, offsets, strict=True)
+        HostArray(np.ndarray(task.job.result_shape, task.dtype, memory, offset, task.job.target))
+        for task, offset in zip(tasks, offsets, strict=True)
     ]

@@ -103,7 +103,7 @@ def test_reductions_compile(ptx_of, operator, source, form, capability):
 def test_rounding_compiles(ptx_of, dtype, mode, decimals, capability):
     from cumaccess_kernels.cuda import elementwise
 
-    built = elementwise.Variant(rounding(dtype, mode, decimals)[0], 256)
+    built = elementwise.Variant(rounding(dtype, mode, decimals)[0], dtype, 256)
     ptx = ptx_of(elementwise.define(built), built.resources, capability)
     assert all(re.search(each, ptx) for each in (WIDE_LOAD, WIDE_STORE))
 

@@ -82,7 +82,7 @@ def test_a_product_of_one_value_is_that_value(values):
 def run(backend, operator, x, axis, reverse):
     source = adapt(backend.view(x), "x")
     job = Scan(operator, x.dtype, x.shape, axis, reverse, False, x.strides, x.strides)
-    return backend.get(_engines.run(job, source, None, None, backend.engine).array)
+    return backend.get(_engines.run(job, operator.dtype, source, None, None, backend.engine).array)
 
 
 def check_custom_operators(backend, shape, axis, reverse):

@@ -122,7 +122,7 @@ def test_errors(dim, keywords, message):
 
 def test_a_variable_that_has_a_scan_but_no_kernel_is_refused_by_name():
     with pytest.raises(TypeError, match="variable 'wave'"):
-        xr.Dataset({"wave": ("time", [1j, 2j])}).cum.sum("time")
+        xr.Dataset({"wave": ("time", np.ones(2, np.longdouble))}).cum.sum("time")
 
 
 def test_a_wrapper_is_refused_rather_than_stripped():

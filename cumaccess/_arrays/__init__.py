@@ -1,48 +1,97 @@
 """One adapter for each kind of container."""
 
 import sys
+from inspect import getattr_static
 from typing import Any
 
 import numpy as np
 
+from cumaccess_kernels.cuda import support
+
 from .base import Array
 from .host import HostArray
+from .masked import MaskedArray
 
-__all__ = ["Array", "HostArray", "adapt"]
+__all__ = ["Array", "HostArray", "MaskedArray", "adapt", "is_tensor"]
 
 _PLAIN = (list, tuple, range, int, float, complex, np.generic)
+# An unknown array with one of these has more to it than its memory.
+_EXTRAS = ("unit", "units", "mask", "loc")
 
 
 def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
-    """Return the adapter for the argument `name`. With `convert`, it may be a copy.
+    """Return the adapter for the argument `name`. With `convert`, it may be a list or a scalar.
 
-    A container that could not be handed back, or whose mask or units would be lost, is refused.
+    A container whose labels or units would be lost is refused.
     """
-    if isinstance(x, np.ndarray) and _is_plain(type(x)):
-        return HostArray(x if x.dtype.isnative or not convert else x.astype(x.dtype.newbyteorder()))
-    if convert and isinstance(x, _PLAIN):
-        try:
-            return HostArray(np.asarray(x))
-        except ValueError as error:
-            raise ValueError(f"{name} must be rectangular: {error}") from None
-    # No library is imported for this: if the array is theirs, they are loaded already.
-    is_cupy = isinstance(x, getattr(sys.modules.get("cupy"), "ndarray", ()))
-    if is_cupy or hasattr(type(x), "__cuda_ndarray__"):
-        from cumaccess_kernels.cuda import support
-
-        support.require()
-        from .device import CupyArray, NumbaArray
-
-        return CupyArray(x) if is_cupy else NumbaArray(x)
+    if type(x) is np.ndarray:
+        return HostArray(x)
+    if isinstance(x, np.ma.MaskedArray):
+        if _is_plain(x.baseclass):
+            return MaskedArray(x)
+    elif isinstance(x, np.ndarray):
+        if _is_plain(type(x)):
+            return HostArray(x)
+    elif isinstance(x, _PLAIN):
+        if convert:
+            return HostArray(_as_array(x, name))
+    elif array := _adapt_foreign(x, name):
+        return array
     kind = f"{type(x).__module__.partition('.')[0]}.{type(x).__name__}"
     raise TypeError(
-        f"{name} must be a NumPy, CuPy or Numba device array{', or a list' * convert}, not {kind}"
+        f"{name} must be a NumPy, CuPy, PyTorch, JAX or Numba array{', a list' * convert} or a "
+        f"plain array with DLPack or the CUDA array interface, not {kind}"
         + ("; pandas and xarray objects have the .cum accessor" if hasattr(type(x), "cum") else "")
     )
 
 
+def is_tensor(x: Any) -> bool:
+    """Tell whether something is a PyTorch tensor."""
+    return _is(x, "torch", "Tensor")
+
+
+def _is(x: Any, library: str, kind: str) -> bool:
+    # No library is imported for this: if the array is theirs, they are loaded already.
+    return isinstance(x, getattr(sys.modules.get(library), kind, ()))
+
+
 def _is_plain(kind: type[np.ndarray]) -> bool:
-    return kind is np.ndarray or (
-        kind.__array_ufunc__ is np.ndarray.__array_ufunc__
-        and not issubclass(kind, np.ma.MaskedArray)
-    )
+    return kind.__array_ufunc__ is np.ndarray.__array_ufunc__
+
+
+def _as_array(x: Any, name: str) -> np.ndarray:
+    try:
+        return np.asarray(x)
+    except ValueError as error:
+        raise ValueError(f"{name} must be rectangular: {error}") from None
+
+
+def _adapt_foreign(x: Any, name: str) -> Array | None:
+    if _is(x, "cupy", "ndarray"):
+        return _device().CupyArray(x)
+    if hasattr(type(x), "__cuda_ndarray__"):
+        return _device().NumbaArray(x)
+    if is_tensor(x):
+        from .pytorch import adapt_tensor
+
+        return adapt_tensor(x, name)
+    if _is(x, "jax", "Array"):
+        from .jax import adapt_jax
+
+        return adapt_jax(x, name)
+    if any(getattr_static(x, extra, None) is not None for extra in _EXTRAS):
+        return None
+    if hasattr(type(x), "__dlpack__"):
+        from .dlpack import Library, adapt_producer
+
+        return adapt_producer(x, name, Library(x) if hasattr(x, "__array_namespace__") else None)
+    if getattr_static(x, "__cuda_array_interface__", None):
+        return _device().adapt_interface(x, name)
+    return None
+
+
+def _device() -> Any:
+    support.require()
+    from . import device
+
+    return device

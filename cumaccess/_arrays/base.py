@@ -1,8 +1,9 @@
 """What the array API asks of a container."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,15 +17,27 @@ class Array(View, ABC):
     """A container, seen as strided memory."""
 
     engine: ClassVar[Engine]  # that can reach the memory
+    flags: "Array | None" = None  # a mask
+    read_only = False
+    after_write: Callable[[], None] | None = None  # lets its library know that it was an `out`
 
     @property
     def place(self) -> str:
         """Where it lives, in words."""
         return "host memory"
 
+    @property
+    def mask(self) -> np.ndarray | None:
+        """The values of `flags`, which are on the host."""
+        return None if self.flags is None else self.flags.array
+
     def is_writable(self) -> bool:
         """Tell whether it may be written to."""
-        return True
+        return not self.read_only
+
+    def container(self) -> Any:
+        """Return a newly allocated array as the caller's kind, once the work on it is queued."""
+        return self.array
 
     @abstractmethod
     def allocate(

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from cumaccess_kernels.cuda import driver, engine, toolchain
 from cumaccess_kernels.jobs import Job, Operands
-from cumaccess_kernels.views import View
+from cumaccess_kernels.views import Outline, View, c_strides
 
 from .base import Array
 
@@ -74,18 +73,75 @@ class CupyArray(DeviceArray):
             return CupyArray(cupy.ndarray(shape, dtype, memory, strides))
 
 
+class CudaTensor(DeviceArray):
+    """A PyTorch tensor, which is the outline's owner, on PyTorch's current stream."""
+
+    def __init__(self, outline: Outline) -> None:
+        import torch
+
+        device = outline.owner.get_device()
+        queue = driver.Queue(device, torch.cuda.current_stream(device).cuda_stream)
+        super().__init__(outline, outline.owner.data_ptr(), queue)
+
+    def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
+        import torch
+
+        steps, kind = [stride // dtype.itemsize for stride in strides], getattr(torch, dtype.name)
+        tensor = torch.empty_strided(shape, steps, dtype=kind, device=self.array.owner.device)
+        return CudaTensor(Outline(shape, strides, dtype, tensor))
+
+    def container(self) -> Any:
+        return self.array.owner
+
+
 class NumbaArray(DeviceArray):
     """A Numba device array, on the stream that it is bound to."""
 
     def __init__(self, array: Any) -> None:
         address = array.device_ctypes_pointer.value or 0
-        device = driver.device_of(address) if address else driver.current_device()
-        super().__init__(array, address, driver.Queue(device, int(array.stream)))
+        super().__init__(array, address, driver.Queue(_device_of(address), int(array.stream)))
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
-        with self.queue:
-            stream = self.array.stream
+        return self.allocate_in(self.queue, shape, strides, dtype, self.array.stream)
+
+    @staticmethod
+    def allocate_in(
+        queue: driver.Queue,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+        dtype: np.dtype,
+        stream: Any = 0,
+    ) -> Array:
+        """Return a new array that is bound to the queue's stream, for which Numba has `stream`."""
+        with queue:
+            if queue.stream != int(stream):
+                stream = toolchain.cuda.external_stream(queue.stream)
             return NumbaArray(toolchain.cuda.device_array(shape, dtype, strides, stream=stream))
+
+
+class _Interfaced(DeviceArray):
+    """An array that has only the CUDA array interface, and so no way to make more of its kind."""
+
+    def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
+        return NumbaArray.allocate_in(self.queue, shape, strides, dtype)
+
+
+def adapt_interface(x: Any, name: str) -> Array:
+    """Return the adapter for a CUDA array interface, on the stream that it names."""
+    interface = x.__cuda_array_interface__
+    if interface.get("mask") is not None:
+        raise TypeError(f"{name} must have no mask in its CUDA array interface")
+    shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
+    strides = tuple(interface.get("strides") or c_strides(shape, dtype.itemsize))
+    address, read_only = interface["data"]
+    queue = driver.Queue(_device_of(address), interface.get("stream") or 0)
+    array = _Interfaced(Outline(shape, strides, dtype, x), address, queue)
+    array.read_only = read_only
+    return array
+
+
+def _device_of(address: int) -> int:
+    return driver.device_of(address) if address else driver.current_device()
 
 
 class Staging(DeviceArray):
@@ -95,8 +151,7 @@ class Staging(DeviceArray):
         self, queue: driver.Queue, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype
     ) -> None:
         memory = driver.Memory(queue, math.prod(shape) * dtype.itemsize)
-        array = SimpleNamespace(shape=shape, strides=strides, dtype=dtype, memory=memory)
-        super().__init__(array, memory.address, queue)
+        super().__init__(Outline(shape, strides, dtype, memory), memory.address, queue)
 
     @classmethod
     def on_current_device(cls) -> "Staging":

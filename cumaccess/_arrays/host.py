@@ -1,9 +1,12 @@
-"""NumPy arrays."""
+"""Arrays in host memory."""
 
+import math
+from collections.abc import Callable
 from ctypes import c_size_t
 from functools import cache
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +28,10 @@ class HostArray(Array):
         super().__init__(array, c_size_t.from_address(id(array) + object.__basicsize__).value)
 
     def is_writable(self) -> bool:
-        return self.array.flags.writeable
+        return self.array.flags.writeable and not self.read_only
+
+    def container(self) -> Any:
+        return self.array if self.array.ndim else self.array[()]
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         # NumPy asks for huge pages, which makes first writes much cheaper.
@@ -35,6 +41,24 @@ class HostArray(Array):
 
     def run(self, job: Job, operands: Operands) -> None:
         _cpu_engine().run(job, operands, _options.threads)
+
+
+class Guest(HostArray):
+    """Another library's array. Results are allocated by NumPy, and `wrap` hands them over."""
+
+    _ALIGNMENT = 64  # JAX would copy an array with less
+
+    def __init__(self, array: np.ndarray, wrap: Callable[[np.ndarray], Any]) -> None:
+        super().__init__(array)
+        self.wrap = wrap
+
+    def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
+        memory = HostArray(np.empty(math.prod(shape) * dtype.itemsize + self._ALIGNMENT, np.uint8))
+        offset = -memory.address % self._ALIGNMENT
+        return Guest(np.ndarray(shape, dtype, memory.array, offset, strides), self.wrap)
+
+    def container(self) -> Any:
+        return self.wrap(self.array)
 
 
 @cache

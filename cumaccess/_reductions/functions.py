@@ -25,7 +25,7 @@ def sum(
     >>> ca.sum([[1, 2], [3, 4]], axis=0)
     array([4, 6])
     """
-    return request(SUM, skipna, keepdims, engine).prepare(x, axis, out)()
+    return request(SUM, skipna, keepdims, engine).run(x, axis, out)
 
 
 @documented_reduction
@@ -45,7 +45,7 @@ def prod(
     >>> ca.prod([2, np.nan, 3], skipna=True)
     np.float64(6.0)
     """
-    return request(PROD, skipna, keepdims, engine).prepare(x, axis, out)()
+    return request(PROD, skipna, keepdims, engine).run(x, axis, out)
 
 
 @documented_reduction
@@ -65,7 +65,7 @@ def min(
     >>> ca.min([[3, np.nan], [np.nan, np.nan]], axis=1, skipna=True)
     array([ 3., nan])
     """
-    return request(MIN, skipna, keepdims, engine).prepare(x, axis, out)()
+    return request(MIN, skipna, keepdims, engine).run(x, axis, out)
 
 
 @documented_reduction
@@ -86,7 +86,7 @@ def max(
     array([[3],
            [5]])
     """
-    return request(MAX, skipna, keepdims, engine).prepare(x, axis, out)()
+    return request(MAX, skipna, keepdims, engine).run(x, axis, out)
 
 
 @documented_reduction
@@ -107,7 +107,7 @@ def argmin(
     >>> ca.argmin([3, 1, 1, 2], ties="last")
     np.int64(2)
     """
-    return request(ARGMIN, skipna, keepdims, engine, ties).prepare(x, axis, out)()
+    return request(ARGMIN, skipna, keepdims, engine, ties).run(x, axis, out)
 
 
 @documented_reduction
@@ -128,4 +128,4 @@ def argmax(
     >>> ca.argmax([[1, 2], [np.nan, np.nan]], axis=1, skipna=True)
     array([ 1, -1])
     """
-    return request(ARGMAX, skipna, keepdims, engine, ties).prepare(x, axis, out)()
+    return request(ARGMAX, skipna, keepdims, engine, ties).run(x, axis, out)

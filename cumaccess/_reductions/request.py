@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cumaccess_kernels import operators
+from cumaccess_kernels.dtypes import BOOL, for_kernels, has_nan
 from cumaccess_kernels.jobs import Reduction
 from cumaccess_kernels.operators import Operator
 from cumaccess_kernels.views import dense_strides
 
-from .._arrays import adapt
+from .._arrays import Array, MaskedArray, adapt
 from .._checks import ENGINES, TIES, Engine, Ties, check_axes, check_choice, check_flag
 from .._operations import Operation, check_source
-from .._prepare import Prepared, check_out, makes_requests
+from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests, may_not_wrap
 
 
 class Request(NamedTuple):
@@ -26,6 +27,17 @@ class Request(NamedTuple):
     keepdims: bool
     engine: Engine | None
     ties: Ties
+    dtype: np.dtype | None = None  # of a total, if it is not NumPy's
+    rules: Rules = Rules()
+    probe: bool = False  # whether it finds where the total overflows, and not the total
+
+    def run(self, x: Any, axis: object, out: Any = None) -> Any:
+        """Return the reduction of an array."""
+        if out is None and has_gradient(self.operation, None, x):
+            from .gradients import Reduction
+
+            return Reduction.apply(self, x, axis)
+        return self.prepare(x, axis, out)()
 
     def prepare(
         self, x: Any, axis: object, out: Any = None, name: str = "x", flat: bool = False
@@ -37,11 +49,24 @@ class Request(NamedTuple):
         source = adapt(x, name)
         target = None if out is None else adapt(out, "out", convert=False)
         axes = check_axes(axis, len(source.shape), several=flat or not self.operation.locates)
-        shape = source.array.shape
-        job = _job(self, source.dtype, shape, source.strides, axes if shape else ())
+        shape, flags = source.array.shape, source.flags and source.flags.strides
+        job, dtype = _job(self, source.dtype, shape, source.strides, flags, axes if shape else ())
+        masked = isinstance(source, MaskedArray) and not self.operation.locates
         if target:
-            check_out(target, source, job)
-        return Prepared(job, source, None, target, self.engine)
+            check_out(target, source, job, dtype, masked)
+        if may_not_wrap(self.operation, self.rules, dtype):
+            probe = self._replace(probe=True).prepare(x, axis)
+            probe.refuse_overflow(self.rules, self.operation.name, dtype)
+        prepared = Prepared(job, dtype, source, None, target, self.engine)
+        if masked:
+            prepared = prepared.masked_by(self._result_mask(source, job))
+        return prepared.into(out)
+
+    def _result_mask(self, source: Array, job: Reduction) -> np.ndarray | None:
+        if source.mask is None or (self.skipna and self.operation.result == "total"):
+            return None
+        method = np.all if self.skipna else np.any
+        return np.reshape(method(source.mask, job.axes), job.result_shape)
 
 
 @makes_requests
@@ -61,29 +86,37 @@ def request(
 @lru_cache(maxsize=256)
 def _job(
     request: Request,
-    dtype: np.dtype,
+    source: np.dtype,
     shape: tuple[int, ...],
     strides: tuple[int, ...],
+    flags: tuple[int, ...] | None,
     axes: tuple[int, ...],
-) -> Reduction:
+) -> tuple[Reduction, np.dtype]:
+    """Return the job and the result's dtype."""
     operation = request.operation
-    check_source(dtype, operation.name)
+    check_source(operation, source, operation.name)
     length = math.prod(shape[axis] for axis in axes)
     if length == 0 and operation.result != "total":
         raise ValueError(f"the axis is empty, but {operation.name} needs at least one element")
-    operator = _operator(request, dtype, length)
+    dtype = operation.result_dtype(source) if request.dtype is None else request.dtype
+    if operation.locates:
+        operator = operation.locator(source, request.skipna, request.ties == "last", length)
+    else:
+        operator = _operator(request, source, dtype)
+    if flags is not None:
+        stops = operation.locates and not request.skipna
+        operator = operators.StopAtMasked(operator) if stops else operators.SkipMasked(operator)
     stay = [axis for axis in range(len(shape)) if request.keepdims or axis not in axes]
     result = tuple(1 if axis in axes else shape[axis] for axis in stay)
     target = dense_strides(result, tuple(strides[axis] for axis in stay), operator.dtype.itemsize)
-    return Reduction(operator, dtype, shape, axes, result, strides, target)
+    job = Reduction(operator, for_kernels(source), shape, axes, result, strides, target, flags)
+    return job, BOOL if request.probe else dtype
 
 
-def _operator(request: Request, source: np.dtype, length: int) -> Operator:
-    operation, skips = request.operation, request.skipna and source.kind == "f"
-    if operation.locates:
-        return operation.locator(source, skips, request.ties == "last", length)
-    operator = operation.operator(operation.result_dtype(source))
-    if not skips:
+def _operator(request: Request, source: np.dtype, result: np.dtype) -> Operator:
+    operator = request.operation.operator_for(result, request.probe)
+    skips = request.skipna if request.rules.skips_nan is None else request.rules.skips_nan
+    if not (skips and has_nan(source)):
         return operator
     if isinstance(operator, operators.Extreme):
         return replace(operator, nan="loses")

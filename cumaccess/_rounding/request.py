@@ -5,21 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cumaccess_kernels.dtypes import kind_of, native
 from cumaccess_kernels.jobs import Map
 from cumaccess_kernels.operators import rounding
 from cumaccess_kernels.views import dense_strides
 
-from .._arrays import adapt
-from .._checks import ENGINES, MODES, Engine, as_integer, check_choice, has_kernel
+from .._arrays import MaskedArray, adapt
+from .._checks import ENGINES, MODES, Engine, as_integer, check_choice, describe_kinds, has_kernel
 from .._prepare import Prepared, check_out, makes_requests
-
-DTYPE_NAMES = "an integer type, float16, float32 or float64"
 
 
 def can_round(dtype: object) -> bool:
     """Tell whether the engines round a dtype."""
-    native = dtype.newbyteorder("=") if isinstance(dtype, np.dtype) else None
-    return native is not None and (has_kernel(native) or native == np.float16)
+    return has_kernel(dtype) and kind_of(dtype) in "biuf"
 
 
 class Request(NamedTuple):
@@ -36,8 +34,11 @@ class Request(NamedTuple):
         target = None if out is None else adapt(out, "out", convert=False)
         job = _job(self, source.dtype, source.array.shape, source.array.strides)
         if target:
-            check_out(target, source, job)
-        return Prepared(job, source, None, target, self.engine)
+            check_out(target, source, job, job.operator.dtype, isinstance(source, MaskedArray))
+        prepared = Prepared(job, job.operator.dtype, source, None, target, self.engine)
+        if isinstance(source, MaskedArray):
+            prepared = prepared.masked_by(None if source.mask is None else source.mask.copy("K"))
+        return prepared.into(out)
 
 
 @makes_requests
@@ -56,8 +57,8 @@ def _job(
 ) -> Map:
     if not can_round(dtype) or (dtype.kind == "b" and request.decimals < 0):
         raise TypeError(
-            f"the dtype of the data for {request.name} must be {DTYPE_NAMES}, not {dtype}"
+            f"the dtype of the data for {request.name} must be {describe_kinds('if')}, not {dtype}"
         )
-    operator, constants = rounding(np.dtype(dtype.str), request.mode, request.decimals)
+    operator, constants = rounding(native(dtype), request.mode, request.decimals)
     target = dense_strides(shape, strides, dtype.itemsize)
     return Map(operator, dtype, shape, constants, strides, target)

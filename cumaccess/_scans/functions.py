@@ -36,7 +36,7 @@ def cumsum(
     array([0., 2., 2., 3.])
     """
     checked = request(SUM, skipna, gaps, reverse, exclusive, engine, dtype)
-    return checked.prepare(x, axis, initial, out)()
+    return checked.run(x, axis, initial, out)
 
 
 @documented
@@ -61,7 +61,7 @@ def cumprod(
     array([1, 2, 6])
     """
     checked = request(PROD, skipna, gaps, reverse, exclusive, engine, dtype)
-    return checked.prepare(x, axis, initial, out)()
+    return checked.run(x, axis, initial, out)
 
 
 @documented
@@ -87,7 +87,7 @@ def cummin(
     array([3., 3., 1.])
     """
     checked = request(MIN, skipna, gaps, reverse, exclusive, engine)
-    return checked.prepare(x, axis, initial, out)()
+    return checked.run(x, axis, initial, out)
 
 
 @documented
@@ -111,7 +111,7 @@ def cummax(
     array([5, 5, 5, 4, 4])
     """
     checked = request(MAX, skipna, gaps, reverse, exclusive, engine)
-    return checked.prepare(x, axis, initial, out)()
+    return checked.run(x, axis, initial, out)
 
 
 @documented
@@ -137,7 +137,7 @@ def cumargmin(
     array([0, 1, 2, 2])
     """
     checked = request(ARGMIN, skipna, gaps, reverse, exclusive, engine, ties=ties)
-    return checked.prepare(x, axis, None, out)()
+    return checked.run(x, axis, None, out)
 
 
 @documented
@@ -161,4 +161,4 @@ def cumargmax(
     array([-1,  1,  2,  2,  4])
     """
     checked = request(ARGMAX, skipna, gaps, reverse, exclusive, engine, ties=ties)
-    return checked.prepare(x, axis, None, out)()
+    return checked.run(x, axis, None, out)

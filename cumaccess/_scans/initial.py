@@ -1,56 +1,124 @@
 """From the `initial` argument to the state that each lane starts in."""
 
-from numbers import Real
-from typing import Any
+import datetime
+from numbers import Complex, Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cumaccess_kernels.dtypes import for_kernels, has_nan, kind_of, nan_of
 from cumaccess_kernels.operators import Operator
+from cumaccess_kernels.operators.base import choose
 from cumaccess_kernels.operators.words import pack
 
 from .. import _engines
 from .._arrays import adapt
 
+# For each kind of result: its name, the kinds of array that suit it, and the types of scalar.
+_REAL = "a real number", "biuf", (Real, np.bool_)
+_ACCEPTED: dict[str, tuple[str, str, tuple[type, ...]]] = {
+    "c": ("a number", "biufc", (Complex, np.bool_)),
+    "m": ("a duration", "m", (np.timedelta64, datetime.timedelta)),
+    "M": ("a date without a time zone", "M", (np.datetime64, datetime.date)),
+}
 
-def seeds_for(operator: Operator, initial: Any, shape: tuple[int, ...], axis: int) -> np.ndarray:
-    """Return packed states, with one axis for each of the data's and a last one for the words."""
-    values = _numbers(initial)
+
+class Initial(NamedTuple):
+    """`initial`, with one axis for each of the data's."""
+
+    values: np.ndarray
+    absent: np.ndarray  # where it is masked
+
+    def seeds(self, operator: Operator) -> np.ndarray:
+        """Return packed states, with a last axis for the words."""
+        values = self.values.view(for_kernels(self.values.dtype))
+        with np.errstate(all="ignore"):
+            state = operator.lift((values, np.False_) if operator.flagged else values, np.int64(-1))
+        if self.absent.any():
+            state = choose(self.absent, operator.empty, state)
+        return pack(state, values.shape)
+
+
+def check_initial(
+    initial: Any, dtype: np.dtype, shape: tuple[int, ...], axis: int, masked: bool
+) -> Initial:
+    """Return `initial` in the result's dtype. Only if the data are `masked` can any stay absent."""
+    values, absent = _values(initial)
+    present = _checked(values[~absent], dtype)
+    fitted = fitted_shape(values.shape, shape, axis)
+    cast = np.zeros(values.shape, dtype)
+    cast[~absent] = _cast(present, dtype)
+    if absent.any() and not masked:
+        if not has_nan(dtype):
+            raise ValueError(f"initial must fit the result's dtype, {dtype}, so cannot be missing")
+        cast[absent], absent = nan_of(dtype), np.zeros_like(absent)
+    return Initial(cast.reshape(fitted), absent.reshape(fitted))
+
+
+def fitted_shape(given: tuple[int, ...], shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
+    """Return the shape of `initial` with one axis for each of the data's."""
     lanes = shape[:axis] + shape[axis + 1 :]
-    if values.ndim == len(shape) and values.shape[axis] == 1:
-        values = values.squeeze(axis)
-    sizes = zip(reversed(values.shape), reversed(lanes), strict=False)
-    if values.ndim > len(lanes) or any(size not in (1, wanted) for size, wanted in sizes):
+    if len(given) == len(shape) and given[axis] == 1:
+        given = given[:axis] + given[axis + 1 :]
+    sizes = zip(reversed(given), reversed(lanes), strict=False)
+    if len(given) > len(lanes) or any(size not in (1, wanted) for size, wanted in sizes):
         raise ValueError(
             f"initial must be a scalar or have one value for each lane, shape {lanes}, "
-            f"not shape {values.shape}"
+            f"not shape {given}"
         )
-    values = np.expand_dims(values.reshape((1,) * (len(lanes) - values.ndim) + values.shape), axis)
-    with np.errstate(all="ignore"):
-        return pack(operator.lift(_cast(values, operator.dtype), np.int64(-1)), values.shape)
+    given = (1,) * (len(lanes) - len(given)) + given
+    return (*given[:axis], 1, *given[axis:])
 
 
-def _numbers(initial: Any) -> np.ndarray:
-    if not hasattr(initial, "shape"):
-        values = np.array(initial, object)  # NumPy would pass [2**63, 0] through floats
-    elif hasattr(type(initial), "cum"):
+def _values(initial: Any) -> tuple[np.ndarray, np.ndarray]:
+    if hasattr(type(initial), "cum"):
         raise TypeError(
             f"initial must have no labels here, so cannot be a {type(initial).__name__}"
         )
+    if hasattr(initial, "shape") or hasattr(initial, "__dlpack__"):
+        array = adapt(initial, "initial")
+        values = np.asarray(_engines.to_numpy(array)).reshape(array.array.shape)
+        if array.mask is not None:
+            return values, array.mask
     else:
-        values = _engines.to_numpy(adapt(initial, "initial")).reshape(initial.shape)
-    if values.dtype.kind not in "biuf":
-        for value in values.flat:
-            # NumPy counts a timedelta as an integer.
-            if not isinstance(value, Real | np.bool_) or isinstance(value, np.timedelta64):
-                raise TypeError(f"initial must be a real number or an array of them, not {value!r}")
-    return np.asarray(values)
+        values = np.array(initial, object)  # NumPy would pass [2**63, 0] through floats
+    return values, np.zeros(values.shape, bool)
+
+
+def _checked(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Raise unless the values are of the dtype's sort."""
+    name, kinds, types = _ACCEPTED.get(dtype.kind, _REAL)
+    if kind_of(values.dtype) in kinds:
+        return values
+    scalars = [_as_numpy(value, dtype) for value in values]
+    for value in scalars:
+        # NumPy counts a timedelta as an integer.
+        mistaken = isinstance(value, np.timedelta64) and dtype.kind != "m"
+        if mistaken or not isinstance(value, types) or getattr(value, "tzinfo", None):
+            raise TypeError(f"initial must be {name} or an array of them, not {value!r}")
+    return np.array(scalars, dtype.kind + "8") if dtype.kind in "mM" and scalars else values
+
+
+def _as_numpy(value: Any, dtype: np.dtype) -> Any:
+    """Return pandas' dates and durations with their nanoseconds, which NumPy would drop."""
+    if dtype.kind not in "mM" or not hasattr(value, "asm8") or getattr(value, "tzinfo", None):
+        return value
+    return value.asm8 if value == value else nan_of(dtype)
 
 
 def _cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Cast values that may round to a float dtype, but must not overflow or lose a fraction."""
     try:
-        cast = values.astype(dtype)
-        intact = ~np.isinf(cast) | (cast == values) if dtype.kind == "f" else cast == values
+        with np.errstate(all="ignore"):
+            if kind_of(dtype) in "fc":
+                wide = values.astype(complex if dtype.kind == "c" else np.longdouble)
+                cast = wide.astype(dtype)
+                intact = ~np.isinf(cast) | np.isinf(wide)
+            else:
+                cast = values.astype(dtype)
+                intact = cast == values
+            if dtype.kind in "mM" and values.size:  # comparing two units can overflow
+                intact = (cast.astype(values.dtype) == values) | np.isnan(values)
         if intact.all():
             return cast
         misfit = values[~intact][0]

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cumaccess_kernels import operators
+from cumaccess_kernels.dtypes import BOOL, for_kernels, has_nan, native
 from cumaccess_kernels.jobs import Scan
 from cumaccess_kernels.operators import Operator
 from cumaccess_kernels.views import dense_strides
 
-from .._arrays import adapt
+from .._arrays import MaskedArray, adapt
 from .._checks import (
     ENGINES,
     GAPS,
@@ -25,8 +26,9 @@ from .._checks import (
     check_flag,
 )
 from .._operations import Operation, check_source
-from .._prepare import Prepared, check_out, makes_requests
-from .initial import seeds_for
+from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests, may_not_wrap
+from .initial import check_initial
+from .masks import result_mask
 
 
 class Request(NamedTuple):
@@ -38,8 +40,10 @@ class Request(NamedTuple):
     reverse: bool
     exclusive: bool
     engine: Engine | None
-    dtype: np.dtype | None
-    ties: Ties
+    dtype: np.dtype | None = None
+    ties: Ties = "first"
+    rules: Rules = Rules()
+    probe: bool = False  # whether it finds where the total overflows, and not the total
 
     @property
     def name(self) -> str:
@@ -50,6 +54,14 @@ class Request(NamedTuple):
         """Return the dtype of the result."""
         return self.operation.result_dtype(source) if self.dtype is None else self.dtype
 
+    def run(self, x: Any, axis: object, initial: Any = None, out: Any = None) -> Any:
+        """Return the scan of an array."""
+        if out is None and has_gradient(self.operation, self.dtype, x, initial):
+            from .gradients import Scan
+
+            return Scan.apply(self, x, axis, initial)
+        return self.prepare(x, axis, initial, out)()
+
     def prepare(
         self, x: Any, axis: object, initial: Any = None, out: Any = None, name: str = "x"
     ) -> Prepared:
@@ -57,14 +69,28 @@ class Request(NamedTuple):
         source = adapt(x, name)
         target = None if out is None else adapt(out, "out", convert=False)
         in_place = target is not None and target.coincides_with(source)
-        if in_place and self.dtype is None and source.dtype.kind in "iu":
-            self = self._replace(dtype=source.dtype)  # small integers cannot widen
+        widens = self.operation.result == "total" and self.dtype is None
+        if in_place and widens and source.dtype.kind in "iu":
+            self = self._replace(dtype=native(source.dtype))  # small integers cannot widen
         index = check_axis(axis, len(source.shape))
-        job = _job(self, source.dtype, source.shape, source.strides, index, initial is not None)
+        masked = isinstance(source, MaskedArray) and not self.operation.locates
+        has_start, flags = masked or initial is not None, source.flags and source.flags.strides
+        job, dtype = _job(self, source.dtype, source.shape, source.strides, flags, index, has_start)
         if target:
-            check_out(target, source, job)
-        seeds = None if initial is None else seeds_for(job.operator, initial, job.shape, index)
-        return Prepared(job, source, seeds, target, self.engine)
+            check_out(target, source, job, dtype, masked)
+        seeds = absent = None
+        if initial is not None:
+            start = check_initial(
+                initial, self.result_dtype(source.dtype), job.shape, index, masked
+            )
+            seeds, absent = start.seeds(job.operator), start.absent
+        if may_not_wrap(self.operation, self.rules, dtype):
+            probe = self._replace(probe=True).prepare(x, axis, initial)
+            probe.refuse_overflow(self.rules, self.name, dtype)
+        prepared = Prepared(job, dtype, source, seeds, target, self.engine)
+        if masked:
+            prepared = prepared.masked_by(result_mask(self, source, index, absent))
+        return prepared.into(out)
 
 
 @makes_requests
@@ -94,33 +120,59 @@ def request(
 @lru_cache(maxsize=256)
 def _job(
     request: Request,
-    dtype: np.dtype,
+    source: np.dtype,
     shape: tuple[int, ...],
     strides: tuple[int, ...],
+    flags: tuple[int, ...] | None,
     axis: int,
-    has_initial: bool,
-) -> Scan:
-    check_source(dtype, request.name)
+    has_start: bool,
+) -> tuple[Scan, np.dtype]:
+    """Return the job and the result's dtype. `has_start` is whether `exclusive` can show one."""
+    check_source(request.operation, source, request.name)
+    dtype = BOOL if request.probe else _checked_result(request, source)
     if request.operation.locates:
-        operator = _locator(request, dtype, shape[axis])
+        operator = _locator(request, source, shape[axis], flags is not None)
     else:
-        operator = _operator(request, dtype, has_initial)
-    target = dense_strides(shape, strides, operator.dtype.itemsize)
-    return Scan(operator, dtype, shape, axis, request.reverse, request.exclusive, strides, target)
+        if request.rules.skips_nan is not None:
+            request = request._replace(skipna=request.rules.skips_nan, gaps="carry")
+        operator = _operator(request, source, has_start)
+        operator = operator if flags is None else operators.SkipMasked(operator)
+    target = dense_strides(shape, strides, dtype.itemsize)
+    direction = axis, request.reverse, request.exclusive
+    return Scan(
+        operator, for_kernels(source), shape, *direction, strides, target, None, flags
+    ), dtype
 
 
-def _locator(request: Request, source: np.dtype, length: int) -> Operator:
-    skips = request.skipna and source.kind == "f"
+def _checked_result(request: Request, source: np.dtype) -> np.dtype:
+    dtype = request.result_dtype(source)
+    if request.dtype is None or dtype == native(source):
+        return dtype
+    if source.kind in "mM" or dtype.kind in "mM" or (source.kind == "c" and dtype.kind != "c"):
+        wanted = {"m": str(native(source)), "c": "complex"}.get(source.kind, "a number type")
+        raise TypeError(f"dtype must be {wanted} for data of {source}, not {dtype}")
+    return dtype
+
+
+def _locator(request: Request, source: np.dtype, length: int, masked: bool) -> Operator:
     later = (request.ties == "last") != request.reverse
-    operator = request.operation.locator(source, skips, later, length)
-    return operators.KeepGaps(operator) if skips and request.gaps == "keep" else operator
+    operator = request.operation.locator(source, request.skipna, later, length)
+    keeps = request.skipna and request.gaps == "keep"
+    operator = operators.KeepGaps(operator) if keeps and has_nan(source) else operator
+    if not masked:
+        return operator
+    return (
+        operators.SkipMasked(operator, keeps)
+        if request.skipna
+        else operators.StopAtMasked(operator)
+    )
 
 
-def _operator(request: Request, source: np.dtype, has_initial: bool) -> Operator:
+def _operator(request: Request, source: np.dtype, has_start: bool) -> Operator:
     """Return the operation's operator, wrapped for no more missing values than can occur."""
-    operator = request.operation.operator(request.result_dtype(source))
-    can_show_missing = operator.dtype.kind == "f"
-    skips = request.skipna and (source.kind == "f" or (has_initial and can_show_missing))
+    operator = request.operation.operator_for(request.result_dtype(source), request.probe)
+    can_show_missing = has_nan(operator.dtype)
+    skips = request.skipna and (has_nan(source) or (has_start and can_show_missing))
     if not isinstance(operator, operators.Extreme):
         if skips and request.gaps == "carry" and can_show_missing and not request.exclusive:
             operator = operators.MissingUntilSeen(operator)
@@ -130,7 +182,7 @@ def _operator(request: Request, source: np.dtype, has_initial: bool) -> Operator
         operator = operators.Skip(replace(operator, nan="absent"))  # the start is never shown
     elif skips:
         operator = replace(operator, nan="loses")
-    elif request.exclusive and not has_initial:
+    elif request.exclusive and not has_start:
         if not can_show_missing:
             raise ValueError(
                 f"{request.name} with exclusive=True starts at a missing value, which {source} "

@@ -1,7 +1,7 @@
 """What an engine is to do, in all but the addresses, so that it can keep its plan for it.
 
-In each job, `dtype` and `shape` are the source's, and `source` and `target` are strides. The
-target is the source itself or does not overlap it.
+In each job, `dtype` and `shape` are the source's, and the fields named after operands are strides.
+The target is the source itself or does not overlap it.
 """
 
 from typing import NamedTuple, TypeAlias
@@ -24,6 +24,7 @@ class Scan(NamedTuple):
     source: tuple[int, ...]
     target: tuple[int, ...]
     seeds: tuple[int, ...] | None = None
+    flags: tuple[int, ...] | None = None
 
     @property
     def result_shape(self) -> tuple[int, ...]:
@@ -40,6 +41,7 @@ class Reduction(NamedTuple):
     result_shape: tuple[int, ...]  # the other axes in their order, among any of size 1
     source: tuple[int, ...]
     target: tuple[int, ...]
+    flags: tuple[int, ...] | None = None
 
 
 class Map(NamedTuple):
@@ -59,5 +61,11 @@ class Map(NamedTuple):
 
 Job: TypeAlias = Scan | Reduction | Map
 
-# The source, the target and a scan's seeds, which are the state before each lane's first element.
-Operands: TypeAlias = tuple[View, View, View | None]
+
+class Operands(NamedTuple):
+    """The memory of a job."""
+
+    source: View
+    target: View
+    seeds: View | None = None  # the state before each lane's first element
+    flags: View | None = None  # a bool beside each element, for a `flagged` operator

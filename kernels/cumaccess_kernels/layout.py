@@ -39,6 +39,7 @@ class Origins(NamedTuple):
     source: int
     target: int
     seeds: int  # 0 if there are none
+    flags: int
     positions: int
 
 
@@ -49,6 +50,7 @@ class Piece(NamedTuple):
     source: Strided
     target: Strided
     seeds: Strided
+    flags: Strided
     positions: Strided  # of the elements on the original axes, rather than in memory
 
     def placed(self, origins: Origins) -> "Piece":
@@ -81,13 +83,13 @@ class Axis(NamedTuple):
     strides: tuple[int, ...]  # in the order of `Origins`
 
 
-UNIT = Axis(1, (0, 0, 0, 0))
+UNIT = Axis(1, (0,) * len(Origins._fields))
 
 
-def axes_of(shape: tuple[int, ...], *strides: Iterable[int]) -> list[Axis]:
-    """Return the axes of the first few operands. The others get strides of 0."""
-    absent = [repeat(0)] * (len(Origins._fields) - len(strides))
-    return list(map(Axis, shape, zip(*strides, *absent, strict=False)))
+def axes_of(shape: tuple[int, ...], **strides: Sequence[int] | None) -> list[Axis]:
+    """Return the axes of the named operands. The others get strides of 0."""
+    operands = (strides.get(name) or repeat(0) for name in Origins._fields)
+    return list(map(Axis, shape, zip(*operands, strict=False)))
 
 
 def merged(axes: list[Axis], guide: int) -> list[Axis]:
@@ -110,8 +112,14 @@ class Cut(NamedTuple):
 
     def origins(self, operands: Operands) -> Iterable[tuple[int, ...]]:
         """Return the `Origins` of each piece, as plain tuples."""
-        source, target, seeds = operands
-        first = source.address, target.address, seeds.address if seeds else 0, 0
+        source, target, seeds, flags = operands
+        first = (
+            source.address,
+            target.address,
+            seeds.address if seeds else 0,
+            flags.address if flags else 0,
+            0,
+        )
         if not self.spare:
             return (first,)
         offsets = ([[i * s for s in strides] for i in range(size)] for size, strides in self.spare)
@@ -135,13 +143,20 @@ def cut(along: Axis, others: list[Axis], guide: int, reverse: bool = False) -> C
 def cut_scan(job: Scan) -> Cut:
     """Cut a scan."""
     positions = [int(axis == job.axis) for axis in range(len(job.shape))]
-    axes = axes_of(job.shape, job.source, job.target, job.seeds or repeat(0), positions)
+    axes = axes_of(
+        job.shape,
+        source=job.source,
+        target=job.target,
+        seeds=job.seeds,
+        flags=job.flags,
+        positions=positions,
+    )
     return cut(axes.pop(job.axis), axes, TARGET, job.reverse)
 
 
 def cut_map(job: Map) -> Cut:
     """Cut a map, whose steps mean nothing: they are just its second closest axis."""
-    axes = merged(axes_of(job.shape, job.source, job.target), TARGET)
+    axes = merged(axes_of(job.shape, source=job.source, target=job.target), TARGET)
     return cut(axes.pop(1) if len(axes) > 1 else UNIT, axes, TARGET)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .jobs import Reduction
-from .layout import SOURCE, UNIT, Axis, Cut, axes_of, ceil_div, cut, merged
+from .layout import SOURCE, TARGET, UNIT, Axis, Cut, axes_of, ceil_div, cut, merged
 from .operators import Operator, Resumed
 from .operators.words import packed_dtype
 from .views import dense_strides
@@ -48,8 +48,9 @@ def stages(job: Reduction, part_length: Callable[[Stage], int]) -> Iterator[Stag
         stage = Stage(operator, dtype, cut(along, written, SOURCE), part_stride)
         parts = ceil_div(along.size, part_length(stage))
         yield stage._replace(table_size=parts * part_stride)
-        read = [Axis(axis.size, (stride, axis.strides[1], 0, 0)) for axis, stride in pairs]
-        kept, reduced = read[: len(kept)], [*read[len(kept) :], Axis(parts, (part_stride, 0, 0, 0))]
+        onward = [axis.strides[TARGET] for axis in lanes]
+        read = axes_of((*sizes, parts), source=(*table, part_stride), target=(*onward, 0))
+        kept, reduced = read[: len(kept)], read[len(kept) :]
         operator, dtype = Resumed(job.operator), packed
 
 
@@ -62,6 +63,8 @@ def _axes(job: Reduction) -> tuple[list[Axis], list[Axis]]:
         target.append(0 if goes or size == 1 else next(outputs))
         later = math.prod(job.shape[each] for each in job.axes if each > axis)
         positions.append(later if goes and job.operator.counter is not None else 0)
-    axes = axes_of(job.shape, job.source, target, [0] * len(target), positions)
+    axes = axes_of(
+        job.shape, source=job.source, target=target, flags=job.flags, positions=positions
+    )
     kept = [axis for index, axis in enumerate(axes) if index not in job.axes]
     return kept, [axes[index] for index in job.axes]

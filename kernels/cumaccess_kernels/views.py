@@ -1,9 +1,18 @@
 """Arrays as addresses and strides, whichever library and device they belong to."""
 
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+
+class Outline(NamedTuple):
+    """Stands for an array that does not describe itself as NumPy's do."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in bytes
+    dtype: np.dtype
+    owner: Any  # keeps the memory alive
 
 
 class View:
@@ -40,16 +49,25 @@ class View:
         """Tell whether two views may overlap without coinciding."""
         if self.coincides_with(other):
             return False
+        mine, theirs = (as_numpy(each, each.address) for each in (self, other))
         try:
-            return np.shares_memory(self._outline(), other._outline(), max_work=1000)
+            return np.shares_memory(mine, theirs, max_work=1000)
         except np.exceptions.TooHardError:
             return True
 
-    def _outline(self) -> np.ndarray:
-        """Return an array for NumPy to reason about. It must not be read: it may be on a GPU."""
-        interface = {"data": (self.address, True), "typestr": self.dtype.str, "version": 3}
-        interface |= {"shape": self.shape, "strides": self.strides}
-        return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+def as_numpy(array: Outline | View, address: int) -> np.ndarray:
+    """Return some memory as a NumPy array. If it is on a GPU, that must not be read."""
+    if 0 in array.shape:  # whose address may be null
+        return np.empty(array.shape, array.dtype)
+    interface = {"data": (address, False), "typestr": f"|V{array.dtype.itemsize}", "version": 3}
+    interface |= {"shape": array.shape, "strides": array.strides}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array)).view(array.dtype)
+
+
+def c_strides(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    """Return the strides of an array in C order."""
+    return dense_strides(shape, (0,) * len(shape), itemsize)
 
 
 def dense_strides(shape: tuple[int, ...], like: tuple[int, ...], itemsize: int) -> tuple[int, ...]:

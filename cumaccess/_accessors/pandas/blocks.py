@@ -1,7 +1,7 @@
 """A Series or a DataFrame as arrays, block by block.
 
-This is the one module that uses pandas' internals. Its public API copies a frame of several
-blocks to show it as arrays, and costs more than a small scan does.
+This module and `columns` use pandas' internals. Its public API copies a frame of several blocks to
+show it as arrays, and costs more than a small scan does.
 """
 
 from collections.abc import Callable
@@ -10,15 +10,19 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.exceptions import AxisError
+from pandas.core.dtypes.cast import find_common_type
 
-from ..._checks import KERNEL_DTYPE_NAMES, blame, check_axis, check_flag, has_kernel
+from ..._checks import blame, check_axis, check_flag, has_kernel
 from ..._prepare import Prepared
 from ..._several import run_all
+from .batches import Batch
 
 Labelled: TypeAlias = pd.Series | pd.DataFrame
 
 _AXIS_NAMES = {"index": 0, "rows": 0, "columns": 1}
 _REFUSALS = (TypeError, ValueError, NotImplementedError)
+# Of more blocks than this, those with so few elements take longer to call for than to copy.
+_MANY, _SMALL = 2, 1 << 14
 
 
 def axis_number(axis: object, ndim: int) -> int:
@@ -40,35 +44,75 @@ def select(obj: Labelled, numeric_only: object) -> Labelled:
     return obj._get_numeric_data()
 
 
-def columns_by_block(obj: Labelled) -> list[np.ndarray]:
-    """Return the numbers of the columns in each block."""
-    return [block.mgr_locs.as_array for block in obj._mgr.blocks]
+def _batches(obj: Labelled) -> list[list[Any]]:
+    """Return the blocks in groups that are worth one call each."""
+    blocks = obj._mgr.blocks
+    if len(blocks) <= _MANY or len(obj) > _SMALL:
+        return [[block] for block in blocks]
+    groups: dict[Any, list[Any]] = {}
+    for block in blocks:
+        values = block.values
+        is_small = values.ndim == 1 or values.size <= _SMALL
+        groups.setdefault(values.dtype if is_small else id(block), []).append(block)
+    return list(groups.values())
 
 
-def each_block(obj: Labelled, prepare: Callable[[Any, Any], Any]) -> list[Any]:
-    """Return a result for each block.
+def each_batch(obj: Labelled, prepare: Callable[[Batch], Any]) -> list[tuple[Batch, Any]]:
+    """Return each batch of blocks with its result.
 
-    `prepare` takes a block's values, whose last axis is the index, and an indexer of its columns.
-    It returns a `Prepared`, to be run once all have been checked, or else the result itself.
+    `prepare` returns a `Prepared`, to be run once all have been checked, or else the result itself.
     """
-    parts = []
-    for block in obj._mgr.blocks:
-        try:
-            parts.append(prepare(block.values, block.mgr_locs.indexer))
-        except _REFUSALS as error:
-            if obj.ndim == 2:
-                names = ", ".join(map(repr, obj.columns[block.mgr_locs.as_array[:5]]))
-                blame(error, f"column {names}{', ...' * (len(block.mgr_locs) > 5)}")
-            raise
+    batches, parts = [], []
+    for group in _batches(obj):
+        arrays, places = [block.values for block in group], [block.mgr_locs for block in group]
+        batch = Batch(arrays, places, stacked=len(group) > 1)
+        batches.append(batch)
+        parts.append(_blaming(obj, batch, prepare))
     done = iter(run_all([part for part in parts if isinstance(part, Prepared)]))
-    return [next(done) if isinstance(part, Prepared) else part for part in parts]
+    results = (next(done) if isinstance(part, Prepared) else part for part in parts)
+    return list(zip(batches, results, strict=True))
 
 
-def with_blocks(obj: Labelled, blocks: list[Any]) -> Labelled:
-    """Return an object with the class and the labels of `obj`, and these values in its blocks."""
-    remaining = iter(blocks)
-    manager = obj._mgr.apply(lambda _: next(remaining))
+def _blaming(obj: Labelled, batch: Batch, prepare: Callable[[Batch], Any]) -> Any:
+    try:
+        return prepare(batch)
+    except _REFUSALS as error:
+        if obj.ndim == 1:
+            raise
+        failure = error
+    if batch.stacked:  # find the block at fault
+        for array, place in zip(batch.arrays, batch.places, strict=True):
+            _blaming(obj, Batch([array], [place]), prepare)
+    names = ", ".join(map(repr, obj.columns[batch.columns[:5]]))
+    blame(failure, f"column {names}{', ...' * (len(batch.columns) > 5)}")
+    raise failure
+
+
+def mapped(obj: Labelled, prepare: Callable[[Batch], Any]) -> Labelled:
+    """Return an object with the class and the labels of `obj`, and new values in its blocks.
+
+    They are the results of `each_batch`: a list for each batch, with an array for each of its own.
+    """
+    new = {
+        id(place): values
+        for batch, results in each_batch(obj, prepare)
+        for place, values in zip(batch.places, results, strict=True)
+    }
+    in_order = (new[id(block.mgr_locs)] for block in obj._mgr.blocks)
+    manager = obj._mgr.apply(lambda _: next(in_order))
     return obj._constructor_from_mgr(manager, axes=manager.axes)
+
+
+def column_arrays(frame: pd.DataFrame) -> list[Any]:
+    """Return the values of each column."""
+    return list(frame._iter_column_arrays())
+
+
+def from_columns(like: pd.DataFrame, arrays: list[Any]) -> pd.DataFrame:
+    """Return a frame with the class and the labels of another."""
+    frame = like._constructor(dict(enumerate(arrays)), index=like.index.view(), copy=False)
+    frame.columns = like.columns.view()
+    return frame
 
 
 def as_labelled(values: Any) -> Labelled:
@@ -83,14 +127,20 @@ def only_block(obj: Labelled) -> Any:
     return block.values
 
 
-def common_dtype(frame: pd.DataFrame, bool_is_number: bool) -> np.dtype | None:
-    """Return the dtype in which the kernels can work across the columns, if there is one.
+def dtypes_of(frame: pd.DataFrame) -> set[Any]:
+    """Return the different dtypes of the columns."""
+    return {block.dtype for block in frame._mgr.blocks} or {np.dtype(float)}
+
+
+def common_dtype(frame: pd.DataFrame, bool_is_number: bool) -> Any:
+    """Return the dtype for working across the columns.
 
     To pandas, bool and numbers have only `object` in common.
     """
-    dtypes = {block.dtype for block in frame._mgr.blocks} or {np.dtype(float)}
-    objects = len(dtypes) > 1 and np.dtype(bool) in dtypes and not bool_is_number
-    return None if objects or not all(map(has_kernel, dtypes)) else np.result_type(*dtypes)
+    dtypes = dtypes_of(frame)
+    if bool_is_number and all(has_kernel(each) and each.kind in "biufc" for each in dtypes):
+        return np.result_type(*dtypes)
+    return find_common_type(list(dtypes))
 
 
 def is_one_array(frame: pd.DataFrame) -> bool:
@@ -105,6 +155,6 @@ def own_method(obj: Labelled, name: str, **beyond_pandas: bool) -> Callable[...,
             dtypes = " with ".join(sorted({str(block.dtype) for block in obj._mgr.blocks}))
             raise TypeError(
                 f"data of dtype {dtypes} goes to pandas' own {name}, which has no {keyword}; "
-                f"convert it to one NumPy dtype: {KERNEL_DTYPE_NAMES}"
+                "convert it to one dtype of numbers, dates or ordered categories"
             )
     return getattr(obj, name)

@@ -5,62 +5,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._checks import has_kernel
+from ..._operations import ARGMIN, MIN
 from ..labels import with_missing
-from .blocks import Labelled, common_dtype
-
-
-def comparable(values: Any) -> np.ndarray:
-    """Return a block's values or, if they have no kernel, numbers in the same order."""
-    if has_kernel(values.dtype):
-        return values
-    if values.ndim == 1:
-        return _stand_ins(values)
-    return np.array([_stand_ins(column) for column in values])
+from .batches import Batch
+from .blocks import Labelled, common_dtype, from_columns, only_block
+from .columns import column_for
 
 
 def comparable_rows(frame: pd.DataFrame) -> np.ndarray:
     """Return a frame's values or ranks, fit for comparing across its columns."""
-    if (common := common_dtype(frame, bool_is_number=True)) is not None:
+    if MIN.takes(common := common_dtype(frame, bool_is_number=True)):
         return frame.to_numpy(common)
-    columns = pd.concat([column for _, column in frame.items()], ignore_index=True)
-    return _stand_ins(columns.array).reshape(frame.shape, order="F")
+    values = only_block(pd.concat([column for _, column in frame.items()], ignore_index=True))
+    column = column_for(values, ARGMIN)
+    numbers = Batch([values]).numbers(column) if column else ranks(values)
+    return numbers.reshape(frame.shape[::-1]).T
 
 
-def _stand_ins(values: Any) -> np.ndarray:
-    """Return a column as floats that compare as its values do, with NaN for the missing ones."""
-    dtype = getattr(values.dtype, "numpy_dtype", values.dtype)
-    if isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype.itemsize <= 8:
-        return (
-            np.asarray(values, float)
-            if isinstance(values, np.ndarray)
-            else values.to_numpy(float, na_value=np.nan)
-        )
-    if hasattr(values, "asi8"):  # dates, durations and periods
-        integers = values.asi8
-    elif has_kernel(dtype) and hasattr(values, "to_numpy"):
-        integers = values.to_numpy(np.promote_types(dtype, "u1"), na_value=0)
-    else:
-        return _ranks(values)
-    missing = values.isna()
-    present = integers[~missing] if missing.any() else integers
-    if not present.size or int(present.max()) - int(present.min()) >= 2**62:
-        return _ranks(values)
-    # Positive floats are in the order of their bits, so no integer is rounded.
-    floats = (integers.astype(np.int64) - present.min().astype(np.int64) + 2**52).view(float)
-    floats[missing] = np.nan
-    return floats
-
-
-def _ranks(values: Any) -> np.ndarray:
+def ranks(values: Any) -> np.ndarray:
+    """Return floats in the order of a block's values that have no kernel, with NaN for missing."""
+    if values.ndim == 2:
+        return np.array([ranks(column) for column in values])
     if isinstance(values, np.ndarray):
         values = values.astype(values.dtype.newbyteorder("="), copy=False)
     if not getattr(values.dtype, "ordered", True):
         raise TypeError("a categorical needs an order to have extremes; use .cat.as_ordered()")
     codes, distinct = pd.factorize(values)
-    ranks = np.full(len(distinct) + 1, np.nan)  # a missing value has the code -1
-    ranks[distinct.argsort()] = np.arange(len(distinct))
-    return ranks[codes]
+    found = np.full(len(distinct) + 1, np.nan)  # a missing value has the code -1
+    found[distinct.argsort()] = np.arange(len(distinct))
+    return found[codes]
 
 
 def labels_at(index: pd.Index, positions: np.ndarray) -> Any:
@@ -90,10 +63,8 @@ def labelled(positions: Labelled, index: pd.Index) -> Labelled:
     if isinstance(labels, np.ndarray):
         labels = labels.reshape(values.shape, order="F")
         return positions._constructor(labels, *positions.axes, dtype=labels.dtype, copy=False)
-    columns = {i: labels[i * rows : (i + 1) * rows] for i in range(values.shape[1])}
+    columns = [labels[i * rows : (i + 1) * rows] for i in range(values.shape[1])]
     if _lacks_missing(index):  # a column is nullable only if it needs to be
         for i in np.flatnonzero((values >= 0).all(0)).tolist():
             columns[i] = columns[i].to_numpy(index.dtype)
-    frame = positions._constructor(columns, positions.index, copy=False)
-    frame.columns = positions.columns
-    return frame
+    return from_columns(positions, columns)

@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ..._checks import has_kernel
+from ..._prepare import Prepared
 from ..._reductions.request import Request
 from . import blocks
+from .batches import Batch, unmasked
 from .blocks import Labelled
-from .positions import comparable, comparable_rows, labelled, labels_at
+from .columns import column_for
+from .positions import comparable_rows, labelled, labels_at, ranks
 
 
 def reduce(request: Request, obj: Labelled, axis: object, numeric_only: object) -> Any:
@@ -35,9 +38,10 @@ def reduce(request: Request, obj: Labelled, axis: object, numeric_only: object) 
 
 
 def _reduce_series(request: Request, series: pd.Series) -> Any:
-    if not (request.operation.locates or has_kernel(series.dtype)):
+    work = _prepare(request, Batch([blocks.only_block(series)]))
+    if work is None:
         return _pandas_own(request, series, 0)
-    result = request.prepare(comparable(blocks.only_block(series)), 0)()
+    result = work()[0]
     if request.operation.result == "label":
         if result < 0:
             return pd.Series(labels_at(series.index, np.array([result]))).iloc[0]
@@ -45,16 +49,32 @@ def _reduce_series(request: Request, series: pd.Series) -> Any:
     return result
 
 
+def _prepare(request: Request, batch: Batch, axis: int | None = -1) -> Prepared | None:
+    """Return the work for a 1-D array of results, unless it is for pandas' own method."""
+    request, column = (
+        request._replace(keepdims=True),
+        column_for(batch.arrays[0], request.operation),
+    )
+    if request.operation.locates:
+        data = batch.numbers(column) if column else np.vstack(list(map(ranks, batch.arrays)))
+        return request.prepare(data, axis).then(np.ravel)
+    if column is None:
+        return None
+    work = column.adjusted(request).prepare(batch.numbers(column), axis)
+    return work.then(lambda result: column.restored(*unmasked(result.ravel())))
+
+
 def _reduce_columns(request: Request, frame: pd.DataFrame) -> Any:
     """Return an array with a result for each column, in their common dtype."""
 
-    def prepare(values: Any, _: Any) -> Any:
-        if request.operation.locates or has_kernel(values.dtype):
-            return request.prepare(np.atleast_2d(comparable(values)), -1)
-        return _pandas_own(request, pd.DataFrame(blocks.as_labelled(values), copy=False), 0).array
+    def prepare(batch: Batch) -> Any:
+        if work := _prepare(request, batch):
+            return work
+        parts = pd.concat(map(blocks.as_labelled, batch.arrays), axis=1)
+        return _pandas_own(request, parts, 0).array
 
-    results = blocks.each_block(frame, prepare)
-    order = np.concatenate(blocks.columns_by_block(frame)).argsort()
+    batches, results = zip(*blocks.each_batch(frame, prepare), strict=True)
+    order = np.concatenate([batch.columns for batch in batches]).argsort()
     kinds = {each.dtype.kind if isinstance(each, np.ndarray) else "O" for each in results}
     if kinds <= set("iuf"):  # which NumPy and pandas promote alike
         return np.concatenate(results)[order]
@@ -65,8 +85,16 @@ def _reduce_across(request: Request, frame: pd.DataFrame, axis: int | None) -> A
     """Reduce each row, or with None everything, in the columns' common dtype."""
     if request.operation.locates:
         return request.prepare(comparable_rows(frame), axis)()
-    if (common := blocks.common_dtype(frame, request.operation.result == "total")) is not None:
-        return request.prepare(frame.to_numpy(common), axis)()
+    common = blocks.common_dtype(frame, request.operation.result == "total")
+    if has_kernel(common) and common.kind not in "mM":
+        rows = Batch([frame.to_numpy(common).T])
+    elif common == np.dtype(object):
+        rows = None
+    else:
+        alike = blocks.dtypes_of(frame) == {common}
+        rows = Batch(blocks.column_arrays(frame if alike else frame.astype(common)), stacked=True)
+    if work := rows and _prepare(request, rows, axis and 0):
+        return work() if axis else work()[0]
     result = _pandas_own(request, frame, axis)
     return result if axis is None else result.array
 

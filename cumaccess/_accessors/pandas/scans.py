@@ -1,17 +1,21 @@
 """Scan a Series or a DataFrame."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..._checks import has_kernel
+from ..._prepare import Prepared
 from ..._scans.request import Request
 from ..labels import positions_of
 from . import blocks
+from .batches import Batch
 from .blocks import Labelled
-from .positions import comparable, comparable_rows, labelled
+from .columns import Column, column_for
+from .positions import comparable_rows, labelled, ranks
 
 
 def scan(
@@ -49,34 +53,63 @@ def _align(initial: Any, lanes: pd.Index) -> Any:
 def _scan_columns(request: Request, obj: Labelled, initial: Any) -> Labelled:
     per_column = obj.ndim == 2 and initial is not None and initial.ndim > 0
 
-    def prepare(values: Any, columns: Any) -> Any:
-        own = initial[columns] if per_column else initial
+    def prepare(batch: Batch) -> Any:
+        own = initial[batch.columns] if per_column else initial
+        if column := column_for(batch.arrays[0], request.operation):
+            return _prepare(request, batch, column, -1, own)
         if request.operation.locates:
-            values = comparable(values)
-        if has_kernel(values.dtype):
-            return request.prepare(values, -1, own)
+            return [request.run(ranks(values), -1) for values in batch.arrays]
         # pandas refuses a dtype only by trying, so this has to run before the kernels do.
-        return blocks.only_block(_pandas_own(request, blocks.as_labelled(values), 0, own))
+        parts = map(blocks.as_labelled, batch.arrays)
+        return [blocks.only_block(_pandas_own(request, part, 0, own)) for part in parts]
 
-    return blocks.with_blocks(obj, blocks.each_block(obj, prepare))
+    return blocks.mapped(obj, prepare)
+
+
+def _prepare(request: Request, batch: Batch, column: Column, axis: int, initial: Any) -> Prepared:
+    data = batch.numbers(column)
+    if request.operation.locates:
+        return request.prepare(data, axis).then(partial(batch.split, None))
+    request = column.adjusted(request)
+    fits = batch.is_copied(column) and request.result_dtype(data.dtype) == data.dtype
+    start = None if initial is None else column.initial(initial)
+    return request.prepare(data, axis, start, data if fits else None).then(
+        partial(batch.split, column)
+    )
 
 
 def _scan_rows(request: Request, frame: pd.DataFrame, initial: Any) -> pd.DataFrame:
     """Scan across the columns, in their common dtype."""
-    out = None
-    if request.operation.locates:
+    operation, out = request.operation, None
+    if operation.locates:
         values = comparable_rows(frame)
-    elif (common := blocks.common_dtype(frame, request.dtype is not None)) is None:
-        return _pandas_own(request, frame, 1, initial)
+    elif (
+        common := blocks.common_dtype(frame, request.dtype is not None)
+    ).kind not in "biufc" or not operation.takes(common):
+        return _scan_rows_by_column(request, frame, common, initial)
     elif not blocks.is_one_array(frame) and np.can_cast(common, request.result_dtype(common)):
         # Gathering makes the only copy.
         values = out = frame.to_numpy(request.result_dtype(common), copy=True)
     else:
         values = frame.to_numpy(common)
-    values = request.prepare(values, 1, initial, out)()
+    start = None if initial is None else Column(values, values.dtype).initial(initial)
+    values = request.prepare(values, 1, start, out)()
     return frame._constructor(
         values, index=frame.index.view(), columns=frame.columns.view(), copy=False
     )
+
+
+def _scan_rows_by_column(
+    request: Request, frame: pd.DataFrame, common: Any, initial: Any
+) -> pd.DataFrame:
+    # Across different extension dtypes, pandas works on objects.
+    alike = len(blocks.dtypes_of(frame)) == 1
+    if alike or (common.kind in "mM" and isinstance(common, np.dtype)):
+        arrays = blocks.column_arrays(frame if alike else frame.astype(common))
+        if column := column_for(arrays[0], request.operation):
+            rows = Batch(arrays, stacked=True)
+            return blocks.from_columns(frame, _prepare(request, rows, column, 0, initial)())
+    return _pandas_own(request, frame, 1, initial)
 
 
 def _pandas_own(request: Request, obj: Labelled, axis: int, initial: Any) -> Labelled:

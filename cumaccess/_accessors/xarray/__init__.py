@@ -1,4 +1,4 @@
-"""The accessor of DataArrays and Datasets. `cum` and `cum_reduce` hold its public signatures."""
+"""The accessor of xarray's objects. `cum` and `cum_reduce` hold its public signatures."""
 
 from . import cum
 

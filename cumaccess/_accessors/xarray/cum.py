@@ -1,4 +1,4 @@
-"""`.cum` on a DataArray or a Dataset."""
+"""`.cum` on a DataArray, a Dataset or a DataTree."""
 
 from typing import Any
 
@@ -13,15 +13,16 @@ from ..._scans.request import request
 from .cum_reduce import Reductions
 from .rounding import round_numbers
 from .scans import scan
-from .variables import Dims, Labelled, skips
+from .variables import Dims, Host, skips
 
 
 @xr.register_dataarray_accessor("cum")
 @xr.register_dataset_accessor("cum")
+@xr.register_datatree_accessor("cum")
 class XarrayAccessor:
     """Scans and rounding, which keep the shape and the labels, and reductions under `reduce`."""
 
-    def __init__(self, obj: Labelled) -> None:
+    def __init__(self, obj: Host) -> None:
         self._obj = obj
 
     @property

@@ -1,4 +1,4 @@
-"""`.cum.reduce` on a DataArray or a Dataset."""
+"""`.cum.reduce` on a DataArray, a Dataset or a DataTree."""
 
 from typing import Any
 
@@ -7,13 +7,13 @@ from ..._docstrings import documented_reduction
 from ..._operations import ARGMAX, ARGMIN, IDXMAX, IDXMIN, MAX, MIN, PROD, SUM
 from ..._reductions.request import request
 from .reductions import reduce
-from .variables import Dims, Labelled, skips
+from .variables import Dims, Host, skips
 
 
 class Reductions:
     """Reductions, which return what xarray's own methods do."""
 
-    def __init__(self, obj: Labelled) -> None:
+    def __init__(self, obj: Host) -> None:
         self._obj = obj
 
     @documented_reduction

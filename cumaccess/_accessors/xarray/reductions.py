@@ -1,31 +1,43 @@
-"""Reduce the variables of a DataArray or a Dataset."""
+"""Reduce the variables of an xarray object."""
 
 from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+
+from cumaccess_kernels.dtypes import kind_of
 
 from ..._prepare import Prepared
 from ..._reductions.request import Request
-from . import variables
-from .variables import Dims, Labelled, Pending
+from ..pandas import reductions as pandas_reductions
+from . import trees, variables
+from .variables import Dims, Host, Labelled, Pending
 
 
-def reduce(request: Request, obj: Labelled, dim: Dims, keep_attrs: object) -> Any:
+def reduce(request: Request, obj: Host, dim: Dims, keep_attrs: object) -> Any:
     """Return what xarray's own method would."""
-    operation, known = request.operation, tuple(obj.dims)
+    operation, known = request.operation, trees.dims_of(obj)
     dims, keep = variables.check_dims(dim, known), variables.keeps_attrs(keep_attrs)
     if dim is None:  # a flat position is a number, but there is no flat label
         by_dim = operation.result == "label" and len(dims) != 1
     else:
         by_dim = operation.locates and not variables.is_single(dim, known)
-    if isinstance(obj, xr.Dataset):
+    if not isinstance(obj, xr.DataArray):
         if by_dim:
             variables.check_single(dims, operation.name)
         everything = dim is None or dim is ...
-        return variables.finished(_reduce_dataset(request, obj, dims, everything), keep)
+        return trees.each_node(
+            obj,
+            lambda node, _: variables.finished(
+                _reduce_dataset(request, node, dims, everything), keep
+            ),
+        )
+    if _is_for_xarray(request, obj.variable):
+        return variables.finished(_xarray_own(request, obj, dims), keep)
+    obj = _loaded(obj)
 
     def as_array(data: Any, along: Hashable) -> Labelled:
         coordinate = obj[along] if operation.result == "label" else None
@@ -40,7 +52,29 @@ def reduce(request: Request, obj: Labelled, dim: Dims, keep_attrs: object) -> An
     return as_array(data, dims[0] if dims else None)
 
 
-def _prepare(request: Request, variable: xr.Variable, dims: list[Hashable]) -> Prepared:
+def _loaded(source: Any) -> Any:
+    """Read a DataArray or a Variable from its file, once and in the file's own order."""
+    return source.copy(deep=False, data=source.data)
+
+
+def _is_for_xarray(request: Request, variable: xr.Variable) -> bool:
+    """Tell whether an extreme has no kernel. Strings, objects and complex have an order too."""
+    operation, dtype = request.operation, variable.dtype
+    return (
+        operation.result == "value" and isinstance(dtype, np.dtype) and not operation.takes(dtype)
+    )
+
+
+def _xarray_own(request: Request, source: Any, dims: list[Hashable]) -> Any:
+    method = getattr(source, request.operation.name)
+    return method(dims, skipna=request.skipna, keepdims=request.keepdims, keep_attrs=True)
+
+
+def _prepare(request: Request, variable: xr.Variable, dims: list[Hashable]) -> Prepared | partial:
+    if dims and (series := variables.as_series(variable)) is not None:
+        plain = request._replace(operation=request.operation.unlabelled)
+        found = pandas_reductions.reduce(plain, series, 0, False)
+        return partial(np.array, np.nan if found is pd.NA else found)
     if request.operation.locates:  # a flat position counts the dims in the order they were named
         variable = variable.transpose(..., *dims)
     axes = variable.get_axis_num(dims)
@@ -75,21 +109,22 @@ def _reduce_dataset(
     request: Request, dataset: xr.Dataset, dims: list[Hashable], everything: bool
 ) -> xr.Dataset:
     operation = request.operation
-    coordinate = dataset[dims[0]] if operation.result == "label" else None
+    coordinate = (
+        dataset[dims[0]] if operation.result == "label" and dims[0] in dataset.dims else None
+    )
 
     def prepare(_: Hashable, variable: xr.Variable) -> Pending | None:
-        own, kind = [each for each in variable.dims if each in dims], variable.dtype.kind
-        if kind in operation.kinds and (own or (everything and coordinate is None)):
-            job = _prepare(request, variable, own)
-            return lambda: _labelled(request, variable, own, job(), coordinate)
-        if not own:
-            return partial(variable.copy, deep=False)
-        if operation.result == "value" and isinstance(variable.dtype, np.dtype):
-            method = getattr(variable, operation.name)  # strings and objects have an order too
-            return partial(
-                method, own, skipna=request.skipna, keepdims=request.keepdims, keep_attrs=True
-            )
-        return None
+        own = [each for each in variable.dims if each in dims]
+        wanted = own or (everything and operation.result != "label")
+        if own and _is_for_xarray(request, variable):
+            return partial(_xarray_own, request, variable, own)
+        if wanted and kind_of(variable.dtype) in operation.kinds:
+            loaded = _loaded(variable)
+            job = _prepare(request, loaded, own)
+            return lambda: _labelled(request, loaded, own, job(), coordinate)
+        return None if own else partial(variable.copy, deep=False)
 
     results = variables.each_variable(dataset, prepare)
-    return dataset.drop_vars(list(dataset)).drop_dims(dims, errors="ignore").assign(results)
+    result = dataset.drop_vars(list(dataset)).drop_dims(dims, errors="ignore").assign(results)
+    result.encoding = {}  # which may call a dim unlimited that is gone
+    return result

@@ -1,21 +1,32 @@
-"""Round the numbers in a DataArray or a Dataset."""
+"""Round the numbers in an xarray object."""
 
 from collections.abc import Hashable
+from functools import partial
+from typing import Any
 
 import xarray as xr
 
+from cumaccess_kernels.dtypes import kind_of
+
 from ..._rounding.request import Request
-from . import variables
-from .variables import Labelled, Pending
+from ..pandas import rounding as pandas_rounding
+from . import trees, variables
+from .variables import Host, Pending
 
 
-def round_numbers(request: Request, obj: Labelled, keep_attrs: object) -> Labelled:
+def round_numbers(request: Request, obj: Host, keep_attrs: object) -> Any:
     """Return the rounded data, with the dims, coords and name of `obj`."""
 
     def prepare(_: Hashable, variable: xr.Variable) -> Pending | None:
-        if variable.dtype.kind not in "iufc":
+        if kind_of(variable.dtype) not in "iufc":
             return None
+        if (series := variables.as_series(variable)) is not None:
+            rounded = pandas_rounding.round_numbers(request, series).array
+            return partial(variables.with_data, variable, rounded)
+        if variable.dtype.kind == "c" and request.mode == "half_even" and request.engine != "cuda":
+            return lambda: variables.with_data(variable, variable.data.round(request.decimals))
         job = request.prepare(variable.data, name="the data")
         return lambda: variables.with_data(variable, job())
 
-    return variables.in_same_shape(obj, prepare, variables.keeps_attrs(keep_attrs))
+    keep = variables.keeps_attrs(keep_attrs)
+    return trees.each_node(obj, lambda node, _: variables.in_same_shape(node, prepare, keep))

@@ -1,27 +1,38 @@
-"""Scan the variables of a DataArray or a Dataset."""
+"""Scan the variables of an xarray object."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 import xarray as xr
 
+from cumaccess_kernels.dtypes import kind_of
+
+from ..._arrays import adapt
 from ..._scans.request import Request
 from ..labels import positions_of
-from . import variables
-from .variables import Dims, Labelled, Pending
+from ..pandas import scans as pandas_scans
+from . import trees, variables
+from .variables import Dims, Host, Labelled, Pending
 
 
-def scan(request: Request, obj: Labelled, dim: Dims, keep_attrs: object, initial: Any) -> Labelled:
+def scan(request: Request, obj: Host, dim: Dims, keep_attrs: object, initial: Any) -> Any:
     """Return a scan with the dims, coords and name of `obj`."""
-    dims, keep = variables.check_dims(dim, tuple(obj.dims)), variables.keeps_attrs(keep_attrs)
+    dims, keep = variables.check_dims(dim, trees.dims_of(obj)), variables.keeps_attrs(keep_attrs)
     if initial is not None or request.operation.locates:
         variables.check_single(dims, request.operation.name if initial is None else "initial")
+    return trees.each_node(
+        obj, lambda node, path: _scan(request, node, dims, keep, trees.node_at(initial, path))
+    )
 
+
+def _scan(
+    request: Request, obj: Labelled, dims: list[Hashable], keep: bool, initial: Any
+) -> Labelled:
     def prepare(name: Hashable, variable: xr.Variable) -> Pending | None:
         own = [each for each in dims if each in variable.dims]
         if own and isinstance(obj, xr.DataArray):
             return _prepare(request, obj, variable, own, initial)
-        if own and variable.dtype.kind in request.operation.kinds:
+        if own and kind_of(variable.dtype) in request.operation.kinds:
             return _prepare(request, obj, variable, own, _entry(initial, name))
         return None
 
@@ -43,17 +54,30 @@ def _prepare(
     first, *rest = variable.get_axis_num(dims)
     if isinstance(initial, xr.DataArray):
         initial = _align(initial, obj, [each for each in variable.dims if each != dims[0]])
-    job = request.prepare(variable.data, first, initial, name="the data")
+    series = variables.as_series(variable)
+    job = (
+        request.prepare(variable.data, first, initial, name="the data") if series is None else None
+    )
 
     def run() -> xr.Variable:
-        data = job()
+        data = job() if job else _scan_series(request, series, initial)
         for axis in rest:
-            request.prepare(data, axis, out=data)()
+            data = request.prepare(
+                data, axis, out=data if adapt(data, "").is_writable() else None
+            )()
         if request.operation.result == "label":
             data = variables.labels_at(obj[dims[0]], data)
+            return xr.Variable(variable.dims, data, variables.label_attrs(variable.attrs, data))
         return variables.with_data(variable, data)
 
     return run
+
+
+def _scan_series(request: Request, series: Any, initial: Any) -> Any:
+    result = pandas_scans.scan(
+        request._replace(operation=request.operation.unlabelled), series, 0, False, initial
+    )
+    return result.to_numpy() if request.operation.locates else result.array
 
 
 def _align(initial: xr.DataArray, obj: Labelled, lanes: list[Hashable]) -> Any:

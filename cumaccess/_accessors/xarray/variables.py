@@ -5,6 +5,7 @@ from types import EllipsisType
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ... import _engines
@@ -13,6 +14,7 @@ from ..._checks import blame, check_flag
 from ..labels import with_missing
 
 Labelled: TypeAlias = xr.DataArray | xr.Dataset
+Host: TypeAlias = Labelled | xr.DataTree
 Dims: TypeAlias = Hashable | Iterable[Hashable] | EllipsisType | None
 # Work that has passed every check. Calling it returns the result.
 Pending: TypeAlias = Callable[[], xr.Variable]
@@ -82,6 +84,13 @@ def with_data(variable: xr.Variable, data: Any) -> xr.Variable:
     return xr.Variable(variable.dims, data, variable.attrs)
 
 
+def as_series(variable: xr.Variable) -> pd.Series | None:
+    """Return a variable that holds one of pandas' own arrays, such as Int64, as a Series."""
+    if isinstance(variable.dtype, np.dtype) or variable.ndim != 1:
+        return None
+    return pd.Series(getattr(variable.data, "array", variable.data), copy=False)
+
+
 def in_same_shape(obj: Labelled, prepare: Prepare, keep_attrs: bool) -> Labelled:
     """Return `obj` with new values in the variables for which there is work."""
     if isinstance(obj, xr.Dataset):
@@ -91,8 +100,9 @@ def in_same_shape(obj: Labelled, prepare: Prepare, keep_attrs: bool) -> Labelled
         return finished(obj.copy(), keep_attrs)
     if isinstance(obj.variable, xr.IndexVariable):  # which cannot be written to
         return finished(xr.DataArray(work(), obj.coords, name=obj.name), keep_attrs)
-    result = obj.copy(deep=False, data=work().data)  # the constructor would copy the coords
-    result.encoding = {}
+    new = work()
+    result = obj.copy(deep=False, data=new.data)  # the constructor would copy the coords
+    result.attrs, result.encoding = new.attrs, {}
     return finished(result, keep_attrs)
 
 
@@ -107,6 +117,13 @@ def finished(result: Labelled, keep_attrs: bool) -> Labelled:
     return result
 
 
+def label_attrs(attrs: dict[Any, Any], labels: Any) -> dict[Any, Any]:
+    """Return the data's attrs for some labels. xarray refuses to save dates that have units."""
+    if labels.dtype.kind in "biufc":
+        return attrs
+    return {key: value for key, value in attrs.items() if key not in ("units", "calendar")}
+
+
 def labels_at(coordinate: xr.DataArray, positions: Any) -> Any:
     """Return the labels at some positions. On a GPU, only numbers can stay beside them."""
     is_numpy = isinstance(coordinate.dtype, np.dtype)
@@ -115,7 +132,7 @@ def labels_at(coordinate: xr.DataArray, positions: Any) -> Any:
         labels = with_missing(labels)
     if np.isscalar(positions):
         positions = np.asarray(positions)
-    elif is_numpy and labels.dtype.kind in "biuf":
+    elif is_numpy and labels.dtype.kind in "biuf" and hasattr(positions, "__array_function__"):
         labels = np.asarray(labels, like=positions)
     else:
         positions = _engines.to_numpy(adapt(positions, "positions")).reshape(positions.shape)

@@ -1,4 +1,4 @@
-"""Instructions on floats that differ between targets. A float16 is held as its 16 bits."""
+"""Instructions on floats that differ between targets. Half precision is held as its bits."""
 
 import platform
 from functools import cache
@@ -8,6 +8,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import codegen, config
 
+from ..dtypes import BFLOAT16
 from .calls import call
 
 _PTX_ROUNDINGS = {"floor": "rmi", "ceil": "rpi", "trunc": "rzi", "rint": "rni"}
@@ -72,6 +73,27 @@ def to_half(emit: ir.IRBuilder, single: ir.Value) -> ir.Value:
         return _ptx(emit, "cvt.rn.f16.f32", ir.IntType(16), single)
     half = emit.fptrunc(single, _like(single, ir.HalfType()))
     return emit.bitcast(half, _like(single, ir.IntType(16)))
+
+
+def shortened(double: Any) -> Any:
+    """Cut a float64 to 14 bits, of which the last is set if any are lost.
+
+    float32 holds that exactly, and it rounds to half precision as the float64 itself would.
+    """
+    bits, lost = double.view(np.uint64), 2**39 - 1
+    return ((bits | (bits & lost) + lost) & 2**64 - 1 - lost).view(np.float64)
+
+
+def from_bfloat(bfloat: Any) -> Any:
+    """Return the float32 of a bfloat16, which is its upper half."""
+    return (bfloat.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+
+
+def to_bfloat(single: Any) -> Any:
+    """Return the bfloat16 nearest to a float32."""
+    bits = single.view(np.uint32)
+    nearest = np.where(np.isnan(single), 0x7FC0, bits + 0x7FFF + (bits >> 16 & 1) >> 16)
+    return nearest.astype(np.uint16).view(BFLOAT16)
 
 
 _SHIFT, _REBIAS = 23 - 10, (127 - 15) << 23  # from float16's fields to float32's

@@ -24,7 +24,8 @@ from numba.extending import (
 )
 from numba.np.numpy_support import as_dtype, from_dtype
 
-from .values import BOOL, Value, as_bit, as_value, builder, llvm_type
+from ..dtypes import BOOL
+from .values import Value, as_bit, as_value, builder, llvm_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

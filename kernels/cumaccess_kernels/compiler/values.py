@@ -1,5 +1,6 @@
 """A stand-in for NumPy values that emits LLVM IR for each operation instead of computing it."""
 
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeAlias
@@ -9,19 +10,20 @@ from llvmlite import ir
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
+from ..dtypes import BFLOAT16, BOOL, HALVES, NAT, part_of
+from ..operators.words import make_complex
 from . import floats
 
 # Where the function being traced puts its instructions.
 builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
 
-BOOL = np.dtype(bool)
-_HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
+_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 Branch: TypeAlias = Callable[[], Any]
 
 
 def llvm_type(dtype: np.dtype, count: int = 0) -> ir.Type:
-    """Return the type of a scalar, or of a vector of `count`. Bool and float16 are their bits."""
-    if dtype.kind == "f" and dtype != _HALF:
+    """Return the type of a scalar, or of a vector of `count`. Most dtypes are held as bits."""
+    if dtype in (_SINGLE, _DOUBLE):
         scalar = {4: ir.FloatType, 8: ir.DoubleType}[dtype.itemsize]()
     else:
         scalar = ir.IntType(8 * dtype.itemsize)
@@ -40,12 +42,14 @@ class Value(NDArrayOperatorsMixin):
         raise TypeError("traced code cannot branch on data; choose with np.where")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **_: Any) -> Any:
+        if ufunc is np.isnan:
+            return _is_nan(self)
         if method != "__call__" or ufunc not in _UFUNCS:
             return NotImplemented
         dtypes = [getattr(value, "dtype", type(value)) for value in inputs]
         *wanted, result = ufunc.resolve_dtypes((*dtypes, None))
-        if _HALF in wanted:
-            raise TypeError("traced code cannot compute in float16; convert it first")
+        if wanted[0] in HALVES or wanted[0].kind == "c":
+            raise TypeError(f"traced code cannot compute in {wanted[0]}; convert it first")
         count = _common_count(inputs)
         operands = [as_value(v, dtype, count) for v, dtype in zip(inputs, wanted, strict=True)]
         return Value(_UFUNCS[ufunc](*operands), result)
@@ -69,10 +73,13 @@ class Value(NDArrayOperatorsMixin):
         old, new, emit = self.dtype, np.dtype(dtype), builder.get()
         if new == old:
             return self
-        if old == _HALF:
+        if old in HALVES:
             return _from_half(self).astype(new)
-        if new == _HALF:
-            return _to_half(self)
+        if new in HALVES:
+            return _to_half(self, new)
+        if new.kind == "c":
+            parts = (self.real, self.imag) if old.kind == "c" else (self, 0)
+            return make_complex(*(as_value(each, part_of(new), self.count) for each in parts))
         if new == BOOL:
             return self != 0
         if old.kind == "f" and new.kind != "f":
@@ -86,6 +93,27 @@ class Value(NDArrayOperatorsMixin):
         else:
             convert = {"f": emit.fpext, "i": emit.sext}.get(old.kind, emit.zext)
         return Value(convert(self.llvm, llvm_type(new, self.count)), new)
+
+    @property
+    def real(self) -> "Value":
+        """The real part of a complex number."""
+        return self._part(0)
+
+    @property
+    def imag(self) -> "Value":
+        """The imaginary part of a complex number."""
+        return self._part(1)
+
+    def _part(self, index: int) -> "Value":
+        parts = _recut(self, part_of(self.dtype))
+        return parts[list(range(index, parts.count, 2)) if self.count else index]
+
+    def byteswap(self) -> "Value":
+        """Reverse the bytes of each number, or of each part of a complex one."""
+        size = (part_of(self.dtype) if self.dtype.kind == "c" else self.dtype).itemsize
+        octets = _recut(self, np.dtype(np.uint8))
+        swapped = octets[[index ^ size - 1 for index in range(octets.count)]]
+        return Value(builder.get().bitcast(swapped.llvm, self.llvm.type), self.dtype)
 
     def any(self) -> "Value":
         """Tell whether any element of a vector is true."""
@@ -104,12 +132,31 @@ class Value(NDArrayOperatorsMixin):
 _INDEX = ir.IntType(32)
 
 
+def _recut(value: Value, dtype: np.dtype) -> Value:
+    """Reinterpret a scalar or a vector as a vector of smaller elements."""
+    count = max(value.count, 1) * value.dtype.itemsize // dtype.itemsize
+    return Value(builder.get().bitcast(value.llvm, llvm_type(dtype, count)), dtype)
+
+
+@make_complex.register
+def _interleave(real: Value, imag: Value) -> Value:
+    emit, dtype, count = builder.get(), np.dtype(f"c{2 * real.dtype.itemsize}"), real.count
+    if count:
+        order = [index // 2 + index % 2 * count for index in range(2 * count)]
+        parts = emit.shuffle_vector(real.llvm, imag.llvm, ir.VectorType(_INDEX, 2 * count)(order))
+    else:
+        parts = stack([real, imag]).llvm
+    return Value(emit.bitcast(parts, llvm_type(dtype, count)), dtype)
+
+
 def as_value(value: Any, dtype: DTypeLike | None = None, count: int = 0) -> Value:
     """Return a constant or a value as a `Value` of `dtype`; a scalar is repeated `count` times."""
     if not isinstance(value, Value):
         constant = np.asarray(value, dtype)
-        as_bits = constant.dtype in (BOOL, _HALF)
-        items = (constant.view(f"u{constant.itemsize}") if as_bits else constant).tolist()
+        items = constant.tolist()
+        if constant.dtype.kind not in "iu" and constant.dtype not in (_SINGLE, _DOUBLE):
+            items = [int.from_bytes(each.tobytes(), sys.byteorder) for each in constant.flat]
+            items = items if constant.ndim else items[0]
         value = Value(
             llvm_type(constant.dtype, constant.ndim and constant.size)(items), constant.dtype
         )
@@ -167,20 +214,30 @@ def _truncate(value: Any) -> Any:
     return Value(builder.get().fptosi(value.llvm, llvm_type(int64, value.count)), int64)
 
 
+def _is_nan(value: Any) -> Value:
+    if value.dtype.kind == "c":
+        return np.isnan(value.real) | np.isnan(value.imag)
+    if value.dtype.kind == "m":
+        return value.view(np.int64) == NAT
+    value = _from_half(value) if value.dtype in HALVES else value
+    return value != value
+
+
 def _from_half(value: Value) -> Value:
+    if value.dtype == BFLOAT16:
+        return floats.from_bfloat(value)
     if not floats.converts_halves(builder.get()):
         return floats.from_half_by_hand(value)
     return Value(floats.from_half(builder.get(), value.llvm), _SINGLE)
 
 
-def _to_half(value: Any) -> Value:
-    single = value.astype(_SINGLE)
-    if value.dtype == np.float64:  # an odd last bit marks what was lost, so that it rounds once
-        toward_zero = single.view(np.uint32) - (abs(single) > abs(value))
-        single = (toward_zero | (single != value)).view(_SINGLE)
+def _to_half(value: Value, dtype: np.dtype) -> Value:
+    single = (floats.shortened(value) if value.dtype == _DOUBLE else value).astype(_SINGLE)
+    if dtype == BFLOAT16:
+        return floats.to_bfloat(single)
     if not floats.converts_halves(builder.get()):
         return floats.to_half_by_hand(single)
-    return Value(floats.to_half(builder.get(), single.llvm), _HALF)
+    return Value(floats.to_half(builder.get(), single.llvm), dtype)
 
 
 def _to_whole(name: str) -> Callable[[Value], ir.Value]:
@@ -196,6 +253,10 @@ def _arithmetic(**instructions: str) -> Callable[[Value, Value], ir.Value]:
 def _comparison(sign: str) -> Callable[[Value, Value], ir.Value]:
     def compare(a: Value, b: Value) -> ir.Value:
         emit = builder.get()
+        if a.dtype.kind == "m":  # NaT compares as NaN does
+            counts = Value(compare(a.view(np.int64), b.view(np.int64)), BOOL)
+            unordered = _is_nan(a) | _is_nan(b)
+            return (counts | unordered if sign == "!=" else counts & (unordered == 0)).llvm
         if a.dtype.kind == "f":
             instruction = emit.fcmp_unordered if sign == "!=" else emit.fcmp_ordered
         else:
@@ -241,7 +302,6 @@ _UFUNCS: dict[np.ufunc, Callable[..., ir.Value]] = {
     np.ceil: _to_whole("ceil"),
     np.trunc: _to_whole("trunc"),
     np.rint: _to_whole("rint"),
-    np.isnan: lambda a: (a != a).llvm,
     np.minimum: lambda a, b: np.where((a < b) | np.isnan(a), a, b).llvm,
     np.maximum: lambda a, b: np.where((a > b) | np.isnan(a), a, b).llvm,
 }

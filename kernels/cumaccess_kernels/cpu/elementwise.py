@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from typing import TypeAlias
 
+import numpy as np
+
 from ..compiler.tracing import Static, traced
 from ..jobs import Map, Operands
 from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map
@@ -54,12 +56,13 @@ def _plan(job: Map, threads: int) -> tuple[Cut, _Kernel, list[Piece]]:
         origin, extent = [0, 0, 0], list(sizes)
         origin[axis], extent[axis] = start, stop - start
         boxes.append(piece.part(origin, Extent(*extent)))
-    return pieces, _kernel_for(_Variant(job.operator)), boxes
+    return pieces, _kernel_for(_Variant(job.operator, job.dtype)), boxes
 
 
 @dataclass(frozen=True)
 class _Variant(Static):
     operator: Elementwise
+    source: np.dtype
 
 
 @cache
@@ -92,4 +95,4 @@ def _map(
     source, target = (
         Span(each.at(*at), each.inner, filled, _WIDTH) for each in (box.source, box.target)
     )
-    target.store(operator.apply(source.load(operator.dtype), constants))
+    target.store(operator.apply(source.load(variant.source), constants))

@@ -7,9 +7,10 @@ import numpy as np
 
 from ..compiler.memory import load, store
 from ..compiler.values import Branch, Value, as_value, either, stack
+from ..dtypes import BOOL, bits_dtype
 from ..operators import Operator, State, Values
 from ..operators.base import choose
-from ..operators.words import WORD
+from ..operators.words import WORD, from_bits
 
 # The elements in a vector. It is the same on every processor, so that the order of additions is
 # too; LLVM splits a vector into as many registers as it must.
@@ -33,13 +34,14 @@ class Span(NamedTuple):
         """Read the elements, or the words of packed states. The last fills the rest of a vector."""
         if dtype.shape:
             return [self.word(index).load(WORD) for index in range(*dtype.shape)]
-        stored = np.dtype(np.uint8) if dtype.kind == "b" else dtype  # any byte but 0 is true
-        return self._by_stride(
+        stored = dtype if dtype.isnative and dtype.kind != "b" else bits_dtype(dtype.itemsize)
+        values = self._by_stride(
             dtype.itemsize,
             lambda: load(self.address, stored, self.width),
             lambda: _mirror(load(self._at(self.width - 1), stored, self.width)),
             lambda: stack([load(self._at(index), stored) for index in range(self.width)]),
-        ).astype(dtype)
+        )
+        return values if stored == dtype else from_bits(values, dtype)
 
     def store(self, values: Value) -> None:
         """Write the first `filled` elements of a vector."""
@@ -66,6 +68,12 @@ class Span(NamedTuple):
             dense,
             lambda: either(whole & (self.stride == -size), mirrored, scattered),
         )
+
+
+def load_elements(operator: Operator, dtype: np.dtype, source: Span, flags: Span) -> Values:
+    """Read a vector of elements, in the form that an operator takes."""
+    values = source.load(dtype)
+    return (values, flags.load(BOOL)) if operator.flagged else values
 
 
 def _mirror(values: Value) -> Value:

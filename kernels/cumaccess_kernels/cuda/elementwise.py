@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiler.tracing import Static, traced
+from ..dtypes import bits_dtype
 from ..jobs import Map, Operands
 from ..layout import Cut, Origins, Piece, cut_map
 from ..operators import Elementwise, Values
@@ -29,6 +30,7 @@ class Variant(Static):
     """All that the kernel is compiled for."""
 
     operator: Elementwise
+    source: np.dtype
     threads: int
 
     @property
@@ -67,7 +69,7 @@ class _Plan(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _plan(job: Map, device: int) -> _Plan:
-    pieces, variant = cut_map(job), Variant(job.operator, THREADS)
+    pieces, variant = cut_map(job), Variant(job.operator, job.dtype, THREADS)
     extent, tile_bits = pieces.piece.extent, bits(variant.slots)
     column_bits = min(bits(extent.inner), tile_bits)
     step_bits = min(bits(extent.length), tile_bits - column_bits)
@@ -110,7 +112,7 @@ def _map(
 ) -> None:
     """Map `count` chunks of `width` elements. Every load starts before the first is waited for."""
     operator, part = variant.operator, tile.part
-    unsigned = np.dtype(f"u{operator.dtype.itemsize}")
+    unsigned = bits_dtype(operator.dtype.itemsize)
     sources, targets = (
         places(tile, operand, slot, variant.threads * width, count)
         for operand in (part.source, part.target)
@@ -121,5 +123,5 @@ def _map(
         for is_wanted, (_, address) in zip(wanted, sources, strict=True)
     ]
     for is_wanted, chunk, (_, address) in zip(wanted, chunks, targets, strict=True):
-        results = [operator.apply(from_bits(each, operator.dtype), constants) for each in chunk]
+        results = [operator.apply(from_bits(each, variant.source), constants) for each in chunk]
         gpu.when(is_wanted, gpu.store, address, list(map(to_bits, results)))

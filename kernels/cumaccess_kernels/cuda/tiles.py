@@ -6,7 +6,8 @@ import numpy as np
 
 from ..compiler.tracing import traced
 from ..layout import Extent, Origins, Piece, Strided, divide
-from ..operators import Values
+from ..operators import Operator, Values
+from . import primitives as gpu
 from .tiling import Tiling, bits
 
 
@@ -63,6 +64,15 @@ def inside(tile: Tile, slot: Values) -> Values:
         & (low_bits(slot, lane_bits) < length << tile.column_bits)
         & (slot < outer << lane_bits)
     )
+
+
+def element(operator: Operator, value: Values, tile: Tile, at: tuple, wanted: Values) -> Values:
+    """Return a value in the form that an operator takes. Unless `wanted`, it may lie outside."""
+    if not operator.flagged:
+        return value
+    flags = tile.part.flags
+    (flag,) = gpu.load(np.where(wanted, flags.at(*at), flags.address), np.dtype(np.uint8), 1)
+    return value, flag != 0
 
 
 def places(

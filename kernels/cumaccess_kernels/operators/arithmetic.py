@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..dtypes import computed_in
 from .base import Commutative, Shortcut, State, Values
 
 
@@ -10,7 +11,7 @@ class Sum(Commutative):
 
     @property
     def _wide(self) -> np.dtype:
-        return np.dtype(np.float64) if self.dtype.kind == "f" else self.dtype
+        return self.dtype if self.exact else np.dtype(np.float64)
 
     @property
     def identity(self) -> State:
@@ -36,47 +37,42 @@ class Product(Commutative):
 
     @property
     def identity(self) -> State:
-        return (np.float64(1), np.float64(0)) if self.dtype.kind == "f" else (self.dtype.type(1),)
+        return (self.dtype.type(1),) if self.exact else (np.float64(1), np.float64(0))
 
     @property
     def shortcut(self) -> Shortcut | None:
         plain = _ProductOfModerates(self.dtype)
-        return Shortcut(plain, plain.refuses) if self.dtype.kind == "f" else None
+        return None if self.exact else Shortcut(plain, plain.refuses)
 
     def lift(self, value: Values, position: Values) -> State:
         value = value.astype(self.dtype)
-        if self.dtype.kind != "f":
+        if self.exact:
             return (value,)
-        nearly, first = _split(value)
-        mantissa, second = _split(nearly)
-        return mantissa.astype(np.float64), (first + second).astype(np.float64)
+        mantissa, exponent = _split(value.astype(computed_in(self.dtype)))
+        if self.dtype != np.float16:  # whose values are all moderate float32s
+            mantissa, more = _split(mantissa)
+            exponent = exponent + more
+        return mantissa.astype(np.float64), exponent.astype(np.float64)
 
     def combine(self, left: State, right: State) -> State:
         product = left[0] * right[0]
-        return (product, left[1] + right[1]) if self.dtype.kind == "f" else (product,)
+        return (product,) if self.exact else (product, left[1] + right[1])
 
     def settle(self, state: State) -> State:
-        if self.dtype.kind != "f":
+        if self.exact:
             return state
         mantissa, exponent = _split(state[0])
         return mantissa, state[1] + exponent
 
     def finish(self, state: State, value: Values) -> Values:
-        if self.dtype.kind != "f":
-            return state[0]
-        mantissa, exponent = state
-        last = _normal(exponent)
-        # One power of two spans float32's range. float64 needs two, of which the first is exact.
-        if self.dtype == np.float64:
-            mantissa = mantissa * _power(_normal(exponent - last))
-        return (mantissa * _power(last)).astype(self.dtype)
+        return state[0] if self.exact else scaled(state[0], state[1], self.dtype).astype(self.dtype)
 
 
 class _ProductOfModerates(Product):
     """Takes values as mantissas. Scaling by powers of two is exact, so the results are the same."""
 
     def refuses(self, value: Values) -> Values:
-        size = abs(value.astype(self.dtype))
+        size = abs(value.astype(self.dtype).astype(computed_in(self.dtype)))
         return (size < 2.0**-12) | (size > 2.0**12)
 
     def lift(self, value: Values, position: Values) -> State:
@@ -84,9 +80,14 @@ class _ProductOfModerates(Product):
 
 
 def _split(value: Values) -> State:
-    """Divide by the power of two in a float's exponent field; return the rest and that exponent.
+    inverse, exponent = unit_of(value)
+    return value * inverse, exponent
 
-    Zero, inf and NaN stay as they are. Subnormals and the largest floats need a second round.
+
+def unit_of(value: Values) -> State:
+    """Return the inverse of the power of two in a float's exponent field, and that exponent.
+
+    The inverse is a normal float, so subnormals and the largest floats need a second round.
     """
     info, unsigned = np.finfo(value.dtype), np.dtype(f"u{value.dtype.itemsize}").type
     one, infinity = np.array([1, np.inf], value.dtype).view(unsigned)
@@ -94,7 +95,16 @@ def _split(value: Values) -> State:
     largest = 1 / info.smallest_normal  # whose inverse is a normal float
     field = np.where(power < largest, power, largest).view(unsigned)
     inverse = (one + one - field).view(value.dtype)
-    return value * inverse, (field >> unsigned(info.nmant)).astype(np.int32) - (info.maxexp - 1)
+    return inverse, (field >> unsigned(info.nmant)).astype(np.int32) - (info.maxexp - 1)
+
+
+def scaled(mantissa: Values, exponent: Values, wanted: np.dtype) -> Values:
+    """Return `mantissa * 2**exponent` in float64, wherever the dtype `wanted` can hold that."""
+    last = _normal(exponent)
+    # One power of two spans float32's range. float64 needs two, of which the first is exact.
+    if wanted == np.float64:
+        mantissa = mantissa * _power(_normal(exponent - last))
+    return mantissa * _power(last)
 
 
 def _normal(exponent: Values) -> Values:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..dtypes import kind_of, nan_of
+
 # A NumPy scalar or array, or the compiler's stand-in for one.
 Values: TypeAlias = Any
 State: TypeAlias = tuple[Values, ...]
@@ -25,7 +27,12 @@ class Operator(ABC):
     @property
     def exact(self) -> bool:
         """Whether `combine` never rounds, so that an engine may group its work as it likes."""
-        return self.dtype.kind != "f"
+        return kind_of(self.dtype) not in "fc"
+
+    @property
+    def flagged(self) -> bool:
+        """Whether each element is a pair: the source's value, and a bool from the job's flags."""
+        return False
 
     @property
     def counter(self) -> np.dtype | None:
@@ -35,7 +42,7 @@ class Operator(ABC):
     @property
     def missing(self) -> Values:
         """The result that stands for none."""
-        return self.dtype.type(np.nan)
+        return nan_of(self.dtype)
 
     @property
     @abstractmethod

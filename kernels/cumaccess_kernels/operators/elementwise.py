@@ -22,7 +22,7 @@ def constants_of(numbers: Values, dtype: np.dtype) -> Constants:
 
 @dataclass(frozen=True)
 class Elementwise(ABC):
-    """A function from a dtype to itself. Like an `Operator`, it never branches on data."""
+    """A function that keeps the dtype. Like an `Operator`, it never branches on data."""
 
     dtype: np.dtype
 

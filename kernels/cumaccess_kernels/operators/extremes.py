@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from ..dtypes import NAT, computed_in, nan_of
 from .base import Commutative, State, Values, choose
 
 
@@ -33,10 +34,10 @@ class Extreme(Commutative):
 
     @property
     def identity(self) -> State:
-        return (self.dtype.type(np.nan) if self.nan == "loses" else self._worst,)
+        return (nan_of(computed_in(self.dtype)) if self.nan == "loses" else self._worst,)
 
     def lift(self, value: Values, position: Values) -> State:
-        return (value,)
+        return (value.astype(computed_in(self.dtype)),)
 
     def combine(self, left: State, right: State) -> State:
         replaced = self.beats(right[0], left[0])
@@ -68,8 +69,11 @@ class Maximum(Extreme):
 
 
 def _bounds(dtype: np.dtype) -> np.ndarray:
+    dtype = computed_in(dtype)
     if dtype.kind == "f":
         return np.array([-np.inf, np.inf], dtype)
+    if dtype.kind == "m":
+        return np.array([NAT + 1, -1 - NAT]).view(dtype)
     if dtype.kind == "b":
         return np.array([False, True])
     return np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)

@@ -30,7 +30,7 @@ class Position(Operator):
         return (*self.extreme.identity, self.index.type(-1))
 
     def lift(self, value: Values, position: Values) -> State:
-        return value, position.astype(self.index)
+        return (*self.extreme.lift(value, position), position.astype(self.index))
 
     def combine(self, left: State, right: State) -> State:
         holder, challenger = left[0], right[0]
@@ -44,11 +44,16 @@ class Position(Operator):
         return choose(holds | (right[1] < 0) if self.later else holds & (left[1] >= 0), left, right)
 
     def merge(self, one: State, other: State) -> State:
-        ordered = one[1] < other[1]
-        return self.combine(choose(ordered, one, other), choose(ordered, other, one))
+        return self.combine(*in_order(one, other))
 
     def finish(self, state: State, value: Values) -> Values:
         best, position = state
         if self.extreme.nan == "loses":
             position = np.where(np.isnan(best), -1, position)
         return position.astype(self.dtype)
+
+
+def in_order(one: State, other: State) -> tuple[State, State]:
+    """Return two states of a `Position`, the one that points lower first."""
+    ordered = one[1] < other[1]
+    return choose(ordered, one, other), choose(ordered, other, one)

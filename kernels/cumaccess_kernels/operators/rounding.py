@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
+import ml_dtypes
 import numpy as np
 
+from ..dtypes import HALVES, computed_in, kind_of
 from .base import Values
 from .elementwise import Constants, Elementwise, constants_of, copying
 from .words import from_bits, to_bits
@@ -25,7 +27,7 @@ _PART_BITS = 26  # a float64 cut in two gives exact products with such a part
 def rounding(dtype: np.dtype, mode: Mode, decimals: int) -> tuple[Elementwise, Constants]:
     """Return the operator that rounds so, and its constants."""
     decimals = max(-_FURTHEST, min(decimals, _FURTHEST))
-    if dtype.kind != "f":
+    if kind_of(dtype) != "f":
         if decimals >= 0:
             return copying(dtype)
         top = np.iinfo(_unsigned(dtype)).max
@@ -35,7 +37,7 @@ def rounding(dtype: np.dtype, mode: Mode, decimals: int) -> tuple[Elementwise, C
     if decimals == 0:
         return _ToWhole(dtype, mode), constants_of([], dtype)
     if 5 ** abs(decimals) < _first_gap(dtype):
-        if dtype == np.float16:
+        if dtype in HALVES:
             return _ByFactor(dtype, mode), constants_of([10.0**decimals, 10.0**-decimals], _SINGLE)
         power = constants_of([10 ** abs(decimals)], dtype)
         return _ByExactPower(dtype, mode, decimals > 0), power
@@ -49,7 +51,7 @@ def _unsigned(dtype: np.dtype) -> np.dtype:
 
 def _first_gap(dtype: np.dtype) -> float:
     """Return the size from which a float dtype lacks some whole numbers."""
-    return 2.0 ** (np.finfo(dtype).nmant + 1)
+    return 2.0 ** (ml_dtypes.finfo(dtype).nmant + 1)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def _whole(value: Values, mode: Mode) -> Values:
 
 class _ToWhole(_Rounding):
     def apply(self, value: Values, constants: Constants) -> Values:
-        x = value.astype(np.promote_types(self.dtype, _SINGLE))
+        x = value.astype(computed_in(self.dtype))
         # Each processor has its own way with the bits of a NaN.
         return np.where(np.isnan(x), value, _whole(x, self.mode).astype(self.dtype))
 
@@ -125,7 +127,7 @@ class _ByExactPower(_ToDecimals):
 
 
 class _ByFactor(_ToDecimals):
-    """The same for float16, whose few bits make a product in float32 as good as a quotient."""
+    """The same for half precision, where a product in float32 is as good as a quotient."""
 
     @property
     def _wide(self) -> np.dtype:

@@ -1,23 +1,44 @@
 """Any state as 32-bit words: the form in which it is shuffled, stored and handed to a kernel."""
 
 from collections.abc import Iterable
+from functools import singledispatch
 
 import numpy as np
 
+from ..dtypes import bits_dtype, native
 from .base import Operator, State, Values
 
 WORD = np.dtype(np.uint32)
 
 
+@singledispatch
+def make_complex(real: Values, imag: Values) -> Values:
+    """Join two floats of one dtype. `real + 1j * imag` would turn an inf into NaN."""
+    parts = np.stack(np.broadcast_arrays(real, imag), axis=-1)
+    return parts.view(f"c{2 * parts.itemsize}")[..., 0][()]
+
+
 def to_bits(value: Values) -> Values:
-    """Reinterpret a value as the unsigned integer of its size."""
-    return value.view(f"u{value.dtype.itemsize}")
+    """Reinterpret a value as the `bits_dtype` of its size."""
+    return value.view(bits_dtype(value.dtype.itemsize))
+
+
+def resized(bits: Values, size: int) -> Values:
+    """Return the low bytes of some bits, as the `bits_dtype` of that size."""
+    if bits.dtype.itemsize > 8 >= size:
+        bits = to_bits(bits.real)
+    if bits.dtype.itemsize <= 8 < size:
+        low = bits.astype(np.uint64).view(np.float64)
+        return make_complex(low, low)
+    return bits.astype(bits_dtype(size))
 
 
 def from_bits(bits: Values, dtype: np.dtype) -> Values:
-    """Reinterpret the low bits of an unsigned integer as `dtype`."""
-    bits = bits.astype(f"u{dtype.itemsize}")
-    return bits != 0 if dtype.kind == "b" else bits.view(dtype)  # any byte but 0 is true
+    """Reinterpret the low bits as `dtype`, and return that in this machine's byte order."""
+    bits = resized(bits, dtype.itemsize)
+    if dtype.kind == "b":
+        return bits != 0  # any byte but 0 is true
+    return bits.view(dtype) if dtype.isnative else bits.view(native(dtype)).byteswap()
 
 
 def word_count(operator: Operator) -> int:

@@ -23,6 +23,10 @@ class Wrapper(Operator):
         return self.inner.exact
 
     @property
+    def flagged(self) -> bool:
+        return self.inner.flagged
+
+    @property
     def counter(self) -> np.dtype | None:
         return self.inner.counter
 
@@ -61,6 +65,10 @@ class Wrapper(Operator):
 
 class Resumed(Wrapper):
     """Goes on with a reduction. Each element is the words of a settled state, in no set order."""
+
+    @property
+    def flagged(self) -> bool:
+        return False
 
     @property
     def shortcut(self) -> None:

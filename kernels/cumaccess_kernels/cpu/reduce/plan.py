@@ -27,10 +27,10 @@ _LONG = 4 * WIDTH  # along a lane, several vectors at once hide each other's lat
 
 def run(job: Reduction, operands: Operands, threads: int) -> None:
     """Run a reduction."""
-    source, result, _ = operands
+    source, result, _, flags = operands
     for plan in _plan(job, threads):
         target = _table(plan.table_size) if plan.table_size else result
-        views = source, target, None
+        views = Operands(source, target, None, flags)
         for origins in plan.cut.origins(views):
             pool.for_each(partial(_run, plan, views, origins), plan.shares)
         source = target
@@ -93,7 +93,7 @@ def _scaled(count: int, stage: Stage) -> int:
 
 def _variant(stage: Stage, box: _Box) -> Variant:
     piece, size = box.cut.piece, stage.dtype.itemsize
-    dense = box.along and piece.source.step == size
+    dense = box.along and (piece.source.step, piece.flags.step) == (size, stage.operator.flagged)
     if box.along:
         width, has_room = _LONG, dense and piece.extent.length >= 16 * _LONG
     else:

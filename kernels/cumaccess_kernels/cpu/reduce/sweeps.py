@@ -12,7 +12,7 @@ from ...operators import Operator, Position, State, Values
 from ...operators.base import choose
 from ...operators.words import to_words
 from ..rows import load_state, store_state
-from ..vectors import UNSETTLED, WIDTH, Span, cheapest, fold_vector, spread
+from ..vectors import UNSETTLED, WIDTH, Span, cheapest, fold_vector, load_elements, spread
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,18 @@ def _count(variant: Variant, first: Values, stride: Values, width: int) -> Value
     return first.astype(dtype) + stride.astype(dtype) * np.arange(width, dtype=dtype)
 
 
+def _load(
+    variant: Variant, box: Piece, lane: Values, step: Values, filled: Values, width: int
+) -> Values:
+    spans = []
+    for operand, size in (box.source, variant.source.itemsize), (box.flags, 1):
+        stride = operand.step if variant.along else operand.inner
+        known = np.int64(size) if variant.dense else stride
+        first = operand._replace(step=known) if variant.along else operand
+        spans.append(Span(first.at(0, step, lane), known, filled, width))
+    return load_elements(variant.operator, variant.source, *spans)
+
+
 def _take(operator: Operator, values: Values, positions: Values, total: State) -> State:
     def take(chosen: Operator) -> State:
         return chosen.combine(total, spread(chosen.lift(values, positions), total[0].count))
@@ -117,10 +129,12 @@ def _begin_run(variant: Variant) -> State:
 def _take_turn(
     variant: Variant, box: Piece, lane: Values, first: Values, turn: Values, run: State
 ) -> State:
-    stride = np.int64(variant.source.itemsize) if variant.dense else box.source.step
-    address = box.source.at(0, first, lane) + turn * variant.width * stride
-    values = Span(address, stride, _width(variant), variant.width).load(variant.source)
-    return _take(variant.in_runs, values, turn, run)
+    step = first + turn * variant.width
+    values = _load(variant, box, lane, step, _width(variant), variant.width)
+    if isinstance(variant.operator, Position):
+        return _take(variant.in_runs, values, turn, run)
+    positions = _count(variant, box.positions.at(0, step, lane), box.positions.step, variant.width)
+    return _take(variant.operator, values, positions, run)
 
 
 @traced
@@ -138,7 +152,7 @@ def _end_run(
 @traced
 def _take_end(variant: Variant, box: Piece, lane: Values, step: Values, total: State) -> State:
     filled = np.minimum(box.extent.length - step, WIDTH)
-    values = Span(box.source.at(0, step, lane), box.source.step, filled, WIDTH).load(variant.source)
+    values = _load(variant, box, lane, step, filled, WIDTH)
     positions = _count(variant, box.positions.at(0, step, lane), box.positions.step, WIDTH)
     return choose(
         filled > np.arange(WIDTH), _take(variant.operator, values, positions, total), total
@@ -149,9 +163,9 @@ def _take_end(variant: Variant, box: Piece, lane: Values, step: Values, total: S
 def _take_across(
     variant: Variant, box: Piece, lane: Values, step: Values, filled: Values, total: State
 ) -> State:
-    span = Span(box.source.at(0, step, lane), box.source.inner, filled, variant.width)
-    positions = _count(variant, box.positions.at(0, step, lane), box.positions.inner, span.width)
-    return _take(variant.operator, span.load(variant.source), positions, total)
+    values = _load(variant, box, lane, step, filled, variant.width)
+    positions = _count(variant, box.positions.at(0, step, lane), box.positions.inner, variant.width)
+    return _take(variant.operator, values, positions, total)
 
 
 @traced

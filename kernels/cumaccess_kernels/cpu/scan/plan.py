@@ -50,8 +50,9 @@ def _plan(job: Scan, threads: int) -> _Plan:
     outer, length, inner = piece.extent
     # This choice changes the order of additions, so the number of threads has no say in it.
     along = inner < WIDTH or (length >= WIDTH and not pieces.interleaved)
-    strides = [each.step if along else each.inner for each in (piece.source, piece.target)]
-    dense = strides == [job.dtype.itemsize, operator.dtype.itemsize]
+    operands = piece.source, piece.flags, piece.target
+    strides = [each.step if along else each.inner for each in operands]
+    dense = strides == [job.dtype.itemsize, operator.flagged, operator.dtype.itemsize]
 
     def kernel(writes: bool) -> Kernel:
         return kernel_for(Variant(operator, job.dtype, job.exclusive, along, dense, writes))

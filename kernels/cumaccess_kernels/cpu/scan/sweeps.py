@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...compiler.tracing import Static, jitable, traced
+from ...dtypes import BOOL
 from ...layout import Piece
 from ...operators import Operator, State, Values
 from ...operators.base import choose
 from ..rows import load_state, store_state
-from ..vectors import UNSETTLED, WIDTH, Span, cheapest, pick, scan_vector, spread
+from ..vectors import UNSETTLED, WIDTH, Span, cheapest, load_elements, pick, scan_vector, spread
 
 _PAIR = 2 * WIDTH  # two vectors at once hide each other's latency
 
@@ -26,7 +27,7 @@ class Variant(Static):
     source: np.dtype
     exclusive: bool
     along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
-    dense: bool  # whether the elements of a vector are adjacent in the source and the target
+    dense: bool  # whether the elements of a vector are adjacent in every operand
     writes: bool  # whether it writes results, or else only finds each block's total
 
 
@@ -70,9 +71,9 @@ def sweep_across(variant: Variant, block: Piece, carries: int, totals: int) -> N
 def _spans(
     variant: Variant, block: Piece, lane: Values, step: Values, filled: Values, width: int
 ) -> list[Span]:
-    """Locate a vector in the source and in the target."""
-    spans = []
-    for operand, dtype in (block.source, variant.source), (block.target, variant.operator.dtype):
+    """Locate a vector in the source, the flags and the target."""
+    spans, dtypes = [], (variant.source, BOOL, variant.operator.dtype)
+    for operand, dtype in zip((block.source, block.flags, block.target), dtypes, strict=True):
         stride = operand.step if variant.along else operand.inner
         # A constant stride lets LLVM drop the other ways to move a vector.
         known = np.int64(dtype.itemsize) if variant.dense else stride
@@ -133,8 +134,8 @@ def _along(
 ) -> State:
     """Scan a vector of steps, and return the next `local`. It and `carry` are uniform vectors."""
     elements = np.arange(width)
-    source, target = _spans(variant, block, lane, step, filled, width)
-    values = source.load(variant.source)
+    source, flags, target = _spans(variant, block, lane, step, filled, width)
+    values = load_elements(variant.operator, variant.source, source, flags)
 
     def scan(operator: Operator) -> State:
         lifted = operator.lift(values, block.positions.at(0, step + elements, lane))
@@ -160,8 +161,8 @@ def _across(
     carries: Values,
     totals: Values,
 ) -> None:
-    source, target = _spans(variant, block, lane, step, filled, WIDTH)
-    values = source.load(variant.source)
+    source, flags, target = _spans(variant, block, lane, step, filled, WIDTH)
+    values = load_elements(variant.operator, variant.source, source, flags)
 
     def scan(operator: Operator) -> None:
         before = load_state(operator, totals, lane, WIDTH)

@@ -6,12 +6,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ...compiler.tracing import jitable, traced
+from ...dtypes import bits_dtype
 from ...operators import State, Values
 from ...operators.base import choose
 from ...operators.words import from_bits, to_bits
 from .. import primitives as gpu
 from ..states import load_words, store_words
-from ..tiles import Tile, low_bits
+from ..tiles import Tile, element, low_bits
 from ..tiling import bits
 from .variant import Variant
 
@@ -98,6 +99,7 @@ def _fold(
         reads += [(wanted, value) for value in values]
     states = list(totals)
     for (lane, at), (wanted, value) in zip(elements, reads, strict=True):
+        value = element(operator, value, tile, at, wanted)
         taken = operator.combine(states[lane], operator.lift(value, part.positions.at(*at)))
         states[lane] = choose(wanted, taken, states[lane])
     return first + form.loads * apart, tuple(map(operator.settle, states))
@@ -131,7 +133,7 @@ def _load(variant: Variant, address: Values, count: int) -> list[Values]:
     dtype = variant.source
     if dtype.shape:
         return [load_words(variant.operator, address)]
-    chunk = gpu.load(address, np.dtype(f"u{dtype.itemsize}"), count)
+    chunk = gpu.load(address, bits_dtype(dtype.itemsize), count)
     return [from_bits(each, dtype) for each in chunk]
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from ...compiler.tracing import jitable, traced
 from ...operators import State, Values
-from ...operators.words import from_bits, from_words, to_bits
+from ...operators.words import from_bits, from_words, resized, to_bits
 from .. import primitives as gpu
 from ..states import load_words
-from ..tiles import Tile, coordinates, inside, low_bits
+from ..tiles import Tile, coordinates, element, inside, low_bits
 from ..tiling import bits
 from .staging import slot_offset
 from .variant import BATCH, Variant
@@ -130,7 +130,9 @@ def _batch(
     for k in range(BATCH):
         offset = start + slot_offset(variant, k << tile.column_bits)
         value = from_bits(gpu.load_shared(offset, variant.slot), variant.source)
-        position = tile.part.positions.at(0, segment.step + first + k, 0)
+        at = segment.outer, segment.step + first + k, segment.column
+        value = element(variant.operator, value, tile, at, first + k < segment.length)
+        position = tile.part.positions.at(0, at[1], 0)
         batch.append((offset, value, variant.operator.lift(value, position)))
     return batch
 
@@ -159,5 +161,6 @@ def _scan_batch(
         shown = before if variant.exclusive else local
         for prefix in prefixes:
             shown = operator.combine(prefix, shown)
-        gpu.store_shared(offset, to_bits(operator.finish(shown, value)).astype(variant.slot))
+        result = to_bits(operator.finish(shown, value))
+        gpu.store_shared(offset, resized(result, variant.slot.itemsize))
     return first + BATCH, local

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import traced
+from ...dtypes import bits_dtype
 from ...layout import Strided
 from ...operators import Values
+from ...operators.words import resized
 from .. import primitives as gpu
 from ..tiles import Tile, inside, places
 from ..tiling import bits
@@ -22,7 +24,7 @@ def slot_offset(variant: Variant, slot: Values) -> Values:
 @traced
 def load_tile(variant: Variant, tile: Tile, direction: Values) -> None:
     """Fill the slots from the source. Those outside the array get some other element of it."""
-    source, unsigned = tile.part.source, np.dtype(f"u{variant.source.itemsize}")
+    source, unsigned = tile.part.source, bits_dtype(variant.source.itemsize)
 
     def load(chunks: list[_Chunk], spare: Values) -> None:
         # Every load starts before the first is waited for.
@@ -30,7 +32,7 @@ def load_tile(variant: Variant, tile: Tile, direction: Values) -> None:
         loaded = [gpu.load(address, unsigned, len(chunks[0].offsets)) for address in addresses]
         for chunk, values in zip(chunks, loaded, strict=True):
             for offset, value in zip(chunk.offsets, values, strict=True):
-                gpu.store_shared(offset, value.astype(variant.slot))
+                gpu.store_shared(offset, resized(value, variant.slot.itemsize))
 
     _move(load, variant, tile, source, unsigned.itemsize, direction)
 
@@ -38,14 +40,14 @@ def load_tile(variant: Variant, tile: Tile, direction: Values) -> None:
 @traced
 def store_tile(variant: Variant, tile: Tile, direction: Values) -> None:
     """Write the slots to the target."""
-    unsigned = np.dtype(f"u{variant.operator.dtype.itemsize}")
+    size = variant.operator.dtype.itemsize
 
     def store(chunks: list[_Chunk], _: Values) -> None:
         for chunk in chunks:
-            values = [gpu.load_shared(at, variant.slot).astype(unsigned) for at in chunk.offsets]
+            values = [resized(gpu.load_shared(at, variant.slot), size) for at in chunk.offsets]
             gpu.when(chunk.inside, gpu.store, chunk.address, values)
 
-    _move(store, variant, tile, tile.part.target, unsigned.itemsize, direction)
+    _move(store, variant, tile, tile.part.target, size, direction)
 
 
 class _Chunk(NamedTuple):

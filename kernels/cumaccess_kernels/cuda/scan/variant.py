@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import Static
+from ...dtypes import bits_dtype
 from ...operators import Operator
 from ...operators.words import WORD, word_count
 from ..building import Resources
@@ -40,7 +41,7 @@ class Variant(Static):
     @property
     def slot(self) -> np.dtype:
         """What holds the bits of an element in shared memory, and then those of its result."""
-        return np.dtype(f"u{max(4, self.source.itemsize, self.operator.dtype.itemsize)}")
+        return bits_dtype(max(4, self.source.itemsize, self.operator.dtype.itemsize))
 
     @property
     def items(self) -> int:

@@ -1,0 +1,37 @@
+"""A DataTree, as a Dataset for each node."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import xarray as xr
+
+from ..._checks import blame
+
+
+def dims_of(obj: Any) -> tuple[Hashable, ...]:
+    """Return an object's dims or, of a tree, those of all its nodes."""
+    if not isinstance(obj, xr.DataTree):
+        return tuple(obj.dims)
+    return tuple(dict.fromkeys(dim for node in obj.subtree for dim in node.dims))
+
+
+def each_node(obj: Any, work: Callable[[Any, str], Any]) -> Any:
+    """Return `work(obj, ".")` or, for a tree, a tree of the work on each node and its path."""
+    if not isinstance(obj, xr.DataTree):
+        return work(obj, ".")
+    results = {}
+    for path, node in obj.subtree_with_keys:
+        try:
+            results[path] = work(node.to_dataset(), path)
+        except (TypeError, ValueError) as error:
+            blame(error, f"node {node.path!r}")
+            raise
+    return type(obj).from_dict(results, name=obj.name)
+
+
+def node_at(given: Any, path: str) -> Any:
+    """Return the part of an argument that is for one node. Only a tree has different parts."""
+    if not isinstance(given, xr.DataTree):
+        return given
+    node = dict(given.subtree_with_keys).get(path)
+    return {} if node is None else node.to_dataset()

@@ -1,0 +1,51 @@
+"""JAX arrays, which come and go by DLPack."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jax
+import jax.experimental
+import numpy as np
+
+from .base import Array
+from .dlpack import Library, adapt_producer
+
+_enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
+
+
+def adapt_jax(x: Any, name: str) -> Array:
+    """Return the adapter for a JAX array, which must have values and a single device."""
+    if isinstance(x, jax.core.Tracer):
+        raise TypeError(
+            f"{name} is a traced JAX value, which has no memory yet. Call cumaccess outside "
+            "jax.jit, grad and vmap, or through jax.pure_callback"
+        )
+    if len(x.devices()) > 1:
+        raise TypeError(f"{name} must be on one device, not sharded over {len(x.devices())}")
+    array = adapt_producer(x, name, _Jax(x))
+    array.read_only = True
+    return array
+
+
+@contextmanager
+def _as_given() -> Iterator[None]:
+    """Keep JAX from cutting 64-bit results to 32 bits, and from tracing."""
+    with _enable_x64(True), jax.ensure_compile_time_eval():
+        yield
+
+
+class _Jax(Library):
+    def __init__(self, x: Any) -> None:
+        super().__init__(x)
+        (self.device,) = x.devices()
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Any:
+        with _as_given(), jax.default_device(self.device):
+            return jax.numpy.empty(shape, dtype)
+
+    def take(self, producer: Any) -> Any:
+        with _as_given():
+            if isinstance(producer, np.ndarray):  # whose DLPack has no bfloat16
+                return jax.device_put(producer, self.device)
+            return super().take(producer)

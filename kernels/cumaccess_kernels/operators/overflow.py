@@ -1,0 +1,46 @@
+"""Whether a total of integers or durations has wrapped."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..dtypes import BOOL, NAT
+from .base import Commutative, State, Values
+
+
+@dataclass(frozen=True)
+class Overflows(Commutative):
+    """True where a total first leaves its dtype, and perhaps at later places.
+
+    The state is the wrapped total and the same total in float64. Rounding sets them a little
+    apart, and wrapping by the dtype's whole range. From a NaT on, the second is NaN.
+    """
+
+    dtype: np.dtype = field(default=BOOL, init=False, repr=False)
+    total: np.dtype
+    ufunc: np.ufunc  # np.add or np.multiply
+
+    @property
+    def _integer(self) -> np.dtype:
+        return np.dtype(np.int64) if self.total.kind == "m" else self.total
+
+    @property
+    def identity(self) -> State:
+        return self._integer.type(self.ufunc.identity), np.float64(self.ufunc.identity)
+
+    def lift(self, value: Values, position: Values) -> State:
+        integer = value.astype(self._integer)
+        estimate = integer.astype(np.float64)
+        if self.total.kind == "m":
+            estimate = np.where(np.isnan(value), np.nan, estimate)
+        return integer, estimate
+
+    def combine(self, left: State, right: State) -> State:
+        return self.ufunc(left[0], right[0]), self.ufunc(left[1], right[1])
+
+    def finish(self, state: State, value: Values) -> Values:
+        integer, estimate = state
+        wrapped = abs(estimate - integer.astype(np.float64)) > 2.0 ** (
+            8 * integer.dtype.itemsize - 1
+        )
+        return wrapped | (integer == NAT) & (estimate < 0) if self.total.kind == "m" else wrapped
