@@ -101,6 +101,9 @@ def has_gradient(operation: Operation, dtype: np.dtype | None, x: Any, initial: 
     """Tell whether PyTorch should record a call. Otherwise `adapt` refuses what requires that."""
     if not (is_tensor(x) and (x.requires_grad or getattr(initial, "requires_grad", False))):
         return False
+    from ._arrays.pytorch import check_tensor
+
+    check_tensor(x, "x")
     inexact = x.is_floating_point() or x.is_complex() if dtype is None else kind_of(dtype) in "fc"
     return inexact and not operation.locates
 

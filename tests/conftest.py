@@ -1,12 +1,17 @@
 import importlib.util
 import os
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+import cumaccess as ca
 from cumaccess_kernels.cuda import support
 
-from .support.backends import Backend, Cupy
+from .support.backends import Backend, Cupy, Jax, Torch
+
+# JAX would take most of the GPU in each process.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 settings.register_profile(
     "seeded",
@@ -20,8 +25,19 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--require-gpu", action="store_true", help="fail, rather than skip, without a GPU and CuPy"
+        "--require-gpu",
+        action="store_true",
+        help="fail, rather than skip, without a GPU, CuPy, PyTorch and JAX",
     )
+    parser.addoption("--exhaustive", action="store_true", help="run the slow cases too")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--exhaustive"):
+        config.hook.pytest_deselected(
+            items=[i for i in items if i.get_closest_marker("exhaustive")]
+        )
+        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
 
 
 @pytest.fixture
@@ -38,11 +54,40 @@ def gpu(absent):
         absent("no usable GPU; `python -m cumaccess` says why")
 
 
+def _library(name, absent):
+    if importlib.util.find_spec(name) is None:
+        absent(f"{name} is not installed")
+    return importlib.import_module(name)
+
+
 @pytest.fixture
 def cupy(gpu, absent):
-    if importlib.util.find_spec("cupy") is None:
-        absent("CuPy is not installed")
-    return importlib.import_module("cupy")
+    return _library("cupy", absent)
+
+
+@pytest.fixture
+def torch(absent):
+    return _library("torch", absent)
+
+
+@pytest.fixture
+def jax(absent):
+    return _library("jax", absent)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Each place where PyTorch and JAX keep data."""
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
+@pytest.fixture(params=["torch", "jax"])
+def guest(request, device):
+    """PyTorch's and JAX's arrays, in each place."""
+    backend = {"torch": Torch, "jax": Jax}[request.param]
+    return backend(request.getfixturevalue(request.param), device)
 
 
 @pytest.fixture
@@ -79,3 +124,24 @@ def engine(request):
 def scan(request):
     """Each real engine and the simulator, for small data."""
     return _backend(request)
+
+
+SLOW_FILL = """
+extern "C" __global__ void slow_fill(double* x, int size) {
+    for (long long start = clock64(); clock64() - start < 200000000;) {}
+    for (int i = threadIdx.x; i < size; i += blockDim.x) x[i] = 1;
+}
+"""
+
+
+@pytest.fixture
+def slow_ones(cupy):
+    """Return zeros that turn into ones, a tenth of a second later, on the current stream."""
+
+    def start(size):
+        x = cupy.zeros(size)
+        ca.cumsum(x)  # compiling would take longer than the delay
+        cupy.RawKernel(SLOW_FILL, "slow_fill")((1,), (256,), (x, np.int32(size)))
+        return x
+
+    return start

@@ -11,26 +11,6 @@ import cumaccess as ca
 
 from .support.reference import assert_same, sample
 
-SLOW_FILL = """
-extern "C" __global__ void slow_fill(double* x, int size) {
-    for (long long start = clock64(); clock64() - start < 200000000;) {}
-    for (int i = threadIdx.x; i < size; i += blockDim.x) x[i] = 1;
-}
-"""
-
-
-@pytest.fixture
-def slow_ones(cupy):
-    """Return zeros that turn into ones, a tenth of a second later, on the current stream."""
-
-    def start(size):
-        x = cupy.zeros(size)
-        ca.cumsum(x)  # compiling would take longer than the delay
-        cupy.RawKernel(SLOW_FILL, "slow_fill")((1,), (256,), (x, np.int32(size)))
-        return x
-
-    return start
-
 
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("engine", [None, "cuda", "cpu"])

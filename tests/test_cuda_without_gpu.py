@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import cumaccess as ca
+from cumaccess_kernels.dtypes import BFLOAT16, TICKS
 from cumaccess_kernels.layout import Extent
 from cumaccess_kernels.operators import (
+    ComplexProduct,
     KeepGaps,
     Maximum,
     Minimum,
@@ -17,6 +19,7 @@ from cumaccess_kernels.operators import (
     Product,
     Resumed,
     Skip,
+    SkipMasked,
     Sum,
     rounding,
 )
@@ -24,7 +27,7 @@ from cumaccess_kernels.operators.words import packed_dtype
 
 from .support.reference import assert_same, contest, sample
 
-F2, F4, F8, I4, I8, BOOL = map(np.dtype, "efdiq?")
+F2, F4, F8, I4, I8, BOOL, C8 = map(np.dtype, "efdiq?F")
 
 # Every operator and wrapper, every width of element, casts both ways, and each family of card.
 KINDS = [
@@ -39,6 +42,9 @@ KINDS = [
     (MissingUntilSeen(Maximum(F8)), F8, True, (12, 0)),
     (Maximum(BOOL), BOOL, False, (9, 0)),
     (KeepGaps(Position(Maximum(F4, "loses"), True, I4)), F4, False, (9, 0)),
+    (SkipMasked(Sum(BFLOAT16)), BFLOAT16, False, (7, 5)),
+    (KeepGaps(Skip(ComplexProduct(C8))), C8.newbyteorder(), False, (7, 5)),
+    (Maximum(TICKS, "loses"), TICKS, False, (12, 0)),
 ]
 
 

@@ -135,7 +135,12 @@ def test_parts_of_a_sum_of_durations_may_overflow(engine):
 
 @pytest.mark.parametrize(
     "initial",
-    [np.datetime64("2021"), datetime.date(2021, 1, 1), pd.Timestamp("2021"), [np.datetime64("2021")]],
+    [
+        np.datetime64("2021"),
+        datetime.date(2021, 1, 1),
+        pd.Timestamp("2021"),
+        [np.datetime64("2021")],
+    ],
     ids=repr,
 )
 def test_a_date_as_initial(initial):
@@ -189,7 +194,12 @@ def test_complex(engine, name, dtype, skipna):
     ("name", "x", "keywords", "right"),
     [
         ("cumprod", [1j, 1 + 1j, 3], {"initial": 2j}, [-2, -2 - 2j, -6 - 6j]),
-        ("cumprod", [2.0**1000 * 1j] * 2 + [2.0**-1000], {}, [2.0**1000 * 1j, -np.inf, -(2.0**1000)]),
+        (
+            "cumprod",
+            [2.0**1000 * 1j] * 2 + [2.0**-1000],
+            {},
+            [2.0**1000 * 1j, -np.inf, -(2.0**1000)],
+        ),
         ("cumprod", [5e-324j, 2.0**1000], {}, [5e-324j, 2.0**-74 * 1j]),
         ("cumsum", [complex(1, np.inf), 1], {}, [complex(1, np.inf), complex(2, np.inf)]),
         ("cumsum", [1j, np.nan, 2], {"skipna": True, "gaps": "keep"}, [1j, np.nan, 2 + 1j]),

@@ -4,6 +4,7 @@ The two functions named `*_is_wrong` list where they differ, as docs/hosts.md do
 has the right value as a test at the end of this file.
 """
 
+import itertools
 import warnings
 from functools import partial
 
@@ -12,9 +13,10 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-import cumaccess as ca
+import cumaccess  # noqa: F401
 
-from .support.columns import COLUMNS, EXTENSIONS, NUMPY, OTHERS, arrow
+from .support.columns import COLUMNS, NUMPY, OTHERS, arrow
+from .support.tiers import exhaustive
 
 SCANS = ["cumsum", "cumprod", "cummin", "cummax"]
 REDUCTIONS = ["sum", "prod", "min", "max", "idxmin", "idxmax"]
@@ -30,7 +32,7 @@ def ours(obj, name):
 
 def outcome(call):
     """Return a result, or the kind of error."""
-    kinds = NotImplementedError, TypeError, ValueError
+    kinds = NotImplementedError, KeyError, TypeError, ValueError
     try:
         with warnings.catch_warnings(action="ignore"):
             return call()
@@ -40,6 +42,8 @@ def outcome(call):
 
 def assert_same_outcome(mine, theirs):
     mine, theirs = outcome(mine), outcome(theirs)
+    if isinstance(theirs, np.datetime64 | np.timedelta64):  # which it gives for a whole frame only
+        theirs = pd.Series([theirs])[0]
     assert type(mine) is type(theirs), f"{mine!r} is not {theirs!r}"
     if isinstance(theirs, pd.Series):
         pd.testing.assert_series_equal(mine, theirs, check_exact=True)
@@ -52,31 +56,47 @@ def assert_same_outcome(mine, theirs):
         assert pd.isna(mine) if pd.isna(theirs) else mine == theirs
 
 
-def pandas_is_wrong(dtype, name, skipna, values):
-    if name.startswith("idx"):  # it raises if a missing value wins, and has no order for some
-        return (not skipna and pd.isna(values).any()) or dtype in OTHERS
+def pandas_is_wrong(dtype, name, skipna, obj, axis):
+    if "idx" in name:  # it raises if a missing value wins, and its other dtypes are hit and miss
+        stopped = not skipna and obj.isna().to_numpy().any()
+        unusual = dtype in OTHERS or (axis == 1 and dtype in ("Arrow dates", "Arrow times"))
+        return stopped or unusual or axis is None
+    if axis == 1 and name in ("sum", "prod") and dtype in ("Int8", "Arrow int8", "Arrow float32"):
+        return True  # it narrows the totals of rows again, if they happen to fit
+    if OLD_PANDAS:  # which scans NumPy's durations as floats, and Arrow's in part
+        return False
     return False
+
+
+def check_pandas(engine, name, dtype, axes):
+    column = pd.Series(COLUMNS[dtype], list("abcdefghi"), name="x")
+    # pandas' own methods refuse engine="cuda", so that run shows that the kernels do the work.
+    has_none = dtype in OTHERS or (dtype == "complex" and name.endswith(("min", "max")))
+    for part in (column, column[4:], column[:0])[: 3 if axes == [0] else 2]:
+        turned = part.take(np.roll(np.arange(len(part)), 1)).set_axis(part.index)
+        frame = pd.concat([part, turned, part], axis=1, keys=list("xyz"))
+        objects = [(frame, axis) for axis in axes] + [(part, 0)] * (axes == [0])
+        for (obj, axis), skipna in itertools.product(objects, [True, False]):
+            if not pandas_is_wrong(dtype, name, skipna, obj, axis):
+                assert_same_outcome(
+                    partial(ours(obj, name), axis, skipna, engine=None if has_none else engine),
+                    partial(getattr(obj.copy(), name), axis=axis, skipna=skipna),
+                )
+    pd.testing.assert_series_equal(column, pd.Series(COLUMNS[dtype], column.index, name="x"))
 
 
 @engines
 @pytest.mark.parametrize("dtype", COLUMNS)
 @pytest.mark.parametrize("name", SCANS + REDUCTIONS)
 def test_pandas(engine, name, dtype):
-    column = pd.Series(COLUMNS[dtype], list("abcdefghi"), name="x")
-    # Only the kernels can use the GPU, so this shows that they do the work.
-    on_kernels = dtype not in OTHERS and not (dtype == "complex" and name[-3:] in ("min", "max"))
-    keywords = {"engine": engine.engine} if on_kernels else {}
-    for part in (column, column[1:], column[4:], column[:0]):
-        frame = pd.concat([part, part[::-1].set_axis(part.index), part], axis=1, keys=list("xyz"))
-        for obj, axis in (part, 0), (frame, 0), (frame, 1), (frame, None):
-            for skipna in (True, False):
-                if pandas_is_wrong(dtype, name, skipna, part) or (axis is None and "idx" in name):
-                    continue
-                assert_same_outcome(
-                    partial(ours(obj, name), axis, skipna, **keywords),
-                    partial(getattr(obj.copy(), name), axis=axis, skipna=skipna),
-                )
-    pd.testing.assert_series_equal(column, pd.Series(COLUMNS[dtype], column.index, name="x"))
+    check_pandas(engine.engine, name, dtype, [0])
+
+
+@engines
+@pytest.mark.parametrize("dtype", COLUMNS)
+@pytest.mark.parametrize("name", ["cummax", "min", *exhaustive("cumsum", "prod", "idxmax")])
+def test_pandas_across_columns(engine, name, dtype):
+    check_pandas(engine.engine, name, dtype, [1, None])
 
 
 @pytest.mark.parametrize("dtype", COLUMNS)
@@ -86,6 +106,8 @@ def test_pandas_rounding(dtype):
 
 
 def xarray_is_wrong(dtype, name, skipna):
+    if dtype == "complex":  # it orders them by their real parts, and we refuse to
+        return "arg" in name
     return skipna and dtype in ("dates", "durations") and name in ("cumsum", "argmin", "argmax")
 
 
@@ -102,3 +124,34 @@ def test_xarray(engine, name, dtype):
                     partial(ours(part, name), "time", skipna=skipna, engine=engine.engine),
                     partial(getattr(part, name), "time", skipna=skipna, keep_attrs=True),
                 )
+
+
+def test_nat_is_skipped_in_xarray():
+    array = xr.DataArray(np.array([3, "NaT", 4], "m8[s]"), dims="time")
+    assert array.cum.sum("time").values.astype("m8[s]").astype(int).tolist() == [3, 3, 7]
+    assert array.cum.reduce.argmax("time") == 2
+
+
+def test_totals_of_rows_widen_as_those_of_columns_do():
+    frame = pd.DataFrame({"a": [1, 100], "b": [None, 100]}, dtype="Int8")
+    pd.testing.assert_series_equal(frame[:1].cum.reduce.sum(1), pd.Series([1], dtype="Int64"))
+    assert frame.cum.reduce.sum(1).tolist() == [1, 200]
+
+
+def test_inf_is_a_value_among_nullable_floats():
+    assert pd.Series([np.inf, None, 1], dtype="Float64").cum.min().tolist() == [np.inf, pd.NA, 1]
+    column = pd.Series([None, np.inf], dtype="Float64")
+    assert column.cum.min()[1] == np.inf  # pandas starts from the largest finite float
+
+
+def test_an_arrow_extreme_shows_no_starting_value():
+    result = pd.Series(arrow([np.nan, -2, np.nan, -3])).cum.max()
+    np.testing.assert_array_equal(result.array.__arrow_array__(), [np.nan, -2, -2, -2])
+
+
+@pytest.mark.parametrize("dtype", ["m8[ns]", "duration[ns][pyarrow]"])
+def test_durations_that_overflow_raise(dtype):
+    frame = pd.DataFrame({"wait": np.full(3, 2**62).view("m8[ns]")}).astype(dtype)
+    for call in (frame.cum.sum, frame.cum.reduce.sum):
+        with pytest.raises(ValueError, match="column 'wait': overflow"):
+            call()

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16, finfo
 from numpy import inf, nan
 
 import cumaccess as ca
@@ -71,7 +72,7 @@ def test_cases(scan, mode, x, decimals, right):
 
 def nearest_float(number, dtype):
     """Round a fraction once."""
-    info, size = np.finfo(dtype), abs(number)
+    info, size = finfo(dtype), abs(number)
     exponent = size.numerator.bit_length() - size.denominator.bit_length()
     exponent -= size < Fraction(2) ** exponent
     unit = Fraction(2) ** (max(exponent, info.minexp) - info.nmant)
@@ -84,13 +85,13 @@ def exactly(mode, x, decimals):
     unit, results = Fraction(10) ** -decimals, []
     for value in x.tolist():
         count = Fraction(value) / unit
-        if x.dtype.kind != "f":
+        if x.dtype.kind in "iu":
             results.append(int(EXACT[mode](count) * unit) % 2**64)
             continue
         near = {n: nearest_float(n * unit, x.dtype) for n in (math.floor(count), math.ceil(count))}
         result = value if value in near.values() else near[EXACT[mode](count)]
         results.append(math.copysign(result, value))
-    return np.array(results, "float64" if x.dtype.kind == "f" else "uint64").astype(x.dtype)
+    return np.array(results, "uint64" if x.dtype.kind in "iu" else "float64").astype(x.dtype)
 
 
 def awkward(dtype, decimals, count):
@@ -258,3 +259,15 @@ def test_errors(keywords, error, message):
     with pytest.raises(error, match=message):
         ca.round(**{"x": [1.5, 2.5], **keywords}, out=out)
     assert not out.any()
+
+
+@pytest.mark.parametrize("decimals", [0, 2, -3, 7])
+def test_bfloat16(engine, decimals):
+    x = HALVES.view(bfloat16)[::61]
+    with np.errstate(invalid="ignore"):
+        x = x[np.isfinite(x)]
+    low, high = (exactly(mode, x, decimals) for mode in ("floor", "ceil"))
+    assert_same_bits(rounded(engine, "floor", x, decimals), low)
+    nearest = rounded(engine, "half_even", x, decimals)
+    assert ((nearest == low) | (nearest == high)).all()
+    assert_same_bits(nearest, by_numpy_arithmetic("half_even", x, decimals))

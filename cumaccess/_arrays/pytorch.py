@@ -17,17 +17,11 @@ from .host import Guest
 
 def adapt_tensor(tensor: torch.Tensor, name: str) -> Array:
     """Return the adapter for a tensor, unless that would lose its gradient."""
+    check_tensor(tensor, name)
     if tensor.requires_grad and torch.is_grad_enabled():
         raise TypeError(
             f"{name} requires a gradient, which this call does not have: only sums, products, "
             "minima and maxima of floats do, without out. Pass .detach() or use torch.no_grad()"
-        )
-    if forward_ad.unpack_dual(tensor).tangent is not None:
-        raise TypeError(f"{name} has a forward-mode gradient, but only backward ones are supported")
-    if not _is_plain(tensor):
-        raise TypeError(
-            f"{name} must be a dense tensor with memory of its own, on the CPU or on CUDA: "
-            "not sparse, nested, quantized, distributed, or inside torch.func or a trace"
         )
     # A conjugate view only notes that its memory means something else. Its copy is no `out`.
     resolved = tensor.resolve_conj().resolve_neg()
@@ -36,6 +30,17 @@ def adapt_tensor(tensor: torch.Tensor, name: str) -> Array:
     array.read_only = not writable
     array.after_write = lambda: torch.autograd.graph.increment_version(tensor)
     return array
+
+
+def check_tensor(tensor: torch.Tensor, name: str) -> None:
+    """Raise unless a tensor is its memory and, at most, a backward gradient."""
+    if forward_ad.unpack_dual(tensor).tangent is not None:
+        raise TypeError(f"{name} has a forward-mode gradient, but only backward ones are supported")
+    if not _is_plain(tensor):
+        raise TypeError(
+            f"{name} must be a dense tensor with memory of its own, on the CPU or on CUDA: "
+            "not sparse, nested, quantized, distributed, or inside torch.func or a trace"
+        )
 
 
 def _is_plain(tensor: torch.Tensor) -> bool:

@@ -1,7 +1,7 @@
 """Any strided arrays as pieces of shape `(outer, length, inner)`, which is all that kernels see."""
 
 from collections.abc import Iterable, Sequence
-from itertools import product, repeat
+from itertools import chain, product, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +52,11 @@ class Piece(NamedTuple):
     seeds: Strided
     flags: Strided
     positions: Strided  # of the elements on the original axes, rather than in memory
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        """All its fields in a row, as a kernel is given them."""
+        return tuple(chain(*self))
 
     def placed(self, origins: Origins) -> "Piece":
         """Return this piece with absolute addresses."""

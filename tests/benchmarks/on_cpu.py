@@ -91,6 +91,26 @@ def frame(method, shape, layout="one block"):
     )
 
 
+def typed_frame(method, shape, dtype, chunks=1):
+    values = random_data(np, "cum" + method, shape[::-1], "float64", missing=0.01)
+    if not any(name in dtype for name in ("Float", "double", "float")):
+        values = np.floor(values * 1000)
+
+    def column(values):
+        parts = [pd.Series(part).astype(dtype) for part in np.array_split(values, chunks)]
+        return pd.concat(parts, ignore_index=True)
+
+    df = pd.concat(map(column, values), axis=1)
+    theirs = getattr(df, "cum" + method)
+    return Workload(
+        ours=lambda: getattr(df.cum, method)(),
+        check=lambda result: pd.testing.assert_frame_equal(result, theirs(), rtol=1e-9),
+        copy=None,
+        nbytes=values.nbytes if values.nbytes > 2**20 else 0,
+        peers={"pandas": theirs},
+    )
+
+
 def cube(method, dtype):
     values = random_data(np, "cum" + method, (1024, 128, 128), dtype, missing=0.01)
     da = xr.DataArray(values, dims=["time", "y", "x"])
@@ -124,6 +144,16 @@ def workloads():
         for layout in ("one block", "a block a column", "row by row"):
             title = f"df.cum.{method}() 2^20 x 16, {layout}"
             yield title, partial(frame, method, (2**20, 16), layout)
+    for method in ("min", "sum"):
+        for dtype in ("Float64", "Int64", "double[pyarrow]", "int64[pyarrow]", "timedelta64[s]"):
+            title = f"df.cum.{method}() 2^20 x 16, {dtype}"
+            yield title, partial(typed_frame, method, (2**20, 16), dtype)
+        title = f"df.cum.{method}() 2^20 x 16, double[pyarrow] in 8 chunks"
+        yield title, partial(typed_frame, method, (2**20, 16), "double[pyarrow]", 8)
+    for dtype in ("float64", "Float64", "double[pyarrow]"):
+        for shape in (100, 5000), (100, 4):
+            title = f"df.cum.sum() {shape[0]} x {shape[1]}, {dtype}, a block a column"
+            yield title, partial(typed_frame, "sum", shape, dtype)
     for method in ("sum", "max"):
         for dtype in ("float64", "float32"):
             yield f"da.cum.{method}('time') {dtype} (1024, 128, 128)", partial(cube, method, dtype)

@@ -82,6 +82,38 @@ def array(with_peers, name, shape, axis, dtype, skipna=False, skew=0):
     )
 
 
+def half(name, shape, axis, dtype):
+    """Scan a PyTorch tensor, since not every CuPy has bfloat16."""
+    torch, rng = installed("torch"), cp.random.default_rng(0)
+    values = rng.random(shape, "float32") - 0.5
+    if name == "cumprod":  # few bits would soon drift out of range
+        values = cp.copysign(
+            2 ** cp.diff(cp.floor(8 * rng.random(shape, "float32")), 1, axis, 0), values
+        )
+    x = torch.from_dlpack(values).to(getattr(torch, dtype))
+
+    def check(result):
+        right = reference(name, cp.from_dlpack(x.float()), axis, False)
+        assert cp.allclose(cp.from_dlpack(result.float()), right, torch.finfo(x.dtype).eps, 1e-7)
+
+    return Workload(partial(getattr(ca, name), x, axis), check, copy_of(x.nbytes), 0)
+
+
+def guest(library, size):
+    """Scan another library's array, beside its own `cumsum`."""
+    x, theirs = data("cumsum", (size,), "float32"), installed(library)
+    converted = theirs.from_dlpack(x) if library == "torch" else theirs.numpy.from_dlpack(x)
+    ours = partial(ca.cumsum, converted)
+    ours.by_wall_clock = library == "jax"
+    return Workload(
+        ours=ours,
+        check=lambda result: check_scan("cumsum", x, 0, False, cp.from_dlpack(result)),
+        copy=copy_of(x.nbytes),
+        nbytes=0,
+        peers={library: peers("cumsum", x, 0)[library]},
+    )
+
+
 def reduction(with_peers, name, shape, axis, dtype, skipna=False, skew=0):
     x = data(name, shape, dtype, skipna, skew)
 
@@ -121,6 +153,13 @@ def workloads(with_peers):
         for shape, axis in seven_shapes(27):
             title = f"{name}{' skipna' * skipna} {dtype} {shape} axis {axis}"
             yield title, partial(array, compared, name, shape, axis, dtype, skipna)
+    for name in ("cumsum", "cummin", "cummax", "cumprod") * bool(installed("torch")):
+        for dtype in ("float16", "bfloat16"):
+            for shape, axis in seven_shapes(27):
+                yield f"{name} {dtype} {shape} axis {axis}", partial(half, name, shape, axis, dtype)
+    for library in filter(installed, ("torch", "jax")):
+        for size in (1024, 2**27):
+            yield f"cumsum float32 {size:,}, from {library}", partial(guest, library, size)
     reductions = [(name, dtype, False) for name in ("min", "argmin") for dtype in floats]
     reductions += [("sum", "float32", False), ("argmin", "float32", True)]
     for name, dtype, skipna in reductions:

@@ -1,6 +1,7 @@
 """The places where a kernel can run. Each takes and returns NumPy arrays, layout included."""
 
 import numpy as np
+from ml_dtypes import bfloat16
 from numpy.lib.array_utils import byte_bounds
 
 import cumaccess as ca
@@ -60,3 +61,38 @@ class Cupy(Backend):
         memory.copy_from_host(low, high - low)
         start = memory + (array.ctypes.data - low)
         return self.cupy.ndarray(array.shape, array.dtype, start, array.strides)
+
+
+class Torch(Backend):
+    def __init__(self, torch, device):
+        super().__init__()
+        self.torch, self.device = torch, device
+
+    def put(self, array):
+        if array.dtype == bfloat16:
+            return self.put(array.view("int16")).view(self.torch.bfloat16)
+        return self.torch.from_numpy(array.copy("K")).to(self.device)
+
+    def get(self, tensor):
+        assert tensor.device.type == self.device
+        if tensor.dtype == self.torch.bfloat16:
+            return self.get(tensor.view(self.torch.int16)).view(bfloat16)
+        return tensor.cpu().numpy()
+
+    view = put
+
+
+class Jax(Backend):
+    def __init__(self, jax, device):
+        super().__init__()
+        self.jax, self.device = jax, jax.devices(device)[0]
+
+    def put(self, array):
+        with self.jax.enable_x64(True):
+            return self.jax.device_put(array.copy(), self.device)
+
+    def get(self, array):
+        assert array.devices() == {self.device}
+        return np.asarray(array)
+
+    view = put

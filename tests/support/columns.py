@@ -31,7 +31,7 @@ EXTENSIONS = {
     "time zone": _DATES.tz_localize("Asia/Tokyo").array,
     "periods": _DATES.to_period("D").array,
     "ordered": pd.Categorical(_VALUES, [5, 3, 4, 1, 2], ordered=True),
-    "Arrow int8": arrow([each and each % 3 or each and 1 for each in _VALUES], pa.int8()),
+    "Arrow int8": arrow([each and each % 2 + 1 for each in _VALUES], pa.int8()),
     "Arrow int64": arrow(_VALUES, pa.int64()),
     "Arrow float32": arrow(_VALUES, pa.float32()),
     "Arrow float64": arrow(_VALUES, pa.float64()),

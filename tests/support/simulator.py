@@ -9,14 +9,14 @@ import ctypes
 import threading
 import weakref
 from collections import Counter, deque
+from inspect import signature
 from types import SimpleNamespace
 
 import numpy as np
-from numba import types
 from numba.cuda.simulator.kernel import BlockThread, FakeCUDAKernel
 from numpy.lib.array_utils import byte_bounds
 
-from cumaccess_kernels.compiler.tracing import signature_of
+from cumaccess_kernels.compiler.tracing import nested
 from cumaccess_kernels.cuda import building, driver, elementwise, primitives, support, toolchain
 from cumaccess_kernels.cuda.reduce import plan as reduce
 from cumaccess_kernels.cuda.reduce import tiling as reduce_tiling
@@ -159,15 +159,11 @@ class Primitives:
 def _launch(queue, kernel, blocks, arguments):
     global _block
     numbers = map(np.int64, arguments)
-
-    def take(kind):
-        if not isinstance(kind, types.BaseTuple):
-            return next(numbers)
-        fields = tuple(map(take, kind))
-        return kind.instance_class(*fields) if hasattr(kind, "instance_class") else fields
-
     body, (threads, _, shared_bytes) = kernel
-    arguments, failures = list(map(take, signature_of(body).args)), []
+    arguments, failures = (
+        [nested(each.annotation, numbers) for each in signature(body).parameters.values()],
+        [],
+    )
     assert next(numbers, None) is None
 
     def thread():

@@ -48,7 +48,10 @@ def reduce(request: Request, obj: Host, dim: Dims, keep_attrs: object) -> Any:
 
     data = _prepare(request, obj.variable, dims)()
     if by_dim:
-        return {each: as_array(at, each) for each, at in _unravel(data, obj, dims).items()}
+        return {
+            each: as_array(at, each)
+            for each, at in _unravel(variables.for_numpy(data), obj, dims).items()
+        }
     return as_array(data, dims[0] if dims else None)
 
 

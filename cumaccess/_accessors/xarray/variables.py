@@ -124,15 +124,19 @@ def label_attrs(attrs: dict[Any, Any], labels: Any) -> dict[Any, Any]:
     return {key: value for key, value in attrs.items() if key not in ("units", "calendar")}
 
 
+def for_numpy(positions: Any) -> Any:
+    """Return positions as an array that NumPy's functions take. JAX's would cut them to 32 bits."""
+    return positions if hasattr(positions, "__array_function__") else np.asarray(positions)
+
+
 def labels_at(coordinate: xr.DataArray, positions: Any) -> Any:
     """Return the labels at some positions. On a GPU, only numbers can stay beside them."""
     is_numpy = isinstance(coordinate.dtype, np.dtype)
     labels = coordinate.values if is_numpy else coordinate.to_index().array
+    positions = for_numpy(positions)
     if (positions < 0).any():
         labels = with_missing(labels)
-    if np.isscalar(positions):
-        positions = np.asarray(positions)
-    elif is_numpy and labels.dtype.kind in "biuf" and hasattr(positions, "__array_function__"):
+    if is_numpy and labels.dtype.kind in "biuf":
         labels = np.asarray(labels, like=positions)
     else:
         positions = _engines.to_numpy(adapt(positions, "positions")).reshape(positions.shape)

@@ -5,9 +5,10 @@ Python loops are unrolled. It stays an ordinary function, which other traced fun
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice, repeat
 from typing import Any, TypeVar
 
 import numpy as np
@@ -64,7 +65,9 @@ class _VectorModel(models.PrimitiveModel):
 
 def jitable(function: Function) -> Function:
     """Mark a part of a kernel that has loops or branches: Numba compiles it, then inlines it."""
-    register_jitable(forceinline=True, _nrt=False, error_model="numpy")(function)
+    register_jitable(forceinline=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)(
+        function
+    )
     return function
 
 
@@ -136,12 +139,15 @@ def signature_of(kernel: Callable[..., None]) -> templates.Signature:
     Each is `int`, a named tuple of such fields, or `Annotated[tuple[int, ...], length]`.
     """
     parameters = inspect.signature(kernel).parameters.values()
-    return types.void(*(_integers(each.annotation) for each in parameters))
+    return types.void(
+        *(_type_of(nested(each.annotation, repeat(np.int64(0)))) for each in parameters)
+    )
 
 
-def _integers(kind: Any) -> types.Type:
-    if hasattr(kind, "__metadata__"):
-        return types.UniTuple(types.int64, *kind.__metadata__)
-    if hasattr(kind, "_fields"):
-        return types.BaseTuple.from_types(list(map(_integers, kind.__annotations__.values())), kind)
-    return types.int64
+def nested(annotation: Any, numbers: Iterator[Any]) -> Any:
+    """Fill one such annotation with the next numbers."""
+    if hasattr(annotation, "__metadata__"):
+        return tuple(islice(numbers, *annotation.__metadata__))
+    if hasattr(annotation, "_fields"):
+        return annotation(*(nested(each, numbers) for each in annotation.__annotations__.values()))
+    return next(numbers)

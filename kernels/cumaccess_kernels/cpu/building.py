@@ -1,18 +1,40 @@
-"""From a kernel's Python function to machine code."""
+"""From a kernel's Python function to machine code.
 
+A kernel takes one address, where its arguments lie as int64s. Numba's way of unpacking so many
+from Python would take a quarter of the time to compile.
+"""
+
+from array import array
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from itertools import count
+from typing import Any, TypeAlias
 
 import llvmlite.binding
 import numba
+import numpy as np
 
 from ..compiler.caching import compile_cached
-from ..compiler.tracing import signature_of
+from ..compiler.memory import load
+from ..compiler.tracing import nested, signature_of, traced
 from ..forking import compiling
+from ..operators import Values
+
+Kernel: TypeAlias = Callable[..., None]  # takes every number of its arguments, in order
 
 
-def build(kernel: Callable[..., None], variant: object) -> Any:
+def arguments(*kinds: Any) -> Callable[[int], tuple[Any, ...]]:
+    """Return a function by which a kernel reads its arguments, given their annotations."""
+
+    @traced
+    def read(address: Values) -> tuple[Any, ...]:
+        numbers = (load(address + 8 * index, np.dtype(np.int64)) for index in count())
+        return tuple(nested(kind, numbers) for kind in kinds)
+
+    return read
+
+
+def build(kernel: Callable[[int], None], variant: object) -> Kernel:
     """Compile or load a kernel, which releases the GIL."""
     signature = signature_of(kernel)
     jit = partial(
@@ -20,5 +42,10 @@ def build(kernel: Callable[..., None], variant: object) -> Any:
     )
     with compiling:
         processor = llvmlite.binding.get_host_cpu_name()  # machines may share a home folder
-        dispatcher = compile_cached(kernel, (variant, processor), jit)
-    return dispatcher.get_overload(signature)  # skips Numba's slow typing of named tuples
+        entry = compile_cached(kernel, (variant, processor), jit).get_overload(signature)
+
+    def call(*numbers: int) -> None:
+        words = array("q", numbers)
+        entry(words.buffer_info()[0])
+
+    return call

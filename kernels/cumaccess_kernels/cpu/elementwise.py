@@ -1,9 +1,7 @@
 """Maps: each thread takes a box of the array, a vector at a time."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,13 +11,13 @@ from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
 from . import pool
-from .building import build
+from .building import Kernel, arguments, build
 from .vectors import WIDTH, Span
 
 _WIDTH = 2 * WIDTH
 _RUN = 4096  # columns at a time: if they are strided, the next step finds their lines in cache
 
-_Kernel: TypeAlias = Callable[[Piece, tuple[int, ...], Constants], None]
+_arguments = arguments(Piece, Origins, Constants)
 
 
 def run(job: Map, operands: Operands, threads: int) -> None:
@@ -30,17 +28,17 @@ def run(job: Map, operands: Operands, threads: int) -> None:
 
 
 def _run(
-    kernel: _Kernel,
+    kernel: Kernel,
     operands: Operands,  # stay alive for as long as any thread runs
     origins: tuple[int, ...],
     constants: Constants,
-    box: Piece,
+    box: tuple[int, ...],
 ) -> None:
-    kernel(box, origins, constants)
+    kernel(*box, *origins, *constants)
 
 
 @lru_cache(maxsize=256)
-def _plan(job: Map, threads: int) -> tuple[Cut, _Kernel, list[Piece]]:
+def _plan(job: Map, threads: int) -> tuple[Cut, Kernel, list[tuple[int, ...]]]:
     pieces = cut_map(job)
     piece = pieces.piece
     outer, length, inner = piece.extent
@@ -55,7 +53,7 @@ def _plan(job: Map, threads: int) -> tuple[Cut, _Kernel, list[Piece]]:
     for start, stop in pool.ranges(sizes[axis], threads):
         origin, extent = [0, 0, 0], list(sizes)
         origin[axis], extent[axis] = start, stop - start
-        boxes.append(piece.part(origin, Extent(*extent)))
+        boxes.append(piece.part(origin, Extent(*extent)).numbers)
     return pieces, _kernel_for(_Variant(job.operator, job.dtype)), boxes
 
 
@@ -66,8 +64,9 @@ class _Variant(Static):
 
 
 @cache
-def _kernel_for(variant: _Variant) -> _Kernel:
-    def map_box(box: Piece, origins: Origins, constants: Constants) -> None:
+def _kernel_for(variant: _Variant) -> Kernel:
+    def map_box(address: int) -> None:
+        box, origins, constants = _arguments(address)
         columns = box.extent.inner
         for outer in range(box.extent.outer):
             for first in range(0, columns, _RUN):

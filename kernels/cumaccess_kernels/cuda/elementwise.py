@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +74,7 @@ def _plan(job: Map, device: int) -> _Plan:
     step_bits = min(bits(extent.length), tile_bits - column_bits)
     tiling = cover(extent, tile_bits - step_bits - column_bits, step_bits, column_bits)
     kernel = building.build(define, variant, device)
-    return _Plan(pieces, kernel, tiling.strips * tiling.depth, (*chain(*pieces.piece), *tiling))
+    return _Plan(pieces, kernel, tiling.strips * tiling.depth, (*pieces.piece.numbers, *tiling))
 
 
 def define(variant: Variant) -> Callable[[Piece, Tiling, int, Origins, Constants], None]:

@@ -1,13 +1,12 @@
 """The kernel: one thread's share of a stage, box by box."""
 
-from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from ...compiler.tracing import traced
 from ...layout import Origins, Piece, divide
 from ...operators import Values
-from ..building import build
+from ..building import Kernel, arguments, build
 from .sweeps import Variant, sweep_across, sweep_along
 
 
@@ -24,7 +23,7 @@ class Share(NamedTuple):
     depth: int  # the steps that `sweep_across` takes before it turns to the next lanes
 
 
-Kernel: TypeAlias = Callable[[Piece, tuple[int, ...], Share, int], None]
+_arguments = arguments(Piece, Origins, Share, int)
 
 
 @cache
@@ -32,7 +31,8 @@ def kernel_for(variant: Variant) -> Kernel:
     """Compile or load a kernel. `row` is the address of a row of states of the thread's own."""
     sweep = sweep_along if variant.along else sweep_across
 
-    def reduce_share(piece: Piece, origins: Origins, share: Share, row: int) -> None:
+    def reduce_share(address: int) -> None:
+        piece, origins, share, row = _arguments(address)
         for number in range(share.first, share.last):
             box = _find_box(piece, origins, share, number)
             sweep(variant, box, share.part_stride == 0, row, share.depth)

@@ -12,9 +12,10 @@ from ...operators import Resumed
 from ...stages import Stage, stages
 from ...views import View
 from .. import pool
+from ..building import Kernel
 from ..rows import WIDEST_BUNDLE, aligned, row_size_for, scratch_type
 from ..vectors import UNSETTLED, WIDTH
-from .kernel import Kernel, Share, kernel_for
+from .kernel import Share, kernel_for
 from .sweeps import Variant
 
 # The elements in a box, and the fewest steps in a part. They fix the order of additions, so the
@@ -43,6 +44,7 @@ def _table(size: int) -> View:
 
 class _Plan(NamedTuple):
     cut: Cut
+    piece: tuple[int, ...]
     kernel: Kernel
     shares: list[Share]
     table_size: int
@@ -56,7 +58,7 @@ def _run(
     share: Share,
 ) -> None:
     row = plan.row()
-    plan.kernel(plan.cut.piece, origins, share, aligned(row))
+    plan.kernel(*plan.piece, *origins, *share, aligned(row))
 
 
 @lru_cache(maxsize=256)
@@ -114,4 +116,4 @@ def _plan_stage(stage: Stage, threads: int) -> _Plan:
     variant = _variant(stage, box)
     kernel = kernel_for(variant)
     row = scratch_type(0 if along else row_size_for(stage.operator, width, variant.width))
-    return _Plan(pieces, kernel, shares, stage.table_size, row)
+    return _Plan(pieces, pieces.piece.numbers, kernel, shares, stage.table_size, row)

@@ -1,15 +1,14 @@
 """The kernel: one thread's share of a scan, block by block."""
 
-from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from ...compiler.memory import load
 from ...compiler.tracing import traced
 from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ...operators.words import WORD, from_words, word_count
-from ..building import build
+from ..building import Kernel, arguments, build
 from ..rows import load_state, store_state
 from ..vectors import WIDTH, spread
 from .sweeps import Variant, sweep_across, sweep_along
@@ -31,7 +30,7 @@ class Share(NamedTuple):
     row_size: int  # the bytes in a row of states, one for each lane of a bundle
 
 
-Kernel: TypeAlias = Callable[[Piece, tuple[int, ...], Share, int, int], None]
+_arguments = arguments(Piece, Origins, Share, int, int)
 
 
 @cache
@@ -45,7 +44,8 @@ def kernel_for(variant: Variant) -> Kernel:
     sweep = sweep_along if variant.along else sweep_across
     writes = variant.writes
 
-    def scan_share(piece: Piece, origins: Origins, share: Share, table: int, scratch: int) -> None:
+    def scan_share(address: int) -> None:
+        piece, origins, share, table, scratch = _arguments(address)
         carries, totals = scratch, scratch + share.row_size
         blocks = (piece.extent.length + BLOCK - 1) // BLOCK
         for bundle in range(share.first_bundle, share.last_bundle):

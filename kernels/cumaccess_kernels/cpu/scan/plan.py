@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ...jobs import Operands, Scan
 from ...layout import Cut, ceil_div, cut_scan
 from .. import pool
+from ..building import Kernel
 from ..rows import WIDEST_BUNDLE, aligned, row_size_for, scratch_type
 from ..vectors import WIDTH
-from .kernel import BLOCK, Kernel, Share, kernel_for
+from .kernel import BLOCK, Share, kernel_for
 from .sweeps import Variant
 
 
@@ -24,6 +25,7 @@ def run(job: Scan, operands: Operands, threads: int) -> None:
 
 class _Plan(NamedTuple):
     cut: Cut
+    piece: tuple[int, ...]
     passes: list[tuple[Kernel, list[Share]]]
     # Each allocates the kernel's buffer of that name.
     table: type[ctypes.Array]
@@ -39,7 +41,7 @@ def _run(
     share: Share,
 ) -> None:
     scratch = plan.scratch()
-    kernel(plan.cut.piece, origins, share, ctypes.addressof(table), aligned(scratch))
+    kernel(*plan.piece, *origins, *share, ctypes.addressof(table), aligned(scratch))
 
 
 @lru_cache(maxsize=256)
@@ -71,7 +73,9 @@ def _plan(job: Scan, threads: int) -> _Plan:
             Share(*part, 0, blocks, width, across, row_size)
             for part in pool.ranges(bundles, threads)
         ]
-        return _Plan(pieces, [(kernel(writes=True), shares)], ctypes.c_char * 0, scratch)
+        return _Plan(
+            pieces, piece.numbers, [(kernel(writes=True), shares)], ctypes.c_char * 0, scratch
+        )
 
     # Too few lanes: share each one, at the price of a first pass for the blocks' totals.
     def split(stop: int) -> list[Share]:
@@ -81,7 +85,9 @@ def _plan(job: Scan, threads: int) -> _Plan:
 
     shares = split(blocks)
     passes = [(kernel(writes=False), split(shares[-1].first_block)), (kernel(writes=True), shares)]
-    return _Plan(pieces, passes, ctypes.c_char * (bundles * blocks * row_size), scratch)
+    return _Plan(
+        pieces, piece.numbers, passes, ctypes.c_char * (bundles * blocks * row_size), scratch
+    )
 
 
 def _busiest(count: int, threads: int) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache, lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 from ...jobs import Operands, Reduction
@@ -47,7 +46,7 @@ def _plan_stage(stage: Stage, device: int) -> _Plan:
         stage.cut,
         building.build(define, variant, device),
         tiling.strips * tiling.depth,
-        (*chain(*piece), *tiling, team_bits, stage.part_stride),
+        (*piece.numbers, *tiling, team_bits, stage.part_stride),
         cache(lambda origin: direction(piece.source, origin, size, chunk, stage.cut.interleaved)),
         stage.table_size,
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
-from itertools import chain
 from typing import NamedTuple
 
 from ...jobs import Operands, Scan
@@ -49,7 +48,7 @@ def _plan(job: Scan, device: int) -> _Plan:
         pieces,
         building.build(define, variant, device),
         tiling.strips * tiling.depth,
-        (*chain(*piece), *tiling),
+        (*piece.numbers, *tiling),
         cache(partial(access_for, variant, piece, tiling)),
         board_size(variant, piece.extent, tiling) if tiling.depth > 1 else 0,
         window_for(variant, tiling),

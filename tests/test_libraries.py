@@ -1,0 +1,278 @@
+"""PyTorch, JAX and other producers of DLPack or of the CUDA array interface."""
+
+import gc
+import subprocess
+import sys
+import time
+import weakref
+
+import array_api_strict
+import numpy as np
+import pytest
+import xarray as xr
+from ml_dtypes import bfloat16
+
+import cumaccess as ca
+from cumaccess._arrays import adapt
+
+from .support.reference import assert_same, sample
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float16", bfloat16, "f4", "c8"])
+def test_every_kind_of_call(guest, dtype):
+    x = sample("cumsum", (6, 20), "int64").clip(0).astype(dtype)
+    calls = [("cumsum", 1), ("sum", None)]
+    calls += [("argmax", 1), ("ceil", 0)] * (x.dtype.kind != "c")
+    for name, axis in calls:
+        result, right = guest(name, x, axis), np.asarray(getattr(ca, name)(x, axis))
+        assert result.dtype == right.dtype
+        assert_same(result.astype(complex), right.astype(complex))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "count"), [(np.float16, 4096), (bfloat16, 512), ("f4", 2**24 + 4096)]
+)
+def test_totals_do_not_stall(guest, dtype, count):
+    assert guest("cumsum", np.ones(count, dtype))[-1] == count
+
+
+def test_nothing_is_copied(guest):
+    x = guest.put(np.ones((300, 70), "float32"))
+    address = x.data_ptr() if hasattr(x, "data_ptr") else x.unsafe_buffer_pointer()
+    source = adapt(x, "x")
+    assert source.address == address
+    target = source.like(source, source.dtype)
+    assert adapt(target.container(), "result").address == target.address
+
+
+def test_the_other_engine_and_initial(guest, gpu):
+    x = sample("cumsum", (300, 50), "float32")
+    for guest.engine in ("cpu", "cuda"):
+        assert_same(guest("cumsum", x, 0, initial=guest.put(x[0])), x.cumsum(0) + x[0])
+
+
+def test_empty_and_scalar(guest):
+    assert guest("cumsum", np.zeros((0, 3), "float32"), 0).shape == (0, 3)
+    assert guest("sum", np.zeros((0, 3), "float32"), 0).tolist() == [0, 0, 0]
+    assert_same(guest("floor", np.float32(2.5), 0), np.array(2, "float32"))
+
+
+def test_tensors_in_any_layout(torch, device):
+    x = torch.arange(24.0, device=device).reshape(2, 3, 4)
+    for view in (
+        x.permute(2, 0, 1),
+        x[:, 1:, ::2],
+        x[:1].expand(5, 3, 4),
+        torch.nn.Parameter(x, False),
+    ):
+        assert torch.equal(ca.cumsum(view, 1), view.cumsum(1))
+    assert ca.cumsum(x.mT, 1).stride() == x.mT.stride()
+    z = torch.tensor([1j, 2 + 1j], device=device)
+    assert ca.cumsum(z.conj()).tolist() == [-1j, 2 - 2j]
+    assert ca.cumsum(z.conj().imag).tolist() == [-1, -2]
+    assert ca.cumsum(x, 0, dtype=torch.float64).dtype == torch.float64
+
+
+def test_a_tensor_as_out(torch, device):
+    x = torch.ones(3, device=device)
+    loss = (torch.ones(3, device=device, requires_grad=True) * x).sum()
+    assert ca.cumsum(x, out=x) is x
+    assert x.tolist() == [1, 2, 3]
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_tensors_that_are_refused(torch):
+    x = torch.ones(2, 2)
+    for bad in (x.to_sparse(), x.to("meta"), x.to(torch.float8_e4m3fn)):
+        with pytest.raises(TypeError, match="must be"):
+            ca.cumsum(bad, 0)
+    with pytest.raises(TypeError, match=r"torch\.func"):
+        torch.vmap(ca.cumsum)(x)
+    z = torch.ones(2, dtype=torch.complex64)
+    with pytest.raises(ValueError, match="out must be writable"):
+        ca.cumsum(z, out=z.conj())
+
+
+def test_jax_results_keep_64_bits(jax, device):
+    x = jax.device_put(np.int32([2**31 - 1] * 2), jax.devices(device)[0])
+    assert ca.cumsum(x).tolist() == [2**31 - 1, 2**32 - 2]
+    assert ca.cumsum(x, dtype="int32").dtype == "int32"
+    assert not jax.config.jax_enable_x64
+
+
+def test_jax_arrays_are_never_written_to(jax):
+    x = jax.numpy.ones(3)
+    with pytest.raises(ValueError, match="out must be writable"):
+        ca.cumsum(x, out=x)
+
+
+def test_traced_jax_values_are_refused(jax):
+    x = jax.numpy.ones((2, 3))
+    for transformed in (jax.jit(ca.sum), jax.grad(ca.sum), jax.vmap(ca.sum)):
+        with pytest.raises(TypeError, match="x is a traced JAX value"):
+            transformed(x)
+    assert jax.jit(lambda scale: scale * ca.sum(x))(2.0) == 12  # x itself is not traced there
+
+
+def test_jax_data_in_xarray(jax):
+    array = xr.DataArray(jax.numpy.ones((2, 3)), {"y": [7, 8, 9]}, ["x", "y"])
+    result = array.cum.sum()
+    assert isinstance(result.data, jax.Array)
+    assert result.data.tolist() == [[1, 2, 3], [2, 4, 6]]
+    assert result.cum.idxmax("y").values.tolist() == [[7, 8, 9]] * 2
+
+
+class Exporter:
+    """Has DLPack and nothing else."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, **keywords):
+        return self.array.__dlpack__(**keywords)
+
+
+class OldExporter(Exporter):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__(stream=stream)
+
+
+def test_an_array_api_library_gets_its_own_kind():
+    x = array_api_strict.asarray([[1, 2], [3, 4]]).T
+    result = ca.cumsum(x, 1)
+    assert type(result) is type(x)
+    assert np.from_dlpack(result).tolist() == [[1, 4], [2, 6]]
+
+
+@pytest.mark.parametrize("exporter", [Exporter, OldExporter])
+def test_a_bare_producer_gets_numpy_and_its_memory_back(exporter):
+    x = np.arange(12.0).reshape(3, 4)
+    assert_same(ca.cumsum(exporter(x[::-1, 1::2]), 0), x[::-1, 1::2].cumsum(0))
+    out = exporter(x)
+    assert ca.cummax(x, 1, reverse=True, out=out) is out
+    assert x[0].tolist() == [3] * 4
+    alive = weakref.ref(x)
+    del x, out
+    assert alive() is None
+
+
+def test_producers_that_are_refused():
+    frozen, with_units, elsewhere = (Exporter(np.ones(2)) for _ in range(3))
+    frozen.array.flags.writeable, with_units.units = False, "mm"
+    elsewhere.__dlpack_device__ = lambda: (8, 0)
+    with pytest.raises(ValueError, match="out must be writable"):
+        ca.cumsum(frozen, out=frozen)
+    with pytest.raises(TypeError, match="Exporter"):
+        ca.cumsum(with_units)
+    with pytest.raises(TypeError, match="x must be on the CPU or on CUDA"):
+        ca.cumsum(elsewhere)
+
+
+class Interface:
+    """Has the CUDA array interface and nothing else."""
+
+    def __init__(self, array, **changes):
+        self.array = array
+        self.__cuda_array_interface__ = array.__cuda_array_interface__ | changes
+
+
+class Namespaced(Exporter):
+    """A GPU array of an array API library, which is CuPy in disguise."""
+
+    device = None
+
+    def __array_namespace__(self):
+        import cupy
+
+        class Namespace:
+            float64 = np.float64
+            uint8 = np.uint8
+
+            def empty(shape, dtype, device):
+                return Namespaced(cupy.empty(shape, dtype))
+
+            def from_dlpack(producer):
+                return Namespaced(cupy.from_dlpack(producer))
+
+            def permute_dims(x, axes):
+                return Namespaced(x.array.transpose(axes))
+
+        return Namespace
+
+
+@pytest.mark.parametrize("wrapper", [Exporter, OldExporter, Interface, Namespaced])
+def test_producers_on_a_side_stream(cupy, slow_ones, wrapper):
+    def call(x):
+        return ca.cumsum(wrapper(x.reshape(2, 100, -1).transpose(2, 0, 1)), 0)
+
+    call(cupy.zeros(10**6))
+    with cupy.cuda.Stream(non_blocking=True):
+        result = call(slow_ones(10**6))
+        values = result.array.get() if wrapper is Namespaced else result.copy_to_host()
+    assert_same(values, np.ones((5_000, 2, 100)).cumsum(0))
+
+
+def test_a_masked_interface_is_refused(cupy):
+    with pytest.raises(TypeError, match="x must have no mask"):
+        ca.cumsum(Interface(cupy.ones(2), mask=cupy.ones(2, bool)))
+
+
+def test_pytorch_work_is_queued_on_its_current_stream(torch, gpu):
+    def work(x):
+        return ca.sum(ca.floor(ca.cummax(x))), ca.cumsum(x)
+
+    x = torch.zeros(10**6, dtype=torch.float64, device="cuda")
+    side = torch.cuda.Stream()
+    with torch.cuda.stream(side):
+        work(x)  # compiling, or a first allocation, would take longer than the delay
+        torch.cuda.synchronize()
+        torch.cuda._sleep(10**9)
+        total, running = work(x.fill_(1))
+        assert not side.query()  # the host did not wait
+        assert total.item() == 10**6
+        assert_same(running.cpu().numpy(), np.arange(1.0, 10**6 + 1))
+
+
+def test_jax_work_is_ordered_without_waiting(jax, gpu):
+    @jax.jit
+    def slow(x, square):
+        for _ in range(40):
+            square = square @ square
+        return x + square[0, 0]
+
+    jnp, size = jax.numpy, 2**20
+    arguments = jnp.ones(size), jnp.eye(8192)
+    (2 * ca.cumsum(slow(*arguments))).block_until_ready()
+    x = slow(*arguments)
+    result = ca.cumsum(x)
+    assert not x.is_ready()
+    del x  # its memory must not be used again too soon
+    others = [jnp.full(size, 7.0) for _ in range(4)]
+    assert_same(np.asarray(2 * result), 4 * np.arange(1, size + 1, dtype="float32"))
+    assert all((each == 7).all() for each in others)
+
+
+def test_borrowed_memory_is_given_back(cupy):
+    pool = cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        ca.cumsum(Namespaced(cupy.ones(10**6)))
+    gc.collect()
+    for _ in range(1000):  # another thread lets go of it
+        time.sleep(0.01 * bool(pool.used_bytes()))
+    assert pool.used_bytes() == 0
+
+
+def test_no_library_is_imported_for_other_data():
+    script = """
+import sys, numpy, pandas, cumaccess
+cumaccess.cumsum(numpy.ma.array([1.0]))
+try:
+    cumaccess.cumsum(object())
+except TypeError:
+    print(sorted({"torch", "jax", "cupy"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
