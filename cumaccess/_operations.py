@@ -77,6 +77,7 @@ ARGMIN = MIN._replace(name="argmin", result="position")
 ARGMAX = MAX._replace(name="argmax", result="position")
 IDXMIN = MIN._replace(name="idxmin", result="label")
 IDXMAX = MAX._replace(name="idxmax", result="label")
+MAGNITUDES = SUM._replace(operator=operators.Magnitudes)
 POSITION_OF = {MIN: ARGMIN, MAX: ARGMAX}
 
 

@@ -14,7 +14,7 @@ from cumaccess_kernels.dtypes import kind_of
 from cumaccess_kernels.jobs import Job
 
 from . import _engines, _options
-from ._arrays import Array, MaskedArray, adapt, is_tensor
+from ._arrays import Array, MaskedArray, is_tensor
 from ._checks import Engine
 from ._operations import Operation
 
@@ -71,7 +71,7 @@ class Prepared(NamedTuple):
 
     def then(self, step: Callable[[Any], Any]) -> "Prepared":
         """Return this job with one more step for its result."""
-        return self._replace(steps=(*self.steps, step))
+        return Prepared(*self[:-1], (*self.steps, step))
 
     def masked_by(self, mask: np.ndarray | None) -> "Prepared":
         """Return this job of a masked array, with the mask that its result will have."""
@@ -84,18 +84,6 @@ class Prepared(NamedTuple):
         """Return this job, to write to the argument `out`, if any, and return that."""
         return self if out is None else self.then(lambda _: out)
 
-    def refuse_overflow(self, rules: Rules, name: str, dtype: np.dtype) -> None:
-        """Run this probe, and raise if it finds that a total leaves its dtype."""
-        found = self()
-        if isinstance(found, np.generic | np.ndarray):
-            overflows = found.any()
-        else:
-            overflows = _engines.to_numpy(adapt(found, name)).any()
-        if overflows:
-            raise (rules.overflow or ValueError)(
-                f"overflow in {name}: a result does not fit {dtype}"
-            )
-
 
 def has_gradient(operation: Operation, dtype: np.dtype | None, x: Any, initial: Any = None) -> bool:
     """Tell whether PyTorch should record a call. Otherwise `adapt` refuses what requires that."""
@@ -106,12 +94,6 @@ def has_gradient(operation: Operation, dtype: np.dtype | None, x: Any, initial: 
     check_tensor(x, "x")
     inexact = x.is_floating_point() or x.is_complex() if dtype is None else kind_of(dtype) in "fc"
     return inexact and not operation.locates
-
-
-def may_not_wrap(operation: Operation, rules: Rules, dtype: np.dtype) -> bool:
-    """Tell whether a result must be probed for overflow."""
-    kinds = "ium" if rules.overflow else "m"
-    return operation.result == "total" and dtype.kind in kinds
 
 
 def check_out(target: Array, source: Array, job: Job, dtype: np.dtype, masked: bool) -> None:

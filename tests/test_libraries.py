@@ -6,7 +6,6 @@ import sys
 import time
 import weakref
 
-import array_api_strict
 import numpy as np
 import pytest
 import xarray as xr
@@ -142,7 +141,7 @@ class OldExporter(Exporter):
 
 
 def test_an_array_api_library_gets_its_own_kind():
-    x = array_api_strict.asarray([[1, 2], [3, 4]]).T
+    x = pytest.importorskip("array_api_strict").asarray([[1, 2], [3, 4]]).T
     result = ca.cumsum(x, 1)
     assert type(result) is type(x)
     assert np.from_dlpack(result).tolist() == [[1, 4], [2, 6]]

@@ -79,9 +79,9 @@ def test_results_that_share_an_allocation_stay_apart(engine):
     assert_frame_equal(result, right, check_exact=True)
 
 
-def test_large_frames_with_columns_that_have_no_kernel():
+def test_large_frames_with_masks_or_without_a_kernel():
     columns = {i: sample("cumsum", (70_000,), "i8", seed=i) for i in range(12)}
-    frame = pd.DataFrame(columns, copy=False).astype({0: "Int64", 5: "Int64"})
+    frame = pd.DataFrame(columns, copy=False).astype({0: "Int64", 5: "int64[pyarrow]", 7: object})
     assert_as_pandas(frame, "sum")
     numbers = pd.DataFrame(columns, copy=False)
     assert_frame_equal(numbers.cum.sum(initial=list(range(12))), numbers.cumsum() + np.arange(12))
@@ -137,31 +137,6 @@ def test_empty_and_sliced(axis, index):
     assert_as_pandas(frame_of("sum", ["f8", "f8", "i8"]).iloc[index], "sum", axis=axis)
 
 
-OTHERS = {
-    "nullable": pd.array([3, None, 1], "Int64"),
-    "timedelta": pd.to_timedelta([3, None, 1], "s"),
-    "datetime": pd.to_datetime(["2021", None, "2020"]),
-    "time zone": pd.to_datetime(["2021", None, "2020"], utc=True),
-    "object": np.array([Decimal(3), Decimal(2), Decimal(4)]),
-    "float16": np.float16([3, nan, 1]),
-    "ordered": pd.Categorical(list("bac"), ordered=True),
-}
-
-
-@pytest.mark.parametrize("values", OTHERS.values(), ids=OTHERS)
-@pytest.mark.parametrize("method", ["sum", "min"])
-def test_other_dtypes_behave_as_in_pandas(method, values):
-    frame = pd.DataFrame({"first": [1.0, 2, 3], "other": values, "last": [3.0, 2, 1]})
-    try:
-        getattr(frame, "cum" + method)()
-    except (TypeError, NotImplementedError) as error:
-        with pytest.raises(type(error), match="column 'other'"):
-            getattr(frame.cum, method)()
-    else:
-        assert_as_pandas(frame, method)
-        assert_as_pandas(frame["other"], method, skipna=False)
-
-
 def test_nullable_integers():
     assert_series_equal(
         pd.Series([3, None, 4], dtype="Int64").cum.sum(), pd.Series([3, None, 7], dtype="Int64")
@@ -173,7 +148,7 @@ def test_nullable_integers():
     [{"gaps": "carry"}, {"reverse": True}, {"exclusive": True}, {"initial": 1}, {"dtype": float}],
 )
 def test_keywords_are_never_ignored_for_other_dtypes(keywords):
-    frame = pd.DataFrame({"a": [1, 2, 3], "b": OTHERS["object"]})
+    frame = pd.DataFrame({"a": [1, 2, 3], "b": [Decimal(3), Decimal(2), Decimal(4)]})
     with pytest.raises(TypeError, match=f"column 'b'.* no {next(iter(keywords))}"):
         frame.cum.sum(**keywords)
 

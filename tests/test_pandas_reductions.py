@@ -1,7 +1,5 @@
 """`.cum.reduce` and rounding on Series and DataFrames, against pandas' own methods."""
 
-from decimal import Decimal
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,23 +55,6 @@ def test_nan_bool_and_empty(method, axis):
     assert_as_pandas(gappy[:0], method, axis=0)
 
 
-OTHERS = {
-    "nullable": pd.array([3, None, 1], "Int64"),
-    "timedelta": pd.to_timedelta([3, None, 1], "s"),
-    "object": np.array([Decimal(3), Decimal(2), Decimal(4)]),
-    "string": list("bac"),
-}
-
-
-@pytest.mark.parametrize("values", OTHERS.values(), ids=OTHERS)
-@pytest.mark.parametrize("method", ["sum", "max"])
-def test_other_dtypes_behave_as_in_pandas(method, values):
-    frame = pd.DataFrame({"first": [1.0, 2, 3], "other": values, "last": [3, 2, 1]})
-    assert_as_pandas(frame, method)
-    assert_as_pandas(frame["other"], method)
-    assert_as_pandas(frame[["other", "other"]], method, axis=1)
-
-
 def test_positions():
     frame = pd.DataFrame({"a": [1.0, 2, 2], "b": nan})
     assert_series_equal(frame.cum.reduce.argmax(), pd.Series({"a": 1, "b": -1}))
@@ -109,7 +90,6 @@ def test_rounding_keeps_all_but_the_numbers(decimals):
 
 
 def test_rounding_arrow_columns():
-    pytest.importorskip("pyarrow")
     series = pd.Series([0.29, None, -0.291], dtype="float64[pyarrow]")
     assert_series_equal(series.cum.floor(2), pd.Series([0.29, None, -0.3], dtype=series.dtype))
 

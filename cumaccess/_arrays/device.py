@@ -74,21 +74,14 @@ class CupyArray(DeviceArray):
 
 
 class CudaTensor(DeviceArray):
-    """A PyTorch tensor, which is the outline's owner, on PyTorch's current stream."""
-
-    def __init__(self, outline: Outline) -> None:
-        import torch
-
-        device = outline.owner.get_device()
-        queue = driver.Queue(device, torch.cuda.current_stream(device).cuda_stream)
-        super().__init__(outline, outline.owner.data_ptr(), queue)
+    """A PyTorch tensor, which is the outline's owner."""
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         import torch
 
         steps, kind = [stride // dtype.itemsize for stride in strides], getattr(torch, dtype.name)
         tensor = torch.empty_strided(shape, steps, dtype=kind, device=self.array.owner.device)
-        return CudaTensor(Outline(shape, strides, dtype, tensor))
+        return CudaTensor(Outline(shape, strides, dtype, tensor), tensor.data_ptr(), self.queue)
 
     def container(self) -> Any:
         return self.array.owner

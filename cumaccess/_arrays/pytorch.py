@@ -72,9 +72,12 @@ def _on_host(tensor: torch.Tensor) -> Array:
 
 def _on_gpu(tensor: torch.Tensor) -> Array:
     support.require()
+    from cumaccess_kernels.cuda.driver import Queue
+
     from .device import CudaTensor
 
-    return CudaTensor(_outline(tensor))
+    queue = Queue(tensor.get_device(), torch.cuda.current_stream(tensor.get_device()).cuda_stream)
+    return CudaTensor(_outline(tensor), tensor.data_ptr(), queue)
 
 
 def _from_numpy(array: np.ndarray) -> torch.Tensor:

@@ -16,7 +16,8 @@ from cumaccess_kernels.views import dense_strides
 from .._arrays import Array, MaskedArray, adapt
 from .._checks import ENGINES, TIES, Engine, Ties, check_axes, check_choice, check_flag
 from .._operations import Operation, check_source
-from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests, may_not_wrap
+from .._overflow import may_not_wrap, refuse_overflow
+from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests
 
 
 class Request(NamedTuple):
@@ -56,7 +57,7 @@ class Request(NamedTuple):
             check_out(target, source, job, dtype, masked)
         if may_not_wrap(self.operation, self.rules, dtype):
             probe = self._replace(probe=True).prepare(x, axis)
-            probe.refuse_overflow(self.rules, self.operation.name, dtype)
+            refuse_overflow(probe, self.rules, self.operation.name, dtype)
         prepared = Prepared(job, dtype, source, None, target, self.engine)
         if masked:
             prepared = prepared.masked_by(self._result_mask(source, job))

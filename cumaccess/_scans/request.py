@@ -25,9 +25,11 @@ from .._checks import (
     check_dtype,
     check_flag,
 )
-from .._operations import Operation, check_source
-from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests, may_not_wrap
-from .initial import check_initial
+from .._operations import MAGNITUDES, SUM, Operation, check_source
+from .._overflow import may_not_wrap, on_host, refuse_overflow
+from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests
+from .._reductions.request import Request as Reduction
+from .initial import Initial, check_initial
 from .masks import result_mask
 
 
@@ -78,19 +80,31 @@ class Request(NamedTuple):
         job, dtype = _job(self, source.dtype, source.shape, source.strides, flags, index, has_start)
         if target:
             check_out(target, source, job, dtype, masked)
-        seeds = absent = None
+        start = None
         if initial is not None:
             start = check_initial(
                 initial, self.result_dtype(source.dtype), job.shape, index, masked
             )
-            seeds, absent = start.seeds(job.operator), start.absent
-        if may_not_wrap(self.operation, self.rules, dtype):
+        if may_not_wrap(self.operation, self.rules, dtype) and not self._surely_fits(
+            x, start, dtype
+        ):
             probe = self._replace(probe=True).prepare(x, axis, initial)
-            probe.refuse_overflow(self.rules, self.name, dtype)
-        prepared = Prepared(job, dtype, source, seeds, target, self.engine)
+            refuse_overflow(probe, self.rules, self.name, dtype)
+        prepared = Prepared(
+            job, dtype, source, start and start.seeds(job.operator), target, self.engine
+        )
         if masked:
-            prepared = prepared.masked_by(result_mask(self, source, index, absent))
+            prepared = prepared.masked_by(result_mask(self, source, index, start and start.absent))
         return prepared.into(out)
+
+    def _surely_fits(self, x: Any, start: Initial | None, dtype: np.dtype) -> bool:
+        """Tell whether a sum is far from overflowing, which is quicker to find than a probe."""
+        if self.operation != SUM or dtype.itemsize < 8:
+            return False
+        bounding = Reduction(MAGNITUDES, True, False, self.engine, "first", np.dtype(float))
+        bound = on_host(bounding.prepare(x, None)).item()
+        first = 0 if start is None else abs(start.values.astype(float)).max(initial=0)
+        return bound + first < 2.0**62
 
 
 @makes_requests

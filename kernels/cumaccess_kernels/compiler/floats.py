@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import codegen, config
+from numba.core import cgutils, codegen, config
 
 from ..dtypes import BFLOAT16
 from .calls import call
@@ -15,8 +15,16 @@ _PTX_ROUNDINGS = {"floor": "rmi", "ceil": "rpi", "trunc": "rzi", "rint": "rni"}
 _PTX_REGISTERS = {"i16": "h", "float": "f", "double": "d"}
 
 
-def _on_gpu(emit: ir.IRBuilder) -> bool:
+def on_gpu(emit: ir.IRBuilder) -> bool:
+    """Tell whether the code is for a GPU."""
     return emit.module.triple.startswith("nvptx")
+
+
+def architecture(emit: ir.IRBuilder) -> ir.Value:
+    """Emit the GPU's compute capability times 100, which the compiler turns into a constant."""
+    text, name = cgutils.make_bytearray(b"__CUDA_ARCH\0"), "architecture"
+    query = emit.module.globals.get(name) or cgutils.global_constant(emit.module, name, text)
+    return call(emit, "__nvvm_reflect", ir.IntType(32), emit.bitcast(query, cgutils.voidptr_t))
 
 
 def _ptx(emit: ir.IRBuilder, instruction: str, result: ir.Type, value: ir.Value) -> ir.Value:
@@ -38,7 +46,7 @@ def _intrinsic(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
 
 def to_whole(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
     """Emit floor, ceil, trunc or rint. NVIDIA's compiler refuses LLVM's own last two."""
-    if not _on_gpu(emit):
+    if not on_gpu(emit):
         return _intrinsic(emit, name, value)
     kind = value.type.intrinsic_name
     return _ptx(emit, f"cvt.{_PTX_ROUNDINGS[name]}.{kind}.{kind}", value.type, value)
@@ -46,7 +54,7 @@ def to_whole(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
 
 def converts_halves(emit: ir.IRBuilder) -> bool:
     """Tell whether the target can convert float16. If not, LLVM calls a function that is absent."""
-    return _on_gpu(emit) or _cpu_converts_halves()
+    return on_gpu(emit) or _cpu_converts_halves()
 
 
 @cache
@@ -60,7 +68,7 @@ def _cpu_converts_halves() -> bool:
 
 def from_half(emit: ir.IRBuilder, bits: ir.Value) -> ir.Value:
     """Emit the float32 of a float16."""
-    if _on_gpu(emit):
+    if on_gpu(emit):
         return _ptx(emit, "cvt.f32.f16", ir.FloatType(), bits)
     single = emit.fpext(emit.bitcast(bits, _like(bits, ir.HalfType())), _like(bits, ir.FloatType()))
     # LLVM would move the work that follows back to float16, and then do it element by element.
@@ -68,11 +76,15 @@ def from_half(emit: ir.IRBuilder, bits: ir.Value) -> ir.Value:
 
 
 def to_half(emit: ir.IRBuilder, single: ir.Value) -> ir.Value:
-    """Emit the float16 nearest to a float32."""
-    if _on_gpu(emit):
-        return _ptx(emit, "cvt.rn.f16.f32", ir.IntType(16), single)
+    """Emit the float16 nearest to a float32, on a CPU."""
     half = emit.fptrunc(single, _like(single, ir.HalfType()))
     return emit.bitcast(half, _like(single, ir.IntType(16)))
+
+
+def to_half_on_gpu(emit: ir.IRBuilder, value: ir.Value, dtype: np.dtype) -> ir.Value:
+    """Emit the float16 or bfloat16 nearest to a float32 or float64."""
+    kind = "bf16" if dtype == BFLOAT16 else "f16"
+    return _ptx(emit, f"cvt.rn.{kind}.{value.type.intrinsic_name}", ir.IntType(16), value)
 
 
 def shortened(double: Any) -> Any:

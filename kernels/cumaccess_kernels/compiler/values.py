@@ -85,7 +85,7 @@ class Value(NDArrayOperatorsMixin):
         if old.kind == "f" and new.kind != "f":
             return _truncate(self).astype(new)
         if new.kind == "f" and old.kind != "f":
-            convert = emit.sitofp if old.kind == "i" else emit.uitofp
+            convert = emit.sitofp if old.kind in "im" else emit.uitofp
         elif new.itemsize == old.itemsize:
             convert = emit.bitcast
         elif new.itemsize < old.itemsize:
@@ -232,6 +232,21 @@ def _from_half(value: Value) -> Value:
 
 
 def _to_half(value: Value, dtype: np.dtype) -> Value:
+    emit = builder.get()
+    if not floats.on_gpu(emit):
+        return _to_half_in_steps(value, dtype)
+    wide = value if value.dtype == _DOUBLE else value.astype(_SINGLE)
+
+    def at_once() -> Value:
+        return Value(floats.to_half_on_gpu(emit, wide.llvm, dtype), dtype)
+
+    if dtype != BFLOAT16:
+        return at_once()
+    capable = Value(floats.architecture(emit), np.int32) >= (900 if wide.dtype == _DOUBLE else 800)
+    return either(capable, at_once, lambda: _to_half_in_steps(wide, dtype))
+
+
+def _to_half_in_steps(value: Value, dtype: np.dtype) -> Value:
     single = (floats.shortened(value) if value.dtype == _DOUBLE else value).astype(_SINGLE)
     if dtype == BFLOAT16:
         return floats.to_bfloat(single)

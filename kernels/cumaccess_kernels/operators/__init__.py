@@ -8,7 +8,7 @@ from .elementwise import Elementwise, copying
 from .extremes import Extreme, Maximum, Minimum
 from .masks import SkipMasked, StopAtMasked
 from .missing import KeepGaps, MissingUntilSeen, Skip
-from .overflow import Overflows
+from .overflow import Magnitudes, Overflows
 from .positions import Position
 from .rounding import rounding
 from .wrappers import Resumed
@@ -20,6 +20,7 @@ __all__ = [
     "Elementwise",
     "Extreme",
     "KeepGaps",
+    "Magnitudes",
     "Maximum",
     "Minimum",
     "MissingUntilSeen",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..dtypes import computed_in
+from ..dtypes import HALVES, computed_in
 from .base import Commutative, Shortcut, State, Values
 
 
@@ -48,10 +48,12 @@ class Product(Commutative):
         value = value.astype(self.dtype)
         if self.exact:
             return (value,)
-        mantissa, exponent = _split(value.astype(computed_in(self.dtype)))
-        if self.dtype != np.float16:  # whose values are all moderate float32s
-            mantissa, more = _split(mantissa)
-            exponent = exponent + more
+        if self.dtype in HALVES:  # none is subnormal or huge in float64, so one round will do
+            mantissa, exponent = _split(value.astype(np.float64))
+        else:
+            nearly, first = _split(value)
+            mantissa, second = _split(nearly)
+            exponent = first + second
         return mantissa.astype(np.float64), exponent.astype(np.float64)
 
     def combine(self, left: State, right: State) -> State:

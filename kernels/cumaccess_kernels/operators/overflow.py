@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..dtypes import BOOL, NAT
+from .arithmetic import Sum
 from .base import Commutative, State, Values
 
 
@@ -44,3 +45,10 @@ class Overflows(Commutative):
             8 * integer.dtype.itemsize - 1
         )
         return wrapped | (integer == NAT) & (estimate < 0) if self.total.kind == "m" else wrapped
+
+
+class Magnitudes(Sum):
+    """The sum of the sizes of integers or durations, which no running sum of them can exceed."""
+
+    def lift(self, value: Values, position: Values) -> State:
+        return (abs(value.astype(self.dtype)),)
