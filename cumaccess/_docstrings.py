@@ -8,15 +8,16 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _PARAMETERS = {
     "x": """array_like
-    A NumPy, CuPy or Numba device array, or a list: bool, integers, float32 or float64.""",
+    A NumPy (also masked), CuPy, PyTorch, JAX, Numba or DLPack array, or a list. Bool, integers and
+    floats always do; complex for sums and products; durations but for products; dates for the rest.""",
     "axis": """int
     The axis to scan. An array may leave it out only if it has a single one. pandas objects also
     take "index" and "columns".""",
     "dim": """hashable, iterable of hashables or None
     The dimension to scan. Several, or all (None or ``...``), are scanned in turn.""",
     "skipna": """bool
-    Whether to leave NaN out. If False, the result is NaN from the first NaN on, and a position
-    stays at that NaN.""",
+    Whether to leave out what is missing: NaN, NaT, NA, null or masked. If False, the result is
+    missing from the first of them on, and a position stays there.""",
     "numeric_only": """bool
     Whether to drop the columns that are not numbers.""",
     "gaps": """{"keep", "carry", "fill"}
@@ -74,7 +75,7 @@ documented_reduction = _documenter(
     dim="""hashable, iterable of hashables or None
     The dimensions to reduce; None or ``...`` is all.""",
     skipna="""bool
-    Whether to leave NaN out. If False, a NaN gives NaN, or the position of the first NaN.""",
+    Whether to leave missing values out. If False, one gives missing, or the first one's position.""",
     keepdims="""bool
     Whether the reduced axes stay, with size 1.""",
 )
@@ -82,7 +83,7 @@ documented_reduction = _documenter(
 documented_rounding = _documenter(
     _SAME_SHAPE + " It has the input's dtype.",
     x="""array_like
-    A NumPy, CuPy or Numba device array, or a list: integers, float16, float32 or float64.""",
+    A NumPy (also masked), CuPy, PyTorch, JAX, Numba or DLPack array, or a list: integers or floats.""",
     decimals="""int
     The digits to keep after the point; -2 rounds to hundreds. A float that already prints with
     no more than these is unchanged.""",

@@ -10,6 +10,7 @@ from ml_dtypes import bfloat16
 import cumaccess as ca
 
 from .support.reference import assert_same, contest, expected, located, reduced, sample
+from .support.tiers import exhaustive
 
 halves = pytest.mark.parametrize("dtype", [np.float16, bfloat16])
 on_host = pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
@@ -29,11 +30,6 @@ def data_for(name, shape, axis, missing):
     return contest(name, shape, missing=missing)
 
 
-def operations(*kinds):
-    """Each kind is a name and `skipna`."""
-    return pytest.mark.parametrize(("name", "skipna"), kinds)
-
-
 @pytest.mark.parametrize(("dtype", "count"), [(np.float16, 4096), (bfloat16, 512)])
 def test_half_totals_do_not_stall(engine, dtype, count):
     assert engine("cumsum", np.ones(count, dtype))[-1] == count
@@ -41,7 +37,10 @@ def test_half_totals_do_not_stall(engine, dtype, count):
 
 
 @halves
-@operations(("cumsum", True), ("cumprod", False), ("cummin", True), ("argmax", False))
+@pytest.mark.parametrize(
+    ("name", "skipna"),
+    [("cumsum", True), ("cumprod", False), *exhaustive(("cummin", True), ("argmax", False))],
+)
 def test_halves_across_blocks_and_tiles(engine, name, skipna, dtype):
     for shape, axis in SHAPES:
         x = data_for(name, shape, axis, 0.02 * skipna).astype(dtype)
@@ -86,13 +85,15 @@ def as_times(x, dtype):
     ("name", "dtype", "keywords"),
     [
         ("cumsum", "m8[s]", {"reverse": True}),
-        ("cumsum", "m8[D]", {"skipna": True, "gaps": "keep"}),
         ("cummin", "M8[ns]", {"exclusive": True}),
-        ("cummax", "M8[M]", {"skipna": True}),
-        ("cumargmax", "M8[10us]", {"skipna": True, "ties": "last"}),
         ("sum", "m8[ns]", {"skipna": True}),
-        ("min", "m8[h]", {"skipna": True}),
         ("argmin", "M8[Y]", {}),
+        *exhaustive(
+            ("cumsum", "m8[D]", {"skipna": True, "gaps": "keep"}),
+            ("cummax", "M8[M]", {"skipna": True}),
+            ("min", "m8[h]", {"skipna": True}),
+            ("cumargmax", "M8[10us]", {"skipna": True, "ties": "last"}),
+        ),
     ],
     ids=str,
 )

@@ -8,13 +8,23 @@ import pytest
 import cumaccess as ca
 
 from .support.reference import assert_same, expected, sample
+from .support.tiers import exhaustive
 
 # Each of these compiles kernels. Products are wrapped as sums are, and maxima as minima.
 COMBINATIONS = [
-    *itertools.product(["cumsum", "cummin"], [None, "keep", "carry", "fill"], [False, True]),
-    *itertools.product(["cumprod", "cummax"], ["keep", "carry"], [False]),
-    ("cumprod", "fill", True),
-    ("cummax", None, True),
+    *itertools.product(["cumsum", "cummin"], ["keep", "carry"], [False, True]),
+    ("cumsum", "fill", False),
+    ("cummin", None, True),
+    ("cumprod", "carry", False),
+    *exhaustive(
+        *itertools.product(["cumsum"], [None], [False, True]),
+        *itertools.product(["cummin"], ["fill"], [False, True]),
+        *itertools.product(["cumsum", "cumprod"], ["fill"], [True]),
+        *itertools.product(["cummax"], ["keep", "carry"], [False]),
+        ("cummin", None, False),
+        ("cumprod", "keep", False),
+        ("cummax", None, True),
+    ),
 ]
 
 

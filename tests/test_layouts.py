@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import cumaccess as ca
 
 from .support.reference import NAMES, assert_same, sample
+from .support.tiers import exhaustive
 
 
 def around(*sizes):
@@ -20,7 +21,7 @@ def around(*sizes):
 POWERS = around(*(2**n for n in range(1, 16)))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("dtype", ["float32", *exhaustive("float64")])
 @pytest.mark.parametrize("name", NAMES)
 def test_lengths_of_one_row(engine, name, dtype):
     x = sample(name, (2**22 + 1,), dtype)
@@ -29,7 +30,7 @@ def test_lengths_of_one_row(engine, name, dtype):
         engine.check(name, x[:length], reverse=length % 3 == 0)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "int64", "uint8"])
+@pytest.mark.parametrize("dtype", ["float32", *exhaustive("int64", "uint8")])
 @pytest.mark.parametrize("axis", [0, 1])
 def test_aspect_ratios(engine, axis, dtype):
     name = "cummax" if dtype == "uint8" else "cumsum"

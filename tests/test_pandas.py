@@ -1,6 +1,7 @@
 """`.cum` on Series and DataFrames, against pandas' own methods."""
 
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 import cumaccess as ca
 
 from .support.reference import DTYPES, expected, sample
+from .support.tiers import exhaustive
 
 METHODS = ["sum", "prod", "min", "max"]
 B = 2**53 + 1
@@ -34,7 +36,7 @@ def frame_of(method, dtypes, rows=12):
     return pd.DataFrame(dict(enumerate(columns)), index=pd.date_range("2020", periods=rows))
 
 
-@methods
+@pytest.mark.parametrize("method", ["sum", "min", *exhaustive("prod", "max")])
 @pytest.mark.parametrize("skipna", [True, False])
 @pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
 def test_columns_of_every_dtype(engine, method, skipna):
@@ -182,7 +184,10 @@ def test_initial_aligns_by_label():
     assert frame.cum.sum(1, initial=pd.Series({"y": 100, "x": 0}))["c"].tolist() == [3, 106]
 
 
-@pytest.mark.parametrize("kind", [list, pd.Index, pd.array, lambda values: dict(enumerate(values))])
+@pytest.mark.parametrize(
+    "kind",
+    [list, pd.Index, partial(pd.array, dtype="UInt64"), lambda values: dict(enumerate(values))],
+)
 @pytest.mark.parametrize("axis", [0, 1])
 def test_initial_keeps_large_integers(kind, axis):
     result = pd.DataFrame(np.zeros((2, 2), "u8")).cum.sum(axis, initial=kind([2**63 + 1, 0]))

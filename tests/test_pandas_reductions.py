@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 import cumaccess as ca
 
 from .support.reference import contest
+from .support.versions import OLD_PANDAS
 
 METHODS = ["sum", "prod", "min", "max", "idxmin", "idxmax"]
 
@@ -45,6 +46,8 @@ def test_frames(engine, method, axis):
 @pytest.mark.parametrize("method", ["sum", "max"])
 @pytest.mark.parametrize("axis", [0, 1, None])
 def test_nan_bool_and_empty(method, axis):
+    if OLD_PANDAS and (method, axis) == ("sum", None):
+        pytest.skip("pandas 2 takes None for 0 here")
     gappy = pd.DataFrame({"a": [1, nan], "b": [nan, nan], "c": [2.0, 3]})
     for skipna in (True, False):
         assert_as_pandas(gappy, method, axis=axis, skipna=skipna)

@@ -10,6 +10,7 @@ from numpy.exceptions import AxisError
 import cumaccess as ca
 
 from .support.reference import assert_same, contest, reduced
+from .support.tiers import exhaustive
 
 NAMES = ["sum", "prod", "min", "max", "argmin", "argmax"]
 
@@ -66,22 +67,24 @@ def kinds(name, dtype, **keywords):
 
 KINDS = [
     kinds("sum", "float64", skipna=True),
-    kinds("sum", "float32"),
     kinds("sum", "int8"),
-    kinds("sum", "bool"),
     kinds("prod", "float64", skipna=True),
-    kinds("prod", "uint16"),
     kinds("min", "float64", skipna=True),
-    kinds("min", "int64"),
     kinds("max", "float64"),
-    kinds("max", "bool"),
     kinds("argmin", "float64", skipna=True),
-    kinds("argmin", "uint64", ties="last"),
     kinds("argmax", "float64"),
-    kinds("argmax", "float64", ties="last"),
     kinds("argmax", "float32", skipna=True, ties="last"),
     kinds("argmax", "int8"),
-    kinds("argmin", "int16", ties="last"),
+    *exhaustive(
+        kinds("sum", "bool"),
+        kinds("prod", "uint16"),
+        kinds("min", "int64"),
+        kinds("max", "bool"),
+        kinds("argmin", "uint64", ties="last"),
+        kinds("argmax", "float64", ties="last"),
+        kinds("argmin", "int16", ties="last"),
+        kinds("sum", "float32"),
+    ),
 ]
 
 

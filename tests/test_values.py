@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy import inf, nan
 
-from .support.reference import DTYPES, NAMES, assert_same, sample
+from .support.reference import DTYPES, assert_same, sample
+from .support.tiers import exhaustive
 
 B = 2**53 + 1
 GAPPY = [nan, 2, nan, 1]
@@ -82,7 +83,7 @@ def test_sign_of_zero(scan, name, x, keywords, negative):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ["cumsum", "cummin", *exhaustive("cumprod", "cummax")])
 def test_every_dtype(engine, name, dtype):
     for shape, axis in [((20_011,), 0), ((20_000,), 0), ((300, 44), 0)]:
         engine.check(name, sample(name, shape, dtype), axis)
@@ -109,7 +110,7 @@ def test_extremes_of_the_dtype(engine, dtype):
         ("float64", "bool"),
     ],
 )
-@pytest.mark.parametrize("name", ["cumsum", "cumprod"])
+@pytest.mark.parametrize("name", ["cumsum", *exhaustive("cumprod")])
 def test_dtype_keyword(engine, name, source, dtype):
     # Short enough for every product to be exact; the fractions show when the cast is made.
     x = np.random.default_rng(0).integers(0, 24, (40, 4)) / 4

@@ -10,6 +10,7 @@ from xarray.testing import assert_identical
 import cumaccess  # noqa: F401
 
 from .support.reference import assert_same, located
+from .support.versions import OLD_XARRAY
 from .test_xarray import cube
 
 
@@ -45,6 +46,8 @@ def test_labels(dim):
         cube()[0].isel({"x" if dim == "time" else "time": 0}),
     ):
         right = array.idxmin(dim)
+        if OLD_XARRAY and dim == "x":  # which keeps the other labels there too
+            right = right.drop_vars("height", errors="ignore")
         right.attrs = array[dim].attrs  # older versions of xarray keep those of the data
         assert_identical(array.cum.reduce.idxmin(dim), right)
 
@@ -101,12 +104,13 @@ def test_running_positions(engine):
 def test_running_labels(labels, missing):
     array = xr.DataArray([1.0, 5, 4], {"t": labels}, name="rain")
     assert_identical(array.cum.idxmax(), array.copy(data=labels[[0, 1, 1]]))
-    assert array.cum.idxmax().dtype == labels.dtype
+    assert array.cum.idxmax().dtype == array["t"].dtype
     gappy = array.where(array > 1).cum.idxmax("t")
     assert_identical(gappy, array.copy(data=missing))
-    assert gappy.dtype == missing.dtype
+    assert gappy.dtype == xr.DataArray(missing).dtype
 
 
+@pytest.mark.skipif(OLD_XARRAY, reason="it has no time zones")
 def test_labels_keep_their_time_zone():
     dates = pd.date_range("2020", periods=2, tz="Asia/Tokyo")
     array = xr.DataArray([[1.0, 3], [nan, nan]], {"t": dates}, ["x", "t"])

@@ -62,10 +62,14 @@ def test_errors_in_a_tree(tree):
         tree.cum.sum("x", initial=0.5)
 
 
+def values_of(array):
+    return list(getattr(array.data, "array", array.data))  # older versions wrap it
+
+
 def test_pandas_arrays_keep_their_dtype():
     dataset = pd.DataFrame({"sold": pd.array([2**53 + 1, None, 2], "Int64")}).to_xarray()
-    assert list(dataset.cum.sum()["sold"].data) == [2**53 + 1] * 2 + [2**53 + 3]
-    assert list(dataset["sold"].cum.floor(-1).data) == [2**53 - 2, pd.NA, 0]
+    assert values_of(dataset.cum.sum()["sold"]) == [2**53 + 1] * 2 + [2**53 + 3]
+    assert values_of(dataset["sold"].cum.floor(-1)) == [2**53 - 2, pd.NA, 0]
     assert dataset.cum.reduce.sum()["sold"].item() == 2**53 + 3
     assert dataset["sold"].cum.idxmin().values.tolist() == [0, 0, 2]
     assert dataset["sold"].cum.reduce.idxmin() == 2

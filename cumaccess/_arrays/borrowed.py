@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cumaccess_kernels.cuda import driver
+from cumaccess_kernels.cuda.keeping import keep_until_done
 from cumaccess_kernels.views import Outline, c_strides
 
 from .base import Array
@@ -25,7 +26,7 @@ class Borrowed(DeviceArray):
 
     def __del__(self) -> None:
         # Its library would use the memory again without waiting for our stream.
-        driver.keep_until_done(self.queue, self.array)
+        keep_until_done(self.queue, self.array)
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         if self.library is None:

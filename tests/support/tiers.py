@@ -5,7 +5,10 @@ import pytest
 
 def exhaustive(*cases):
     """Mark cases of a parametrized test."""
-    return [
-        pytest.param(*(case if isinstance(case, tuple) else [case]), marks=pytest.mark.exhaustive)
-        for case in cases
-    ]
+    return [_marked(case) for case in cases]
+
+
+def _marked(case):
+    name = getattr(case, "id", None)  # a case may be a `pytest.param` already
+    values = getattr(case, "values", case if isinstance(case, tuple) else [case])
+    return pytest.param(*values, marks=pytest.mark.exhaustive, id=name)

@@ -100,6 +100,8 @@ def mapped(obj: Labelled, prepare: Callable[[Batch], Any]) -> Labelled:
     }
     in_order = (new[id(block.mgr_locs)] for block in obj._mgr.blocks)
     manager = obj._mgr.apply(lambda _: next(in_order))
+    if manager.axes[-1] is obj.index:  # before pandas 3, so that renaming one would rename both
+        manager.axes = [axis.view() for axis in manager.axes]
     return obj._constructor_from_mgr(manager, axes=manager.axes)
 
 

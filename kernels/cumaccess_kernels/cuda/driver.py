@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from types import TracebackType
 from typing import Any, NamedTuple, TypeAlias
@@ -115,40 +114,27 @@ def synchronize(queue: Queue) -> None:
 
 def order(first: Queue, then: Queue) -> None:
     """Make one stream wait for what another has queued so far, without stopping the host."""
-    event = _mark(first)
+    event = mark(first)
     try:
         _checked(api.cuStreamWaitEvent(then.stream, event, 0))
     finally:
         _checked(api.cuEventDestroy(event))
 
 
-def _mark(queue: Queue) -> Any:
+def mark(queue: Queue) -> Any:
     """Return an event that happens when all that is queued is done."""
-    flags = api.CUevent_flags
-    event = _checked(
-        api.cuEventCreate(flags.CU_EVENT_DISABLE_TIMING | flags.CU_EVENT_BLOCKING_SYNC)
-    )
+    event = _checked(api.cuEventCreate(api.CUevent_flags.CU_EVENT_DISABLE_TIMING))
     _checked(api.cuEventRecord(event, queue.stream))
     return event
 
 
-_keeper = ThreadPoolExecutor(1, thread_name_prefix="cumaccess-keeper")
-
-
-def keep_until_done(queue: Queue, owner: object) -> None:
-    """Keep an object alive for the work that is queued, without stopping this thread."""
-    with queue:
-        event = _mark(queue)
-
-    def wait(_: object) -> None:
-        with queue:
-            _checked(api.cuEventSynchronize(event))
-            _checked(api.cuEventDestroy(event))
-
-    try:
-        _keeper.submit(wait, owner)
-    except RuntimeError:  # the interpreter is exiting
-        wait(owner)
+def retire(event: Any) -> bool:
+    """Destroy an event if it is not pending, and tell whether it was destroyed."""
+    (status,) = api.cuEventQuery(event)
+    if status == api.CUresult.CUDA_ERROR_NOT_READY:
+        return False
+    _checked(api.cuEventDestroy(event))
+    return True
 
 
 class Kernel(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..dtypes import HALVES, computed_in
+from ..dtypes import HALVES, computed_in, kind_of
 from .base import Commutative, Shortcut, State, Values
 
 
@@ -11,7 +11,7 @@ class Sum(Commutative):
 
     @property
     def _wide(self) -> np.dtype:
-        return self.dtype if self.exact else np.dtype(np.float64)
+        return np.dtype(np.float64) if kind_of(self.dtype) == "f" else self.dtype
 
     @property
     def identity(self) -> State:
@@ -36,17 +36,25 @@ class Product(Commutative):
     """
 
     @property
+    def _is_integer(self) -> bool:
+        return kind_of(self.dtype) != "f"
+
+    @property
+    def regroups(self) -> bool:
+        return self._is_integer or self.dtype in HALVES  # which drop over 40 bits of the state
+
+    @property
     def identity(self) -> State:
-        return (self.dtype.type(1),) if self.exact else (np.float64(1), np.float64(0))
+        return (self.dtype.type(1),) if self._is_integer else (np.float64(1), np.float64(0))
 
     @property
     def shortcut(self) -> Shortcut | None:
         plain = _ProductOfModerates(self.dtype)
-        return None if self.exact else Shortcut(plain, plain.refuses)
+        return None if self._is_integer else Shortcut(plain, plain.refuses)
 
     def lift(self, value: Values, position: Values) -> State:
         value = value.astype(self.dtype)
-        if self.exact:
+        if self._is_integer:
             return (value,)
         if self.dtype in HALVES:  # none is subnormal or huge in float64, so one round will do
             mantissa, exponent = _split(value.astype(np.float64))
@@ -58,16 +66,20 @@ class Product(Commutative):
 
     def combine(self, left: State, right: State) -> State:
         product = left[0] * right[0]
-        return (product,) if self.exact else (product, left[1] + right[1])
+        return (product,) if self._is_integer else (product, left[1] + right[1])
 
     def settle(self, state: State) -> State:
-        if self.exact:
+        if self._is_integer:
             return state
         mantissa, exponent = _split(state[0])
         return mantissa, state[1] + exponent
 
     def finish(self, state: State, value: Values) -> Values:
-        return state[0] if self.exact else scaled(state[0], state[1], self.dtype).astype(self.dtype)
+        return (
+            state[0]
+            if self._is_integer
+            else scaled(state[0], state[1], self.dtype).astype(self.dtype)
+        )
 
 
 class _ProductOfModerates(Product):

@@ -25,8 +25,8 @@ class Operator(ABC):
     dtype: np.dtype  # of the results
 
     @property
-    def exact(self) -> bool:
-        """Whether `combine` never rounds, so that an engine may group its work as it likes."""
+    def regroups(self) -> bool:
+        """Whether an engine may group its work as it likes, because no rounding would show it."""
         return kind_of(self.dtype) not in "fc"
 
     @property

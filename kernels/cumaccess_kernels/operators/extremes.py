@@ -29,7 +29,7 @@ class Extreme(Commutative):
         """Tell whether one value is strictly better than another."""
 
     @property
-    def exact(self) -> bool:
+    def regroups(self) -> bool:
         return True
 
     @property

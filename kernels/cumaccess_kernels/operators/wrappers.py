@@ -19,8 +19,8 @@ class Wrapper(Operator):
         object.__setattr__(self, "dtype", self.inner.dtype)
 
     @property
-    def exact(self) -> bool:
-        return self.inner.exact
+    def regroups(self) -> bool:
+        return self.inner.regroups
 
     @property
     def flagged(self) -> bool:

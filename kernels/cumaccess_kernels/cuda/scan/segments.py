@@ -116,7 +116,7 @@ def scan_segment(
 def _regroup(variant: Variant, prefixes: tuple[State, ...]) -> tuple[State, tuple[State, ...]]:
     """Return the state to start from, and the prefixes that each result must still take in."""
     operator = variant.operator
-    if operator.exact:
+    if operator.regroups:
         return reduce(operator.combine, reversed(prefixes)), ()
     return operator.identity, prefixes
 

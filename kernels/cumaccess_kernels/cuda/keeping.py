@@ -1,0 +1,48 @@
+"""Keep borrowed memory alive until the work on it is done, without stopping the host."""
+
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from . import driver
+
+_PAUSE = 0.005  # seconds. A thread that woke for each event would fight the caller for the GIL.
+
+_kept: deque[tuple[driver.Queue, Any, object]] = deque()
+_lock = threading.RLock()  # the garbage collector may call in while it is held
+_is_watched = False
+
+
+def keep_until_done(queue: driver.Queue, owner: object) -> None:
+    """Hold on to an object for all that is queued so far."""
+    global _is_watched
+    with _lock:
+        _let_go()
+        with queue:
+            _kept.append((queue, driver.mark(queue), owner))
+        if not _is_watched:
+            with suppress(RuntimeError):  # no thread starts while the interpreter exits
+                threading.Thread(target=_watch, name="cumaccess-keeper", daemon=True).start()
+                _is_watched = True
+
+
+def _watch() -> None:
+    global _is_watched
+    while True:
+        time.sleep(_PAUSE)
+        with _lock:
+            _let_go()
+            if not _kept:
+                _is_watched = False
+                return
+
+
+def _let_go() -> None:
+    while _kept:
+        queue, event, _ = entry = _kept.popleft()
+        with queue:
+            if not driver.retire(event):
+                _kept.appendleft(entry)
+                return
