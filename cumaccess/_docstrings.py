@@ -8,8 +8,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _PARAMETERS = {
     "x": """array_like
-    A NumPy (also masked), CuPy, PyTorch, JAX, Numba or DLPack array, or a list. Bool, integers and
-    floats always do; complex for sums and products; durations but for products; dates for the rest.""",
+    A NumPy, masked, CuPy, PyTorch, JAX, Numba or DLPack array, or a list. It holds bool, integers,
+    floats or, where the operation has a meaning for them, complex numbers, dates or durations.""",
     "axis": """int
     The axis to scan. An array may leave it out only if it has a single one. pandas objects also
     take "index" and "columns".""",
@@ -75,7 +75,7 @@ documented_reduction = _documenter(
     dim="""hashable, iterable of hashables or None
     The dimensions to reduce; None or ``...`` is all.""",
     skipna="""bool
-    Whether to leave missing values out. If False, one gives missing, or the first one's position.""",
+    Whether to leave missing values out. If False, the first gives missing, or its position.""",
     keepdims="""bool
     Whether the reduced axes stay, with size 1.""",
 )
@@ -83,7 +83,7 @@ documented_reduction = _documenter(
 documented_rounding = _documenter(
     _SAME_SHAPE + " It has the input's dtype.",
     x="""array_like
-    A NumPy (also masked), CuPy, PyTorch, JAX, Numba or DLPack array, or a list: integers or floats.""",
+    A NumPy, masked, CuPy, PyTorch, JAX, Numba or DLPack array, or a list, of real numbers.""",
     decimals="""int
     The digits to keep after the point; -2 rounds to hundreds. A float that already prints with
     no more than these is unchanged.""",

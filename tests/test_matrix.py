@@ -17,7 +17,7 @@ import cumaccess  # noqa: F401
 
 from .support.columns import COLUMNS, NUMPY, OTHERS, arrow
 from .support.tiers import exhaustive
-from .support.versions import OLD_PANDAS
+from .support.versions import PANDAS
 
 SCANS = ["cumsum", "cumprod", "cummin", "cummax"]
 REDUCTIONS = ["sum", "prod", "min", "max", "idxmin", "idxmax"]
@@ -71,8 +71,14 @@ def pandas_is_wrong(dtype, name, skipna, obj, axis):
     return narrow and axis == 1 and name in ("sum", "prod")
 
 
-def old_pandas_is_wrong(dtype, name, obj, axis):
-    """List what pandas has mended since 2.2."""
+def old_pandas_is_wrong(dtype, name, skipna, obj, axis):
+    """List what pandas has mended in 3.0 or 3.1."""
+    if PANDAS < (3, 1) and not skipna:
+        across = axis == 1 and ("idx" in name or dtype in ("Arrow dates", "Arrow times"))
+        if (across and name not in SCANS) or (dtype, name) == ("durations", "sum"):
+            return True
+    if PANDAS >= (3, 0):
+        return False
     if name in SCANS:
         return dtype == "ordered" or (dtype, name, obj.ndim) == ("durations", "cumsum", 2)
     if "idx" in name:
@@ -94,7 +100,7 @@ def check_pandas(engine, name, dtype, axes):
         frame = pd.concat([part, turned, part], axis=1, keys=list("xyz"))
         objects = [(frame, axis) for axis in axes] + [(part, 0)] * (axes == [0])
         for (obj, axis), skipna in itertools.product(objects, [True, False]):
-            mended = OLD_PANDAS and old_pandas_is_wrong(dtype, name, obj, axis)
+            mended = old_pandas_is_wrong(dtype, name, skipna, obj, axis)
             if not (mended or pandas_is_wrong(dtype, name, skipna, obj, axis)):
                 assert_same_outcome(
                     partial(ours(obj, name), axis, skipna, engine=None if has_none else engine),

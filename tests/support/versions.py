@@ -3,5 +3,6 @@
 import pandas as pd
 import xarray as xr
 
-OLD_PANDAS = int(pd.__version__.split(".")[0]) < 3
+PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+OLD_PANDAS = PANDAS < (3, 0)
 OLD_XARRAY = int(xr.__version__.split(".")[0]) < 2026
