@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from cumaccess_kernels.cuda import support
-from cumaccess_kernels.dtypes import kind_of
+from cumaccess_kernels.dtypes import kind_of, native
 from cumaccess_kernels.jobs import Job
 
 from . import _engines, _options
@@ -77,7 +77,7 @@ class Prepared(NamedTuple):
         """Return this job of a masked array, with the mask that its result will have."""
         assert isinstance(self.source, MaskedArray)
         if isinstance(out := self.out, MaskedArray):
-            return self.then(lambda _: out.set_mask(mask))
+            return self.then(lambda _: out.set_mask(mask, self.source))
         return self.then(partial(self.source.like_it, mask=mask))
 
     def into(self, out: Any) -> "Prepared":
@@ -103,7 +103,7 @@ def check_out(target: Array, source: Array, job: Job, dtype: np.dtype, masked: b
     if target.place != source.place:
         error = ValueError if target.engine == source.engine else TypeError
         raise error(f"out must be in {source.place}, as x is, not in {target.place}")
-    if target.dtype != dtype:
+    if (native(target.dtype) if target.engine == "cpu" else target.dtype) != dtype:
         raise TypeError(f"out must have the result's dtype, {dtype}, not {target.dtype}")
     if target.shape != (job.result_shape or (1,)):
         raise ValueError(

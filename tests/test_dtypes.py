@@ -226,3 +226,10 @@ def test_the_other_byte_order(scan, name, dtype):
     x = (sample("cumsum", (37,)) * (3.25 + 1j if dtype == "c16" else 3.25)).astype(dtype)
     swapped = x.astype(x.dtype.newbyteorder())
     assert_same(scan(name, swapped, 0), scan(name, x, 0))
+
+
+@on_host
+def test_in_place_in_the_other_byte_order(engine):
+    x = np.array([1, 2, 3], np.dtype("i2").newbyteorder())
+    assert ca.cumsum(x, out=x, engine=engine.engine) is x
+    assert x.tolist() == [1, 3, 6]

@@ -140,3 +140,11 @@ def test_other_kinds_of_gradient_are_refused(torch):
         ca.cumsum(forward_ad.make_dual(x, x))
     with pytest.raises(TypeError, match=r"torch\.func"):
         torch.func.grad(ca.sum)(x)
+
+
+def test_initial_is_kept_as_it_was_checked(leaf):
+    x, carry = leaf([[1, 1, 1]]), np.array([2.0])
+    result = ca.cumprod(x, 1, initial=carry[::-1])
+    carry[:] = 7
+    assert gradient(lambda _: result, x) == [[6, 4, 2]]
+    assert gradient(partial(ca.cumprod, initial=np.ma.masked, skipna=True), leaf([2, 3])) == [4, 2]

@@ -275,3 +275,32 @@ except TypeError:
     print(sorted({"torch", "jax", "cupy"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_torch_compile_leaves_the_call_alone(torch):
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    compiled = torch.compile(lambda x: ca.cumsum(x * 2) + 1, backend=backend)
+    assert compiled(torch.ones(3)).tolist() == [3, 5, 7]
+    assert len(graphs) == 2  # one before it, and one after
+
+
+def test_jax_dtypes_that_are_refused(jax):
+    for x in (jax.numpy.zeros(2, "int4"), jax.random.key(0)):
+        with pytest.raises(TypeError, match="dtype of the data"):
+            ca.cumsum(x)
+
+
+def test_an_interface_s_stream_waits_before_it_overwrites(cupy, slow_ones):
+    ca.cumsum(Interface(cupy.zeros(10**6)))
+    side, x, out = cupy.cuda.Stream(non_blocking=True), cupy.ones(10**6), cupy.zeros(10**6)
+    cupy.cuda.Device().synchronize()
+    slow_ones(10)  # holds up the default stream
+    with side:
+        ca.cumsum(Interface(x), out=Interface(out, stream=1))
+        x.fill(0)
+    assert out[-1] == 10**6

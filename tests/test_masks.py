@@ -147,3 +147,13 @@ def test_a_masked_initial_for_plain_data():
     assert_same(ca.cumsum([[1.0, 1.0]], 0, initial=initial), np.array([[np.nan, 3]]))
     with pytest.raises(ValueError, match=r"initial must fit .* cannot be missing"):
         ca.cumsum([[1, 1]], 0, initial=initial)
+
+
+def test_the_mask_of_out():
+    x = np.ma.array([1, 2, 3], mask=[False, True, False])
+    assert ca.cumsum(x, out=np.ma.array([0, 0, 0], mask=x.mask)).tolist() == [1, None, None]
+    assert x.tolist() == [1, None, 3]
+    frozen = np.ma.array([0, 0, 0], mask=np.broadcast_to(False, 3))
+    with pytest.raises(ValueError, match="out must be writable"):
+        ca.cumsum(x, out=frozen)
+    assert not frozen.any()

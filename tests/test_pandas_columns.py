@@ -176,3 +176,14 @@ def test_across_different_dtypes(names):
     else:
         assert_frame_equal(frame.cum.max(axis=1), right[0])
         assert_series_equal(frame.cum.reduce.max(axis=1), right[1])
+
+
+def test_equal_looking_categories_stay_apart():
+    columns = [pd.Categorical(each, ordered=True) for each in ([True, False], [0, 1], [1.0, 0.0])]
+    result = pd.DataFrame(dict(enumerate(columns))).cum.max()
+    assert [each.categories.dtype for each in result.dtypes] == [bool, int, float]
+
+
+def test_each_column_is_cast_before_a_row_is_scanned():
+    frame = pd.DataFrame({"a": [1.5, np.nan], "b": [2**60 + 1] * 2})
+    assert frame.cum.sum(1, dtype="i8")["b"].tolist() == [2**60 + 2, 2**60 + 1]

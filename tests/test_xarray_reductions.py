@@ -133,7 +133,9 @@ def test_scalars_and_categories_in_a_dataset():
     grades = pd.Categorical(["low", "high"], ["low", "high"], ordered=True)
     data = xr.Dataset({"a": ("x", [1.0, 2]), "scalar": nan, "grade": ("x", grades)})
     assert_identical(data.cum.reduce.sum(), xr.Dataset({"a": 3.0, "scalar": 0.0}))
-    assert_identical(data.cum.reduce.max("x"), xr.Dataset({"a": 2.0, "scalar": nan}))
+    assert_identical(
+        data.cum.reduce.max("x"), xr.Dataset({"a": 2.0, "scalar": nan, "grade": "high"})
+    )
 
 
 def test_labels_of_a_multiindex_and_of_a_bare_dim():

@@ -9,6 +9,7 @@ from xarray.testing import assert_equal, assert_identical
 import cumaccess  # noqa: F401
 
 from .support.reference import sample
+from .support.versions import OLD_XARRAY
 
 
 @pytest.fixture
@@ -136,3 +137,22 @@ def test_a_tree_is_saved_and_read_back(tree, tmp_path):
         opened.cum.sum("time").to_netcdf(tmp_path / "out.nc")
     with xr.open_datatree(tmp_path / "out.nc") as opened:
         assert_equal(opened, tree.cum.sum("time"))
+
+
+@pytest.mark.skipif(OLD_XARRAY, reason="it has no time zones")
+def test_time_zones_and_categories_in_a_dataset():
+    dates = pd.DatetimeIndex(["2001", "2000", "2002"], tz="CET")
+    grades = pd.Categorical(list("bac"), ordered=True)
+    dataset = xr.Dataset({"seen": ("t", dates), "grade": ("t", grades)}, {"t": [10, 20, 30]})
+    for name, values in ("seen", dates), ("grade", grades):
+        for result in (dataset.cum.max()[name], dataset[name].cum.max()):
+            assert (result.dtype, values_of(result)) == (values.dtype, list(values[[0, 0, 2]]))
+        assert dataset.cum.idxmax("t")[name].values.tolist() == [10, 10, 30]
+        assert dataset.cum.reduce.max()[name].item() == values[2]
+        assert values_of(dataset.cum.sum()[name]) == list(values)
+
+
+def test_a_nullable_scalar():
+    scalar = pd.DataFrame({"sold": pd.array([17], "Int64")}).to_xarray()["sold"][0]
+    assert scalar.cum.reduce.sum().values == 17
+    assert values_of(scalar.cum.floor(-1)) == [10]

@@ -61,9 +61,20 @@ def _is_plain(kind: type[np.ndarray]) -> bool:
 
 def _as_array(x: Any, name: str) -> np.ndarray:
     try:
-        return np.asarray(x)
+        array = np.asarray(x)
     except ValueError as error:
         raise ValueError(f"{name} must be rectangular: {error}") from None
+    if array.ndim > 1 and _holds_masks(x, array.ndim - 1):
+        raise TypeError(
+            f"{name} must be one masked array, as np.ma.stack gives, not a list of them"
+        )
+    return array
+
+
+def _holds_masks(rows: Any, depth: int) -> bool:
+    if not isinstance(rows, list | tuple):
+        return np.ma.isMaskedArray(rows)
+    return depth > 0 and any(_holds_masks(row, depth - 1) for row in rows)
 
 
 def _adapt_foreign(x: Any, name: str) -> Array | None:
@@ -86,7 +97,10 @@ def _adapt_foreign(x: Any, name: str) -> Array | None:
 
         return adapt_producer(x, name, Library(x) if hasattr(x, "__array_namespace__") else None)
     if getattr_static(x, "__cuda_array_interface__", None):
-        return _device().adapt_interface(x, name)
+        support.require()
+        from .borrowed import adapt_interface
+
+        return adapt_interface(x, name)
     return None
 
 

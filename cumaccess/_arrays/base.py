@@ -19,7 +19,7 @@ class Array(View, ABC):
     engine: ClassVar[Engine]  # that can reach the memory
     flags: "Array | None" = None  # a mask
     read_only = False
-    after_write: Callable[[], None] | None = None  # lets its library know that it was an `out`
+    after_write: Callable[[], object] | None = None  # what is left to do, once it was an `out`
 
     @property
     def place(self) -> str:

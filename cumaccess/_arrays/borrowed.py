@@ -1,4 +1,4 @@
-"""GPU arrays that come by DLPack, from a library whose stream is not known."""
+"""GPU arrays of libraries that are known only by DLPack or by the CUDA array interface."""
 
 from functools import partial
 from typing import Any
@@ -7,15 +7,18 @@ import numpy as np
 
 from cumaccess_kernels.cuda import driver
 from cumaccess_kernels.cuda.keeping import keep_until_done
+from cumaccess_kernels.jobs import Job, Operands
 from cumaccess_kernels.views import Outline, c_strides
 
 from .base import Array
-from .device import DeviceArray, NumbaArray
+from .device import DeviceArray, device_of, numba_array
 from .dlpack import LEGACY_STREAM, Library, borrow
+
+_NO_WAITING = -1  # as DLPack's `stream`
 
 
 class Borrowed(DeviceArray):
-    """An array that is worked on in the default stream, which DLPack orders with its own."""
+    """An array that is worked on in the default stream, once that has waited for its values."""
 
     def __init__(
         self, outline: Outline, address: int, device: int, library: Library | None
@@ -30,13 +33,48 @@ class Borrowed(DeviceArray):
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         if self.library is None:
-            return NumbaArray.allocate_in(self.queue, shape, strides, dtype)
+            return numba_array(self.queue, shape, strides, dtype)
         return _Allocated(shape, strides, dtype, self.queue.device, self.library)
 
 
 def _wait_for(queue: driver.Queue) -> None:
-    with queue:  # DLPack has no way to make the library wait instead
+    with queue:  # since the library's stream, which could wait instead, is not known
         driver.synchronize(queue)
+
+
+def _order(first: driver.Queue, then: driver.Queue) -> None:
+    with first:
+        driver.order(first, then)
+
+
+class _Streamed(Borrowed):
+    """An array whose interface names its stream, which waits for our work in turn."""
+
+    def __init__(self, outline: Outline, address: int, theirs: driver.Queue) -> None:
+        super().__init__(outline, address, theirs.device, None)
+        _order(theirs, self.queue)
+        self.after_write = self.hand_back = partial(_order, self.queue, theirs)
+
+    def run(self, job: Job, operands: Operands) -> None:
+        super().run(job, operands)
+        self.hand_back()
+
+
+def adapt_interface(x: Any, name: str) -> Array:
+    """Return the adapter for an array with the CUDA array interface. Results are Numba's."""
+    interface = x.__cuda_array_interface__
+    if interface.get("mask") is not None:
+        raise TypeError(f"{name} must have no mask in its CUDA array interface")
+    shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
+    strides = tuple(interface.get("strides") or c_strides(shape, dtype.itemsize))
+    outline, (address, read_only) = Outline(shape, strides, dtype, x), interface["data"]
+    device, stream = device_of(address), interface.get("stream")
+    if stream is None:
+        array = Borrowed(outline, address, device, None)
+    else:
+        array = _Streamed(outline, address, driver.Queue(device, stream))
+    array.read_only = read_only
+    return array
 
 
 class _Allocated(Borrowed):
@@ -70,6 +108,6 @@ class _Allocated(Borrowed):
         return self.memory.__dlpack_device__()
 
     def __dlpack__(self, *, stream: int | None = None, **keywords: Any) -> Any:
-        with self.queue:
-            driver.order(first=self.queue, then=self.queue._replace(stream=stream or 0))
+        if stream != _NO_WAITING:
+            _order(self.queue, self.queue._replace(stream=stream or 0))
         return self.memory.__dlpack__(stream=stream, **keywords)

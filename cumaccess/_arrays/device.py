@@ -9,7 +9,7 @@ import numpy as np
 
 from cumaccess_kernels.cuda import driver, engine, toolchain
 from cumaccess_kernels.jobs import Job, Operands
-from cumaccess_kernels.views import Outline, View, c_strides
+from cumaccess_kernels.views import Outline, View
 
 from .base import Array
 
@@ -92,48 +92,26 @@ class NumbaArray(DeviceArray):
 
     def __init__(self, array: Any) -> None:
         address = array.device_ctypes_pointer.value or 0
-        super().__init__(array, address, driver.Queue(_device_of(address), int(array.stream)))
+        super().__init__(array, address, driver.Queue(device_of(address), int(array.stream)))
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
-        return self.allocate_in(self.queue, shape, strides, dtype, self.array.stream)
-
-    @staticmethod
-    def allocate_in(
-        queue: driver.Queue,
-        shape: tuple[int, ...],
-        strides: tuple[int, ...],
-        dtype: np.dtype,
-        stream: Any = 0,
-    ) -> Array:
-        """Return a new array that is bound to the queue's stream, for which Numba has `stream`."""
-        with queue:
-            if queue.stream != int(stream):
-                stream = toolchain.cuda.external_stream(queue.stream)
-            return NumbaArray(toolchain.cuda.device_array(shape, dtype, strides, stream=stream))
+        return numba_array(self.queue, shape, strides, dtype, self.array.stream)
 
 
-class _Interfaced(DeviceArray):
-    """An array that has only the CUDA array interface, and so no way to make more of its kind."""
-
-    def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
-        return NumbaArray.allocate_in(self.queue, shape, strides, dtype)
-
-
-def adapt_interface(x: Any, name: str) -> Array:
-    """Return the adapter for a CUDA array interface, on the stream that it names."""
-    interface = x.__cuda_array_interface__
-    if interface.get("mask") is not None:
-        raise TypeError(f"{name} must have no mask in its CUDA array interface")
-    shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
-    strides = tuple(interface.get("strides") or c_strides(shape, dtype.itemsize))
-    address, read_only = interface["data"]
-    queue = driver.Queue(_device_of(address), interface.get("stream") or 0)
-    array = _Interfaced(Outline(shape, strides, dtype, x), address, queue)
-    array.read_only = read_only
-    return array
+def numba_array(
+    queue: driver.Queue,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    dtype: np.dtype,
+    stream: Any = 0,
+) -> Array:
+    """Allocate on a queue's device. `stream` is Numba's object for the queue's stream."""
+    with queue:
+        return NumbaArray(toolchain.cuda.device_array(shape, dtype, strides, stream=stream))
 
 
-def _device_of(address: int) -> int:
+def device_of(address: int) -> int:
+    """Return the device that holds an array, which has no address if it is empty."""
     return driver.device_of(address) if address else driver.current_device()
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from ctypes import c_size_t
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -26,6 +26,8 @@ class HostArray(Array):
         # In NumPy's C interface, the data pointer follows the object's header. Asking
         # `array.ctypes.data` for it takes longer than a small scan does.
         super().__init__(array, c_size_t.from_address(id(array) + object.__basicsize__).value)
+        if not self.dtype.isnative:  # kernels write in this machine's order
+            self.after_write = partial(np.asarray(array).byteswap, inplace=True)
 
     def is_writable(self) -> bool:
         return self.array.flags.writeable and not self.read_only

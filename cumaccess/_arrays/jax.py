@@ -8,6 +8,7 @@ import jax
 import jax.experimental
 import numpy as np
 
+from .._checks import check_dtype_name
 from .base import Array
 from .dlpack import Library, adapt_producer
 
@@ -23,6 +24,7 @@ def adapt_jax(x: Any, name: str) -> Array:
         )
     if len(x.devices()) > 1:
         raise TypeError(f"{name} must be on one device, not sharded over {len(x.devices())}")
+    check_dtype_name(str(x.dtype))
     array = adapt_producer(x, name, _Jax(x))
     array.read_only = True
     return array

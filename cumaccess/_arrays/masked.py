@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .base import Array
 from .host import HostArray
 
 
@@ -14,6 +15,9 @@ class MaskedArray(HostArray):
         if (mask := np.ma.getmask(masked)) is not np.ma.nomask:
             self.flags = HostArray(np.asarray(mask))
 
+    def is_writable(self) -> bool:
+        return super().is_writable() and (self.flags is None or self.flags.is_writable())
+
     def like_it(self, data: np.ndarray | np.generic, mask: np.ndarray | None) -> object:
         """Return a result as a masked array or, as NumPy does, as a scalar or `masked`."""
         if not data.shape:
@@ -22,9 +26,16 @@ class MaskedArray(HostArray):
         fill = getattr(self.masked, "_fill_value", None) if data.dtype == self.dtype else None
         return np.ma.MaskedArray(data, np.ma.nomask if mask is None else mask, fill_value=fill)
 
-    def set_mask(self, mask: np.ndarray | None) -> None:
-        """Replace the mask. It is written in place, so that the array that this views sees it."""
+    def set_mask(self, mask: np.ndarray | None, source: Array) -> None:
+        """Replace the mask in place, so that an array that this is a slice of sees it too."""
+        if _shares(self.flags, source.flags) and not _shares(self, source):
+            self.masked.unshare_mask()  # it was built with the input's mask
+            self.flags = None
         if self.flags:
             np.copyto(self.flags.array, False if mask is None else mask.reshape(self.array.shape))
-        elif mask is not None:
-            self.masked.mask = mask
+        else:
+            self.masked.mask = np.ma.nomask if mask is None else mask
+
+
+def _shares(one: Array | None, other: Array | None) -> bool:
+    return bool(one and other and np.may_share_memory(one.array, other.array))

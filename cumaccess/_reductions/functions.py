@@ -4,11 +4,13 @@ from typing import Any
 
 from .._checks import Engine, Ties
 from .._docstrings import documented_reduction
+from .._graphs import never_traced
 from .._operations import ARGMAX, ARGMIN, MAX, MIN, PROD, SUM
 from .request import request
 
 
 @documented_reduction
+@never_traced
 def sum(
     x: Any,
     axis: int | tuple[int, ...] | None = None,
@@ -29,6 +31,7 @@ def sum(
 
 
 @documented_reduction
+@never_traced
 def prod(
     x: Any,
     axis: int | tuple[int, ...] | None = None,
@@ -49,6 +52,7 @@ def prod(
 
 
 @documented_reduction
+@never_traced
 def min(
     x: Any,
     axis: int | tuple[int, ...] | None = None,
@@ -69,6 +73,7 @@ def min(
 
 
 @documented_reduction
+@never_traced
 def max(
     x: Any,
     axis: int | tuple[int, ...] | None = None,
@@ -90,6 +95,7 @@ def max(
 
 
 @documented_reduction
+@never_traced
 def argmin(
     x: Any,
     axis: int | None = None,
@@ -111,6 +117,7 @@ def argmin(
 
 
 @documented_reduction
+@never_traced
 def argmax(
     x: Any,
     axis: int | None = None,

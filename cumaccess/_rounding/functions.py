@@ -4,10 +4,12 @@ from typing import Any
 
 from .._checks import Engine, Mode
 from .._docstrings import documented_rounding
+from .._graphs import never_traced
 from .request import request
 
 
 @documented_rounding
+@never_traced
 def floor(x: Any, decimals: int = 0, *, out: Any = None, engine: Engine | None = None) -> Any:
     """Round down, to a number of decimals.
 
@@ -20,6 +22,7 @@ def floor(x: Any, decimals: int = 0, *, out: Any = None, engine: Engine | None =
 
 
 @documented_rounding
+@never_traced
 def ceil(x: Any, decimals: int = 0, *, out: Any = None, engine: Engine | None = None) -> Any:
     """Round up, to a number of decimals.
 
@@ -32,6 +35,7 @@ def ceil(x: Any, decimals: int = 0, *, out: Any = None, engine: Engine | None = 
 
 
 @documented_rounding
+@never_traced
 def trunc(x: Any, decimals: int = 0, *, out: Any = None, engine: Engine | None = None) -> Any:
     """Round towards zero, to a number of decimals.
 
@@ -44,6 +48,7 @@ def trunc(x: Any, decimals: int = 0, *, out: Any = None, engine: Engine | None =
 
 
 @documented_rounding
+@never_traced
 def round(
     x: Any,
     decimals: int = 0,

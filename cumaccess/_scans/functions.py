@@ -6,11 +6,13 @@ from numpy.typing import DTypeLike
 
 from .._checks import Engine, Gaps, Ties
 from .._docstrings import documented
+from .._graphs import never_traced
 from .._operations import ARGMAX, ARGMIN, MAX, MIN, PROD, SUM
 from .request import request
 
 
 @documented
+@never_traced
 def cumsum(
     x: Any,
     axis: int | None = None,
@@ -40,6 +42,7 @@ def cumsum(
 
 
 @documented
+@never_traced
 def cumprod(
     x: Any,
     axis: int | None = None,
@@ -65,6 +68,7 @@ def cumprod(
 
 
 @documented
+@never_traced
 def cummin(
     x: Any,
     axis: int | None = None,
@@ -91,6 +95,7 @@ def cummin(
 
 
 @documented
+@never_traced
 def cummax(
     x: Any,
     axis: int | None = None,
@@ -115,6 +120,7 @@ def cummax(
 
 
 @documented
+@never_traced
 def cumargmin(
     x: Any,
     axis: int | None = None,
@@ -141,6 +147,7 @@ def cumargmin(
 
 
 @documented
+@never_traced
 def cumargmax(
     x: Any,
     axis: int | None = None,

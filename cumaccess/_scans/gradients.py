@@ -5,9 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._arrays import adapt
 from .._checks import check_axis
 from .._operations import POSITION_OF, PROD, SUM
-from .initial import fitted_shape
+from .initial import check_initial, fitted_shape
 from .request import Request
 
 
@@ -21,7 +22,11 @@ class Scan(torch.autograd.Function):
         ctx.request, ctx.axis = request, check_axis(axis, result.ndim)
         ctx.shape, ctx.dtype = x.shape, x.dtype
         if initial is not None and not isinstance(initial, Tensor):
-            initial = torch.as_tensor(initial, dtype=result.dtype)
+            dtype = adapt(result, "the result").dtype
+            start = check_initial(initial, dtype, tuple(result.shape), ctx.axis, masked=False)
+            initial = torch.from_numpy(
+                start.values.astype(complex if result.is_complex() else float)
+            )
         ctx.save_for_backward(x if request.skipna or request.operation != SUM else None, initial)
         return result
 

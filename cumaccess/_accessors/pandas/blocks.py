@@ -53,7 +53,9 @@ def _batches(obj: Labelled) -> list[list[Any]]:
     for block in blocks:
         values = block.values
         is_small = values.ndim == 1 or values.size <= _SMALL
-        groups.setdefault(values.dtype if is_small else id(block), []).append(block)
+        # Categories such as [0, 1] and [False, True] count as equal dtypes.
+        joins = is_small and not isinstance(values, pd.Categorical)
+        groups.setdefault(values.dtype if joins else id(block), []).append(block)
     return list(groups.values())
 
 

@@ -81,11 +81,16 @@ def _prepare(request: Request, batch: Batch, column: Column, axis: int, initial:
 def _scan_rows(request: Request, frame: pd.DataFrame, initial: Any) -> pd.DataFrame:
     """Scan across the columns, in their common dtype."""
     operation, out = request.operation, None
+    if (
+        request.dtype is not None
+        and request.dtype.kind in "iu"
+        and len(blocks.dtypes_of(frame)) > 1
+    ):
+        frame = _cast(request, frame)
+    common = blocks.common_dtype(frame, request.dtype is not None)
     if operation.locates:
         values = comparable_rows(frame)
-    elif (
-        common := blocks.common_dtype(frame, request.dtype is not None)
-    ).kind not in "biufc" or not operation.takes(common):
+    elif not operation.takes(common) or common.kind in "mM":
         return _scan_rows_by_column(request, frame, common, initial)
     elif not blocks.is_one_array(frame) and np.can_cast(common, request.result_dtype(common)):
         # Gathering makes the only copy.
@@ -97,6 +102,16 @@ def _scan_rows(request: Request, frame: pd.DataFrame, initial: Any) -> pd.DataFr
     return frame._constructor(
         values, index=frame.index.view(), columns=frame.columns.view(), copy=False
     )
+
+
+def _cast(request: Request, frame: pd.DataFrame) -> pd.DataFrame:
+    """Apply `dtype` to each column, so that no integer passes through a common float."""
+    alone = request._replace(exclusive=False)
+
+    def cast(values: Any) -> Any:  # by a scan of one step
+        return alone.run(values[None], 0)[0] if request.operation.takes(values.dtype) else values
+
+    return blocks.mapped(frame, lambda batch: list(map(cast, batch.arrays)))
 
 
 def _scan_rows_by_column(

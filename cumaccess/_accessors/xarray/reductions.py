@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cumaccess_kernels.dtypes import kind_of
-
 from ..._prepare import Prepared
 from ..._reductions.request import Request
 from ..pandas import reductions as pandas_reductions
@@ -57,7 +55,9 @@ def reduce(request: Request, obj: Host, dim: Dims, keep_attrs: object) -> Any:
 
 def _loaded(source: Any) -> Any:
     """Read a DataArray or a Variable from its file, once and in the file's own order."""
-    return source.copy(deep=False, data=source.data)
+    return (
+        source.copy(deep=False, data=source.data) if isinstance(source.dtype, np.dtype) else source
+    )
 
 
 def _is_for_xarray(request: Request, variable: xr.Variable) -> bool:
@@ -74,7 +74,7 @@ def _xarray_own(request: Request, source: Any, dims: list[Hashable]) -> Any:
 
 
 def _prepare(request: Request, variable: xr.Variable, dims: list[Hashable]) -> Prepared | partial:
-    if dims and (series := variables.as_series(variable)) is not None:
+    if (series := variables.as_series(variable)) is not None:
         plain = request._replace(operation=request.operation.unlabelled)
         found = pandas_reductions.reduce(plain, series, 0, False)
         return partial(np.array, np.nan if found is pd.NA else found)
@@ -121,7 +121,7 @@ def _reduce_dataset(
         wanted = own or (everything and operation.result != "label")
         if own and _is_for_xarray(request, variable):
             return partial(_xarray_own, request, variable, own)
-        if wanted and kind_of(variable.dtype) in operation.kinds:
+        if wanted and variables.has_meaning(operation, variable):
             loaded = _loaded(variable)
             job = _prepare(request, loaded, own)
             return lambda: _labelled(request, loaded, own, job(), coordinate)

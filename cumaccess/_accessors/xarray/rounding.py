@@ -1,7 +1,6 @@
 """Round the numbers in an xarray object."""
 
 from collections.abc import Hashable
-from functools import partial
 from typing import Any
 
 import xarray as xr
@@ -22,7 +21,8 @@ def round_numbers(request: Request, obj: Host, keep_attrs: object) -> Any:
             return None
         if (series := variables.as_series(variable)) is not None:
             rounded = pandas_rounding.round_numbers(request, series).array
-            return partial(variables.with_data, variable, rounded)
+            column = xr.Variable(variable.dims or "scalar", rounded, variable.attrs)
+            return lambda: column if variable.ndim else column[0]
         if variable.dtype.kind == "c" and request.mode == "half_even" and request.engine != "cuda":
             return lambda: variables.with_data(variable, variable.data.round(request.decimals))
         job = request.prepare(variable.data, name="the data")

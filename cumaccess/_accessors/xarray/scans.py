@@ -1,13 +1,13 @@
 """Scan the variables of an xarray object."""
 
 from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import Any
 
 import xarray as xr
 
-from cumaccess_kernels.dtypes import kind_of
-
 from ..._arrays import adapt
+from ..._prepare import Prepared
 from ..._scans.request import Request
 from ..labels import positions_of
 from ..pandas import scans as pandas_scans
@@ -32,7 +32,7 @@ def _scan(
         own = [each for each in dims if each in variable.dims]
         if own and isinstance(obj, xr.DataArray):
             return _prepare(request, obj, variable, own, initial)
-        if own and kind_of(variable.dtype) in request.operation.kinds:
+        if own and variables.has_meaning(request.operation, variable):
             return _prepare(request, obj, variable, own, _entry(initial, name))
         return None
 
@@ -54,29 +54,30 @@ def _prepare(
     first, *rest = variable.get_axis_num(dims)
     if isinstance(initial, xr.DataArray):
         initial = _align(initial, obj, [each for each in variable.dims if each != dims[0]])
-    series = variables.as_series(variable)
-    job = (
-        request.prepare(variable.data, first, initial, name="the data") if series is None else None
-    )
+    job: Prepared | partial
+    if (series := variables.as_series(variable)) is None:
+        job = request.prepare(variable.data, first, initial, name="the data")
+    else:
+        job = partial(_scan_series, request, series, initial)
 
     def run() -> xr.Variable:
-        data = job() if job else _scan_series(request, series, initial)
+        data = job()
         for axis in rest:
-            data = request.prepare(
-                data, axis, out=data if adapt(data, "").is_writable() else None
-            )()
-        if request.operation.result == "label":
-            data = variables.labels_at(obj[dims[0]], data)
-            return xr.Variable(variable.dims, data, variables.label_attrs(variable.attrs, data))
-        return variables.with_data(variable, data)
+            out = data if adapt(data, "the data").is_writable() else None
+            data = request.prepare(data, axis, out=out)()
+        if request.operation.result != "label":
+            return variables.with_data(variable, data)
+        labels, attrs = variables.labels_at(obj[dims[0]], data), variable.attrs
+        if labels.dtype.kind not in "biufc":  # xarray refuses to save dates with these
+            attrs = {key: attrs[key] for key in attrs if key not in ("units", "calendar")}
+        return xr.Variable(variable.dims, labels, attrs)
 
     return run
 
 
 def _scan_series(request: Request, series: Any, initial: Any) -> Any:
-    result = pandas_scans.scan(
-        request._replace(operation=request.operation.unlabelled), series, 0, False, initial
-    )
+    plain = request._replace(operation=request.operation.unlabelled)
+    result = pandas_scans.scan(plain, series, 0, False, initial)
     return result.to_numpy() if request.operation.locates else result.array
 
 

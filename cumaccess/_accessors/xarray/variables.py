@@ -8,10 +8,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cumaccess_kernels.dtypes import kind_of
+
 from ... import _engines
 from ..._arrays import adapt
 from ..._checks import blame, check_flag
+from ..._operations import Operation
 from ..labels import with_missing
+from ..pandas.columns import column_for
 
 Labelled: TypeAlias = xr.DataArray | xr.Dataset
 Host: TypeAlias = Labelled | xr.DataTree
@@ -81,14 +85,23 @@ def with_data(variable: xr.Variable, data: Any) -> xr.Variable:
 
     Its encoding is left behind: how the input was packed into a file does not suit new values.
     """
+    if isinstance(data, pd.arrays.DatetimeArray):  # which keeps its time zone only as an index
+        data = pd.DatetimeIndex(data)
     return xr.Variable(variable.dims, data, variable.attrs)
 
 
 def as_series(variable: xr.Variable) -> pd.Series | None:
     """Return a variable that holds one of pandas' own arrays, such as Int64, as a Series."""
-    if isinstance(variable.dtype, np.dtype) or variable.ndim != 1:
+    if isinstance(variable.dtype, np.dtype) or variable.ndim > 1:
         return None
     return pd.Series(getattr(variable.data, "array", variable.data), copy=False)
+
+
+def has_meaning(operation: Operation, variable: xr.Variable) -> bool:
+    """Tell whether an operation is for a variable's sort of values."""
+    if (series := as_series(variable)) is not None:
+        return column_for(series.array, operation) is not None or series.dtype.kind in "biuf"
+    return kind_of(variable.dtype) in operation.kinds
 
 
 def in_same_shape(obj: Labelled, prepare: Prepare, keep_attrs: bool) -> Labelled:
@@ -98,10 +111,10 @@ def in_same_shape(obj: Labelled, prepare: Prepare, keep_attrs: bool) -> Labelled
     work = prepare(obj.name, obj.variable)
     if work is None:
         return finished(obj.copy(), keep_attrs)
-    if isinstance(obj.variable, xr.IndexVariable):  # which cannot be written to
-        return finished(xr.DataArray(work(), obj.coords, name=obj.name), keep_attrs)
     new = work()
-    result = obj.copy(deep=False, data=new.data)  # the constructor would copy the coords
+    if isinstance(obj.variable, xr.IndexVariable) or not isinstance(new.dtype, np.dtype):
+        return finished(xr.DataArray(new, obj.coords, name=obj.name), keep_attrs)
+    result = obj.copy(deep=False, data=new.data)  # unlike the constructor, it shares the coords
     result.attrs, result.encoding = new.attrs, {}
     return finished(result, keep_attrs)
 
@@ -115,13 +128,6 @@ def finished(result: Labelled, keep_attrs: bool) -> Labelled:
         ):
             variable.attrs = {}
     return result
-
-
-def label_attrs(attrs: dict[Any, Any], labels: Any) -> dict[Any, Any]:
-    """Return the data's attrs for some labels. xarray refuses to save dates that have units."""
-    if labels.dtype.kind in "biufc":
-        return attrs
-    return {key: value for key, value in attrs.items() if key not in ("units", "calendar")}
 
 
 def for_numpy(positions: Any) -> Any:

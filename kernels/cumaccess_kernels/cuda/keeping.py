@@ -33,10 +33,11 @@ def _watch() -> None:
     while True:
         time.sleep(_PAUSE)
         with _lock:
+            _is_watched = False  # also if the driver reports an error
             _let_go()
             if not _kept:
-                _is_watched = False
                 return
+            _is_watched = True
 
 
 def _let_go() -> None:
