@@ -49,3 +49,9 @@ def test_frames(axis, copy):
 def test_several_dims():
     array = xr.DataArray(np.ones((256, 128, 128)))
     assert peak(Host(), array.cum.sum) <= 1.05 * array.nbytes
+
+
+@pytest.mark.parametrize("dtype", ["float16", ">f4", "m8[s]"])
+def test_no_converted_copy_is_made(dtype):
+    x = np.zeros(SIZE, dtype)
+    assert peak(Host(), lambda: ca.cumsum(x)) <= 1.05 * x.nbytes

@@ -155,4 +155,4 @@ def test_time_zones_and_categories_in_a_dataset():
 def test_a_nullable_scalar():
     scalar = pd.DataFrame({"sold": pd.array([17], "Int64")}).to_xarray()["sold"][0]
     assert scalar.cum.reduce.sum().values == 17
-    assert values_of(scalar.cum.floor(-1)) == [10]
+    assert scalar.cum.floor(-1).values == 10

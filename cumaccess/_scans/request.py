@@ -80,21 +80,18 @@ class Request(NamedTuple):
         job, dtype = _job(self, source.dtype, source.shape, source.strides, flags, index, has_start)
         if target:
             check_out(target, source, job, dtype, masked)
-        start = None
+        start = seeds = absent = None
         if initial is not None:
-            start = check_initial(
-                initial, self.result_dtype(source.dtype), job.shape, index, masked
-            )
-        if may_not_wrap(self.operation, self.rules, dtype) and not self._surely_fits(
-            x, start, dtype
-        ):
+            total = self.result_dtype(source.dtype)
+            start = check_initial(initial, total, job.shape, index, masked)
+            seeds, absent = start.seeds(job.operator), start.absent
+        guarded = may_not_wrap(self.operation, self.rules, dtype)
+        if guarded and not self._surely_fits(x, start, dtype):
             probe = self._replace(probe=True).prepare(x, axis, initial)
             refuse_overflow(probe, self.rules, self.name, dtype)
-        prepared = Prepared(
-            job, dtype, source, start and start.seeds(job.operator), target, self.engine
-        )
+        prepared = Prepared(job, dtype, source, seeds, target, self.engine)
         if masked:
-            prepared = prepared.masked_by(result_mask(self, source, index, start and start.absent))
+            prepared = prepared.masked_by(result_mask(self, source, index, absent))
         return prepared.into(out)
 
     def _surely_fits(self, x: Any, start: Initial | None, dtype: np.dtype) -> bool:
@@ -153,9 +150,8 @@ def _job(
         operator = operator if flags is None else operators.SkipMasked(operator)
     target = dense_strides(shape, strides, dtype.itemsize)
     direction = axis, request.reverse, request.exclusive
-    return Scan(
-        operator, for_kernels(source), shape, *direction, strides, target, None, flags
-    ), dtype
+    job = Scan(operator, for_kernels(source), shape, *direction, strides, target, flags=flags)
+    return job, dtype
 
 
 def _checked_result(request: Request, source: np.dtype) -> np.dtype:
@@ -173,13 +169,9 @@ def _locator(request: Request, source: np.dtype, length: int, masked: bool) -> O
     operator = request.operation.locator(source, request.skipna, later, length)
     keeps = request.skipna and request.gaps == "keep"
     operator = operators.KeepGaps(operator) if keeps and has_nan(source) else operator
-    if not masked:
-        return operator
-    return (
-        operators.SkipMasked(operator, keeps)
-        if request.skipna
-        else operators.StopAtMasked(operator)
-    )
+    if masked and not request.skipna:
+        return operators.StopAtMasked(operator)
+    return operators.SkipMasked(operator, keeps) if masked else operator
 
 
 def _operator(request: Request, source: np.dtype, has_start: bool) -> Operator:

@@ -21,8 +21,7 @@ Labelled: TypeAlias = pd.Series | pd.DataFrame
 
 _AXIS_NAMES = {"index": 0, "rows": 0, "columns": 1}
 _REFUSALS = (TypeError, ValueError, NotImplementedError)
-# Of more blocks than this, those with so few elements take longer to call for than to copy.
-_MANY, _SMALL = 2, 1 << 14
+_SMALL = 1 << 14  # a block of so few elements is quicker to copy than to make a call for
 
 
 def axis_number(axis: object, ndim: int) -> int:
@@ -47,7 +46,7 @@ def select(obj: Labelled, numeric_only: object) -> Labelled:
 def _batches(obj: Labelled) -> list[list[Any]]:
     """Return the blocks in groups that are worth one call each."""
     blocks = obj._mgr.blocks
-    if len(blocks) <= _MANY or len(obj) > _SMALL:
+    if len(blocks) <= 2 or len(obj) > _SMALL:
         return [[block] for block in blocks]
     groups: dict[Any, list[Any]] = {}
     for block in blocks:

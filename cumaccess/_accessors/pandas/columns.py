@@ -45,7 +45,7 @@ class Column:
         return request
 
     def numbers(self, values: Any) -> Numbers:
-        """Return an array's memory. It is writable only if it is a copy or pandas' own."""
+        """Return an array's data and mask, which are its own memory if possible."""
         return values, None
 
     def is_copied(self, values: Any) -> bool:

@@ -51,10 +51,8 @@ def _reduce_series(request: Request, series: pd.Series) -> Any:
 
 def _prepare(request: Request, batch: Batch, axis: int | None = -1) -> Prepared | None:
     """Return the work for a 1-D array of results, unless it is for pandas' own method."""
-    request, column = (
-        request._replace(keepdims=True),
-        column_for(batch.arrays[0], request.operation),
-    )
+    request = request._replace(keepdims=True)
+    column = column_for(batch.arrays[0], request.operation)
     if request.operation.locates:
         data = batch.numbers(column) if column else np.vstack(list(map(ranks, batch.arrays)))
         return request.prepare(data, axis).then(np.ravel)
@@ -93,7 +91,7 @@ def _reduce_across(request: Request, frame: pd.DataFrame, axis: int | None) -> A
     else:
         alike = blocks.dtypes_of(frame) == {common}
         rows = Batch(blocks.column_arrays(frame if alike else frame.astype(common)), stacked=True)
-    if work := rows and _prepare(request, rows, axis and 0):
+    if work := rows and _prepare(request, rows, None if axis is None else 0):
         return work() if axis else work()[0]
     result = _pandas_own(request, frame, axis)
     return result if axis is None else result.array

@@ -20,9 +20,9 @@ def round_numbers(request: Request, obj: Host, keep_attrs: object) -> Any:
         if kind_of(variable.dtype) not in "iufc":
             return None
         if (series := variables.as_series(variable)) is not None:
-            rounded = pandas_rounding.round_numbers(request, series).array
-            column = xr.Variable(variable.dims or "scalar", rounded, variable.attrs)
-            return lambda: column if variable.ndim else column[0]
+            rounded = pandas_rounding.round_numbers(request, series)
+            data = rounded.array if variable.ndim else rounded.to_numpy()[0]
+            return lambda: variables.with_data(variable, data)
         if variable.dtype.kind == "c" and request.mode == "half_even" and request.engine != "cuda":
             return lambda: variables.with_data(variable, variable.data.round(request.decimals))
         job = request.prepare(variable.data, name="the data")
