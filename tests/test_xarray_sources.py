@@ -152,7 +152,10 @@ def test_time_zones_and_categories_in_a_dataset():
         assert values_of(dataset.cum.sum()[name]) == list(values)
 
 
-def test_a_nullable_scalar():
-    scalar = pd.DataFrame({"sold": pd.array([17], "Int64")}).to_xarray()["sold"][0]
-    assert scalar.cum.reduce.sum().values == 17
-    assert scalar.cum.floor(-1).values == 10
+@pytest.mark.parametrize("dtype", ["Int64", "Float64"])
+def test_a_nullable_scalar(dtype):
+    dataset = pd.DataFrame({"sold": pd.array([17, None], dtype)}).to_xarray()
+    known, missing = dataset["sold"][0], dataset["sold"][1]
+    assert (known.cum.reduce.sum().values, missing.cum.reduce.sum().values) == (17, 0)
+    assert known.cum.floor(-1).values == dataset.isel(index=0).cum.floor(-1)["sold"].values == 10
+    assert np.isnan(missing.cum.floor(-1).values)

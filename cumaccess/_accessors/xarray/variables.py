@@ -94,6 +94,8 @@ def as_series(variable: xr.Variable) -> pd.Series | None:
     """Return a variable that holds one of pandas' own arrays, such as Int64, as a Series."""
     if isinstance(variable.dtype, np.dtype) or variable.ndim > 1:
         return None
+    if variable.ndim == 0:  # xarray makes such an array without an axis, which pandas cannot read
+        return pd.Series(variable.values.reshape(1))
     return pd.Series(getattr(variable.data, "array", variable.data), copy=False)
 
 
