@@ -141,10 +141,11 @@ class OldExporter(Exporter):
 
 
 def test_an_array_api_library_gets_its_own_kind():
-    x = pytest.importorskip("array_api_strict").asarray([[1, 2], [3, 4]]).T
+    xp = pytest.importorskip("array_api_strict")
+    x = xp.asarray([[1, 2], [3, 4]]).T
     result = ca.cumsum(x, 1)
     assert type(result) is type(x)
-    assert np.from_dlpack(result).tolist() == [[1, 4], [2, 6]]
+    assert xp.all(result == xp.asarray([[1, 4], [2, 6]]))
 
 
 @pytest.mark.parametrize("exporter", [Exporter, OldExporter])
@@ -159,12 +160,20 @@ def test_a_bare_producer_gets_numpy_and_its_memory_back(exporter):
     assert alive() is None
 
 
+def test_a_read_only_producer_is_never_written_to():
+    x = np.ones(2)
+    x.flags.writeable = False
+    with pytest.raises(TypeError, match="out cannot share its memory"):
+        ca.cumsum(np.ones(2), out=OldExporter(x))
+    if np.lib.NumpyVersion(np.__version__) >= "2.1.0":  # which can export it as read-only
+        with pytest.raises(ValueError, match="out must be writable"):
+            ca.cumsum(Exporter(x), out=Exporter(x))
+
+
 def test_producers_that_are_refused():
-    frozen, with_units, elsewhere = (Exporter(np.ones(2)) for _ in range(3))
-    frozen.array.flags.writeable, with_units.units = False, "mm"
+    with_units, elsewhere = Exporter(np.ones(2)), Exporter(np.ones(2))
+    with_units.units = "mm"
     elsewhere.__dlpack_device__ = lambda: (8, 0)
-    with pytest.raises(ValueError, match="out must be writable"):
-        ca.cumsum(frozen, out=frozen)
     with pytest.raises(TypeError, match="Exporter"):
         ca.cumsum(with_units)
     with pytest.raises(TypeError, match="x must be on the CPU or on CUDA"):

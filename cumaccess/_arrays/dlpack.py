@@ -98,7 +98,7 @@ def borrow(x: Any, stream: int | None) -> tuple[Outline, int, bool]:
     keywords = {} if stream is None else {"stream": stream}
     try:
         capsule = x.__dlpack__(**keywords, max_version=(1, 0))
-    except TypeError:  # a producer from before version 1
+    except (TypeError, NotImplementedError):  # a producer from before version 1
         capsule = x.__dlpack__(**keywords)
     name = _capsule_name(capsule)
     pointer = _capsule_pointer(capsule, name)
