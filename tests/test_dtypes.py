@@ -62,8 +62,9 @@ def test_halves_across_blocks_and_tiles(engine, name, skipna, dtype):
         (bfloat16, [2.0**-133, 2.0**-133, np.nan], [2.0**-133, 2.0**-132, np.nan]),
     ],
 )
-def test_half_totals_round_once(scan, dtype, x, right):
-    assert_same(scan("cumsum", np.array(x, dtype)).astype(float), np.array(right, float))
+def test_half_totals_round_once(engine, dtype, x, right):
+    # Not on the simulator: it converts with ml_dtypes, which before 0.7 rounds twice.
+    assert_same(engine("cumsum", np.array(x, dtype)).astype(float), np.array(right, float))
 
 
 @halves
