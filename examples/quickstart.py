@@ -13,7 +13,8 @@ DATA = Path(__file__).parent / "data"
 
 
 def _milliseconds(call: Callable[[], object]) -> float:
-    return 1000 * min(timeit.repeat(call, number=1, repeat=4))  # the first call compiles
+    # The first call compiles, and on a virtual machine the next few may wait for fresh pages.
+    return 1000 * min(timeit.repeat(call, number=1, repeat=10))
 
 
 print("pandas: US jobs (data: US Bureau of Labor Statistics)")
