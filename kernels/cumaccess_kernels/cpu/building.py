@@ -17,6 +17,7 @@ import numpy as np
 from ..compiler.caching import compile_cached
 from ..compiler.memory import load
 from ..compiler.tracing import nested, signature_of, traced
+from ..compiler.values import builder
 from ..forking import compiling
 from ..operators import Values
 
@@ -24,14 +25,22 @@ Kernel: TypeAlias = Callable[..., None]  # takes every number of its arguments, 
 
 
 def arguments(*kinds: Any) -> Callable[[int], tuple[Any, ...]]:
-    """Return a function by which a kernel reads its arguments, given their annotations."""
+    """Return a kernel's first step, which reads arguments of these annotations."""
 
     @traced
     def read(address: Values) -> tuple[Any, ...]:
+        _align_frame()
         numbers = (load(address + 8 * index, np.dtype(np.int64)) for index in count())
         return tuple(nested(kind, numbers) for kind in kinds)
 
     return read
+
+
+def _align_frame() -> None:
+    """Keep vectors that spill to the stack from straddling cache lines, which can halve speed."""
+    attributes = builder.get().function.attributes
+    attributes.alignstack = 64
+    attributes.add("noinline")  # llvmlite leaves the alignment out if it stands alone
 
 
 def build(kernel: Callable[[int], None], variant: object) -> Kernel:
