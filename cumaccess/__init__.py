@@ -8,6 +8,7 @@ from ._options import set_options
 from ._reductions.functions import argmax, argmin, max, min, prod, sum
 from ._rounding.functions import ceil, floor, round, trunc
 from ._scans.functions import cumargmax, cumargmin, cummax, cummin, cumprod, cumsum
+from ._scans.statistics import cumcount, cummean, cumstd, cumvar, drawdown, logcumsumexp, streak
 from ._version import __version__ as __version__
 
 __all__ = [
@@ -16,16 +17,23 @@ __all__ = [
     "ceil",
     "cumargmax",
     "cumargmin",
+    "cumcount",
     "cummax",
+    "cummean",
     "cummin",
     "cumprod",
+    "cumstd",
     "cumsum",
+    "cumvar",
+    "drawdown",
     "floor",
+    "logcumsumexp",
     "max",
     "min",
     "prod",
     "round",
     "set_options",
+    "streak",
     "sum",
     "trunc",
 ]

@@ -26,11 +26,30 @@ _PARAMETERS = {
     "reverse": """bool
     Whether to scan from the end.""",
     "exclusive": """bool
-    Whether each result leaves its own element out. Sums then start at 0, products at 1, and the
-    rest at missing, so that minima and maxima of integers need `initial`.""",
+    Whether each result leaves its own element out. Sums, counts and streaks then start at 0,
+    products at 1, `logcumsumexp` at -inf, and the rest at missing, so that minima and maxima of
+    integers need `initial`.""",
     "initial": """scalar or array_like, optional
-    A value taken in before the first element: one for all lanes, or one for each. It must fit
-    the result's dtype. On an accessor, a labelled one is aligned by its labels.""",
+    A value taken in before the first element of each lane, group and run: one for all lanes, or
+    one for each. It must fit the result's dtype. On an accessor, it is aligned by its labels.""",
+    "by": """array_like or list of them, optional
+    Keys along the axis. Each group is scanned apart, and a missing key gives a missing result.
+    Accessors also take `pd.Grouper` and the names of columns, levels and coordinates, such as
+    "time.month". A column that is named is left out of the result.""",
+    "reset": """array_like of bool, optional
+    True starts a new run at that element, in its own group. It is 1-D along the axis, or broadcasts
+    to the data. Accessors also take a name as for `by` or, failing that, a frequency: "YS-OCT".""",
+    "lower": """scalar, optional
+    The total is raised to this at every step. It must fit the result's dtype.""",
+    "upper": """scalar, optional
+    The total is lowered to this at every step. It must fit the result's dtype.""",
+    "decay": """float or array_like, optional
+    Makes each step ``y = decay * y + x``, and the result float. An array is shaped as `reset` is.
+    It cannot be combined with `lower` or `upper`.""",
+    "ddof": """int
+    The divisor is the count less this. Until that is positive, the result is missing.""",
+    "relative": """bool
+    Whether to give ``x / peak - 1``, or else ``x - peak``.""",
     "dtype": """dtype, optional
     The dtype of the result, to which the input is cast first. By default, bool and small
     integers give 64-bit integers.""",

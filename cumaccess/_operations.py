@@ -1,4 +1,4 @@
-"""The operations that scans and reductions share."""
+"""The table of operations, for scans and reductions."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,14 +21,27 @@ class Operation(NamedTuple):
     name: str
     operator: _Maker
     kinds: str  # of the dtypes for which it has a meaning
-    # A total widens bool and small integers. On an accessor, a label is that of a position.
-    result: Literal["total", "value", "position", "label"]
-    ufunc: np.ufunc
+    # A total widens bool and small integers, and a fall gives them a sign too. On an accessor, a
+    # label is that of a position.
+    result: Literal["total", "value", "position", "label", "count", "float", "fall"]
+    neutral: bool = False  # whether it has a result for no values, as a sum has 0
+    differentiable: bool = False
+    ufunc: np.ufunc | None = None  # of a total that can wrap
 
     @property
     def locates(self) -> bool:
         """Whether it tells where an extreme lies."""
         return self.result in ("position", "label")
+
+    @property
+    def compares(self) -> bool:
+        """Whether it needs no more of the values than their order."""
+        return self.locates or self.result == "value"
+
+    @property
+    def keeps_masks(self) -> bool:
+        """Whether its result for masked data is masked. Positions and counts are plain."""
+        return not self.locates and self.result != "count"
 
     @property
     def unlabelled(self) -> "Operation":
@@ -41,16 +54,24 @@ class Operation(NamedTuple):
 
     def result_dtype(self, source: np.dtype) -> np.dtype:
         """Return the dtype that NumPy would give."""
-        if self.locates:
+        if not self.keeps_masks:
             return np.dtype(np.int64)
-        if self.result == "total" and source.kind in "biu":
-            return np.dtype(np.uint64 if source.kind == "u" else np.int64)
-        return native(source)
+        if self.result == "fall" and source.kind == "M":
+            return np.dtype(native(source).str.replace("M8", "m8"))
+        if self.result == "value" or source.kind not in "biu":
+            return native(source)
+        if self.result == "float":
+            return np.dtype(np.float64)
+        return np.dtype(np.uint64 if source.kind == "u" and self.result == "total" else np.int64)
 
     def operator_for(self, result: np.dtype, probe: bool) -> Operator:
-        """Return the operator for a total or an extreme or, as a `probe`, for its overflowing."""
+        """Return the operator for a dtype of results or, as a `probe`, for their overflowing."""
         dtype = for_kernels(result)
-        return operators.Overflows(dtype, self.ufunc) if probe else self.operator(dtype)
+        if probe and self.ufunc:
+            return operators.Overflows(dtype, self.ufunc)
+        if dtype.kind == "m" and self.result == "total":
+            return operators.OfDurations(self.operator(np.dtype(np.int64)))
+        return self.operator(dtype)
 
     def locator(self, source: np.dtype, skips: bool, later: bool, length: int) -> Operator:
         """Return the operator that finds a position among `length`."""
@@ -61,24 +82,35 @@ class Operation(NamedTuple):
 
 
 def _sum(dtype: np.dtype) -> Operator:
-    special = {"c": operators.ComplexSum, "m": operators.DurationSum}
-    return special.get(dtype.kind, operators.Sum)(dtype)
+    return operators.ComplexSum(dtype) if dtype.kind == "c" else operators.Sum(dtype)
 
 
 def _product(dtype: np.dtype) -> Operator:
     return operators.ComplexProduct(dtype) if dtype.kind == "c" else operators.Product(dtype)
 
 
-SUM = Operation("sum", _sum, "biufcm", "total", np.add)
-PROD = Operation("prod", _product, "biufc", "total", np.multiply)
-MIN = Operation("min", operators.Minimum, "biufmM", "value", np.minimum)
-MAX = Operation("max", operators.Maximum, "biufmM", "value", np.maximum)
-ARGMIN = MIN._replace(name="argmin", result="position")
-ARGMAX = MAX._replace(name="argmax", result="position")
-IDXMIN = MIN._replace(name="idxmin", result="label")
-IDXMAX = MAX._replace(name="idxmax", result="label")
+SUM = Operation("sum", _sum, "biufcm", "total", neutral=True, differentiable=True, ufunc=np.add)
+PROD = SUM._replace(name="prod", operator=_product, kinds="biufc", ufunc=np.multiply)
+MIN = Operation("min", operators.Minimum, "biufmM", "value", differentiable=True)
+MAX = MIN._replace(name="max", operator=operators.Maximum)
+ARGMIN = Operation("argmin", operators.Minimum, "biufmM", "position")
+ARGMAX = Operation("argmax", operators.Maximum, "biufmM", "position")
+IDXMIN = ARGMIN._replace(name="idxmin", result="label")
+IDXMAX = ARGMAX._replace(name="idxmax", result="label")
 MAGNITUDES = SUM._replace(operator=operators.Magnitudes)
 POSITION_OF = {MIN: ARGMIN, MAX: ARGMAX}
+
+# Scans only.
+CLAMPED = SUM._replace(operator=operators.ClampedSum, kinds="biufm", ufunc=None)
+DECAYED = CLAMPED._replace(operator=operators.DecayedSum, kinds="biuf", result="float")
+LOGSUMEXP = DECAYED._replace(name="logsumexp", operator=operators.LogSumExp)
+COUNT = Operation("count", operators.Count, "biufcmM", "count", neutral=True)
+STREAK = Operation("streak", operators.Streak, "biuf", "count", neutral=True)
+MEAN = Operation("mean", operators.Mean, "biuf", "float")
+VAR = Operation("var", operators.Variance, "biuf", "float")
+STD = Operation("std", operators.Deviation, "biuf", "float")
+DRAWDOWN = Operation("drawdown", operators.Drawdown, "biufmM", "fall")
+RELATIVE_DRAWDOWN = Operation("drawdown", operators.RelativeDrawdown, "biuf", "float")
 
 
 def check_source(operation: Operation, dtype: np.dtype, function: str) -> None:

@@ -12,7 +12,7 @@ from ._prepare import Prepared, Rules
 
 def may_not_wrap(operation: Operation, rules: Rules, dtype: np.dtype) -> bool:
     """Tell whether a result must be checked."""
-    return dtype.kind in ("ium" if rules.overflow else "m") and operation.result == "total"
+    return dtype.kind in ("ium" if rules.overflow else "m") and operation.ufunc is not None
 
 
 def on_host(job: Prepared) -> Any:

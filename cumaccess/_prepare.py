@@ -17,6 +17,7 @@ from . import _engines, _options
 from ._arrays import Array, MaskedArray, is_tensor
 from ._checks import Engine
 from ._operations import Operation
+from ._sides import Beside
 
 _Check = TypeVar("_Check", bound=Callable[..., Any])
 
@@ -55,13 +56,14 @@ class Prepared(NamedTuple):
     dtype: np.dtype  # of the result
     source: Array
     seeds: np.ndarray | None
+    sides: tuple[Beside, ...]
     out: Array | None
     engine: Engine | None
     steps: tuple[Callable[[Any], Any], ...] = ()  # that the result goes through
 
     def __call__(self, room: Array | None = None) -> Any:
-        job, dtype, source, seeds, out, engine, steps = self
-        target = _engines.run(job, dtype, source, seeds, out, engine, room)
+        job, dtype, source, seeds, sides, out, engine, steps = self
+        target = _engines.run(job, dtype, source, seeds, sides, out, engine, room)
         if out and out.after_write:
             out.after_write()
         result = None if out else target.container()
@@ -85,15 +87,15 @@ class Prepared(NamedTuple):
         return self if out is None else self.then(lambda _: out)
 
 
-def has_gradient(operation: Operation, dtype: np.dtype | None, x: Any, initial: Any = None) -> bool:
+def has_gradient(operation: Operation, dtype: np.dtype | None, x: Any, *others: Any) -> bool:
     """Tell whether PyTorch should record a call. Otherwise `adapt` refuses what requires that."""
-    if not (is_tensor(x) and (x.requires_grad or getattr(initial, "requires_grad", False))):
+    if not (is_tensor(x) and any(getattr(each, "requires_grad", False) for each in (x, *others))):
         return False
     from ._arrays.pytorch import check_tensor
 
     check_tensor(x, "x")
     inexact = x.is_floating_point() or x.is_complex() if dtype is None else kind_of(dtype) in "fc"
-    return inexact and not operation.locates
+    return inexact and operation.differentiable
 
 
 def check_out(target: Array, source: Array, job: Job, dtype: np.dtype, masked: bool) -> None:

@@ -6,9 +6,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import cumaccess as ca
+from cumaccess._arrays import HostArray
+from cumaccess_kernels.cpu import pool
 from cumaccess_kernels.cuda import support
+from cumaccess_kernels.jobs import Scan
 
 from .support.backends import Backend, Cupy, Jax, Torch
+from .support.interpreter import interpret
+from .support.tiers import exhaustive
 
 # JAX would take most of the GPU in each process.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -30,6 +35,16 @@ def pytest_addoption(parser):
         help="fail, rather than skip, without a GPU, CuPy, PyTorch and JAX",
     )
     parser.addoption("--exhaustive", action="store_true", help="run the slow cases too")
+    parser.addoption(
+        "--seeds", type=int, default=3, help="random cases for each scan; most compile a kernel"
+    )
+
+
+def pytest_generate_tests(metafunc):
+    if "costly_seed" in metafunc.fixturenames:
+        metafunc.parametrize(
+            "costly_seed", [0, *exhaustive(*range(1, metafunc.config.getoption("seeds")))]
+        )
 
 
 def pytest_collection_modifyitems(config, items):
@@ -102,6 +117,26 @@ def simulator(cuda_compiler, monkeypatch):
     from .support.simulator import Simulator
 
     return Simulator(monkeypatch)
+
+
+@pytest.fixture
+def interpreted(monkeypatch):
+    """Run scans of host data as NumPy code. That tests all but the engines, with no compiling."""
+    compiled = HostArray.run
+
+    def run(array, job, operands):
+        return interpret(job, operands) if isinstance(job, Scan) else compiled(array, job, operands)
+
+    monkeypatch.setattr(HostArray, "run", run)
+    return Backend()
+
+
+@pytest.fixture
+def eager_threads(monkeypatch):
+    """Share even small work among three threads."""
+    monkeypatch.setattr(pool, "ELEMENTS_PER_THREAD", 1)
+    with ca.set_options(threads=3):
+        yield
 
 
 def _backend(request):

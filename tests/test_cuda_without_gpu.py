@@ -8,15 +8,22 @@ import pytest
 
 import cumaccess as ca
 from cumaccess_kernels.dtypes import BFLOAT16, TICKS
+from cumaccess_kernels.jobs import Side
 from cumaccess_kernels.layout import Extent
 from cumaccess_kernels.operators import (
+    ClampedSum,
     ComplexProduct,
+    DecayedSum,
+    Deviation,
     KeepGaps,
+    LogSumExp,
     Maximum,
     Minimum,
     MissingUntilSeen,
     Position,
     Product,
+    Restarted,
+    RestartedInReverse,
     Resumed,
     Skip,
     SkipMasked,
@@ -26,6 +33,7 @@ from cumaccess_kernels.operators import (
 from cumaccess_kernels.operators.words import packed_dtype
 
 from .support.reference import assert_same, contest, sample
+from .support.tiers import exhaustive
 
 F2, F4, F8, I4, I8, BOOL, C8 = map(np.dtype, "efdiq?F")
 
@@ -42,7 +50,6 @@ KINDS = [
     (MissingUntilSeen(Maximum(F8)), F8, True, (12, 0)),
     (Maximum(BOOL), BOOL, False, (9, 0)),
     (KeepGaps(Position(Maximum(F4, "loses"), True, I4)), F4, False, (9, 0)),
-    (SkipMasked(Sum(BFLOAT16)), BFLOAT16, False, (7, 5)),
     (KeepGaps(Skip(ComplexProduct(C8))), C8.newbyteorder(), False, (7, 5)),
     (Maximum(TICKS, "loses"), TICKS, False, (12, 0)),
 ]
@@ -52,11 +59,15 @@ KINDS = [
 def ptx_of(cuda_compiler, monkeypatch):
     from cumaccess_kernels.compiler.tracing import signature_of
 
-    def compile_kernel(kernel, resources, capability):
+    def compile_kernel(define, variant, capability):
+        kernel, resources = define(variant), variant.resources
         card = SimpleNamespace(compute_capability=capability)
         monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
         ptx, _ = cuda_compiler.compile_ptx(
-            kernel, signature_of(kernel), cc=capability, launch_bounds=resources[:2]
+            kernel,
+            signature_of(kernel, len(variant.sides)),
+            cc=capability,
+            launch_bounds=resources[:2],
         )
         assert ".entry" in ptx
         assert ".local" not in ptx
@@ -75,8 +86,50 @@ def test_scans_compile(ptx_of, operator, source, exclusive, capability):
 
     row = tuning.tuning_for(capability, Extent(1, 2**20, 1))
     built = variant.Variant(operator, source, exclusive, row)
-    ptx = ptx_of(kernel.define(built), built.resources, capability)
+    ptx = ptx_of(kernel.define, built, capability)
     assert all(re.search(each, ptx) for each in (WIDE_LOAD, WIDE_STORE, "shfl.sync"))
+
+
+RESETS, OPENS, ORDER = Side("resets", BOOL), Side("opens", BOOL), Side("order", I4)
+BOUNDS = Side("lower", F4, True), Side("upper", F4, True)
+
+
+@pytest.mark.parametrize(
+    ("operator", "source", "sides", "capability"),
+    [
+        (SkipMasked(Sum(BFLOAT16)), BFLOAT16, [Side("masked", BOOL)], (7, 5)),
+        (Restarted(ClampedSum(F4), False), F4, [*BOUNDS, OPENS, ORDER], (9, 0)),
+        *exhaustive(
+            (
+                RestartedInReverse(Deviation(F8), False),
+                F8,
+                [Side("ddof", F8, True), RESETS],
+                (7, 5),
+            ),
+            (Skip(LogSumExp(F4)), F4, [], (12, 0)),
+            (DecayedSum(F8), F8, [Side("decay", F4)], (8, 6)),
+        ),
+    ],
+    ids=str,
+)
+def test_scans_with_sides_compile(ptx_of, operator, source, sides, capability):
+    from cumaccess_kernels.cuda.scan import kernel, tuning, variant
+
+    row = tuning.tuning_for(capability, Extent(1, 2**20, 1))
+    built = variant.Variant(operator, source, False, row, tuple(sides))
+    assert re.search(WIDE_STORE, ptx_of(kernel.define, built, capability))
+
+
+@pytest.mark.parametrize(
+    ("key", "index", "capability"), [(F2, I4, (7, 5)), (I8, I8, (12, 0))], ids=str
+)
+def test_groups_compile(ptx_of, key, index, capability):
+    from cumaccess_kernels.cuda.building import Resources
+    from cumaccess_kernels.cuda.groups import keys, marks, sorting
+
+    built = keys.Variant(key, index, index == I8, Resources(32, 16, 2**14))
+    assert "red.relaxed" in ptx_of(marks.define, built, capability)
+    assert "match.any" in ptx_of(sorting.define, built, capability)
 
 
 ARGMIN = Position(Minimum(F4), False, I4)
@@ -96,7 +149,7 @@ def test_reductions_compile(ptx_of, operator, source, form, capability):
     from cumaccess_kernels.cuda.reduce import kernel, variant
 
     built = variant.Variant(operator, source, variant.Form(*form), 256)
-    ptx = ptx_of(kernel.define(built), built.resources, capability)
+    ptx = ptx_of(kernel.define, built, capability)
     assert "shfl.sync" in ptx
     assert isinstance(operator, Resumed) or re.search(WIDE_LOAD, ptx)
 
@@ -110,7 +163,7 @@ def test_rounding_compiles(ptx_of, dtype, mode, decimals, capability):
     from cumaccess_kernels.cuda import elementwise
 
     built = elementwise.Variant(rounding(dtype, mode, decimals)[0], dtype, 256)
-    ptx = ptx_of(elementwise.define(built), built.resources, capability)
+    ptx = ptx_of(elementwise.define, built, capability)
     assert all(re.search(each, ptx) for each in (WIDE_LOAD, WIDE_STORE))
 
 

@@ -12,6 +12,7 @@ from cumaccess import _engines
 from cumaccess._arrays import adapt
 from cumaccess_kernels.jobs import Scan
 from cumaccess_kernels.operators import (
+    Element,
     KeepGaps,
     Maximum,
     Minimum,
@@ -53,11 +54,11 @@ def test_laws(operator, data):
     values = data.draw(arrays(dtype, (3, 4), elements=elements(dtype)))
 
     def shown(*states):
-        result = operator.finish(reduce(operator.combine, states), values[2])
+        result = operator.finish(reduce(operator.combine, states), Element(values[2]))
         return np.where(np.isnan(result), result.dtype.type(7), result).tobytes()
 
     with np.errstate(all="ignore"):
-        a, b, c = (operator.lift(row, np.full(4, i)) for i, row in enumerate(values))
+        a, b, c = (operator.lift(Element(row, np.full(4, i))) for i, row in enumerate(values))
         assert shown(a, b, c) == shown(a, operator.combine(b, c))
         assert shown(a) == shown(operator.identity, a) == shown(a, operator.identity)
         assert shown(a) == shown(from_words(operator, to_words(a)))
@@ -65,7 +66,7 @@ def test_laws(operator, data):
         scrambled = operator.merge(b, operator.combine(a, c))  # may give the other zero
         assert_same(
             *(
-                operator.finish(s, values[2])
+                operator.finish(s, Element(values[2]))
                 for s in (scrambled, reduce(operator.combine, (a, b, c)))
             )
         )
@@ -76,13 +77,15 @@ def test_laws(operator, data):
 @given(arrays(F8, 50, elements=st.floats(allow_nan=False)))
 def test_a_product_of_one_value_is_that_value(values):
     operator = Product(F8)
-    assert operator.finish(operator.lift(values, 0), values).tobytes() == values.tobytes()
+    assert operator.finish(operator.lift(Element(values)), Element()).tobytes() == values.tobytes()
 
 
 def run(backend, operator, x, axis, reverse):
     source = adapt(backend.view(x), "x")
     job = Scan(operator, x.dtype, x.shape, axis, reverse, False, x.strides, x.strides)
-    return backend.get(_engines.run(job, operator.dtype, source, None, None, backend.engine).array)
+    return backend.get(
+        _engines.run(job, operator.dtype, source, None, (), None, backend.engine).array
+    )
 
 
 def check_custom_operators(backend, shape, axis, reverse):

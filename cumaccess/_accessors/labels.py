@@ -1,9 +1,12 @@
-"""Between labels and positions, for pandas and xarray alike."""
+"""Labels and names in arguments and results, for pandas and xarray alike."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from .._groups import several_keys
 
 
 def positions_of(wanted: pd.Index, given: pd.Index, name: str) -> np.ndarray | slice:
@@ -25,3 +28,26 @@ def with_missing(labels: Any) -> Any:
     if labels.dtype.kind in "SUT" and isinstance(labels, np.ndarray):
         labels = labels.astype(object)
     return pd.api.extensions.take(labels, np.append(np.arange(len(labels)), -1), allow_fill=True)
+
+
+def without_na(values: Any, gap: Any) -> np.ndarray:
+    """Return pandas' bools or numbers as NumPy's, with `gap` for what is missing."""
+    array = np.asarray(values)
+    if array.dtype == object:  # as NA makes it
+        array = np.array(np.where(pd.isna(array), gap, array).tolist()).reshape(array.shape)
+    return array
+
+
+def is_name(key: Any) -> bool:
+    """Tell whether an argument could be the name of a column, a level or a variable."""
+    if isinstance(key, bool | np.bool_ | range | pd.Grouper | pd.offsets.BaseOffset | None):
+        return False
+    return pd.api.types.is_hashable(key) and not (getattr(key, "shape", ()) or callable(key))
+
+
+def listed(by: Any, length: int, is_known: Callable[[Any], bool]) -> list[Any]:
+    """Return the keys in an accessor's `by`. As in pandas, a list may also be a single one."""
+    if not isinstance(by, list):
+        return list(by) if several_keys(by) else [by]
+    keys = (is_known(key) or isinstance(key, pd.Grouper) or several_keys([key]) for key in by)
+    return by if len(by) != length or (by and all(keys)) else [by]

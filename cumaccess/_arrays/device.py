@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cumaccess_kernels.cuda import driver, engine, toolchain
+from cumaccess_kernels.cuda.groups import plan as groups
 from cumaccess_kernels.jobs import Job, Operands
 from cumaccess_kernels.views import Outline, View
 
@@ -33,6 +34,12 @@ class DeviceArray(Array):
 
     def run(self, job: Job, operands: Operands) -> None:
         engine.run(job, operands, self.queue, lambda size: self.allocate((size,), (1,), _BYTE))
+
+    def arrange(self, keys: list[View]) -> dict[str, Array]:
+        """Return the sides for the groups of some keys on this device."""
+        return groups.arrange(
+            keys, self.queue, lambda n, dtype: self.allocate((n,), (dtype.itemsize,), dtype)
+        )
 
     def copy_bytes(self, source: View, target: View) -> None:
         """Copy between two dense views, of which one is this array's, and wait for it."""

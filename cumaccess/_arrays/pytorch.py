@@ -21,7 +21,8 @@ def adapt_tensor(tensor: torch.Tensor, name: str) -> Array:
     if tensor.requires_grad and torch.is_grad_enabled():
         raise TypeError(
             f"{name} requires a gradient, which this call does not have: only sums, products, "
-            "minima and maxima of floats do, without out. Pass .detach() or use torch.no_grad()"
+            "minima, maxima and logcumsumexp of floats do, without out. Pass .detach() or use "
+            "torch.no_grad()"
         )
     # A conjugate view only notes that its memory means something else. Its copy is no `out`.
     resolved = tensor.resolve_conj().resolve_neg()

@@ -18,6 +18,7 @@ from .._checks import ENGINES, TIES, Engine, Ties, check_axes, check_choice, che
 from .._operations import Operation, check_source
 from .._overflow import may_not_wrap, refuse_overflow
 from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests
+from .._sides import mask_of
 
 
 class Request(NamedTuple):
@@ -50,15 +51,17 @@ class Request(NamedTuple):
         source = adapt(x, name)
         target = None if out is None else adapt(out, "out", convert=False)
         axes = check_axes(axis, len(source.shape), several=flat or not self.operation.locates)
-        shape, flags = source.array.shape, source.flags and source.flags.strides
-        job, dtype = _job(self, source.dtype, shape, source.strides, flags, axes if shape else ())
+        shape, sides = source.array.shape, mask_of(source)
+        job, dtype = _job(
+            self, source.dtype, shape, source.strides, bool(sides), axes if shape else ()
+        )
         masked = isinstance(source, MaskedArray) and not self.operation.locates
         if target:
             check_out(target, source, job, dtype, masked)
         if may_not_wrap(self.operation, self.rules, dtype):
             probe = self._replace(probe=True).prepare(x, axis)
             refuse_overflow(probe, self.rules, self.operation.name, dtype)
-        prepared = Prepared(job, dtype, source, None, target, self.engine)
+        prepared = Prepared(job, dtype, source, None, sides, target, self.engine)
         if masked:
             prepared = prepared.masked_by(self._result_mask(source, job))
         return prepared.into(out)
@@ -90,7 +93,7 @@ def _job(
     source: np.dtype,
     shape: tuple[int, ...],
     strides: tuple[int, ...],
-    flags: tuple[int, ...] | None,
+    has_mask: bool,
     axes: tuple[int, ...],
 ) -> tuple[Reduction, np.dtype]:
     """Return the job and the result's dtype."""
@@ -104,13 +107,13 @@ def _job(
         operator = operation.locator(source, request.skipna, request.ties == "last", length)
     else:
         operator = _operator(request, source, dtype)
-    if flags is not None:
+    if has_mask:
         stops = operation.locates and not request.skipna
         operator = operators.StopAtMasked(operator) if stops else operators.SkipMasked(operator)
     stay = [axis for axis in range(len(shape)) if request.keepdims or axis not in axes]
     result = tuple(1 if axis in axes else shape[axis] for axis in stay)
     target = dense_strides(result, tuple(strides[axis] for axis in stay), operator.dtype.itemsize)
-    job = Reduction(operator, for_kernels(source), shape, axes, result, strides, target, flags)
+    job = Reduction(operator, for_kernels(source), shape, axes, result, strides, target)
     return job, BOOL if request.probe else dtype
 
 

@@ -35,7 +35,7 @@ class Request(NamedTuple):
         job = _job(self, source.dtype, source.array.shape, source.array.strides)
         if target:
             check_out(target, source, job, job.operator.dtype, isinstance(source, MaskedArray))
-        prepared = Prepared(job, job.operator.dtype, source, None, target, self.engine)
+        prepared = Prepared(job, job.operator.dtype, source, None, (), target, self.engine)
         if isinstance(source, MaskedArray):
             prepared = prepared.masked_by(None if source.mask is None else source.mask.copy("K"))
         return prepared.into(out)

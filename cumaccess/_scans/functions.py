@@ -1,4 +1,4 @@
-"""The public scans of arrays."""
+"""The public running totals, extremes and positions of arrays."""
 
 from typing import Any
 
@@ -7,8 +7,9 @@ from numpy.typing import DTypeLike
 from .._checks import Engine, Gaps, Ties
 from .._docstrings import documented
 from .._graphs import never_traced
-from .._operations import ARGMAX, ARGMIN, MAX, MIN, PROD, SUM
-from .request import request
+from .._operations import ARGMAX, ARGMIN, MAX, MIN, PROD
+from .given import Given
+from .request import request, sum_for
 
 
 @documented
@@ -22,7 +23,12 @@ def cumsum(
     reverse: bool = False,
     exclusive: bool = False,
     initial: Any = None,
+    by: Any = None,
+    reset: Any = None,
     dtype: DTypeLike | None = None,
+    lower: Any = None,
+    upper: Any = None,
+    decay: Any = None,
     out: Any = None,
     engine: Engine | None = None,
 ) -> Any:
@@ -36,9 +42,14 @@ def cumsum(
            [ 9, 12]])
     >>> ca.cumsum([np.nan, 2, np.nan, 1], skipna=True)
     array([0., 2., 2., 3.])
+    >>> ca.cumsum([1, 2, 3, 4], by=["a", "b", "a", "b"])
+    array([1, 2, 4, 6])
+    >>> ca.cumsum([6, 6, -3, -20, 4], lower=0, upper=10)
+    array([ 6, 10,  7,  0,  4])
     """
-    checked = request(SUM, skipna, gaps, reverse, exclusive, engine, dtype)
-    return checked.run(x, axis, initial, out)
+    given = Given(initial, by, reset, lower, upper, decay)
+    checked = request(sum_for(given), skipna, gaps, reverse, exclusive, engine, dtype)
+    return checked.run(x, axis, given, out)
 
 
 @documented
@@ -52,6 +63,8 @@ def cumprod(
     reverse: bool = False,
     exclusive: bool = False,
     initial: Any = None,
+    by: Any = None,
+    reset: Any = None,
     dtype: DTypeLike | None = None,
     out: Any = None,
     engine: Engine | None = None,
@@ -64,7 +77,7 @@ def cumprod(
     array([1, 2, 6])
     """
     checked = request(PROD, skipna, gaps, reverse, exclusive, engine, dtype)
-    return checked.run(x, axis, initial, out)
+    return checked.run(x, axis, Given(initial, by, reset), out)
 
 
 @documented
@@ -78,6 +91,8 @@ def cummin(
     reverse: bool = False,
     exclusive: bool = False,
     initial: Any = None,
+    by: Any = None,
+    reset: Any = None,
     out: Any = None,
     engine: Engine | None = None,
 ) -> Any:
@@ -91,7 +106,7 @@ def cummin(
     array([3., 3., 1.])
     """
     checked = request(MIN, skipna, gaps, reverse, exclusive, engine)
-    return checked.run(x, axis, initial, out)
+    return checked.run(x, axis, Given(initial, by, reset), out)
 
 
 @documented
@@ -105,6 +120,8 @@ def cummax(
     reverse: bool = False,
     exclusive: bool = False,
     initial: Any = None,
+    by: Any = None,
+    reset: Any = None,
     out: Any = None,
     engine: Engine | None = None,
 ) -> Any:
@@ -116,7 +133,7 @@ def cummax(
     array([5, 5, 5, 4, 4])
     """
     checked = request(MAX, skipna, gaps, reverse, exclusive, engine)
-    return checked.run(x, axis, initial, out)
+    return checked.run(x, axis, Given(initial, by, reset), out)
 
 
 @documented
@@ -130,6 +147,8 @@ def cumargmin(
     reverse: bool = False,
     exclusive: bool = False,
     ties: Ties = "first",
+    by: Any = None,
+    reset: Any = None,
     out: Any = None,
     engine: Engine | None = None,
 ) -> Any:
@@ -143,7 +162,7 @@ def cumargmin(
     array([0, 1, 2, 2])
     """
     checked = request(ARGMIN, skipna, gaps, reverse, exclusive, engine, ties=ties)
-    return checked.run(x, axis, None, out)
+    return checked.run(x, axis, Given(None, by, reset), out)
 
 
 @documented
@@ -157,6 +176,8 @@ def cumargmax(
     reverse: bool = False,
     exclusive: bool = False,
     ties: Ties = "first",
+    by: Any = None,
+    reset: Any = None,
     out: Any = None,
     engine: Engine | None = None,
 ) -> Any:
@@ -168,4 +189,4 @@ def cumargmax(
     array([-1,  1,  2,  2,  4])
     """
     checked = request(ARGMAX, skipna, gaps, reverse, exclusive, engine, ties=ties)
-    return checked.run(x, axis, None, out)
+    return checked.run(x, axis, Given(None, by, reset), out)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cumaccess_kernels.dtypes import for_kernels, has_nan, kind_of, nan_of
-from cumaccess_kernels.operators import Operator
+from cumaccess_kernels.operators import Element, Operator
 from cumaccess_kernels.operators.base import choose
 from cumaccess_kernels.operators.words import pack
 
@@ -33,7 +33,7 @@ class Initial(NamedTuple):
         """Return packed states, with a last axis for the words."""
         values = self.values.view(for_kernels(self.values.dtype))
         with np.errstate(all="ignore"):
-            state = operator.lift((values, np.False_) if operator.flagged else values, np.int64(-1))
+            state = operator.lift(Element(values))
         if self.absent.any():
             state = choose(self.absent, operator.empty, state)
         return pack(state, values.shape)
@@ -43,16 +43,27 @@ def check_initial(
     initial: Any, dtype: np.dtype, shape: tuple[int, ...], axis: int, masked: bool
 ) -> Initial:
     """Return `initial` in the result's dtype. Only if the data are `masked` can any stay absent."""
-    values, absent = _values(initial)
-    present = _checked(values[~absent], dtype)
+    values, absent = _values("initial", initial)
+    present = _checked("initial", values[~absent], dtype)
     fitted = fitted_shape(values.shape, shape, axis)
     cast = np.zeros(values.shape, dtype)
-    cast[~absent] = _cast(present, dtype)
+    cast[~absent] = _cast("initial", present, dtype)
     if absent.any() and not masked:
         if not has_nan(dtype):
             raise ValueError(f"initial must fit the result's dtype, {dtype}, so cannot be missing")
         cast[absent], absent = nan_of(dtype), np.zeros_like(absent)
     return Initial(cast.reshape(fitted), absent.reshape(fitted))
+
+
+def check_scalar(name: str, given: Any, dtype: np.dtype) -> np.generic:
+    """Return an argument that must be one value of the result's dtype, and not a missing one."""
+    values, absent = _values(name, given)
+    if values.ndim:
+        raise ValueError(f"{name} must be a scalar, not of shape {values.shape}")
+    (value,) = _cast(name, _checked(name, values.ravel(), dtype), dtype)
+    if absent or np.isnan(value):
+        raise ValueError(f"{name} must be a value or None, not missing")
+    return value
 
 
 def fitted_shape(given: tuple[int, ...], shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
@@ -70,13 +81,11 @@ def fitted_shape(given: tuple[int, ...], shape: tuple[int, ...], axis: int) -> t
     return (*given[:axis], 1, *given[axis:])
 
 
-def _values(initial: Any) -> tuple[np.ndarray, np.ndarray]:
+def _values(name: str, initial: Any) -> tuple[np.ndarray, np.ndarray]:
     if hasattr(type(initial), "cum"):
-        raise TypeError(
-            f"initial must have no labels here, so cannot be a {type(initial).__name__}"
-        )
+        raise TypeError(f"{name} must have no labels here, so cannot be a {type(initial).__name__}")
     if hasattr(initial, "shape") or hasattr(initial, "__dlpack__"):
-        array = adapt(initial, "initial")
+        array = adapt(initial, name)
         values = np.asarray(_engines.to_numpy(array)).reshape(array.array.shape)
         if array.mask is not None:
             return values, array.mask
@@ -85,9 +94,9 @@ def _values(initial: Any) -> tuple[np.ndarray, np.ndarray]:
     return values, np.zeros(values.shape, bool)
 
 
-def _checked(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def _checked(name: str, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Raise unless the values are of the dtype's sort."""
-    name, kinds, types = _ACCEPTED.get(dtype.kind, _REAL)
+    sort, kinds, types = _ACCEPTED.get(dtype.kind, _REAL)
     if kind_of(values.dtype) in kinds:
         return values
     scalars = [_as_numpy(value, dtype) for value in values]
@@ -95,7 +104,8 @@ def _checked(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
         # NumPy counts a timedelta as an integer.
         mistaken = isinstance(value, np.timedelta64) and dtype.kind != "m"
         if mistaken or not isinstance(value, types) or getattr(value, "tzinfo", None):
-            raise TypeError(f"initial must be {name} or an array of them, not {value!r}")
+            several = " or an array of them" * (name == "initial")
+            raise TypeError(f"{name} must be {sort}{several}, not {value!r}")
     return np.array(scalars, dtype.kind + "8") if dtype.kind in "mM" and scalars else values
 
 
@@ -106,7 +116,7 @@ def _as_numpy(value: Any, dtype: np.dtype) -> Any:
     return value.asm8 if value == value else nan_of(dtype)
 
 
-def _cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def _cast(name: str, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Cast values that may round to a float dtype, but must not overflow or lose a fraction."""
     try:
         with np.errstate(all="ignore"):
@@ -124,4 +134,4 @@ def _cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
         misfit = values[~intact][0]
     except (OverflowError, ValueError):
         misfit = values.item() if values.size == 1 else "one of its values"
-    raise ValueError(f"initial must fit the result's dtype, {dtype}, which {misfit} does not")
+    raise ValueError(f"{name} must fit the result's dtype, {dtype}, which {misfit} does not")

@@ -1,18 +1,18 @@
 """From a scan's arguments to its job."""
 
-from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from cumaccess_kernels import operators
-from cumaccess_kernels.dtypes import BOOL, for_kernels, has_nan, native
-from cumaccess_kernels.jobs import Scan
+from cumaccess_kernels.dtypes import for_kernels, kind_of, native
+from cumaccess_kernels.jobs import Scan, Side
 from cumaccess_kernels.operators import Operator
+from cumaccess_kernels.operators.words import packed_dtype
 from cumaccess_kernels.views import dense_strides
 
-from .._arrays import MaskedArray, adapt
+from .. import _engines
+from .._arrays import Array, HostArray, MaskedArray, adapt
 from .._checks import (
     ENGINES,
     GAPS,
@@ -20,17 +20,37 @@ from .._checks import (
     Engine,
     Gaps,
     Ties,
+    as_integer,
     check_axis,
     check_choice,
     check_dtype,
     check_flag,
+    describe_kinds,
 )
-from .._operations import MAGNITUDES, SUM, Operation, check_source
+from .._groups import Groups, keys_in
+from .._operations import (
+    CLAMPED,
+    DECAYED,
+    DRAWDOWN,
+    LOGSUMEXP,
+    MAGNITUDES,
+    RELATIVE_DRAWDOWN,
+    STD,
+    SUM,
+    VAR,
+    Operation,
+    check_source,
+)
 from .._overflow import may_not_wrap, on_host, refuse_overflow
 from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests
 from .._reductions.request import Request as Reduction
+from .._sides import Beside, beside, check_place, constant, mask_of
+from . import assembly
+from .given import NOTHING, Given, check_bounds, check_decay, check_reset
 from .initial import Initial, check_initial
 from .masks import result_mask
+
+_FUNCTIONS = {"logsumexp": "logcumsumexp", "streak": "streak", "drawdown": "drawdown"}
 
 
 class Request(NamedTuple):
@@ -44,28 +64,36 @@ class Request(NamedTuple):
     engine: Engine | None
     dtype: np.dtype | None = None
     ties: Ties = "first"
+    ddof: int = 0
     rules: Rules = Rules()
     probe: bool = False  # whether it finds where the total overflows, and not the total
+    hides_keyless: bool = True  # or else a missing key is one more group
 
     @property
     def name(self) -> str:
         """That of the array function, and of pandas' method."""
-        return "cum" + self.operation.name
+        return _FUNCTIONS.get(self.operation.name) or "cum" + self.operation.name
 
     def result_dtype(self, source: np.dtype) -> np.dtype:
-        """Return the dtype of the result."""
+        """Return the dtype of the result, unless a missing key makes it float64."""
         return self.operation.result_dtype(source) if self.dtype is None else self.dtype
 
-    def run(self, x: Any, axis: object, initial: Any = None, out: Any = None) -> Any:
+    def helper(self, operation: Operation) -> "Request":
+        """Return a plain scan in the same direction, to find out something about this one."""
+        return Request(
+            operation, False, "fill", self.reverse, self.exclusive, self.engine, hides_keyless=False
+        )
+
+    def run(self, x: Any, axis: object, given: Given = NOTHING, out: Any = None) -> Any:
         """Return the scan of an array."""
-        if out is None and has_gradient(self.operation, self.dtype, x, initial):
+        if out is None and has_gradient(self.operation, self.dtype, x, given.initial, given.decay):
             from .gradients import Scan
 
-            return Scan.apply(self, x, axis, initial)
-        return self.prepare(x, axis, initial, out)()
+            return Scan.apply(self, given, axis, x, given.initial, given.decay)
+        return self.prepare(x, axis, given, out)()
 
     def prepare(
-        self, x: Any, axis: object, initial: Any = None, out: Any = None, name: str = "x"
+        self, x: Any, axis: object, given: Given = NOTHING, out: Any = None, name: str = "x"
     ) -> Prepared:
         """Return the scan, ready to run. Errors call `x` by `name`."""
         source = adapt(x, name)
@@ -74,25 +102,56 @@ class Request(NamedTuple):
         widens = self.operation.result == "total" and self.dtype is None
         if in_place and widens and source.dtype.kind in "iu":
             self = self._replace(dtype=native(source.dtype))  # small integers cannot widen
-        index = check_axis(axis, len(source.shape))
-        masked = isinstance(source, MaskedArray) and not self.operation.locates
-        has_start, flags = masked or initial is not None, source.flags and source.flags.strides
-        job, dtype = _job(self, source.dtype, source.shape, source.strides, flags, index, has_start)
+        shape, index = source.shape, check_axis(axis, len(source.shape))
+        masked = isinstance(source, MaskedArray) and self.operation.keeps_masks
+        taken = _taken_in(self, source.dtype)
+        start = None
+        if given.initial is not None:
+            start = check_initial(given.initial, taken, shape, index, masked)
+        if given.by is not None and not isinstance(given.by, Groups):
+            given = given._replace(by=Groups(keys_in(given.by), shape[index]))
+        sides, groups = self._sides(source, index, given, taken, masked)
+        names = tuple([each.side.name for each in sides])
+        if start and given.cuts:
+            names += ("initial",)
+        layout = source.dtype, shape, source.strides, index
+        job, dtype, lifter = _job(self, *layout, names, groups, masked or start is not None)
         if target:
             check_out(target, source, job, dtype, masked)
-        start = seeds = absent = None
-        if initial is not None:
-            total = self.result_dtype(source.dtype)
-            start = check_initial(initial, total, job.shape, index, masked)
-            seeds, absent = start.seeds(job.operator), start.absent
-        guarded = may_not_wrap(self.operation, self.rules, dtype)
-        if guarded and not self._surely_fits(x, start, dtype):
-            probe = self._replace(probe=True).prepare(x, axis, initial)
-            refuse_overflow(probe, self.rules, self.name, dtype)
-        prepared = Prepared(job, dtype, source, seeds, target, self.engine)
+        seeds = start.seeds(lifter) if start else None
+        if seeds is not None and given.cuts:
+            side = Side("initial", packed_dtype(lifter))
+            sides, seeds = (*sides, Beside(side, HostArray(seeds), tuple(range(len(shape))))), None
+        guarded = not self.probe and may_not_wrap(self.operation, self.rules, taken)
+        if guarded and not self._surely_fits(x, start, taken):
+            probe = self._replace(probe=True).prepare(x, axis, given)
+            refuse_overflow(probe, self.rules, self.name, taken)
+        prepared = Prepared(job, dtype, source, seeds, sides, target, self.engine)
         if masked:
-            prepared = prepared.masked_by(result_mask(self, source, index, absent))
+            absent = start.absent if start else None
+            prepared = prepared.masked_by(result_mask(self, source, index, given, absent))
         return prepared.into(out)
+
+    def _sides(
+        self, source: Array, axis: int, given: Given, taken: np.dtype, masked: bool
+    ) -> tuple[tuple[Beside, ...], range]:
+        """Return all the sides but `initial`, and the numbers of the groups."""
+        sides, groups = [*mask_of(source)], range(1)
+        if self.operation in (VAR, STD):
+            sides.append(constant("ddof", np.float64(self.ddof)))
+        if self.operation == CLAMPED:
+            sides += check_bounds(given, taken)
+        if given.cuts or given.decay is not None:
+            workspace = _engines.workspace(source, self.engine)
+            for name, check in ("decay", check_decay), ("reset", check_reset):
+                if (argument := getattr(given, name)) is not None:
+                    sides.append(check(argument, source.shape, axis))
+                    check_place(name, sides[-1].values, workspace)
+            if given.by is not None:
+                found, groups = given.by.arranged(workspace)
+                hides = self.hides_keyless and (self.probe or not masked)  # a mask does it too
+                sides += [beside(k, found[k], [axis]) for k in found if hides or k != "keyless"]
+        return tuple(sides), groups
 
     def _surely_fits(self, x: Any, start: Initial | None, dtype: np.dtype) -> bool:
         """Tell whether a sum is far from overflowing, which is quicker to find than a probe."""
@@ -114,48 +173,49 @@ def request(
     engine: object,
     dtype: Any = None,
     ties: object = "first",
+    ddof: object = 0,
 ) -> Request:
     """Check a scan's keywords."""
+    gaps, lost = check_choice("gaps", gaps, GAPS), as_integer(ddof)
+    if lost is None or not 0 <= lost < 2**63:
+        raise ValueError(f"ddof must be an integer of 0 or more, not {ddof!r}")
     return Request(
         operation,
         check_flag("skipna", skipna),
-        check_choice("gaps", gaps, GAPS),
+        "carry" if gaps == "fill" and operation == LOGSUMEXP else cast(Gaps, gaps),
         check_flag("reverse", reverse),
         check_flag("exclusive", exclusive),
         check_choice("engine", engine, ENGINES),
         check_dtype(dtype),
         check_choice("ties", ties, TIES),
+        lost,
     )
 
 
+def sum_for(given: Given) -> Operation:
+    """Return the sum that takes these arguments."""
+    if given.lower is None and given.upper is None:
+        return SUM if given.decay is None else DECAYED
+    if given.decay is not None:
+        raise ValueError("decay cannot be combined with lower or upper")
+    return CLAMPED
+
+
+def drawdown_for(relative: object) -> Operation:
+    """Return the drawdown that the argument `relative` asks for."""
+    return RELATIVE_DRAWDOWN if check_flag("relative", relative) else DRAWDOWN
+
+
 @lru_cache(maxsize=256)
-def _job(
-    request: Request,
-    source: np.dtype,
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
-    flags: tuple[int, ...] | None,
-    axis: int,
-    has_start: bool,
-) -> tuple[Scan, np.dtype]:
-    """Return the job and the result's dtype. `has_start` is whether `exclusive` can show one."""
-    check_source(request.operation, source, request.name)
-    dtype = BOOL if request.probe else _checked_result(request, source)
-    if request.operation.locates:
-        operator = _locator(request, source, shape[axis], flags is not None)
-    else:
-        if request.rules.skips_nan is not None:
-            request = request._replace(skipna=request.rules.skips_nan, gaps="carry")
-        operator = _operator(request, source, has_start)
-        operator = operator if flags is None else operators.SkipMasked(operator)
-    target = dense_strides(shape, strides, dtype.itemsize)
-    direction = axis, request.reverse, request.exclusive
-    job = Scan(operator, for_kernels(source), shape, *direction, strides, target, flags=flags)
-    return job, dtype
-
-
-def _checked_result(request: Request, source: np.dtype) -> np.dtype:
-    dtype = request.result_dtype(source)
+def _taken_in(request: Request, source: np.dtype) -> np.dtype:
+    """Check the data's dtype, and return that in which `initial` and the bounds are taken."""
+    operation, dtype = request.operation, request.result_dtype(source)
+    sort = {CLAMPED: " with bounds", DECAYED: " with decay"}.get(operation, "")
+    check_source(operation, source, request.name + sort)
+    if sort and kind_of(dtype) not in (kinds := "f" if operation == DECAYED else "iufm"):
+        raise TypeError(f"dtype must be {describe_kinds(kinds)} for a sum{sort}, not {dtype}")
+    if operation == DRAWDOWN and (source.kind == "M" or native(source) == np.uint64):
+        return native(source)  # that of the peak, which the result's cannot hold
     if request.dtype is None or dtype == native(source):
         return dtype
     if source.kind in "mM" or dtype.kind in "mM" or (source.kind == "c" and dtype.kind != "c"):
@@ -164,37 +224,22 @@ def _checked_result(request: Request, source: np.dtype) -> np.dtype:
     return dtype
 
 
-def _locator(request: Request, source: np.dtype, length: int, masked: bool) -> Operator:
-    later = (request.ties == "last") != request.reverse
-    operator = request.operation.locator(source, request.skipna, later, length)
-    keeps = request.skipna and request.gaps == "keep"
-    operator = operators.KeepGaps(operator) if keeps and has_nan(source) else operator
-    if masked and not request.skipna:
-        return operators.StopAtMasked(operator)
-    return operators.SkipMasked(operator, keeps) if masked else operator
-
-
-def _operator(request: Request, source: np.dtype, has_start: bool) -> Operator:
-    """Return the operation's operator, wrapped for no more missing values than can occur."""
-    operator = request.operation.operator_for(request.result_dtype(source), request.probe)
-    can_show_missing = has_nan(operator.dtype)
-    skips = request.skipna and (has_nan(source) or (has_start and can_show_missing))
-    if not isinstance(operator, operators.Extreme):
-        if skips and request.gaps == "carry" and can_show_missing and not request.exclusive:
-            operator = operators.MissingUntilSeen(operator)
-        if skips:
-            operator = operators.Skip(operator)
-    elif skips and request.gaps == "keep" and not request.exclusive:
-        operator = operators.Skip(replace(operator, nan="absent"))  # the start is never shown
-    elif skips:
-        operator = replace(operator, nan="loses")
-    elif request.exclusive and not has_start:
-        if not can_show_missing:
-            raise ValueError(
-                f"{request.name} with exclusive=True starts at a missing value, which {source} "
-                "does not have: give initial as well"
-            )
-        operator = operators.MissingUntilSeen(operator)
-    if skips and request.gaps == "keep" and can_show_missing:
-        operator = operators.KeepGaps(operator)
-    return operator
+@lru_cache(maxsize=256)
+def _job(
+    request: Request,
+    source: np.dtype,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    axis: int,
+    sides: tuple[str, ...],
+    groups: range,
+    has_start: bool,
+) -> tuple[Scan, np.dtype, Operator]:
+    """Return the job, the result's dtype, and the operator that lifts `initial`."""
+    lifter = assembly.for_one_run(request, source, shape[axis], sides, has_start)
+    operator = assembly.for_runs(request, lifter, sides)
+    dtype = request.result_dtype(source) if operator.dtype.kind == "m" else operator.dtype
+    target = dense_strides(shape, strides, dtype.itemsize)
+    direction = axis, request.reverse, request.exclusive
+    job = Scan(operator, for_kernels(source), shape, *direction, strides, target, groups=groups)
+    return job, dtype, lifter

@@ -4,12 +4,31 @@ In each job, `dtype` and `shape` are the source's, and the fields named after op
 The target is the source itself or does not overlap it.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .operators import Elementwise, Operator
+from .dtypes import bits_dtype
+from .operators import Elementwise, Operator, Values
+from .operators.words import WORD, from_bits
 from .views import View
+
+
+class Side(NamedTuple):
+    """An operand that gives each element one more of the fields of an `Element`."""
+
+    name: str
+    dtype: np.dtype
+    constant: bool = False  # whether it is one number, whose bits stand in place of its address
+
+    def read(self, address: Values, load: Callable[[Values, np.dtype], Values]) -> Values:
+        """Return its value in a kernel, by an engine's way to load bits."""
+        if self.constant:
+            return from_bits(address.view(np.uint64), self.dtype)
+        if self.dtype.shape:
+            return [load(address + i * WORD.itemsize, WORD) for i in range(*self.dtype.shape)]
+        return from_bits(load(address, bits_dtype(self.dtype.itemsize)), self.dtype)
 
 
 class Scan(NamedTuple):
@@ -24,7 +43,9 @@ class Scan(NamedTuple):
     source: tuple[int, ...]
     target: tuple[int, ...]
     seeds: tuple[int, ...] | None = None
-    flags: tuple[int, ...] | None = None
+    sides: tuple[Side, ...] = ()
+    beside: tuple[tuple[int, ...], ...] = ()  # the strides of each side
+    groups: range = range(1)  # the values of the side `group`
 
     @property
     def result_shape(self) -> tuple[int, ...]:
@@ -41,7 +62,8 @@ class Reduction(NamedTuple):
     result_shape: tuple[int, ...]  # the other axes in their order, among any of size 1
     source: tuple[int, ...]
     target: tuple[int, ...]
-    flags: tuple[int, ...] | None = None
+    sides: tuple[Side, ...] = ()
+    beside: tuple[tuple[int, ...], ...] = ()
 
 
 class Map(NamedTuple):
@@ -68,4 +90,4 @@ class Operands(NamedTuple):
     source: View
     target: View
     seeds: View | None = None  # the state before each lane's first element
-    flags: View | None = None  # a bool beside each element, for a `flagged` operator
+    sides: tuple[View, ...] = ()

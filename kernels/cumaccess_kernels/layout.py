@@ -39,8 +39,8 @@ class Origins(NamedTuple):
     source: int
     target: int
     seeds: int  # 0 if there are none
-    flags: int
     positions: int
+    sides: tuple[int, ...]
 
 
 class Piece(NamedTuple):
@@ -50,22 +50,27 @@ class Piece(NamedTuple):
     source: Strided
     target: Strided
     seeds: Strided
-    flags: Strided
     positions: Strided  # of the elements on the original axes, rather than in memory
+    sides: tuple[Strided, ...]
+
+    @property
+    def operands(self) -> tuple[Strided, ...]:
+        """All that it locates, in the order of `Origins`."""
+        return (*self[1:-1], *self.sides)
 
     @property
     def numbers(self) -> tuple[int, ...]:
         """All its fields in a row, as a kernel is given them."""
-        return tuple(chain(*self))
+        return tuple(chain(self.extent, *self.operands))
 
     def placed(self, origins: Origins) -> "Piece":
         """Return this piece with absolute addresses."""
-        pairs = zip(self[1:], origins, strict=True)
-        return Piece(self.extent, *(Strided(each[0] + at, *each[1:]) for each, at in pairs))
+        pairs = zip(self.operands, (*origins[:-1], *origins.sides), strict=True)
+        return piece_of(self.extent, (Strided(each[0] + at, *each[1:]) for each, at in pairs))
 
     def part(self, origin: Sequence[Values], extent: Extent) -> "Piece":
         """Return the box of the given extent that starts at `origin`."""
-        return Piece(extent, *(Strided(each.at(*origin), *each[1:]) for each in self[1:]))
+        return piece_of(extent, (Strided(each.at(*origin), *each[1:]) for each in self.operands))
 
     def box(
         self, outer: Values, step: Values, lane: Values, steps: Values, lanes: Values
@@ -77,8 +82,14 @@ class Piece(NamedTuple):
 
     def swapped(self) -> "Piece":
         """Return this piece with its outer and inner axes exchanged."""
-        operands = (Strided(address, i, step, o) for address, o, step, i in self[1:])
-        return Piece(Extent(*reversed(self.extent)), *operands)
+        operands = (Strided(address, i, step, o) for address, o, step, i in self.operands)
+        return piece_of(Extent(*reversed(self.extent)), operands)
+
+
+def piece_of(extent: Extent, operands: Iterable[Strided]) -> Piece:
+    """Return the piece that has these `operands`."""
+    source, target, seeds, positions, *sides = operands
+    return Piece(extent, source, target, seeds, positions, tuple(sides))
 
 
 class Axis(NamedTuple):
@@ -88,13 +99,17 @@ class Axis(NamedTuple):
     strides: tuple[int, ...]  # in the order of `Origins`
 
 
-UNIT = Axis(1, (0,) * len(Origins._fields))
+def axes_of(
+    shape: tuple[int, ...], *sides: Sequence[int], **named: Sequence[int] | None
+) -> list[Axis]:
+    """Return the axes of operands that have these strides. The others get strides of 0."""
+    operands = (named.get(name) or repeat(0) for name in Origins._fields[:-1])
+    return list(map(Axis, shape, zip(*operands, *sides, strict=False)))
 
 
-def axes_of(shape: tuple[int, ...], **strides: Sequence[int] | None) -> list[Axis]:
-    """Return the axes of the named operands. The others get strides of 0."""
-    operands = (strides.get(name) or repeat(0) for name in Origins._fields)
-    return list(map(Axis, shape, zip(*operands, strict=False)))
+def unit(sides: int = 0) -> Axis:
+    """Return an axis of size 1."""
+    return axes_of((1,), *[(0,)] * sides)[0]
 
 
 def merged(axes: list[Axis], guide: int) -> list[Axis]:
@@ -117,13 +132,13 @@ class Cut(NamedTuple):
 
     def origins(self, operands: Operands) -> Iterable[tuple[int, ...]]:
         """Return the `Origins` of each piece, as plain tuples."""
-        source, target, seeds, flags = operands
+        source, target, seeds, sides = operands
         first = (
             source.address,
             target.address,
             seeds.address if seeds else 0,
-            flags.address if flags else 0,
             0,
+            *[side.address for side in sides],
         )
         if not self.spare:
             return (first,)
@@ -135,14 +150,16 @@ def cut(along: Axis, others: list[Axis], guide: int, reverse: bool = False) -> C
     """Cut into lanes that run `along` one axis. `inner` is the closest of the others in `guide`."""
     lanes = merged(others, guide)
     lanes[1:] = sorted(lanes[1:], key=lambda a: -a.size)
-    inner, outer = [*lanes, UNIT, UNIT][:2]
+    inner, outer = [*lanes, *[Axis(1, (0,) * len(along.strides))] * 2][:2]
     operands = zip(outer.strides, along.strides, inner.strides, strict=True)
     last, sign = (along.size - 1, -1) if reverse else (0, 1)
     strided = (Strided(last * step, o, sign * step, i) for o, step, i in operands)
     interleaved = inner.size > 1 and (
         along.size == 1 or abs(inner.strides[guide]) < abs(along.strides[guide])
     )
-    return Cut(Piece(Extent(outer.size, along.size, inner.size), *strided), lanes[2:], interleaved)
+    return Cut(
+        piece_of(Extent(outer.size, along.size, inner.size), strided), lanes[2:], interleaved
+    )
 
 
 def cut_scan(job: Scan) -> Cut:
@@ -150,10 +167,10 @@ def cut_scan(job: Scan) -> Cut:
     positions = [int(axis == job.axis) for axis in range(len(job.shape))]
     axes = axes_of(
         job.shape,
+        *job.beside,
         source=job.source,
         target=job.target,
         seeds=job.seeds,
-        flags=job.flags,
         positions=positions,
     )
     return cut(axes.pop(job.axis), axes, TARGET, job.reverse)
@@ -162,7 +179,7 @@ def cut_scan(job: Scan) -> Cut:
 def cut_map(job: Map) -> Cut:
     """Cut a map, whose steps mean nothing: they are just its second closest axis."""
     axes = merged(axes_of(job.shape, source=job.source, target=job.target), TARGET)
-    return cut(axes.pop(1) if len(axes) > 1 else UNIT, axes, TARGET)
+    return cut(axes.pop(1) if len(axes) > 1 else unit(), axes, TARGET)
 
 
 def ceil_div(dividend: int, divisor: int) -> int:

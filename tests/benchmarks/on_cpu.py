@@ -13,6 +13,7 @@ import xarray as xr
 import cumaccess as ca
 
 from ..support.reference import NAMES, UFUNCS, assert_same, expected
+from . import running
 from .measure import Workload, installed
 from .shapes import check_rounded, random_data, seven_shapes
 
@@ -176,6 +177,7 @@ def workloads():
     for dtype in floats:
         for shape, axis in seven_shapes(24):
             yield f"cumargmax {dtype} {shape} axis {axis}", partial(positions, shape, axis, dtype)
+    yield from running.workloads()
     reductions = [
         (name, each, False) for name in ("min", "argmin") for each in (*floats, "int64", "uint8")
     ]

@@ -9,7 +9,14 @@ import numpy as np
 import cumaccess as ca
 
 from .measure import Workload, installed
-from .shapes import check_rounded, random_data, seven_shapes
+from .shapes import (
+    RUNNING,
+    check_rounded,
+    check_running,
+    random_data,
+    running_keywords,
+    seven_shapes,
+)
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("JAX_ENABLE_X64", "true")
@@ -79,6 +86,20 @@ def array(with_peers, name, shape, axis, dtype, skipna=False, skew=0):
         copy=copy_of((x.nbytes + nbytes) // 2),  # which moves as many bytes as we do
         nbytes=nbytes if nbytes > 2**20 else 0,
         peers=peers(name, x, axis) if with_peers else {},
+    )
+
+
+def running(kind, shape, axis, dtype):
+    x = data("cumsum", shape, dtype)
+    name, keywords = running_keywords(cp, kind, x, axis)
+    beside = sum(
+        each.nbytes for each in (keywords.get("reset"), *keywords.get("by", ())) if each is not None
+    )
+    return Workload(
+        ours=partial(getattr(ca, name), x, axis, **keywords),
+        check=partial(check_running, cp.asnumpy, name, x, axis, keywords),
+        copy=copy_of(x.nbytes + beside // 2),
+        nbytes=x.nbytes,
     )
 
 
@@ -153,6 +174,13 @@ def workloads(with_peers):
         for shape, axis in seven_shapes(27):
             title = f"{name}{' skipna' * skipna} {dtype} {shape} axis {axis}"
             yield title, partial(array, compared, name, shape, axis, dtype, skipna)
+    for kind in (*RUNNING, "cumvar", "logcumsumexp"):
+        for dtype in floats:
+            for shape, axis in seven_shapes(27):
+                yield (
+                    f"{kind} {dtype} {shape} axis {axis}",
+                    partial(running, kind, shape, axis, dtype),
+                )
     for name in ("cumsum", "cummin", "cummax", "cumprod") * bool(installed("torch")):
         for dtype in ("float16", "bfloat16"):
             for shape, axis in seven_shapes(27):

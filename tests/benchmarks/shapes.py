@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from ..support.serial import serial
+
 
 def seven_shapes(bits):
     """Return each shape of `2**bits` elements with the axis to scan."""
@@ -43,3 +45,39 @@ def check_rounded(name, x, decimals, result):
         right = (getattr(np, name)(wide * 10**decimals) / 10**decimals).astype(x.dtype)
     stays = np.round(wide, decimals).astype(x.dtype) == x
     assert (result == np.where(stays, x, right)).all()
+
+
+RUNNING = ["reset=", "reset= for each lane", "lower=", "decay=", "cummean", "drawdown", "by="]
+
+
+def running_keywords(xp, kind, x, axis):
+    """Return the function and the keywords for a workload."""
+    rng, length = xp.random.default_rng(1), x.shape[axis]
+    if kind.startswith("reset="):
+        return "cumsum", {"reset": rng.random(length if kind == "reset=" else x.shape) < 0.01}
+    if kind == "by=":
+        return "cumsum", {"by": [rng.integers(0, min(1000, length // 4), length)]}
+    if kind == "lower=":
+        x -= 0.51
+    keywords = {"lower=": {"lower": 0}, "decay=": {"decay": 0.9}}
+    return ("cumsum", keywords[kind]) if kind in keywords else (kind, {})
+
+
+def check_running(to_host, name, x, axis, keywords, result):
+    """Compare the start of the last lane with a serial loop, and its end if the past fades."""
+    lane = tuple(slice(None) if each == axis else -1 for each in range(x.ndim))
+
+    def check(steps, compared):
+        def cut(array):
+            if isinstance(array, list):
+                return list(map(cut, array))
+            if np.isscalar(array):
+                return array
+            return to_host((array[lane] if array.ndim > 1 else array)[steps])
+
+        right = serial(name, cut(x), **{key: cut(value) for key, value in keywords.items()})
+        np.testing.assert_allclose(cut(result)[compared], right[compared], 1e-6, 1e-7)
+
+    check(np.s_[:100_000], np.s_[:])
+    if keywords and "by" not in keywords:
+        check(np.s_[-100_000:], np.s_[-1000:])

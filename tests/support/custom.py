@@ -10,13 +10,13 @@ class Affine(Operator):
 
     identity = (np.uint64(1), np.uint64(0))
 
-    def lift(self, value, position):
-        return value | 1, value
+    def lift(self, element):
+        return element.value | 1, element.value
 
     def combine(self, left, right):
         return left[0] * right[0], left[1] * right[0] + right[1]
 
-    def finish(self, state, value):
+    def finish(self, state, element):
         return state[1]
 
 
@@ -25,8 +25,8 @@ class LastPosition(Operator):
 
     identity = (np.int64(-1),)
 
-    def lift(self, value, position):
-        return (np.where(value & 15 == 0, position, np.int64(-1)),)
+    def lift(self, element):
+        return (np.where(element.value & 15 == 0, element.position, np.int64(-1)),)
 
     def combine(self, left, right):
         return (np.where(right[0] < 0, left[0], right[0]),)

@@ -18,6 +18,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from cumaccess_kernels.compiler.tracing import nested
 from cumaccess_kernels.cuda import building, driver, elementwise, primitives, support, toolchain
+from cumaccess_kernels.cuda.groups import plan as groups
 from cumaccess_kernels.cuda.reduce import plan as reduce
 from cumaccess_kernels.cuda.reduce import tiling as reduce_tiling
 from cumaccess_kernels.cuda.scan import look_back
@@ -102,13 +103,26 @@ class Primitives:
     def either(condition, then, otherwise):
         (then if condition else otherwise)()
 
-    def shuffle(word, lane):
+    def _exchange(word):
         thread = Primitives.thread_index()
         _block.shuffles[thread] += 1
         words = _block.words[_block.shuffles[thread] % 2]  # so that one barrier is enough
         words[thread] = word
-        _block.warp_barriers[thread // 32].wait()
-        return words[thread // 32 * 32 + lane % 32]
+        Primitives.warp_barrier()
+        return words[thread // 32 * 32 :][:32]
+
+    def shuffle(word, lane):
+        return Primitives._exchange(word)[lane % 32]
+
+    def peers(word):
+        words = Primitives._exchange(word)
+        return np.uint32(sum(1 << lane for lane, theirs in enumerate(words) if theirs == word))
+
+    def warp_barrier():
+        _block.warp_barriers[Primitives.thread_index() // 32].wait()
+
+    def count_bits(word):
+        return np.int32(int(word).bit_count())
 
     def load(address, dtype, count):
         return list(_memory(address, dtype, count))
@@ -141,6 +155,10 @@ class Primitives:
         counter += 1
         return counter[0] - 1
 
+    def set_bits(address, bits):
+        with _block.lock:
+            _memory(address, np.uint64)[0] |= bits
+
     def load_shared(offset, dtype):
         value = _block.shared[int(offset)]
         assert value.dtype == dtype
@@ -159,9 +177,13 @@ class Primitives:
 def _launch(queue, kernel, blocks, arguments):
     global _block
     numbers = map(np.int64, arguments)
-    body, (threads, _, shared_bytes) = kernel
+    body, variant = kernel
+    threads, _, shared_bytes = variant.resources
     arguments, failures = (
-        [nested(each.annotation, numbers) for each in signature(body).parameters.values()],
+        [
+            nested(each.annotation, numbers, len(variant.sides))
+            for each in signature(body).parameters.values()
+        ],
         [],
     )
     assert next(numbers, None) is None
@@ -201,7 +223,8 @@ class Simulator(Backend):
             reduce: {"_plan": reduce._plan.__wrapped__},
             reduce_tiling: {"TUNING": REDUCE_TUNING},
             elementwise: {"_plan": elementwise._plan.__wrapped__, "THREADS": 32},
-            building: {"build": lambda define, variant, _: (define(variant), variant.resources)},
+            groups: {"_MARKERS": 32, "_SHORTEST_RUN": 128},
+            building: {"build": lambda define, variant, _: (define(variant), variant)},
             driver.Queue: {"__enter__": lambda self: None, "__exit__": lambda *_: None},
             driver: {
                 "card": lambda device: driver.Card("simulator", (0, 0)),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..._operations import Operation
+from ..._operations import COUNT, MAX, MIN, PROD, SUM, Operation
 from ..._prepare import Rules
 from ..._scans.request import Request as Scan
 from .columns import Column, Numbers, Request
@@ -33,14 +33,17 @@ class _Arrow(Column):
 
     def takes(self, operation: Operation) -> bool:
         if self.dtype.kind == "b" or self.dtype == np.float16:  # Arrow has no scans of these
-            return operation.locates
+            return operation not in (SUM, PROD, MIN, MAX)
         counts_time = self.encodes and self.dtype.kind == "i"
-        return super().takes(operation) and not (counts_time and operation.result == "total")
+        return super().takes(operation) and (
+            not counts_time or operation.compares or operation == COUNT
+        )
 
     def adjusted(self, request: Request) -> Request:
         """Follow Arrow: a running total keeps its dtype and never wraps; extremes ignore NaN."""
         if request.operation.result != "total":
-            return request._replace(rules=Rules(skips_nan=True))
+            has_extreme = request.operation.compares or request.operation.name == "drawdown"
+            return request._replace(rules=Rules(skips_nan=has_extreme))
         if isinstance(request, Scan):
             dtype = self.dtype if request.dtype is None else request.dtype
             if dtype.kind not in "biufm":

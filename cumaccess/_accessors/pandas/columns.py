@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..._checks import has_kernel
-from ..._operations import SUM, Operation
+from ..._operations import COUNT, SUM, Operation
 from ..._prepare import Rules
 from ..._reductions.request import Request as Reduction
 from ..._scans.request import Request as Scan
@@ -56,17 +56,19 @@ class Column:
         """Return a result as pandas holds it."""
         return data
 
-    def initial(self, given: Any) -> Any:
-        """Return `initial` in the terms of `numbers`."""
+    def encoded(self, name: str, given: Any) -> Any:
+        """Return `initial` or a bound in the terms of `numbers`."""
+        if name != "initial" and isinstance(given, float) and np.isinf(given):  # which is no bound
+            return given
         given = given if hasattr(given, "shape") else np.array(given, object)
         if not isinstance(given, np.ndarray | np.generic) or np.ma.isMaskedArray(given):
             return given
         missing = pd.isna(given)
         if self.encodes:
-            given = self.numbers(self._converted(np.ravel(given)))[0].reshape(given.shape)
+            given = self.numbers(self._converted(name, np.ravel(given)))[0].reshape(given.shape)
         return np.ma.MaskedArray(given, missing)
 
-    def _converted(self, given: np.ndarray) -> Any:
+    def _converted(self, name: str, given: np.ndarray) -> Any:
         wanted = pd.Series(given, dtype=given.dtype).astype(object)
         present = wanted.dropna()
         try:
@@ -78,7 +80,7 @@ class Column:
         except (TypeError, ValueError, NotImplementedError):
             pass
         raise ValueError(
-            f"initial must fit the result's dtype, {self.sample.dtype}, "
+            f"{name} must fit the result's dtype, {self.sample.dtype}, "
             f"which {present.tolist()[:5]} does not"
         )
 
@@ -99,6 +101,10 @@ class _Temporal(Column):
         super().__init__(sample, own if own.kind in "mM" else np.dtype("M8[ns]"))
         self.encodes = not isinstance(sample.dtype, np.dtype)
 
+    def takes(self, operation: Operation) -> bool:
+        is_period = isinstance(self.sample, pd.arrays.PeriodArray)
+        return super().takes(operation) and not (is_period and operation.result == "fall")
+
     def adjusted(self, request: Request) -> Request:
         return request._replace(rules=Rules(overflow=pd.errors.OutOfBoundsTimedelta))
 
@@ -106,6 +112,8 @@ class _Temporal(Column):
         return values._ndarray.view(self.dtype), None
 
     def restored(self, data: np.ndarray, mask: np.ndarray | None) -> Any:
+        if data.dtype.kind != self.dtype.kind:  # the drawdown of dates
+            return pd.arrays.TimedeltaArray._simple_new(data, dtype=data.dtype)
         return self.sample._from_backing_data(data.view(self.sample._ndarray.dtype))
 
 
@@ -134,7 +142,7 @@ class _Categories(Column):
     masked = encodes = True
 
     def takes(self, operation: Operation) -> bool:
-        return operation.result != "total"
+        return operation.compares or operation == COUNT
 
     def numbers(self, values: Any) -> Numbers:
         return values.codes, values.codes < 0

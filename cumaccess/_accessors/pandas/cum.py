@@ -7,22 +7,21 @@ from numpy.typing import DTypeLike
 
 from ..._checks import Engine, Gaps, Mode, Ties
 from ..._docstrings import documented, documented_rounding
-from ..._operations import ARGMAX, ARGMIN, IDXMAX, IDXMIN, MAX, MIN, PROD, SUM
+from ..._operations import ARGMAX, ARGMIN, IDXMAX, IDXMIN, MAX, MIN, PROD
 from ..._rounding.request import request as rounding_request
-from ..._scans.request import request
+from ..._scans.given import Given
+from ..._scans.request import request, sum_for
 from .blocks import Labelled
 from .cum_reduce import Reductions
+from .cum_statistics import Statistics
 from .rounding import round_numbers
 from .scans import scan
 
 
 @pd.api.extensions.register_series_accessor("cum")
 @pd.api.extensions.register_dataframe_accessor("cum")
-class PandasAccessor:
+class PandasAccessor(Statistics):
     """Scans and rounding, which keep the shape and the labels, and reductions under `reduce`."""
-
-    def __init__(self, obj: Labelled) -> None:
-        self._obj = obj
 
     @property
     def reduce(self) -> Reductions:
@@ -40,7 +39,12 @@ class PandasAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
+        by: Any = None,
+        reset: Any = None,
         dtype: DTypeLike | None = None,
+        lower: Any = None,
+        upper: Any = None,
+        decay: Any = None,
         engine: Engine | None = None,
     ) -> Labelled:
         """Return the running sum, with the same shape and labels.
@@ -50,8 +54,9 @@ class PandasAccessor:
         >>> pd.Series([1, None, 2]).cum.sum().tolist()
         [1.0, nan, 3.0]
         """
-        checked = request(SUM, skipna, gaps, reverse, exclusive, engine, dtype)
-        return scan(checked, self._obj, axis, numeric_only, initial)
+        given = Given(initial, by, reset, lower, upper, decay)
+        checked = request(sum_for(given), skipna, gaps, reverse, exclusive, engine, dtype)
+        return scan(checked, self._obj, axis, numeric_only, given)
 
     @documented
     def prod(
@@ -64,6 +69,8 @@ class PandasAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
+        by: Any = None,
+        reset: Any = None,
         dtype: DTypeLike | None = None,
         engine: Engine | None = None,
     ) -> Labelled:
@@ -75,7 +82,7 @@ class PandasAccessor:
         [20, 60, 240]
         """
         checked = request(PROD, skipna, gaps, reverse, exclusive, engine, dtype)
-        return scan(checked, self._obj, axis, numeric_only, initial)
+        return scan(checked, self._obj, axis, numeric_only, Given(initial, by, reset))
 
     @documented
     def min(
@@ -88,6 +95,8 @@ class PandasAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
+        by: Any = None,
+        reset: Any = None,
         engine: Engine | None = None,
     ) -> Labelled:
         """Return the running minimum, with the same shape and labels.
@@ -101,7 +110,7 @@ class PandasAccessor:
         2  1  0.25
         """
         checked = request(MIN, skipna, gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, axis, numeric_only, initial)
+        return scan(checked, self._obj, axis, numeric_only, Given(initial, by, reset))
 
     @documented
     def max(
@@ -114,6 +123,8 @@ class PandasAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
+        by: Any = None,
+        reset: Any = None,
         engine: Engine | None = None,
     ) -> Labelled:
         """Return the running maximum, with the same shape and labels.
@@ -124,7 +135,7 @@ class PandasAccessor:
         [1.0, 1.0, 2.0]
         """
         checked = request(MAX, skipna, gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, axis, numeric_only, initial)
+        return scan(checked, self._obj, axis, numeric_only, Given(initial, by, reset))
 
     @documented
     def argmin(
@@ -137,6 +148,8 @@ class PandasAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
+        by: Any = None,
+        reset: Any = None,
         engine: Engine | None = None,
     ) -> Labelled:
         """Return the position of the running minimum, or -1 where there is none.
@@ -147,7 +160,7 @@ class PandasAccessor:
         [0, -1, 2, 2]
         """
         checked = request(ARGMIN, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, axis, numeric_only, None)
+        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def argmax(
@@ -160,6 +173,8 @@ class PandasAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
+        by: Any = None,
+        reset: Any = None,
         engine: Engine | None = None,
     ) -> Labelled:
         """Return the position of the running maximum, or -1 where there is none.
@@ -170,7 +185,7 @@ class PandasAccessor:
         [0, 1, 2, 2]
         """
         checked = request(ARGMAX, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, axis, numeric_only, None)
+        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def idxmin(
@@ -183,6 +198,8 @@ class PandasAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
+        by: Any = None,
+        reset: Any = None,
         engine: Engine | None = None,
     ) -> Labelled:
         """Return the label of the running minimum, or missing where there is none.
@@ -193,7 +210,7 @@ class PandasAccessor:
         ['Mon', 'Tue', 'Tue']
         """
         checked = request(IDXMIN, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, axis, numeric_only, None)
+        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def idxmax(
@@ -206,6 +223,8 @@ class PandasAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
+        by: Any = None,
+        reset: Any = None,
         engine: Engine | None = None,
     ) -> Labelled:
         """Return the label of the running maximum, or missing where there is none.
@@ -216,7 +235,7 @@ class PandasAccessor:
         [2020, 2020, 2022]
         """
         checked = request(IDXMAX, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, axis, numeric_only, None)
+        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
 
     @documented_rounding
     def floor(self, decimals: int = 0, *, engine: Engine | None = None) -> Labelled:

@@ -1,64 +1,50 @@
 """Scan a Series or a DataFrame."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._checks import has_kernel
+from ..._operations import COUNT, MAX, MIN, PROD, STREAK, SUM, check_source
 from ..._prepare import Prepared
+from ..._scans.given import NOTHING, Given
 from ..._scans.request import Request
-from ..labels import positions_of
-from . import blocks
+from ..labels import without_na
+from . import arguments, blocks
 from .batches import Batch
 from .blocks import Labelled
 from .columns import Column, column_for
 from .positions import comparable_rows, labelled, ranks
 
+_IN_PANDAS = SUM, PROD, MIN, MAX  # for which it has a method of its own
+
 
 def scan(
-    request: Request, obj: Labelled, axis: object, numeric_only: object, initial: Any
+    request: Request, obj: Labelled, axis: object, numeric_only: object, given: Given
 ) -> Labelled:
     """Return a scan with the labels, class and metadata of `obj`."""
-    index = blocks.axis_number(axis, obj.ndim)
+    index, is_plain = blocks.axis_number(axis, obj.ndim), all(each is None for each in given)
+    if not is_plain:
+        obj, given = arguments.with_names_resolved(obj, index, given)
     obj = blocks.select(obj, numeric_only)
-    if obj.ndim == 2 and initial is not None:
-        initial = _align(initial, obj.axes[1 - index])
-    result = _scan_rows(request, obj, initial) if index else _scan_columns(request, obj, initial)
+    given = NOTHING if is_plain else arguments.aligned(obj, index, given)
+    result = _scan_rows(request, obj, given) if index else scan_columns(request, obj, given)
     if request.operation.result == "label":
         result = labelled(result, obj.axes[index])
     return result.__finalize__(obj, method=request.name)
 
 
-def _align(initial: Any, lanes: pd.Index) -> Any:
-    """Return `initial` as a scalar, or with one value for each of `lanes`."""
-    if isinstance(initial, Mapping):
-        initial = pd.Series(initial, dtype=object)  # so that no integer passes through a float
-    if isinstance(initial, pd.Series):
-        initial = initial.iloc[positions_of(lanes, initial.index, "initial")]
-    if isinstance(initial, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        initial = initial.to_numpy(None if has_kernel(initial.dtype) else object)
-    elif not hasattr(initial, "shape"):
-        initial = np.array(initial, object)
-    if initial.shape not in ((), lanes.shape):
-        raise ValueError(
-            f"initial must be a scalar, a Series, a dict or {len(lanes)} values, "
-            f"not of shape {initial.shape}"
-        )
-    return initial
-
-
-def _scan_columns(request: Request, obj: Labelled, initial: Any) -> Labelled:
-    per_column = obj.ndim == 2 and initial is not None and initial.ndim > 0
+def scan_columns(request: Request, obj: Labelled, given: Given) -> Labelled:
+    """Scan down the columns. The arguments have no names or labels any more."""
 
     def prepare(batch: Batch) -> Any:
-        own = initial[batch.columns] if per_column else initial
+        own = given if obj.ndim == 1 or given is NOTHING else arguments.for_batch(given, batch)
         if column := column_for(batch.arrays[0], request.operation):
             return _prepare(request, batch, column, -1, own)
-        if request.operation.locates:
-            return [request.run(ranks(values), -1) for values in batch.arrays]
+        if not request.operation.keeps_masks:
+            stand_ins = batch._replace(arrays=[stand_in(request, each) for each in batch.arrays])
+            return _prepare(request, stand_ins, Column(None, np.dtype(float)), -1, own)
         # pandas refuses a dtype only by trying, so this has to run before the kernels do.
         parts = map(blocks.as_labelled, batch.arrays)
         return [blocks.only_block(_pandas_own(request, part, 0, own)) for part in parts]
@@ -66,19 +52,42 @@ def _scan_columns(request: Request, obj: Labelled, initial: Any) -> Labelled:
     return blocks.mapped(obj, prepare)
 
 
-def _prepare(request: Request, batch: Batch, column: Column, axis: int, initial: Any) -> Prepared:
-    data = batch.numbers(column)
+def stand_in(request: Request, values: Any) -> np.ndarray:
+    """Return numbers that have the same positions or counts as values without a kernel."""
     if request.operation.locates:
-        return request.prepare(data, axis).then(partial(batch.split, None))
-    request = column.adjusted(request)
+        return ranks(values)
+    if request.operation == COUNT:
+        return np.where(pd.isna(values), np.float32(np.nan), np.float32(0))
+    truths = without_na(values, False)
+    check_source(STREAK, truths.dtype, request.name)
+    return (truths != 0) & (truths == truths)
+
+
+def _prepare(request: Request, batch: Batch, column: Column, axis: int, given: Given) -> Prepared:
+    data = batch.numbers(column)
+    request = request if request.operation.locates else column.adjusted(request)
+    if not request.operation.keeps_masks:
+        return request.prepare(data, axis, given).then(partial(batch.split, None))
     fits = batch.is_copied(column) and request.result_dtype(data.dtype) == data.dtype
-    start = None if initial is None else column.initial(initial)
-    return request.prepare(data, axis, start, data if fits else None).then(
+    out = data if fits and (column.masked or not _lacks_keys(given)) else None
+    return request.prepare(data, axis, _in_terms_of(column, given), out).then(
         partial(batch.split, column)
     )
 
 
-def _scan_rows(request: Request, frame: pd.DataFrame, initial: Any) -> pd.DataFrame:
+def _lacks_keys(given: Given) -> bool:
+    """Tell whether a key is missing, which changes the result's dtype."""
+    return given.by is not None and given.by.on_host.keyless is not None
+
+
+def _in_terms_of(column: Column, given: Given) -> Given:
+    if given is NOTHING:
+        return given
+    values = {name: getattr(given, name) for name in ("initial", "lower", "upper")}
+    return given._replace(**{k: column.encoded(k, v) for k, v in values.items() if v is not None})
+
+
+def _scan_rows(request: Request, frame: pd.DataFrame, given: Given) -> pd.DataFrame:
     """Scan across the columns, in their common dtype."""
     operation, out = request.operation, None
     if (
@@ -87,18 +96,23 @@ def _scan_rows(request: Request, frame: pd.DataFrame, initial: Any) -> pd.DataFr
         and len(blocks.dtypes_of(frame)) > 1
     ):
         frame = _cast(request, frame)
-    common = blocks.common_dtype(frame, request.dtype is not None)
+    common = blocks.common_dtype(frame, request.dtype is not None or operation not in _IN_PANDAS)
     if operation.locates:
         values = comparable_rows(frame)
+    elif not operation.keeps_masks and not operation.takes(common):
+        values = np.column_stack([stand_in(request, each) for each in blocks.column_arrays(frame)])
     elif not operation.takes(common) or common.kind in "mM":
-        return _scan_rows_by_column(request, frame, common, initial)
-    elif not blocks.is_one_array(frame) and np.can_cast(common, request.result_dtype(common)):
+        return _scan_rows_by_column(request, frame, common, given)
+    elif (
+        not blocks.is_one_array(frame)
+        and not _lacks_keys(given)
+        and np.can_cast(common, request.result_dtype(common))
+    ):
         # Gathering makes the only copy.
         values = out = frame.to_numpy(request.result_dtype(common), copy=True)
     else:
         values = frame.to_numpy(common)
-    start = None if initial is None else Column(values, values.dtype).initial(initial)
-    values = request.prepare(values, 1, start, out)()
+    values = request.prepare(values, 1, _in_terms_of(Column(values, values.dtype), given), out)()
     return frame._constructor(
         values, index=frame.index.view(), columns=frame.columns.view(), copy=False
     )
@@ -106,7 +120,9 @@ def _scan_rows(request: Request, frame: pd.DataFrame, initial: Any) -> pd.DataFr
 
 def _cast(request: Request, frame: pd.DataFrame) -> pd.DataFrame:
     """Apply `dtype` to each column, so that no integer passes through a common float."""
-    alone = request._replace(exclusive=False)
+    alone = request._replace(
+        operation=SUM if request.operation.name == "sum" else PROD, exclusive=False
+    )
 
     def cast(values: Any) -> Any:  # by a scan of one step
         return alone.run(values[None], 0)[0] if request.operation.takes(values.dtype) else values
@@ -115,27 +131,32 @@ def _cast(request: Request, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _scan_rows_by_column(
-    request: Request, frame: pd.DataFrame, common: Any, initial: Any
+    request: Request, frame: pd.DataFrame, common: Any, given: Given
 ) -> pd.DataFrame:
-    # Across different extension dtypes, pandas works on objects.
+    # Across different extension dtypes, pandas' own methods work on objects.
     alike = len(blocks.dtypes_of(frame)) == 1
-    if alike or (common.kind in "mM" and isinstance(common, np.dtype)):
+    beyond_pandas = request.operation not in _IN_PANDAS or given.cuts
+    if alike or beyond_pandas or (common.kind in "mM" and isinstance(common, np.dtype)):
         arrays = blocks.column_arrays(frame if alike else frame.astype(common))
         if column := column_for(arrays[0], request.operation):
             rows = Batch(arrays, stacked=True)
-            return blocks.from_columns(frame, _prepare(request, rows, column, 0, initial)())
-    return _pandas_own(request, frame, 1, initial)
+            own = arguments.transposed(given)
+            return blocks.from_columns(frame, _prepare(request, rows, column, 0, own)())
+    return _pandas_own(request, frame, 1, given)
 
 
-def _pandas_own(request: Request, obj: Labelled, axis: int, initial: Any) -> Labelled:
+def _pandas_own(request: Request, obj: Labelled, axis: int, given: Given) -> Labelled:
+    if request.operation.name not in ("sum", "prod", "min", "max"):
+        dtypes = " with ".join(sorted({str(block.dtype) for block in obj._mgr.blocks}))
+        raise TypeError(f"{request.name} needs numbers of a dtype that has a kernel, not {dtypes}")
     method = blocks.own_method(
         obj,
         request.name,
         gaps=request.skipna and request.gaps != "keep",
         reverse=request.reverse,
         exclusive=request.exclusive,
-        initial=initial is not None,
         dtype=request.dtype is not None,
         engine=request.engine == "cuda",
+        **{name: value is not None for name, value in given._asdict().items()},
     )
     return method(axis=axis, skipna=request.skipna)

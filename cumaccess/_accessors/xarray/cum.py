@@ -7,23 +7,22 @@ from numpy.typing import DTypeLike
 
 from ..._checks import Engine, Gaps, Mode, Ties
 from ..._docstrings import documented, documented_rounding
-from ..._operations import ARGMAX, ARGMIN, IDXMAX, IDXMIN, MAX, MIN, PROD, SUM
+from ..._operations import ARGMAX, ARGMIN, IDXMAX, IDXMIN, MAX, MIN, PROD
 from ..._rounding.request import request as rounding_request
-from ..._scans.request import request
+from ..._scans.given import Given
+from ..._scans.request import request, sum_for
 from .cum_reduce import Reductions
+from .cum_statistics import Statistics
 from .rounding import round_numbers
 from .scans import scan
-from .variables import Dims, Host, skips
+from .variables import Dims, skips
 
 
 @xr.register_dataarray_accessor("cum")
 @xr.register_dataset_accessor("cum")
 @xr.register_datatree_accessor("cum")
-class XarrayAccessor:
+class XarrayAccessor(Statistics):
     """Scans and rounding, which keep the shape and the labels, and reductions under `reduce`."""
-
-    def __init__(self, obj: Host) -> None:
-        self._obj = obj
 
     @property
     def reduce(self) -> Reductions:
@@ -40,7 +39,12 @@ class XarrayAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
+        by: Any = None,
+        reset: Any = None,
         dtype: DTypeLike | None = None,
+        lower: Any = None,
+        upper: Any = None,
+        decay: Any = None,
         keep_attrs: bool | None = None,
         engine: Engine | None = None,
     ) -> Any:
@@ -51,8 +55,9 @@ class XarrayAccessor:
         >>> xr.DataArray([1, np.nan, 2], dims="time").cum.sum("time").values
         array([1., 1., 3.])
         """
-        checked = request(SUM, skips(skipna), gaps, reverse, exclusive, engine, dtype)
-        return scan(checked, self._obj, dim, keep_attrs, initial)
+        given = Given(initial, by, reset, lower, upper, decay)
+        checked = request(sum_for(given), skips(skipna), gaps, reverse, exclusive, engine, dtype)
+        return scan(checked, self._obj, dim, keep_attrs, given)
 
     @documented
     def prod(
@@ -64,6 +69,8 @@ class XarrayAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
+        by: Any = None,
+        reset: Any = None,
         dtype: DTypeLike | None = None,
         keep_attrs: bool | None = None,
         engine: Engine | None = None,
@@ -76,7 +83,7 @@ class XarrayAccessor:
         array([ 2,  6, 24])
         """
         checked = request(PROD, skips(skipna), gaps, reverse, exclusive, engine, dtype)
-        return scan(checked, self._obj, dim, keep_attrs, initial)
+        return scan(checked, self._obj, dim, keep_attrs, Given(initial, by, reset))
 
     @documented
     def min(
@@ -88,6 +95,8 @@ class XarrayAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
+        by: Any = None,
+        reset: Any = None,
         keep_attrs: bool | None = None,
         engine: Engine | None = None,
     ) -> Any:
@@ -99,7 +108,7 @@ class XarrayAccessor:
         array([1, 1, 2])
         """
         checked = request(MIN, skips(skipna), gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, dim, keep_attrs, initial)
+        return scan(checked, self._obj, dim, keep_attrs, Given(initial, by, reset))
 
     @documented
     def max(
@@ -111,6 +120,8 @@ class XarrayAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
+        by: Any = None,
+        reset: Any = None,
         keep_attrs: bool | None = None,
         engine: Engine | None = None,
     ) -> Any:
@@ -122,7 +133,7 @@ class XarrayAccessor:
         array([nan,  2.,  2.])
         """
         checked = request(MAX, skips(skipna), gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, dim, keep_attrs, initial)
+        return scan(checked, self._obj, dim, keep_attrs, Given(initial, by, reset))
 
     @documented
     def argmin(
@@ -134,6 +145,8 @@ class XarrayAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
+        by: Any = None,
+        reset: Any = None,
         keep_attrs: bool | None = None,
         engine: Engine | None = None,
     ) -> Any:
@@ -145,7 +158,7 @@ class XarrayAccessor:
         array([-1,  1,  2,  2])
         """
         checked = request(ARGMIN, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, dim, keep_attrs, None)
+        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def argmax(
@@ -157,6 +170,8 @@ class XarrayAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
+        by: Any = None,
+        reset: Any = None,
         keep_attrs: bool | None = None,
         engine: Engine | None = None,
     ) -> Any:
@@ -168,7 +183,7 @@ class XarrayAccessor:
         array([0, 1, 1, 3])
         """
         checked = request(ARGMAX, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, dim, keep_attrs, None)
+        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def idxmin(
@@ -180,6 +195,8 @@ class XarrayAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
+        by: Any = None,
+        reset: Any = None,
         keep_attrs: bool | None = None,
         engine: Engine | None = None,
     ) -> Any:
@@ -191,7 +208,7 @@ class XarrayAccessor:
         array([10, 20, 20])
         """
         checked = request(IDXMIN, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, dim, keep_attrs, None)
+        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def idxmax(
@@ -203,6 +220,8 @@ class XarrayAccessor:
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
+        by: Any = None,
+        reset: Any = None,
         keep_attrs: bool | None = None,
         engine: Engine | None = None,
     ) -> Any:
@@ -214,7 +233,7 @@ class XarrayAccessor:
         array([2020, 2020, 2022])
         """
         checked = request(IDXMAX, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, dim, keep_attrs, None)
+        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
 
     @documented_rounding
     def floor(

@@ -1,64 +1,69 @@
 """Scan the variables of an xarray object."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from ..._arrays import adapt
+from ..._operations import COUNT, LOGSUMEXP, MAX, MIN, PROD, SUM
 from ..._prepare import Prepared
+from ..._scans.given import NOTHING, Given
 from ..._scans.request import Request
-from ..labels import positions_of
 from ..pandas import scans as pandas_scans
-from . import trees, variables
+from . import arguments, trees, variables
 from .variables import Dims, Host, Labelled, Pending
 
+_IN_TURN = SUM, PROD, MIN, MAX, LOGSUMEXP  # for which a scan of a scan has a meaning
 
-def scan(request: Request, obj: Host, dim: Dims, keep_attrs: object, initial: Any) -> Any:
+
+def scan(request: Request, obj: Host, dim: Dims, keep_attrs: object, given: Given) -> Any:
     """Return a scan with the dims, coords and name of `obj`."""
     dims, keep = variables.check_dims(dim, trees.dims_of(obj)), variables.keeps_attrs(keep_attrs)
-    if initial is not None or request.operation.locates:
-        variables.check_single(dims, request.operation.name if initial is None else "initial")
-    return trees.each_node(
-        obj, lambda node, path: _scan(request, node, dims, keep, trees.node_at(initial, path))
-    )
+    used = [name for name, value in zip(given._fields, given, strict=True) if value is not None]
+    if used or request.operation not in _IN_TURN:
+        variables.check_single(dims, used[0] if used else request.operation.name)
+
+    def scan_node(node: Labelled, path: str) -> Labelled:
+        own = Given(*(trees.node_at(each, path) for each in given))
+        if own.cuts and dims[0] in node.dims and (isinstance(obj, xr.DataArray) or node.data_vars):
+            node, own = arguments.with_names_resolved(node, dims[0], own)
+        return _scan(request, node, dims, keep, own if used else None)
+
+    return trees.each_node(obj, scan_node)
 
 
 def _scan(
-    request: Request, obj: Labelled, dims: list[Hashable], keep: bool, initial: Any
+    request: Request, obj: Labelled, dims: list[Hashable], keep: bool, given: Given | None
 ) -> Labelled:
     def prepare(name: Hashable, variable: xr.Variable) -> Pending | None:
         own = [each for each in dims if each in variable.dims]
-        if own and isinstance(obj, xr.DataArray):
-            return _prepare(request, obj, variable, own, initial)
-        if own and variables.has_meaning(request.operation, variable):
-            return _prepare(request, obj, variable, own, _entry(initial, name))
+        if own and (
+            isinstance(obj, xr.DataArray) or variables.has_meaning(request.operation, variable)
+        ):
+            aligned = (
+                arguments.for_variable(given, obj, name, variable, own[0]) if given else NOTHING
+            )
+            return _prepare(request, obj, variable, own, aligned)
         return None
 
     return variables.in_same_shape(obj, prepare, keep)
 
 
-def _entry(initial: Any, name: Hashable) -> Any:
-    """Return one variable's `initial`, which a Dataset or a dict gives by name."""
-    if not isinstance(initial, Mapping):
-        return initial
-    if name not in initial:
-        raise ValueError("initial must have an entry for every variable that is scanned")
-    return initial[name]
-
-
 def _prepare(
-    request: Request, obj: Labelled, variable: xr.Variable, dims: list[Hashable], initial: Any
+    request: Request, obj: Labelled, variable: xr.Variable, dims: list[Hashable], given: Given
 ) -> Pending:
     first, *rest = variable.get_axis_num(dims)
-    if isinstance(initial, xr.DataArray):
-        initial = _align(initial, obj, [each for each in variable.dims if each != dims[0]])
     job: Prepared | partial
-    if (series := variables.as_series(variable)) is None:
-        job = request.prepare(variable.data, first, initial, name="the data")
+    if (series := variables.as_series(variable)) is not None:
+        job = partial(_scan_series, request, series, given)
     else:
-        job = partial(_scan_series, request, series, initial)
+        data = variable.data
+        if request.operation == COUNT and not COUNT.takes(variable.dtype):
+            data = pandas_scans.stand_in(request, data)
+        job = request.prepare(data, first, given, name="the data")
 
     def run() -> xr.Variable:
         data = job()
@@ -75,20 +80,7 @@ def _prepare(
     return run
 
 
-def _scan_series(request: Request, series: Any, initial: Any) -> Any:
+def _scan_series(request: Request, series: Any, given: Given) -> Any:
     plain = request._replace(operation=request.operation.unlabelled)
-    result = pandas_scans.scan(plain, series, 0, False, initial)
-    return result.to_numpy() if request.operation.locates else result.array
-
-
-def _align(initial: xr.DataArray, obj: Labelled, lanes: list[Hashable]) -> Any:
-    """Return the values of `initial` in the order of a variable's lanes."""
-    for each in initial.dims:
-        if each not in lanes:
-            raise ValueError(f"initial must have dims among {lanes}, not {each!r}")
-        wanted, given = obj.indexes.get(each), initial.indexes.get(each)
-        if wanted is not None and given is not None:
-            initial = initial.isel({each: positions_of(wanted, given, "initial")})
-        elif initial.sizes[each] != obj.sizes[each]:
-            raise ValueError(f"initial must have {obj.sizes[each]} values along {each!r}")
-    return initial.variable.set_dims(lanes).data
+    result = pandas_scans.scan_columns(plain, series, given)
+    return result.to_numpy() if isinstance(result.dtype, np.dtype) else result.array

@@ -13,7 +13,7 @@ from cumaccess_kernels.dtypes import kind_of
 from ... import _engines
 from ..._arrays import adapt
 from ..._checks import blame, check_flag
-from ..._operations import Operation
+from ..._operations import COUNT, Operation
 from ..labels import with_missing
 from ..pandas.columns import column_for
 
@@ -101,6 +101,8 @@ def as_series(variable: xr.Variable) -> pd.Series | None:
 
 def has_meaning(operation: Operation, variable: xr.Variable) -> bool:
     """Tell whether an operation is for a variable's sort of values."""
+    if operation == COUNT:
+        return True
     if (series := as_series(variable)) is not None:
         return column_for(series.array, operation) is not None or series.dtype.kind in "biuf"
     return kind_of(variable.dtype) in operation.kinds

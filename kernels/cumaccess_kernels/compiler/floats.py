@@ -52,6 +52,11 @@ def to_whole(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
     return _ptx(emit, f"cvt.{_PTX_ROUNDINGS[name]}.{kind}.{kind}", value.type, value)
 
 
+def square_root(emit: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """Emit a square root."""
+    return _intrinsic(emit, "sqrt", value)
+
+
 def converts_halves(emit: ir.IRBuilder) -> bool:
     """Tell whether the target can convert float16. If not, LLVM calls a function that is absent."""
     return on_gpu(emit) or _cpu_converts_halves()

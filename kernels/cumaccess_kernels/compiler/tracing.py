@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice, repeat
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 import numpy as np
 from llvmlite import ir
@@ -133,21 +133,25 @@ def _pack(context: Any, kind: Any, result: Any) -> ir.Value:
     return as_bit(result) if kind == types.boolean else as_value(result).llvm
 
 
-def signature_of(kernel: Callable[..., None]) -> templates.Signature:
+def signature_of(kernel: Callable[..., None], sides: int = 0) -> templates.Signature:
     """Return a kernel's signature, from annotations that all come down to int64.
 
-    Each is `int`, a named tuple of such fields, or `Annotated[tuple[int, ...], length]`.
+    Each is `int`, a named tuple of such fields, `Annotated[tuple[int, ...], length]`, or a plain
+    `tuple[kind, ...]`, which has an item for each of the job's sides.
     """
     parameters = inspect.signature(kernel).parameters.values()
     return types.void(
-        *(_type_of(nested(each.annotation, repeat(np.int64(0)))) for each in parameters)
+        *(_type_of(nested(each.annotation, repeat(np.int64(0)), sides)) for each in parameters)
     )
 
 
-def nested(annotation: Any, numbers: Iterator[Any]) -> Any:
+def nested(annotation: Any, numbers: Iterator[Any], sides: int) -> Any:
     """Fill one such annotation with the next numbers."""
     if hasattr(annotation, "__metadata__"):
         return tuple(islice(numbers, *annotation.__metadata__))
     if hasattr(annotation, "_fields"):
-        return annotation(*(nested(each, numbers) for each in annotation.__annotations__.values()))
+        fields = annotation.__annotations__.values()
+        return annotation(*(nested(each, numbers, sides) for each in fields))
+    if get_origin(annotation) is tuple:
+        return tuple(nested(get_args(annotation)[0], numbers, sides) for _ in range(sides))
     return next(numbers)

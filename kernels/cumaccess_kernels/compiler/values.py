@@ -313,6 +313,7 @@ _UFUNCS: dict[np.ufunc, Callable[..., ir.Value]] = {
     np.not_equal: _comparison("!="),
     np.absolute: _absolute,
     np.copysign: _copysign,
+    np.sqrt: lambda value: floats.square_root(builder.get(), value.llvm),
     np.floor: _to_whole("floor"),
     np.ceil: _to_whole("ceil"),
     np.trunc: _to_whole("trunc"),

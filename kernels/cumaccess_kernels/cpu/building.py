@@ -24,14 +24,14 @@ from ..operators import Values
 Kernel: TypeAlias = Callable[..., None]  # takes every number of its arguments, in order
 
 
-def arguments(*kinds: Any) -> Callable[[int], tuple[Any, ...]]:
-    """Return a kernel's first step, which reads arguments of these annotations."""
+def arguments(*kinds: Any) -> Callable[[Any, int], tuple[Any, ...]]:
+    """Return a kernel's first step, which reads arguments of these annotations for a variant."""
 
     @traced
-    def read(address: Values) -> tuple[Any, ...]:
+    def read(variant: Any, address: Values) -> tuple[Any, ...]:
         _align_frame()
         numbers = (load(address + 8 * index, np.dtype(np.int64)) for index in count())
-        return tuple(nested(kind, numbers) for kind in kinds)
+        return tuple(nested(kind, numbers, len(variant.sides)) for kind in kinds)
 
     return read
 

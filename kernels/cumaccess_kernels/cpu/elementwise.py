@@ -7,7 +7,7 @@ import numpy as np
 
 from ..compiler.tracing import Static, traced
 from ..jobs import Map, Operands
-from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map
+from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map, piece_of
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
 from . import pool
@@ -43,8 +43,8 @@ def _plan(job: Map, threads: int) -> tuple[Cut, Kernel, list[tuple[int, ...]]]:
     piece = pieces.piece
     outer, length, inner = piece.extent
     if inner < min(_WIDTH, length):  # too few columns to fill a vector
-        operands = (Strided(address, o, i, step) for address, o, step, i in piece[1:])
-        piece = Piece(Extent(outer, inner, length), *operands)
+        operands = (Strided(address, o, i, step) for address, o, step, i in piece.operands)
+        piece = piece_of(Extent(outer, inner, length), operands)
     threads = pool.worth_waking(threads, piece.extent)
     sizes = piece.extent
     # The outermost axis that shares out evenly keeps the threads furthest apart.
@@ -61,12 +61,13 @@ def _plan(job: Map, threads: int) -> tuple[Cut, Kernel, list[tuple[int, ...]]]:
 class _Variant(Static):
     operator: Elementwise
     source: np.dtype
+    sides = ()
 
 
 @cache
 def _kernel_for(variant: _Variant) -> Kernel:
     def map_box(address: int) -> None:
-        box, origins, constants = _arguments(address)
+        box, origins, constants = _arguments(variant, address)
         columns = box.extent.inner
         for outer in range(box.extent.outer):
             for first in range(0, columns, _RUN):

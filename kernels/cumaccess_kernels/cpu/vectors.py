@@ -7,8 +7,9 @@ import numpy as np
 
 from ..compiler.memory import load, store
 from ..compiler.values import Branch, Value, as_value, either, stack
-from ..dtypes import BOOL, bits_dtype
-from ..operators import Operator, State, Values
+from ..dtypes import bits_dtype
+from ..jobs import Side
+from ..operators import Element, Operator, State, Values
 from ..operators.base import choose
 from ..operators.words import WORD, from_bits
 
@@ -70,10 +71,16 @@ class Span(NamedTuple):
         )
 
 
-def load_elements(operator: Operator, dtype: np.dtype, source: Span, flags: Span) -> Values:
-    """Read a vector of elements, in the form that an operator takes."""
-    values = source.load(dtype)
-    return (values, flags.load(BOOL)) if operator.flagged else values
+def read_sides(sides: tuple[Side, ...], spans: list[Span]) -> dict[str, Values]:
+    """Read what lies beside a vector of elements. A span with no stride gives a scalar."""
+
+    def loader(span: Span) -> Callable[[Values, np.dtype], Values]:
+        if span.stride is None:
+            return load
+        return lambda address, dtype: span._replace(address=address).load(dtype)
+
+    pairs = zip(sides, spans, strict=True)
+    return {side.name: side.read(span.address, loader(span)) for side, span in pairs}
 
 
 def _mirror(values: Value) -> Value:
@@ -104,11 +111,11 @@ def scan_vector(operator: Operator, states: State) -> State:
     return states
 
 
-def cheapest(operator: Operator, values: Values, work: Callable[[Operator], Any]) -> Any:
+def cheapest(operator: Operator, elements: Element, work: Callable[[Operator], Any]) -> Any:
     """Work on a vector by the operator's shortcut, if it has one that takes all these values."""
     if (shortcut := operator.shortcut) is None:
         return work(operator)
-    fits = shortcut.refuses(values).any() == 0
+    fits = shortcut.refuses(elements).any() == 0
     return either(fits, lambda: work(shortcut.operator), lambda: work(operator))
 
 

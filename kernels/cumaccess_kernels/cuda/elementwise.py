@@ -31,6 +31,7 @@ class Variant(Static):
     operator: Elementwise
     source: np.dtype
     threads: int
+    sides = ()
 
     @property
     def chunk(self) -> int:

@@ -62,6 +62,21 @@ def shuffle(word: Values, lane: Values) -> Values:
     return Value(builder.get().extract_value(pair, 0), np.uint32)
 
 
+def peers(word: Values) -> Values:
+    """Return a bit for each thread of this warp that has the same word. All must call this."""
+    return _ptx("match.any.sync.b32 $0, $1, 0xffffffff;", "=r,r", np.uint32, word)
+
+
+def warp_barrier() -> None:
+    """Wait for the other threads of this warp, and for what they have written."""
+    _ptx("bar.warp.sync 0xffffffff;", "~{memory}", None)
+
+
+def count_bits(word: Values) -> Values:
+    """Return the number of ones in a word, as an int32."""
+    return _ptx("popc.b32 $0, $1;", "=r,r", np.int32, word)
+
+
 def load(address: Values, dtype: np.dtype, count: int) -> list[Values]:
     """Read `count` adjacent elements in one instruction. The address is aligned to them all."""
     vector = memory.load(address, dtype, count, align=count * dtype.itemsize, space=_GLOBAL)
@@ -71,7 +86,7 @@ def load(address: Values, dtype: np.dtype, count: int) -> list[Values]:
 def store(address: Values, values: list[Values]) -> None:
     """Write adjacent elements in one instruction. The address is aligned to them all."""
     size = len(values) * values[0].dtype.itemsize
-    memory.store(address, stack(values), align=size, space=_GLOBAL)
+    memory.store(address, stack(list(map(as_value, values))), align=size, space=_GLOBAL)
 
 
 def peek(address: Values, wanted: Values) -> Values:
@@ -93,6 +108,11 @@ def post(address: Values, value: Values) -> None:
 def count_up(address: Values) -> Values:
     """Add one to an int32 atomically, and return what it was."""
     return _ptx("atom.relaxed.gpu.global.add.u32 $0, [$1], 1;", "=r,l", np.int32, address)
+
+
+def set_bits(address: Values, bits: Values) -> None:
+    """Set some bits of a uint64 atomically."""
+    _ptx("red.relaxed.gpu.global.or.b64 [$0], $1;", "l,l", None, address, as_value(bits))
 
 
 def _shared(offset: Values, dtype: np.dtype) -> ir.Value:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiler.tracing import traced
+from ..jobs import Side
 from ..layout import Extent, Origins, Piece, Strided, divide
-from ..operators import Operator, Values
+from ..operators import Values
 from . import primitives as gpu
 from .tiling import Tiling, bits
 
@@ -66,13 +67,12 @@ def inside(tile: Tile, slot: Values) -> Values:
     )
 
 
-def element(operator: Operator, value: Values, tile: Tile, at: tuple, wanted: Values) -> Values:
-    """Return a value in the form that an operator takes. Unless `wanted`, it may lie outside."""
-    if not operator.flagged:
-        return value
-    flags = tile.part.flags
-    (flag,) = gpu.load(np.where(wanted, flags.at(*at), flags.address), np.dtype(np.uint8), 1)
-    return value, flag != 0
+def read_side(side: Side, operand: Strided, at: tuple, wanted: Values) -> Values:
+    """Read what lies beside an element. Unless `wanted`, that may lie outside the array."""
+    address = (
+        operand.address if side.constant else np.where(wanted, operand.at(*at), operand.address)
+    )
+    return side.read(address, lambda address, dtype: gpu.load(address, dtype, 1)[0])
 
 
 def places(

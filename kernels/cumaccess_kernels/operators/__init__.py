@@ -1,40 +1,69 @@
 """What is computed. Operators are plain NumPy code, which every engine compiles for itself."""
 
-from .arithmetic import Product, Sum
-from .base import Operator, State, Values
+from .arithmetic import CompensatedSum, Product, Sum
+from .base import Element, Operator, State, Values
 from .complexes import ComplexProduct, ComplexSum
-from .durations import DurationSum
+from .durations import OfDurations
 from .elementwise import Elementwise, copying
-from .extremes import Extreme, Maximum, Minimum
+from .extremes import Extreme, Maximum, Minimum, limits_of
 from .masks import SkipMasked, StopAtMasked
 from .missing import KeepGaps, MissingUntilSeen, Skip
 from .overflow import Magnitudes, Overflows
 from .positions import Position
+from .recurrences import ClampedSum, DecayedSum
 from .rounding import rounding
+from .runs import HideKeyless, Restarted, RestartedInReverse, Seeded
+from .statistics import (
+    Count,
+    Deviation,
+    Drawdown,
+    LogSumExp,
+    Mean,
+    RelativeDrawdown,
+    Streak,
+    Variance,
+)
 from .wrappers import Resumed
 
 __all__ = [
+    "ClampedSum",
+    "CompensatedSum",
     "ComplexProduct",
     "ComplexSum",
-    "DurationSum",
+    "Count",
+    "DecayedSum",
+    "Deviation",
+    "Drawdown",
+    "Element",
     "Elementwise",
     "Extreme",
+    "HideKeyless",
     "KeepGaps",
+    "LogSumExp",
     "Magnitudes",
     "Maximum",
+    "Mean",
     "Minimum",
     "MissingUntilSeen",
+    "OfDurations",
     "Operator",
     "Overflows",
     "Position",
     "Product",
+    "RelativeDrawdown",
+    "Restarted",
+    "RestartedInReverse",
     "Resumed",
+    "Seeded",
     "Skip",
     "SkipMasked",
     "State",
     "StopAtMasked",
+    "Streak",
     "Sum",
     "Values",
+    "Variance",
     "copying",
+    "limits_of",
     "rounding",
 ]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..dtypes import HALVES, computed_in, kind_of
-from .base import Commutative, Shortcut, State, Values
+from .base import Commutative, Element, Shortcut, State, Values
 
 
 class Sum(Commutative):
@@ -21,11 +21,37 @@ class Sum(Commutative):
     def empty(self) -> State:
         return (self._wide.type(0),)
 
-    def lift(self, value: Values, position: Values) -> State:
-        return (value.astype(self.dtype).astype(self._wide),)
+    def lift(self, element: Element) -> State:
+        return (element.value.astype(self.dtype).astype(self._wide),)
 
     def combine(self, left: State, right: State) -> State:
         return (left[0] + right[0],)
+
+
+class CompensatedSum(Sum):
+    """The sum of floats, beside the sum of all that its additions rounded away."""
+
+    @property
+    def identity(self) -> State:
+        return (*super().identity, np.float64(0))
+
+    @property
+    def empty(self) -> State:
+        return (*super().empty, np.float64(0))
+
+    def lift(self, element: Element) -> State:
+        return (*super().lift(element), np.float64(0))
+
+    def combine(self, left: State, right: State) -> State:
+        total = left[0] + right[0]
+        taken = total - left[0]
+        lost = (left[0] - (total - taken)) + (right[0] - taken)  # exactly: Knuth's two-sum
+        return total, left[1] + (lost + right[1])
+
+    def finish(self, state: State, element: Element) -> Values:
+        total, lost = state
+        # After an inf, what was lost is NaN. And adding 0.0 would change a -0.0.
+        return np.where(abs(lost) > 0, total + lost, total).astype(self.dtype)
 
 
 class Product(Commutative):
@@ -52,8 +78,8 @@ class Product(Commutative):
         plain = _ProductOfModerates(self.dtype)
         return None if self._is_integer else Shortcut(plain, plain.refuses)
 
-    def lift(self, value: Values, position: Values) -> State:
-        value = value.astype(self.dtype)
+    def lift(self, element: Element) -> State:
+        value = element.value.astype(self.dtype)
         if self._is_integer:
             return (value,)
         if self.dtype in HALVES:  # none is subnormal or huge in float64, so one round will do
@@ -74,7 +100,7 @@ class Product(Commutative):
         mantissa, exponent = _split(state[0])
         return mantissa, state[1] + exponent
 
-    def finish(self, state: State, value: Values) -> Values:
+    def finish(self, state: State, element: Element) -> Values:
         return (
             state[0]
             if self._is_integer
@@ -85,12 +111,12 @@ class Product(Commutative):
 class _ProductOfModerates(Product):
     """Takes values as mantissas. Scaling by powers of two is exact, so the results are the same."""
 
-    def refuses(self, value: Values) -> Values:
-        size = abs(value.astype(self.dtype).astype(computed_in(self.dtype)))
+    def refuses(self, element: Element) -> Values:
+        size = abs(element.value.astype(self.dtype).astype(computed_in(self.dtype)))
         return (size < 2.0**-12) | (size > 2.0**12)
 
-    def lift(self, value: Values, position: Values) -> State:
-        return value.astype(self.dtype).astype(np.float64), np.float64(0)
+    def lift(self, element: Element) -> State:
+        return element.value.astype(self.dtype).astype(np.float64), np.float64(0)
 
 
 def _split(value: Values) -> State:
@@ -117,8 +143,8 @@ def scaled(mantissa: Values, exponent: Values, wanted: np.dtype) -> Values:
     last = _normal(exponent)
     # One power of two spans float32's range. float64 needs two, of which the first is exact.
     if wanted == np.float64:
-        mantissa = mantissa * _power(_normal(exponent - last))
-    return mantissa * _power(last)
+        mantissa = mantissa * power_of_two(_normal(exponent - last))
+    return mantissa * power_of_two(last)
 
 
 def _normal(exponent: Values) -> Values:
@@ -127,6 +153,6 @@ def _normal(exponent: Values) -> Values:
     return np.where(exponent < 1023, exponent, 1023.0)
 
 
-def _power(exponent: Values) -> Values:
+def power_of_two(exponent: Values) -> Values:
     """Return `2.0**exponent`. Adding 2^52 leaves a whole number in a float's lowest bits."""
     return ((exponent + (2.0**52 + 1023)).view(np.uint64) << np.uint64(52)).view(np.float64)

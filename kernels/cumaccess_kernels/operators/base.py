@@ -14,6 +14,25 @@ Values: TypeAlias = Any
 State: TypeAlias = tuple[Values, ...]
 
 
+class Element(NamedTuple):
+    """An element as an operator sees it. After `position` come the *sides* that a job may have."""
+
+    value: Values = None
+    position: Values = None  # from the start of the axis
+    masked: Values = np.False_
+    resets: Values = np.False_  # whether a run starts here
+    opens: Values = np.False_  # whether it is the first of a group whose elements are adjacent
+    keyless: Values = np.False_  # whether its group's key is missing
+    initial: Values = None  # the words of the state that its run starts in
+    decay: Values = np.float64(1)
+    lower: Values = None
+    upper: Values = None
+    ddof: Values = None
+    # These two are for the engines, which differ in how they follow groups that interleave.
+    group: Values = None  # its group's number, one of the job's `groups`
+    order: Values = None  # the position to take at this step, so that groups become adjacent
+
+
 @dataclass(frozen=True)
 class Operator(ABC):
     """A scan, as `finish(combine(lift(x[0]), ..., lift(x[i])))`.
@@ -28,11 +47,6 @@ class Operator(ABC):
     def regroups(self) -> bool:
         """Whether an engine may group its work as it likes, because no rounding would show it."""
         return kind_of(self.dtype) not in "fc"
-
-    @property
-    def flagged(self) -> bool:
-        """Whether each element is a pair: the source's value, and a bool from the job's flags."""
-        return False
 
     @property
     def counter(self) -> np.dtype | None:
@@ -64,8 +78,8 @@ class Operator(ABC):
         return self.empty if exclusive else self.identity
 
     @abstractmethod
-    def lift(self, value: Values, position: Values) -> State:
-        """Return the state of one element. `position` counts from the start of the axis."""
+    def lift(self, element: Element) -> State:
+        """Return the state of one element."""
 
     @abstractmethod
     def combine(self, left: State, right: State) -> State:
@@ -83,10 +97,10 @@ class Operator(ABC):
         """
         return state
 
-    def finish(self, state: State, value: Values) -> Values:
-        """Return the result to show at an element, given the state there and its own value.
+    def finish(self, state: State, element: Element) -> Values:
+        """Return the result to show at an element, given the state there.
 
-        A reduction has no element to show it at, and gives None.
+        A reduction has no element to show it at, and gives a blank one.
         """
         return state[0].astype(self.dtype)
 
@@ -95,7 +109,7 @@ class Shortcut(NamedTuple):
     """An operator that may stand in for another. Its states need settling every 64 values."""
 
     operator: Operator
-    refuses: Callable[[Values], Values]
+    refuses: Callable[[Element], Values]
 
 
 class Commutative(Operator):

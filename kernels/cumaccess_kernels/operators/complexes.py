@@ -4,7 +4,7 @@ import numpy as np
 
 from ..dtypes import part_of
 from .arithmetic import scaled, unit_of
-from .base import Commutative, State, Values
+from .base import Commutative, Element, State, Values
 from .words import make_complex
 
 
@@ -28,13 +28,13 @@ class ComplexSum(_Complex):
     def empty(self) -> State:
         return np.float64(0), np.float64(0)
 
-    def lift(self, value: Values, position: Values) -> State:
-        return self._parts(value)
+    def lift(self, element: Element) -> State:
+        return self._parts(element.value)
 
     def combine(self, left: State, right: State) -> State:
         return left[0] + right[0], left[1] + right[1]
 
-    def finish(self, state: State, value: Values) -> Values:
+    def finish(self, state: State, element: Element) -> Values:
         return self._joined(*state)
 
 
@@ -45,8 +45,8 @@ class ComplexProduct(_Complex):
     def identity(self) -> State:
         return np.float64(1), np.float64(0), np.float64(0)
 
-    def lift(self, value: Values, position: Values) -> State:
-        return self.settle(self.settle((*self._parts(value), np.float64(0))))
+    def lift(self, element: Element) -> State:
+        return self.settle(self.settle((*self._parts(element.value), np.float64(0))))
 
     def combine(self, left: State, right: State) -> State:
         (a, b, first), (c, d, second) = left, right
@@ -57,5 +57,5 @@ class ComplexProduct(_Complex):
         inverse, more = unit_of(np.where(abs(real) > abs(imag), real, imag))
         return real * inverse, imag * inverse, exponent + more
 
-    def finish(self, state: State, value: Values) -> Values:
+    def finish(self, state: State, element: Element) -> Values:
         return self._joined(*(scaled(part, state[2], part_of(self.dtype)) for part in state[:2]))

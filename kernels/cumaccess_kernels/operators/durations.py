@@ -1,26 +1,28 @@
-"""Sums of durations."""
+"""Totals of durations."""
 
 import numpy as np
 
-from ..dtypes import NAT
-from .base import Commutative, State, Values
+from ..dtypes import NAT, TICKS
+from .base import Element, State, Values
+from .wrappers import Flagged
 
 
-class DurationSum(Commutative):
-    """The sum, which wraps.
+class OfDurations(Flagged):
+    """Give durations to an operator for int64s.
 
     The state notes a NaT apart, since the sum of one tile may happen to have the bits of NaT.
     """
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dtype", TICKS)
+
     @property
-    def identity(self) -> State:
-        return np.int64(0), np.int32(0)
+    def missing(self) -> Values:
+        return np.int64(NAT).view(TICKS)
 
-    def lift(self, value: Values, position: Values) -> State:
-        return value.view(np.int64), np.isnan(value).astype(np.int32)
+    def lift(self, element: Element) -> State:
+        counted = element._replace(value=element.value.view(np.int64))
+        return (*self.inner.lift(counted), np.isnan(element.value).astype(np.int32))
 
-    def combine(self, left: State, right: State) -> State:
-        return left[0] + right[0], left[1] | right[1]
-
-    def finish(self, state: State, value: Values) -> Values:
-        return np.where(state[1] != 0, NAT, state[0]).view(self.dtype)
+    def finish(self, state: State, element: Element) -> Values:
+        return np.where(state[-1] != 0, NAT, super().finish(state, element)).view(TICKS)

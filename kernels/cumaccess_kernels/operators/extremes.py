@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ..dtypes import NAT, computed_in, nan_of
-from .base import Commutative, State, Values, choose
+from .base import Commutative, Element, State, Values, choose
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Extreme(Commutative):
     def identity(self) -> State:
         return (nan_of(computed_in(self.dtype)) if self.nan == "loses" else self._worst,)
 
-    def lift(self, value: Values, position: Values) -> State:
-        return (value.astype(computed_in(self.dtype)),)
+    def lift(self, element: Element) -> State:
+        return (element.value.astype(computed_in(self.dtype)),)
 
     def combine(self, left: State, right: State) -> State:
         replaced = self.beats(right[0], left[0])
@@ -51,7 +51,7 @@ class Minimum(Extreme):
 
     @property
     def _worst(self) -> Values:
-        return _bounds(self.dtype)[1]
+        return limits_of(self.dtype)[1]
 
     def beats(self, challenger: Values, holder: Values) -> Values:
         return challenger < holder
@@ -62,13 +62,14 @@ class Maximum(Extreme):
 
     @property
     def _worst(self) -> Values:
-        return _bounds(self.dtype)[0]
+        return limits_of(self.dtype)[0]
 
     def beats(self, challenger: Values, holder: Values) -> Values:
         return challenger > holder
 
 
-def _bounds(dtype: np.dtype) -> np.ndarray:
+def limits_of(dtype: np.dtype) -> np.ndarray:
+    """Return the lowest and the highest value of a dtype."""
     dtype = computed_in(dtype)
     if dtype.kind == "f":
         return np.array([-np.inf, np.inf], dtype)

@@ -1,4 +1,4 @@
-"""Wrappers for data with a mask beside it. Each element is a value and a flag, true if masked.
+"""Wrappers for data with a mask beside it.
 
 They do not say which results are masked: that depends on the mask alone.
 """
@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dtypes import has_nan
-from .base import Shortcut, State, Values, choose
+from .base import Element, Shortcut, State, Values, choose
 from .positions import in_order
-from .wrappers import Wrapper
+from .wrappers import Flagged, Wrapper
 
 
 @dataclass(frozen=True)
@@ -20,42 +20,25 @@ class SkipMasked(Wrapper):
     keeps_gaps: bool = False  # whether they show missing
 
     @property
-    def flagged(self) -> bool:
-        return True
-
-    @property
     def shortcut(self) -> Shortcut | None:
         plain = super().shortcut
-        return plain and Shortcut(plain.operator, lambda e: plain.refuses(e[0]) & (e[1] == 0))
+        return plain and Shortcut(plain.operator, lambda e: plain.refuses(e) & (e.masked == 0))
 
-    def lift(self, value: Values, position: Values) -> State:
-        number, masked = value
-        return choose(masked, self.empty, self.inner.lift(number, position))
+    def lift(self, element: Element) -> State:
+        return choose(element.masked, self.empty, self.inner.lift(element))
 
-    def finish(self, state: State, value: Values) -> Values:
-        result = self.inner.finish(state, value and value[0])
-        return np.where(value[1], self.missing, result) if self.keeps_gaps else result
+    def finish(self, state: State, element: Element) -> Values:
+        result = self.inner.finish(state, element)
+        return np.where(element.masked, self.missing, result) if self.keeps_gaps else result
 
 
-class StopAtMasked(Wrapper):
+class StopAtMasked(Flagged):
     """Make a `Position` stay at the first element that is masked or NaN."""
 
-    @property
-    def flagged(self) -> bool:
-        return True
-
-    @property
-    def identity(self) -> State:
-        return (*self.inner.identity, np.int32(0))
-
-    @property
-    def empty(self) -> State:
-        return self.identity
-
-    def lift(self, value: Values, position: Values) -> State:
-        number, masked = value
+    def lift(self, element: Element) -> State:
+        number, masked = element.value, element.masked
         missing = masked | np.isnan(number) if has_nan(number.dtype) else masked
-        return (*self.inner.lift(number, position), missing.astype(np.int32))
+        return (*self.inner.lift(element), missing.astype(np.int32))
 
     def combine(self, left: State, right: State) -> State:
         going = (*self.inner.combine(left[:-1], right[:-1]), np.int32(0))
@@ -63,6 +46,3 @@ class StopAtMasked(Wrapper):
 
     def merge(self, one: State, other: State) -> State:
         return self.combine(*in_order(one, other))
-
-    def finish(self, state: State, value: Values) -> Values:
-        return self.inner.finish(state[:-1], None)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dtypes import BOOL, NAT
 from .arithmetic import Sum
-from .base import Commutative, State, Values
+from .base import Commutative, Element, State, Values
 
 
 @dataclass(frozen=True)
@@ -26,20 +26,24 @@ class Overflows(Commutative):
         return np.dtype(np.int64) if self.total.kind == "m" else self.total
 
     @property
+    def missing(self) -> Values:
+        return np.False_
+
+    @property
     def identity(self) -> State:
         return self._integer.type(self.ufunc.identity), np.float64(self.ufunc.identity)
 
-    def lift(self, value: Values, position: Values) -> State:
-        integer = value.astype(self._integer)
+    def lift(self, element: Element) -> State:
+        integer = element.value.astype(self._integer)
         estimate = integer.astype(np.float64)
         if self.total.kind == "m":
-            estimate = np.where(np.isnan(value), np.nan, estimate)
+            estimate = np.where(np.isnan(element.value), np.nan, estimate)
         return integer, estimate
 
     def combine(self, left: State, right: State) -> State:
         return self.ufunc(left[0], right[0]), self.ufunc(left[1], right[1])
 
-    def finish(self, state: State, value: Values) -> Values:
+    def finish(self, state: State, element: Element) -> Values:
         integer, estimate = state
         wrapped = abs(estimate - integer.astype(np.float64)) > 2.0 ** (
             8 * integer.dtype.itemsize - 1
@@ -50,5 +54,5 @@ class Overflows(Commutative):
 class Magnitudes(Sum):
     """The sum of the sizes of integers or durations, which no running sum of them can exceed."""
 
-    def lift(self, value: Values, position: Values) -> State:
-        return (abs(value.astype(self.dtype)),)
+    def lift(self, element: Element) -> State:
+        return (abs(element.value.astype(self.dtype)),)

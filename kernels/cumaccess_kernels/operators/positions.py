@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .base import Operator, State, Values, choose
+from .base import Element, Operator, State, Values, choose
 from .extremes import Extreme
 
 
@@ -29,8 +29,8 @@ class Position(Operator):
     def identity(self) -> State:
         return (*self.extreme.identity, self.index.type(-1))
 
-    def lift(self, value: Values, position: Values) -> State:
-        return (*self.extreme.lift(value, position), position.astype(self.index))
+    def lift(self, element: Element) -> State:
+        return (*self.extreme.lift(element), element.position.astype(self.index))
 
     def combine(self, left: State, right: State) -> State:
         holder, challenger = left[0], right[0]
@@ -46,7 +46,7 @@ class Position(Operator):
     def merge(self, one: State, other: State) -> State:
         return self.combine(*in_order(one, other))
 
-    def finish(self, state: State, value: Values) -> Values:
+    def finish(self, state: State, element: Element) -> Values:
         best, position = state
         if self.extreme.nan == "loses":
             position = np.where(np.isnan(best), -1, position)

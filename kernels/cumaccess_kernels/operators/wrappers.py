@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .base import Operator, Shortcut, State, Values
+from .base import Element, Operator, Shortcut, State, Values
 from .words import from_words
 
 
@@ -21,10 +21,6 @@ class Wrapper(Operator):
     @property
     def regroups(self) -> bool:
         return self.inner.regroups
-
-    @property
-    def flagged(self) -> bool:
-        return self.inner.flagged
 
     @property
     def counter(self) -> np.dtype | None:
@@ -47,8 +43,8 @@ class Wrapper(Operator):
         inner = self.inner.shortcut
         return inner and inner._replace(operator=replace(self, inner=inner.operator))
 
-    def lift(self, value: Values, position: Values) -> State:
-        return self.inner.lift(value, position)
+    def lift(self, element: Element) -> State:
+        return self.inner.lift(element)
 
     def combine(self, left: State, right: State) -> State:
         return self.inner.combine(left, right)
@@ -59,23 +55,43 @@ class Wrapper(Operator):
     def settle(self, state: State) -> State:
         return self.inner.settle(state)
 
-    def finish(self, state: State, value: Values) -> Values:
-        return self.inner.finish(state, value)
+    def finish(self, state: State, element: Element) -> Values:
+        return self.inner.finish(state, element)
+
+
+class Flagged(Wrapper):
+    """Adds an int32 to the state. Unless a subclass says otherwise, joining keeps all its bits."""
+
+    @property
+    def identity(self) -> State:
+        return (*self.inner.identity, np.int32(0))
+
+    @property
+    def empty(self) -> State:
+        return (*self.inner.empty, np.int32(0))
+
+    def combine(self, left: State, right: State) -> State:
+        return (*self.inner.combine(left[:-1], right[:-1]), left[-1] | right[-1])
+
+    def merge(self, one: State, other: State) -> State:
+        return (*self.inner.merge(one[:-1], other[:-1]), one[-1] | other[-1])
+
+    def settle(self, state: State) -> State:
+        return (*self.inner.settle(state[:-1]), state[-1])
+
+    def finish(self, state: State, element: Element) -> Values:
+        return self.inner.finish(state[:-1], element)
 
 
 class Resumed(Wrapper):
     """Goes on with a reduction. Each element is the words of a settled state, in no set order."""
 
     @property
-    def flagged(self) -> bool:
-        return False
-
-    @property
     def shortcut(self) -> None:
         return None
 
-    def lift(self, value: Values, position: Values) -> State:
-        return from_words(self.inner, value)
+    def lift(self, element: Element) -> State:
+        return from_words(self.inner, element.value)
 
     def combine(self, left: State, right: State) -> State:
         return self.inner.merge(left, right)

@@ -32,7 +32,7 @@ def kernel_for(variant: Variant) -> Kernel:
     sweep = sweep_along if variant.along else sweep_across
 
     def reduce_share(address: int) -> None:
-        piece, origins, share, row = _arguments(address)
+        piece, origins, share, row = _arguments(variant, address)
         for number in range(share.first, share.last):
             box = _find_box(piece, origins, share, number)
             sweep(variant, box, share.part_stride == 0, row, share.depth)

@@ -28,13 +28,13 @@ _LONG = 4 * WIDTH  # along a lane, several vectors at once hide each other's lat
 
 def run(job: Reduction, operands: Operands, threads: int) -> None:
     """Run a reduction."""
-    source, result, _, flags = operands
+    source, result, _, sides = operands
     for plan in _plan(job, threads):
         target = _table(plan.table_size) if plan.table_size else result
-        views = Operands(source, target, None, flags)
+        views = Operands(source, target, None, sides)
         for origins in plan.cut.origins(views):
             pool.for_each(partial(_run, plan, views, origins), plan.shares)
-        source = target
+        source, sides = target, ()
 
 
 def _table(size: int) -> View:
@@ -94,14 +94,15 @@ def _scaled(count: int, stage: Stage) -> int:
 
 
 def _variant(stage: Stage, box: _Box) -> Variant:
-    piece, size = box.cut.piece, stage.dtype.itemsize
-    dense = box.along and (piece.source.step, piece.flags.step) == (size, stage.operator.flagged)
+    piece = box.cut.piece
+    sizes = [stage.dtype.itemsize, *(side.dtype.itemsize for side in stage.sides)]
+    dense = box.along and [each.step for each in (piece.source, *piece.sides)] == sizes
     if box.along:
         width, has_room = _LONG, dense and piece.extent.length >= 16 * _LONG
     else:
         width, has_room = WIDTH, box.cut.interleaved and box.width >= _LONG
     width = _scaled(width, stage) if has_room else width
-    return Variant(stage.operator, stage.dtype, box.along, width, dense)
+    return Variant(stage.operator, stage.dtype, stage.sides, box.along, width, dense)
 
 
 def _plan_stage(stage: Stage, threads: int) -> _Plan:

@@ -7,12 +7,13 @@ import numpy as np
 from ...compiler.memory import prefetch
 from ...compiler.tracing import Static, jitable, traced
 from ...compiler.values import either
+from ...jobs import Side
 from ...layout import Piece
-from ...operators import Operator, Position, State, Values
+from ...operators import Element, Operator, Position, State, Values
 from ...operators.base import choose
 from ...operators.words import to_words
 from ..rows import load_state, store_state
-from ..vectors import UNSETTLED, WIDTH, Span, cheapest, fold_vector, load_elements, spread
+from ..vectors import UNSETTLED, WIDTH, Span, cheapest, fold_vector, read_sides, spread
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Variant(Static):
 
     operator: Operator
     source: np.dtype
+    sides: tuple[Side, ...]
     along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
     width: int  # of a vector
     dense: bool  # whether it runs along lanes whose steps are adjacent
@@ -103,21 +105,23 @@ def _count(variant: Variant, first: Values, stride: Values, width: int) -> Value
 
 def _load(
     variant: Variant, box: Piece, lane: Values, step: Values, filled: Values, width: int
-) -> Values:
-    spans = []
-    for operand, size in (box.source, variant.source.itemsize), (box.flags, 1):
+) -> Element:
+    spans, dtypes = [], (variant.source, *(side.dtype for side in variant.sides))
+    for operand, dtype in zip((box.source, *box.sides), dtypes, strict=True):
         stride = operand.step if variant.along else operand.inner
-        known = np.int64(size) if variant.dense else stride
+        known = np.int64(dtype.itemsize) if variant.dense else stride
         first = operand._replace(step=known) if variant.along else operand
         spans.append(Span(first.at(0, step, lane), known, filled, width))
-    return load_elements(variant.operator, variant.source, *spans)
+    return Element(spans[0].load(variant.source), **read_sides(variant.sides, spans[1:]))
 
 
-def _take(operator: Operator, values: Values, positions: Values, total: State) -> State:
+def _take(operator: Operator, values: Element, positions: Values, total: State) -> State:
+    elements = values._replace(position=positions)
+
     def take(chosen: Operator) -> State:
-        return chosen.combine(total, spread(chosen.lift(values, positions), total[0].count))
+        return chosen.combine(total, spread(chosen.lift(elements), total[0].count))
 
-    return cheapest(operator, values, take)
+    return cheapest(operator, elements, take)
 
 
 @traced
@@ -180,7 +184,7 @@ def _deliver(operator: Operator, span: Span, final: Values, total: State) -> Non
             span.word(index).store(word)
 
     total = operator.settle(total)
-    either(final, lambda: span.store(operator.finish(total, None)), store_words)
+    either(final, lambda: span.store(operator.finish(total, Element())), store_words)
 
 
 @traced

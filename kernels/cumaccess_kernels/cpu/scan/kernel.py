@@ -11,11 +11,8 @@ from ...operators.words import WORD, from_words, word_count
 from ..building import Kernel, arguments, build
 from ..rows import load_state, store_state
 from ..vectors import WIDTH, spread
-from .sweeps import Variant, sweep_across, sweep_along
-
-# Every lane is cut at these steps, whether or not threads share it: that fixes the order of
-# additions, and so the bits of the result.
-BLOCK = 8192
+from . import groups, sweeps
+from .variant import Slots, Variant
 
 
 class Share(NamedTuple):
@@ -25,12 +22,13 @@ class Share(NamedTuple):
     last_bundle: int  # like `last_block`, one past the end
     first_block: int
     last_block: int
+    steps: int  # in a block
     width: int
     across: Values  # bundles side by side along the inner axis
-    row_size: int  # the bytes in a row of states, one for each lane of a bundle
+    row_size: int  # the bytes in a row of states
 
 
-_arguments = arguments(Piece, Origins, Share, int, int)
+_arguments = arguments(Piece, Origins, Share, Slots, int, int)
 
 
 @cache
@@ -39,31 +37,33 @@ def kernel_for(variant: Variant) -> Kernel:
 
     `table` is the address of a row of totals for every bundle and block: a kernel that does not
     write fills it, and one that does reads the rows before its first block. `scratch` is the
-    address of two rows of the thread's own.
+    address of the thread's own totals, which its carries follow.
     """
-    sweep = sweep_along if variant.along else sweep_across
+    loops = groups if any(side.name == "group" for side in variant.sides) else sweeps
+    sweep = loops.sweep_along if variant.along else loops.sweep_across
     writes = variant.writes
 
     def scan_share(address: int) -> None:
-        piece, origins, share, table, scratch = _arguments(address)
-        carries, totals = scratch, scratch + share.row_size
-        blocks = (piece.extent.length + BLOCK - 1) // BLOCK
+        piece, origins, share, slots, table, scratch = _arguments(variant, address)
+        totals, carries = scratch, scratch + share.row_size
+        blocks = (piece.extent.length + share.steps - 1) // share.steps
         for bundle in range(share.first_bundle, share.last_bundle):
             known = table + bundle * blocks * share.row_size
             start = _cut(piece, origins, share, bundle, 0)
-            lanes = start.extent.inner
-            for lane in range(0, lanes, WIDTH):
-                _start(variant, carries, lane)
-            for lane in range(lanes if origins.seeds else 0):
+            for slot in range(0, (slots.used - 1 & slots.carried) + 1, WIDTH):
+                _start(variant, carries, slot)
+            for lane in range(start.extent.inner if origins.seeds else 0):
                 _seed(variant, start, carries, lane)
             for block in range(0 if writes else share.first_block, share.last_block):
                 found = known + block * share.row_size
                 if block >= share.first_block:
                     found = totals if writes else found
-                    sweep(variant, _cut(piece, origins, share, bundle, block), carries, found)
+                    sweep(
+                        variant, _cut(piece, origins, share, bundle, block), carries, found, slots
+                    )
                 if writes and block + 1 < share.last_block:
-                    for lane in range(0, lanes, WIDTH):
-                        _carry_over(variant, carries, found, lane)
+                    for slot in range(0, slots.used, WIDTH):
+                        _carry_over(variant, carries, found, slot)
 
     return build(scan_share, variant)
 
@@ -72,7 +72,8 @@ def kernel_for(variant: Variant) -> Kernel:
 def _cut(piece: Piece, origins: Origins, share: Share, bundle: Values, block: Values) -> Piece:
     """Return one block of one bundle."""
     outer, beside = divide(bundle, share.across)
-    return piece.placed(origins).box(outer, block * BLOCK, beside * share.width, BLOCK, share.width)
+    steps, width = share.steps, share.width
+    return piece.placed(origins).box(outer, block * steps, beside * width, steps, width)
 
 
 @traced

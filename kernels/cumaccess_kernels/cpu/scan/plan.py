@@ -1,17 +1,24 @@
 """Choose a kernel for a scan and share the work among threads."""
 
 import ctypes
+import math
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 from ...jobs import Operands, Scan
-from ...layout import Cut, ceil_div, cut_scan
+from ...layout import Cut, Piece, ceil_div, cut_scan
 from .. import pool
 from ..building import Kernel
 from ..rows import WIDEST_BUNDLE, aligned, row_size_for, scratch_type
 from ..vectors import WIDTH
-from .kernel import BLOCK, Share, kernel_for
-from .sweeps import Variant
+from .kernel import Share, kernel_for
+from .variant import Slots, Variant
+
+# Every lane is cut into blocks, whether or not threads share it: that fixes the order of
+# additions, and so the bits of the result.
+_BLOCK = 8192
+_STEPS_PER_GROUP = 64  # in a block, at the least, so that its totals are small beside it
+_MOST_SLOTS = 1 << 15  # for the groups of adjacent lanes, which should stay in cache
 
 
 def run(job: Scan, operands: Operands, threads: int) -> None:
@@ -26,6 +33,7 @@ def run(job: Scan, operands: Operands, threads: int) -> None:
 class _Plan(NamedTuple):
     cut: Cut
     piece: tuple[int, ...]
+    slots: Slots
     passes: list[tuple[Kernel, list[Share]]]
     # Each allocates the kernel's buffer of that name.
     table: type[ctypes.Array]
@@ -41,52 +49,61 @@ def _run(
     share: Share,
 ) -> None:
     scratch = plan.scratch()
-    kernel(*plan.piece, *origins, *share, ctypes.addressof(table), aligned(scratch))
+    kernel(*plan.piece, *origins, *share, *plan.slots, ctypes.addressof(table), aligned(scratch))
 
 
 @lru_cache(maxsize=256)
 def _plan(job: Scan, threads: int) -> _Plan:
-    operator, pieces = job.operator, cut_scan(job)
-    piece = pieces.piece
+    pieces = cut_scan(job)
+    piece, groups = pieces.piece, len(job.groups)
     threads = pool.worth_waking(threads, piece.extent)
     outer, length, inner = piece.extent
-    # This choice changes the order of additions, so the number of threads has no say in it.
-    along = inner < WIDTH or (length >= WIDTH and not pieces.interleaved)
-    operands = piece.source, piece.flags, piece.target
-    strides = [each.step if along else each.inner for each in operands]
-    dense = strides == [job.dtype.itemsize, operator.flagged, operator.dtype.itemsize]
+    # These choices change the order of additions, so the number of threads has no say in them.
+    crowded = groups * WIDTH > max(_MOST_SLOTS, math.prod(job.shape) // _STEPS_PER_GROUP)
+    along = inner < WIDTH or (length >= WIDTH and not pieces.interleaved) or crowded
+    steps = max(_BLOCK, _STEPS_PER_GROUP * groups)
 
-    def kernel(writes: bool) -> Kernel:
-        return kernel_for(Variant(operator, job.dtype, job.exclusive, along, dense, writes))
-
-    blocks = ceil_div(length, BLOCK)
+    blocks = ceil_div(length, steps)
     width = min(inner, WIDEST_BUNDLE if pieces.interleaved else max(1, WIDEST_BUNDLE // length))
+    width = min(width, max(_MOST_SLOTS // groups & -WIDTH, 1 if along else WIDTH))
     if pieces.interleaved and max(blocks, outer) < threads:
         width = min(width, WIDTH * ceil_div(inner, WIDTH * threads))
     across = ceil_div(inner, width)
     bundles = outer * across
-    row_size = row_size_for(operator, width)
-    scratch = scratch_type(2 * row_size)
+    pitch = width if along else WIDTH * ceil_div(width, WIDTH)
+    slots = Slots(pitch * groups, job.groups.start, pitch, 0 if groups > blocks == 1 else -1)
+    row_size = row_size_for(job.operator, slots.used)
+    scratch = scratch_type(row_size + row_size_for(job.operator, slots.used & slots.carried or 1))
 
+    def share(bundles: tuple[int, int], blocks: tuple[int, int]) -> Share:
+        return Share(*bundles, *blocks, steps, width, across, row_size)
+
+    writing = _kernel(job, piece, along, writes=True)
     if _busiest(bundles, threads) <= 1.4 * _busiest(blocks, threads):
-        shares = [
-            Share(*part, 0, blocks, width, across, row_size)
-            for part in pool.ranges(bundles, threads)
-        ]
-        return _Plan(
-            pieces, piece.numbers, [(kernel(writes=True), shares)], ctypes.c_char * 0, scratch
-        )
+        shares = [share(part, (0, blocks)) for part in pool.ranges(bundles, threads)]
+        return _Plan(pieces, piece.numbers, slots, [(writing, shares)], ctypes.c_char * 0, scratch)
 
     # Too few lanes: share each one, at the price of a first pass for the blocks' totals.
     def split(stop: int) -> list[Share]:
-        return [
-            Share(0, bundles, *part, width, across, row_size) for part in pool.ranges(stop, threads)
-        ]
+        return [share((0, bundles), part) for part in pool.ranges(stop, threads)]
 
     shares = split(blocks)
-    passes = [(kernel(writes=False), split(shares[-1].first_block)), (kernel(writes=True), shares)]
-    return _Plan(
-        pieces, piece.numbers, passes, ctypes.c_char * (bundles * blocks * row_size), scratch
+    first = _kernel(job, piece, along, writes=False), split(shares[-1].first_block)
+    table = ctypes.c_char * (bundles * blocks * row_size)
+    return _Plan(pieces, piece.numbers, slots, [first, (writing, shares)], table, scratch)
+
+
+def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
+    operands = piece.source, piece.target, *piece.sides
+    strides = [each.step if along else each.inner for each in operands]
+    sizes = [
+        each.itemsize for each in (job.dtype, job.operator.dtype, *(s.dtype for s in job.sides))
+    ]
+    uniform = tuple(stride == 0 for stride in strides[2:])
+    checked = zip(strides, sizes, (False, False, *uniform), strict=True)
+    dense = all(exempt or stride == size for stride, size, exempt in checked)
+    return kernel_for(
+        Variant(job.operator, job.dtype, job.sides, job.exclusive, along, uniform, dense, writes)
     )
 
 

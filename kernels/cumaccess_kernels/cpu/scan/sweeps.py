@@ -4,35 +4,21 @@ Both show `combine(carry, local)`, where `local` starts afresh in each block, an
 block's last `local` in `totals`. So a block's total does not depend on the blocks before it.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from ...compiler.tracing import Static, jitable, traced
-from ...dtypes import BOOL
+from ...compiler.tracing import jitable, traced
 from ...layout import Piece
 from ...operators import Operator, State, Values
 from ...operators.base import choose
 from ..rows import load_state, store_state
-from ..vectors import UNSETTLED, WIDTH, Span, cheapest, load_elements, pick, scan_vector, spread
+from ..vectors import UNSETTLED, WIDTH, cheapest, pick, scan_vector, spread
+from .variant import Slots, Variant
 
 _PAIR = 2 * WIDTH  # two vectors at once hide each other's latency
 
 
-@dataclass(frozen=True)
-class Variant(Static):
-    """All that the kernel is compiled for."""
-
-    operator: Operator
-    source: np.dtype
-    exclusive: bool
-    along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
-    dense: bool  # whether the elements of a vector are adjacent in every operand
-    writes: bool  # whether it writes results, or else only finds each block's total
-
-
 @jitable
-def sweep_along(variant: Variant, block: Piece, carries: int, totals: int) -> None:
+def sweep_along(variant: Variant, block: Piece, carries: int, totals: int, slots: Slots) -> None:
     """Scan lane after lane, a vector of steps at a time."""
     length = block.extent.length
     paired = length & -_PAIR
@@ -52,12 +38,11 @@ def sweep_along(variant: Variant, block: Piece, carries: int, totals: int) -> No
 
 
 @jitable
-def sweep_across(variant: Variant, block: Piece, carries: int, totals: int) -> None:
+def sweep_across(variant: Variant, block: Piece, carries: int, totals: int, slots: Slots) -> None:
     """Scan step after step, WIDTH lanes at a time."""
     lanes = block.extent.inner
     whole = lanes & -WIDTH
-    for lane in range(0, lanes, WIDTH):
-        _clear(variant, totals, lane)
+    clear(variant, totals, lanes)
     for step in range(block.extent.length):
         for lane in range(0, whole, WIDTH):
             _across(variant, block, lane, step, WIDTH, carries, totals)
@@ -68,17 +53,11 @@ def sweep_across(variant: Variant, block: Piece, carries: int, totals: int) -> N
                 _settle_row(variant, totals, lane)
 
 
-def _spans(
-    variant: Variant, block: Piece, lane: Values, step: Values, filled: Values, width: int
-) -> list[Span]:
-    """Locate a vector in the source, the flags and the target."""
-    spans, dtypes = [], (variant.source, BOOL, variant.operator.dtype)
-    for operand, dtype in zip((block.source, block.flags, block.target), dtypes, strict=True):
-        stride = operand.step if variant.along else operand.inner
-        # A constant stride lets LLVM drop the other ways to move a vector.
-        known = np.int64(dtype.itemsize) if variant.dense else stride
-        spans.append(Span(operand.at(0, step, lane), known, filled, width))
-    return spans
+@jitable
+def clear(variant: Variant, row: int, slots: int) -> None:
+    """Fill a row with the identity."""
+    for slot in range(0, slots, WIDTH):
+        _clear(variant, row, slot)
 
 
 @traced
@@ -133,22 +112,20 @@ def _along(
     width: int,
 ) -> State:
     """Scan a vector of steps, and return the next `local`. It and `carry` are uniform vectors."""
-    elements = np.arange(width)
-    source, flags, target = _spans(variant, block, lane, step, filled, width)
-    values = load_elements(variant.operator, variant.source, source, flags)
+    places = np.arange(width)
+    elements, target = variant.locate(block, lane, step, filled, width)
 
     def scan(operator: Operator) -> State:
-        lifted = operator.lift(values, block.positions.at(0, step + elements, lane))
-        states = scan_vector(operator, spread(lifted, width))
+        states = scan_vector(operator, spread(operator.lift(elements), width))
         if variant.writes:
-            before, start = (pick(each, (elements % WIDTH).tolist()) for each in (carry, local))
+            before, start = (pick(each, (places % WIDTH).tolist()) for each in (carry, local))
             shown = operator.combine(start, states)
             if variant.exclusive:
-                shown = choose(elements == 0, start, pick(shown, [0, *range(width - 1)]))
-            target.store(operator.finish(operator.combine(before, shown), values))
+                shown = choose(places == 0, start, pick(shown, [0, *range(width - 1)]))
+            target.store(operator.finish(operator.combine(before, shown), elements))
         return operator.combine(local, pick(states, [width - 1] * WIDTH))
 
-    return cheapest(variant.operator, values, scan)
+    return cheapest(variant.operator, elements, scan)
 
 
 @traced
@@ -161,16 +138,15 @@ def _across(
     carries: Values,
     totals: Values,
 ) -> None:
-    source, flags, target = _spans(variant, block, lane, step, filled, WIDTH)
-    values = load_elements(variant.operator, variant.source, source, flags)
+    elements, target = variant.locate(block, lane, step, filled, WIDTH)
 
     def scan(operator: Operator) -> None:
         before = load_state(operator, totals, lane, WIDTH)
-        after = operator.combine(before, operator.lift(values, block.positions.at(0, step, lane)))
+        after = operator.combine(before, operator.lift(elements))
         store_state(operator, totals, lane, spread(after))
         if variant.writes:
             carry = load_state(operator, carries, lane, WIDTH)
             shown = operator.combine(carry, before if variant.exclusive else after)
-            target.store(operator.finish(shown, values))
+            target.store(operator.finish(shown, elements))
 
-    cheapest(variant.operator, values, scan)
+    cheapest(variant.operator, elements, scan)

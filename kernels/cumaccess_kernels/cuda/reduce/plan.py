@@ -15,13 +15,13 @@ from .tiling import geometry_for
 
 def run(job: Reduction, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
     """Queue a reduction."""
-    source, result, _, flags = operands
+    source, result, _, sides = operands
     for plan in _plan(job, queue.device):
         target = scratch(plan.table_size) if plan.table_size else result
-        for origins in plan.cut.origins(Operands(source, target, None, flags)):
+        for origins in plan.cut.origins(Operands(source, target, None, sides)):
             aligned = plan.direction(origins[0] % WIDEST) == 1
             driver.launch(queue, plan.kernel, plan.blocks, (*plan.arguments, aligned, *origins))
-        source = target
+        source, sides = target, ()
 
 
 class _Plan(NamedTuple):

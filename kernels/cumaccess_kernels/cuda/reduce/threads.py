@@ -7,12 +7,12 @@ import numpy as np
 
 from ...compiler.tracing import jitable, traced
 from ...dtypes import bits_dtype
-from ...operators import State, Values
+from ...operators import Element, State, Values
 from ...operators.base import choose
 from ...operators.words import from_bits, to_bits
 from .. import primitives as gpu
 from ..states import load_words, store_words
-from ..tiles import Tile, element, low_bits
+from ..tiles import Tile, low_bits, read_side
 from ..tiling import bits
 from .variant import Variant
 
@@ -99,8 +99,10 @@ def _fold(
         reads += [(wanted, value) for value in values]
     states = list(totals)
     for (lane, at), (wanted, value) in zip(elements, reads, strict=True):
-        value = element(operator, value, tile, at, wanted)
-        taken = operator.combine(states[lane], operator.lift(value, part.positions.at(*at)))
+        pairs = zip(variant.sides, part.sides, strict=True)
+        sides = {side.name: read_side(side, operand, at, wanted) for side, operand in pairs}
+        element = Element(value, part.positions.at(*at), **sides)
+        taken = operator.combine(states[lane], operator.lift(element))
         states[lane] = choose(wanted, taken, states[lane])
     return first + form.loads * apart, tuple(map(operator.settle, states))
 
@@ -146,6 +148,6 @@ def deliver(
     for (outer, column), total in zip(_lanes(variant, place), totals, strict=True):
         address = tile.part.target.at(outer, 0, column) + tile.rank * part_stride
         wanted, total = _inside(tile, outer, 0, column), operator.settle(total)
-        result = to_bits(operator.finish(total, None))
+        result = to_bits(operator.finish(total, Element()))
         gpu.when(wanted & (part_stride == 0), gpu.store, address, [result])
         gpu.when(wanted & (part_stride != 0), store_words, address, total)

@@ -56,7 +56,7 @@ def geometry_for(stage: Stage) -> Geometry:
     parts = ceil_div(tuning.blocks, cover(extent, outer_bits, 0, column_bits).strips)
     shortest = team_bits + bits(form.steps * form.loads * tuning.rounds)
     step_bits = min(max(shortest, bits(ceil_div(extent.length, parts))), _LONGEST_PART_BITS)
-    variant = Variant(stage.operator, stage.dtype, form, tuning.threads)
+    variant = Variant(stage.operator, stage.dtype, form, tuning.threads, stage.sides)
     return Geometry(variant, cover(extent, outer_bits, step_bits, column_bits), team_bits)
 
 

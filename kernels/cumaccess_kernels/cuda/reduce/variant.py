@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import Static
+from ...jobs import Side
 from ...operators import Operator
 from ...operators.words import packed_dtype
 from ..building import Resources
@@ -31,6 +32,7 @@ class Variant(Static):
     source: np.dtype
     form: Form
     threads: int
+    sides: tuple[Side, ...] = ()
 
     @property
     def lanes(self) -> int:

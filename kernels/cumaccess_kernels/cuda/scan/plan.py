@@ -42,7 +42,7 @@ def _plan(job: Scan, device: int) -> _Plan:
     pieces = cut_scan(job)
     piece = orient(pieces)
     tuning = tuning_for(driver.card(device).capability, piece.extent)
-    variant = Variant(job.operator, job.dtype, job.exclusive, tuning)
+    variant = Variant(job.operator, job.dtype, job.exclusive, tuning, job.sides)
     tiling = tiling_for(variant, piece.extent, pieces.interleaved)
     return _Plan(
         pieces,

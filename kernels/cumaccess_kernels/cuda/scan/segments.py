@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import jitable, traced
-from ...operators import State, Values
+from ...operators import Element, State, Values
 from ...operators.words import from_bits, from_words, resized, to_bits
 from .. import primitives as gpu
 from ..states import load_words
-from ..tiles import Tile, coordinates, element, inside, low_bits
+from ..tiles import Tile, coordinates, inside, low_bits
 from ..tiling import bits
+from .sides import element_at
 from .staging import slot_offset
 from .variant import BATCH, Variant
 
@@ -123,17 +124,16 @@ def _regroup(variant: Variant, prefixes: tuple[State, ...]) -> tuple[State, tupl
 
 def _batch(
     variant: Variant, tile: Tile, segment: Segment, first: Values
-) -> list[tuple[Values, Values, State]]:
-    """Read a few steps: the offset, the value and the state of each."""
+) -> list[tuple[Values, Element, State]]:
+    """Read a few steps: the offset, the element and the state of each."""
     batch = []
     start = slot_offset(variant, segment.slot + (first << tile.column_bits))
     for k in range(BATCH):
         offset = start + slot_offset(variant, k << tile.column_bits)
         value = from_bits(gpu.load_shared(offset, variant.slot), variant.source)
         at = segment.outer, segment.step + first + k, segment.column
-        value = element(variant.operator, value, tile, at, first + k < segment.length)
-        position = tile.part.positions.at(0, at[1], 0)
-        batch.append((offset, value, variant.operator.lift(value, position)))
+        element = element_at(variant, tile, value, at, first + k < segment.length)
+        batch.append((offset, element, variant.operator.lift(element)))
     return batch
 
 
@@ -156,11 +156,11 @@ def _scan_batch(
     prefixes: tuple[State, ...],
 ) -> tuple[Values, State]:
     operator = variant.operator
-    for offset, value, state in _batch(variant, tile, segment, first):
+    for offset, element, state in _batch(variant, tile, segment, first):
         before, local = local, operator.combine(local, state)
         shown = before if variant.exclusive else local
         for prefix in prefixes:
             shown = operator.combine(prefix, shown)
-        result = to_bits(operator.finish(shown, value))
+        result = to_bits(operator.finish(shown, element))
         gpu.store_shared(offset, resized(result, variant.slot.itemsize))
     return first + BATCH, local

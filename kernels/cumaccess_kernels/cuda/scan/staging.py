@@ -1,6 +1,7 @@
 """Move a tile between global and shared memory, with neighbouring threads side by side."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from ...layout import Strided
 from ...operators import Values
 from ...operators.words import resized
 from .. import primitives as gpu
-from ..tiles import Tile, inside, places
+from ..tiles import Tile, coordinates, inside, places
 from ..tiling import bits
+from .sides import reordered
 from .variant import Variant
 
 
@@ -73,7 +75,8 @@ def _move(
         start = operand.address - flip * itemsize  # a mirrored chunk starts at its last slot
         slot = gpu.thread_index() * width
         offsets = [slot_offset(variant, slot + (k ^ flip)) for k in range(width)]
-        found = places(
+        locate = partial(_places_in_order, variant) if variant.has_order else places
+        found = locate(
             tile,
             Strided(start, *operand[1:]),
             slot,
@@ -91,3 +94,14 @@ def _move(
     fast = np.where(tile.column_bits > 0, tile.part.extent.inner, tile.part.extent.length)
     wide = (direction != 0) & (fast & variant.chunk - 1 == 0)
     gpu.either(wide, lambda: in_chunks_of(variant.chunk), lambda: in_chunks_of(1))
+
+
+def _places_in_order(
+    variant: Variant, tile: Tile, operand: Strided, slot: Values, apart: int, count: int
+) -> list[tuple[int, Values]]:
+    """Do as `places`, looking up each step."""
+
+    def address(slot: Values) -> Values:
+        return operand.at(*reordered(variant, tile, coordinates(tile, slot), inside(tile, slot)))
+
+    return [(ahead, address(slot + ahead)) for ahead in range(0, apart * count, apart)]

@@ -32,6 +32,8 @@ def tiling_for(variant: Variant, extent: Extent, interleaved: bool) -> Tiling:
 
 def access_for(variant: Variant, piece: Piece, tiling: Tiling, source: int, target: int) -> Access:
     """Find out which operands, from these origins, are dense and aligned for wide access."""
+    if variant.has_order and not tiling.column_bits:
+        return Access(0, 0)
     chunks = variant.chunk, tiling.column_bits > 0
     return Access(
         direction(piece.source, source, variant.source.itemsize, *chunks),

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...compiler.tracing import Static
 from ...dtypes import bits_dtype
+from ...jobs import Side
 from ...operators import Operator
 from ...operators.words import WORD, word_count
 from ..building import Resources
@@ -37,6 +38,12 @@ class Variant(Static):
     source: np.dtype
     exclusive: bool
     tuning: Tuning
+    sides: tuple[Side, ...] = ()
+
+    @property
+    def has_order(self) -> bool:
+        """Whether the steps are taken in another order than they lie in."""
+        return any(side.name == "order" for side in self.sides)
 
     @property
     def slot(self) -> np.dtype:

@@ -1,0 +1,155 @@
+"""From a scan's named and labelled arguments to plain arrays in the order of the data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._arrays import adapt
+from ..._checks import has_kernel
+from ..._engines import to_numpy
+from ..._groups import Groups
+from ..._scans.given import Given, axes_for
+from .. import periods
+from ..labels import is_name, listed, positions_of, without_na
+from .batches import Batch
+from .blocks import Labelled
+
+_LABELLED = pd.Series | pd.Index | pd.api.extensions.ExtensionArray
+
+
+def with_names_resolved(obj: Labelled, axis: int, given: Given) -> tuple[Labelled, Given]:
+    """Look up `by`, and a `reset` that is a name or a frequency. Drop the columns named."""
+    names = _Names(obj, axis)
+    if given.by is not None:
+        keys = list(map(names.key, listed(given.by, len(names.labels), names.has)))
+        given = given._replace(by=Groups(keys, len(names.labels)))
+    if names.has(given.reset):
+        given = given._replace(reset=names.values("reset", given.reset))
+    elif isinstance(given.reset, str | pd.offsets.BaseOffset):
+        resets = periods.resets_for(given.reset, names.times(), given.by, names.sorts)
+        given = given._replace(reset=resets)
+    return obj.iloc[:, np.flatnonzero(names.unused)] if not names.unused.all() else obj, given
+
+
+class _Names:
+    """The columns and the levels that lie along an axis."""
+
+    def __init__(self, obj: Labelled, axis: int) -> None:
+        self.obj, self.labels = obj, obj.axes[axis]
+        self.has_columns = obj.ndim == 2 and axis == 0
+        self.sorts = "a column or an index level" if self.has_columns else "a level of the axis"
+        self.unused = np.ones(obj.shape[1] if self.has_columns else 0, bool)
+
+    def has(self, key: Any) -> bool:
+        return is_name(key) and (key in self.labels.names or self._is_column(key))
+
+    def _is_column(self, name: Any) -> bool:
+        return self.has_columns and name in self.obj.columns
+
+    def values(self, argument: str, name: Any) -> Any:
+        if not self.has(name):
+            raise ValueError(f"{argument} must name {self.sorts}, but there is no {name!r}")
+        if not self._is_column(name):
+            return self.labels.get_level_values(name)
+        found = np.ravel(np.arange(self.obj.shape[1])[self.obj.columns.get_loc(name)])
+        if len(found) + self.labels.names.count(name) > 1:
+            raise ValueError(f"{argument} must name one column or level, but several are {name!r}")
+        self.unused[found] = False
+        return self.obj.iloc[:, found[0]]
+
+    def key(self, key: Any) -> Any:
+        if isinstance(key, pd.Grouper):
+            values = self._of_grouper(key)
+            return values if key.freq is None else periods.period_keys(pd.Index(values), key, "by")
+        if isinstance(key, pd.Series) and not key.index.equals(self.labels):
+            if not key.index.is_unique:
+                raise ValueError("by must have each label once, or exactly the data's labels")
+            # As in `groupby`, a label that it lacks has a missing key.
+            codes, distinct = pd.factorize(key)
+            found = np.append(codes, -1)[key.index.get_indexer(self.labels)]
+            return pd.Categorical.from_codes(found, range(len(distinct)))
+        return self.values("by", key) if is_name(key) else key
+
+    def _of_grouper(self, grouper: pd.Grouper) -> Any:
+        if grouper.key is not None:
+            return self.values("by", grouper.key)
+        if grouper.level is None:
+            return self.labels if grouper.freq is None else self.times()
+        try:
+            return self.labels.get_level_values(grouper.level)
+        except (KeyError, IndexError):
+            raise ValueError(f"by must name a level of the axis, not {grouper.level!r}") from None
+
+    def times(self) -> pd.Index:
+        """Return the labels or, of several levels, the only one that has times."""
+        levels = getattr(self.labels, "levels", ())
+        found = [number for number, level in enumerate(levels) if periods.has_times(level)]
+        return self.labels.get_level_values(found[0]) if len(found) == 1 else self.labels
+
+
+def aligned(obj: Labelled, axis: int, given: Given) -> Given:
+    """Align the other arguments. For a frame, `reset` and `decay` become scalars or 2-D."""
+    if obj.ndim == 2 and given.initial is not None:
+        given = given._replace(initial=_for_lanes(given.initial, obj.axes[1 - axis]))
+    for name, gap in ("reset", False), ("decay", np.nan):
+        if (values := getattr(given, name)) is not None:
+            given = given._replace(**{name: _for_elements(name, values, gap, obj, axis)})
+    return given
+
+
+def _for_lanes(initial: Any, lanes: pd.Index) -> Any:
+    """Return `initial` as a scalar, or with one value for each of `lanes`."""
+    if isinstance(initial, Mapping):
+        initial = pd.Series(initial, dtype=object)  # so that no integer passes through a float
+    if isinstance(initial, pd.Series):
+        initial = initial.iloc[positions_of(lanes, initial.index, "initial")]
+    if isinstance(initial, _LABELLED):
+        initial = initial.to_numpy(None if has_kernel(initial.dtype) else object)
+    elif not hasattr(initial, "shape"):
+        initial = np.array(initial, object)
+    if initial.shape not in ((), lanes.shape):
+        raise ValueError(
+            f"initial must be a scalar, a Series, a dict or {len(lanes)} values, "
+            f"not of shape {initial.shape}"
+        )
+    return initial
+
+
+def _for_elements(name: str, values: Any, gap: Any, obj: Labelled, axis: int) -> Any:
+    if isinstance(values, pd.DataFrame) and obj.ndim == 2:
+        rows, columns = (
+            positions_of(*pair, name) for pair in zip(obj.axes, values.axes, strict=True)
+        )
+        values = values.iloc[:, columns].iloc[rows]
+    elif isinstance(values, pd.Series):
+        values = values.iloc[positions_of(obj.axes[axis], values.index, name)]
+    if isinstance(values, pd.DataFrame | _LABELLED):
+        values = without_na(values, gap)
+    if obj.ndim == 1 or np.isscalar(values):
+        return values
+    values = values if isinstance(values, np.ndarray) else to_numpy(adapt(values, name))
+    axes = axes_for(name, values.shape, obj.shape, axis)
+    return np.expand_dims(values, tuple({0, 1}.difference(axes)))
+
+
+def transposed(given: Given, columns: Any = slice(None)) -> Given:
+    """Return a frame's `reset` and `decay` with a row for each of some columns, as blocks have."""
+
+    def part(values: Any) -> Any:
+        if not isinstance(values, np.ndarray):
+            return values
+        return values.T[
+            columns if values.shape[1] > 1 else 0 if np.isscalar(columns) else slice(None)
+        ]
+
+    return given._replace(reset=part(given.reset), decay=part(given.decay))
+
+
+def for_batch(given: Given, batch: Batch) -> Given:
+    """Return a frame's arguments for a scan down some of its columns."""
+    columns = batch.columns
+    if given.initial is not None and given.initial.ndim:
+        given = given._replace(initial=given.initial[columns])
+    return transposed(given, columns if batch.stacked or batch.arrays[0].ndim == 2 else columns[0])

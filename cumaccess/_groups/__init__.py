@@ -1,0 +1,5 @@
+"""The argument `by`: from keys to the sides with which an engine follows their groups."""
+
+from .groups import Groups, keys_in, several_keys
+
+__all__ = ["Groups", "keys_in", "several_keys"]

@@ -1,0 +1,107 @@
+"""Keys on the host, of any hashable dtype, as small integers or as runs.
+
+Hashing takes longer than the scan does, so it is the last resort.
+"""
+
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cumaccess_kernels.dtypes import HALVES, native
+
+_SAMPLE = 1000  # the keys that are looked at before all are compared with their neighbours
+_CHUNK = 1 << 16  # keys that stay in cache from `min` to `max`
+
+
+class Coded(NamedTuple):
+    """Some groups. They have either `opens`, or `numbers` in a `span`."""
+
+    opens: np.ndarray | None = None  # where a group starts, if each is a run
+    numbers: Any = None
+    span: range = range(1)
+    keyless: np.ndarray | None = None  # such elements have groups of their own
+
+
+def coded(keys: list[Any]) -> Coded:
+    """Return the groups of one or more arrays of NumPy's or pandas', which are not empty."""
+    keys = list(map(_plain, keys))
+    if len(keys) == 1 and (opens := _opens_if_sorted(keys[0])) is not None:
+        return Coded(opens)
+    found = reduce(_paired, map(_numbered, keys))
+    if found.numbers is not keys[0] and (opens := _opens_if_sorted(found.numbers)) is not None:
+        return Coded(opens, keyless=found.keyless)
+    return found
+
+
+def _plain(key: Any) -> Any:
+    """Return keys as an array that pandas can hash, and integers as NumPy's if none is missing."""
+    if isinstance(key, np.ma.MaskedArray):
+        codes, distinct = pd.factorize(_plain(key.data))
+        return pd.Categorical.from_codes(np.where(key.mask, -1, codes), range(len(distinct)))
+    if not isinstance(key, np.ndarray):
+        is_whole = key.dtype.kind in "biu" and hasattr(key.dtype, "numpy_dtype")
+        return (
+            _plain(key.to_numpy(key.dtype.numpy_dtype))
+            if is_whole and not key.isna().any()
+            else key
+        )
+    if not key.dtype.isnative:
+        key = key.astype(native(key.dtype))
+    if key.dtype.kind == "b" or key.dtype == np.uint64:
+        return key.astype(np.int8) if key.dtype.kind == "b" else key.view(np.int64)
+    if key.dtype in HALVES:
+        return key.astype(np.float32)
+    return key.astype(object) if key.dtype.char in "gGVT" else key
+
+
+def _opens_if_sorted(key: Any) -> np.ndarray | None:
+    if isinstance(key, pd.Categorical) or pd.isna(key[:1]).any():
+        return None
+    try:
+        if not (_ascends(key[:_SAMPLE]) and _ascends(key[:: len(key) // _SAMPLE + 1])):
+            return None
+        opens = np.ones(len(key), bool)
+        opens[1:] = np.asarray(key[1:] != key[:-1], bool)
+        return opens if _ascends(key[opens]) else None
+    except (TypeError, ValueError, NotImplementedError, ArithmeticError):  # no order, or an NA
+        return None
+
+
+def _ascends(key: Any) -> bool:
+    with np.errstate(invalid="ignore"):
+        return bool(np.asarray(key[1:] >= key[:-1], bool).all())
+
+
+def _numbered(key: Any) -> Coded:
+    if isinstance(key, pd.Categorical):
+        return _numbered(key.codes)._replace(keyless=_if_any(key.codes < 0))
+    if isinstance(key, np.ndarray) and key.dtype.kind in "iu":
+        span = _span(key)
+        if span.stop - span.start <= max(len(key), 256):
+            return Coded(numbers=key, span=span)
+    try:
+        numbers, distinct = pd.factorize(key)
+    except (TypeError, NotImplementedError) as error:
+        raise TypeError(f"by must have hashable keys: {error}") from None
+    return Coded(numbers=numbers, span=range(-1, len(distinct)), keyless=_if_any(numbers < 0))
+
+
+def _span(key: np.ndarray) -> range:
+    chunks = (key[start : start + _CHUNK] for start in range(0, len(key), _CHUNK))
+    lows, highs = zip(*((chunk.min(), chunk.max()) for chunk in chunks), strict=True)
+    return range(int(min(lows)), int(max(highs)) + 1)
+
+
+def _if_any(flags: np.ndarray) -> np.ndarray | None:
+    return flags if flags.any() else None
+
+
+def _paired(one: Coded, other: Coded) -> Coded:
+    """Return the groups in which two keys both agree."""
+    numbers = np.subtract(one.numbers, one.span.start, dtype=np.int64)
+    numbers *= len(other.span)
+    numbers += np.subtract(other.numbers, other.span.start, dtype=np.int64)
+    flags = [each.keyless for each in (one, other) if each.keyless is not None]
+    return _numbered(numbers)._replace(keyless=reduce(np.logical_or, flags) if flags else None)

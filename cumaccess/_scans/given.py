@@ -1,0 +1,85 @@
+"""The arguments of a scan that are data, and the sides that they become."""
+
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cumaccess_kernels.dtypes import for_kernels, kind_of
+from cumaccess_kernels.operators import limits_of
+
+from .._arrays import HostArray, adapt
+from .._checks import has_kernel
+from .._sides import Beside, beside, constant
+from .initial import check_scalar
+
+
+class Given(NamedTuple):
+    """Those arguments, as the caller gave them. `by` may be `Groups` already."""
+
+    initial: Any = None
+    by: Any = None
+    reset: Any = None
+    lower: Any = None
+    upper: Any = None
+    decay: Any = None
+
+    @property
+    def cuts(self) -> bool:
+        """Whether a lane has several runs or groups."""
+        return self.by is not None or self.reset is not None
+
+    def runs(self, initial: Any = None) -> "Given":
+        """Return the same runs and groups, for another scan."""
+        return Given(initial, self.by, self.reset)
+
+
+NOTHING = Given()
+
+
+def check_reset(reset: Any, shape: tuple[int, ...], axis: int) -> Beside:
+    """Return `reset` as a side. Where it is masked, it is false."""
+    if isinstance(reset, str):
+        raise TypeError(f"reset must be an array of bools, not {reset!r}; accessors take names")
+    array = adapt(reset.filled(False) if np.ma.isMaskedArray(reset) else reset, "reset")
+    if array.dtype.kind != "b" and 0 not in array.shape:
+        raise TypeError(f"reset must be an array of bools, not of {array.dtype}")
+    return beside("resets", array, axes_for("reset", array.shape, shape, axis))
+
+
+def check_decay(decay: Any, shape: tuple[int, ...], axis: int) -> Beside:
+    """Return `decay` as a side. Where it is masked, it is NaN."""
+    if isinstance(decay, Real) and not isinstance(decay, np.timedelta64):
+        return constant("decay", np.float64(decay))
+    array = adapt(decay, "decay")
+    if not has_kernel(array.dtype) or kind_of(array.dtype) not in "biuf":
+        raise TypeError(f"decay must be a real number or an array of them, not of {array.dtype}")
+    if array.mask is not None:
+        array = HostArray(np.where(array.mask, np.nan, array.array))
+    return beside("decay", array, axes_for("decay", array.shape, shape, axis))
+
+
+def axes_for(name: str, own: tuple[int, ...], shape: tuple[int, ...], axis: int) -> range:
+    """Return the axes of the data along which an argument of the shape `own` lies."""
+    if own == (shape[axis],):
+        return range(axis, axis + 1)
+    first = len(shape) - len(own)
+    if first < 0 or any(n not in (1, size) for n, size in zip(own, shape[first:], strict=True)):
+        raise ValueError(
+            f"{name} must have a value for each of the {shape[axis]} steps along the axis, or "
+            f"broadcast to the data's shape {shape}, not have shape {own}"
+        )
+    return range(first, len(shape))
+
+
+def check_bounds(given: Given, dtype: np.dtype) -> list[Beside]:
+    """Return `lower` and `upper` as sides. One that is not given is the limit of the dtype."""
+    bounds = limits_of(for_kernels(dtype)).astype(for_kernels(dtype)).view(dtype)
+    for index, (name, endless) in enumerate([("lower", -np.inf), ("upper", np.inf)]):
+        bound = getattr(given, name)
+        if bound is not None and not (isinstance(bound, float | np.floating) and bound == endless):
+            bounds[index] = check_scalar(name, bound, dtype)
+    if bounds[0] > bounds[1]:
+        raise ValueError(f"lower must not be above upper, but {bounds[0]} is above {bounds[1]}")
+    counted = bounds.view(np.int64) if dtype.kind == "m" else bounds
+    return [constant("lower", counted[0]), constant("upper", counted[1])]

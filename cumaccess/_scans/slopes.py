@@ -1,0 +1,67 @@
+"""Gradients of any scan whose step is `after = f(before, value)`, from the two slopes of `f`.
+
+The gradient of each `after` is that of its own result, plus that of the next one times a slope.
+That is a sum with decay, taken the other way.
+"""
+
+import torch
+from torch import Tensor
+
+from .._operations import CLAMPED, COUNT, DECAYED, LOGSUMEXP, PROD, SUM
+from .given import Given
+from .request import Request
+
+
+def gradients(
+    request: Request, given: Given, values: Tensor, grad: Tensor, axis: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Return what each element adds to the gradients of the values, `initial` and `decay`."""
+    if grad.is_complex():
+        raise TypeError("with by or reset, complex scans have first gradients only, and no initial")
+    skipped = values.isnan() & request.skipna
+    grad = grad.masked_fill(skipped, 0) if request.gaps == "keep" else grad
+    before, after = (
+        request._replace(dtype=None, exclusive=each)
+        .run(values, axis, given)
+        .masked_fill(skipped, 0)
+        for each in (True, False)
+    )
+    slopes = _slopes(request, given, before, values.masked_fill(skipped, 0), after)
+    by_before, by_value = (each.to(grad).expand_as(grad) for each in slopes)
+    by_before = by_before.masked_fill(skipped, 1)
+
+    gathering = request.helper(DECAYED)._replace(reverse=not request.reverse, exclusive=True)
+    later = gathering.run(
+        grad if request.exclusive else by_before * grad,
+        axis,
+        given.runs()._replace(decay=by_before),
+    )
+    of_after = later if request.exclusive else later + grad
+    of_before = of_after * by_before + (grad if request.exclusive else 0)
+    if given.initial is not None:  # which is the `before` of each run's first element
+        earlier = request.helper(COUNT)._replace(exclusive=True).run(skipped, axis, given.runs())
+        of_before = of_before.masked_fill(earlier > 0, 0)
+    return (of_after * by_value).masked_fill(skipped, 0), of_before, of_after * before
+
+
+def _slopes(
+    request: Request, given: Given, before: Tensor, values: Tensor, after: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Return how `after` changes with `before`, and with the value."""
+    operation, one = request.operation, values.new_ones(())
+    if operation in (SUM, DECAYED):
+        return one if given.decay is None else given.decay, one
+    if operation == PROD:
+        return values, before
+    if operation == LOGSUMEXP:
+        after = after.masked_fill(after == -torch.inf, 0)  # where nothing has any weight yet
+        return (before - after).exp(), (values - after).exp()
+    if operation == CLAMPED:
+        total = before + values
+        bounds = (None if each is None else float(each) for each in (given.lower, given.upper))
+        inside = total.clamp(*bounds) == total
+        return inside, inside
+    # Of equal extremes, that at the lowest position counts.
+    replaces = (values == after) & ((before != after) | request.reverse)
+    replaces |= values.isnan() & ~before.isnan()
+    return ~replaces, replaces

@@ -1,0 +1,54 @@
+"""What the kernel is compiled for, and how that moves a vector of elements."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compiler.tracing import Static
+from ...jobs import Side
+from ...layout import Piece, Strided
+from ...operators import Element, Operator, Values
+from ..vectors import Span, read_sides
+
+
+class Slots(NamedTuple):
+    """Where the states of a bundle lie in its rows: group after group, with lanes side by side."""
+
+    used: int
+    lowest: int  # the number of the first group
+    pitch: int  # from one group to the next
+    carried: int  # a mask for the carries' slots: 0 if they are all alike, else -1
+
+
+@dataclass(frozen=True)
+class Variant(Static):
+    """All that the kernel is compiled for."""
+
+    operator: Operator
+    source: np.dtype
+    sides: tuple[Side, ...]
+    exclusive: bool
+    along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
+    uniform: tuple[bool, ...]  # for each side, whether a vector's elements share one value of it
+    dense: bool  # whether the elements of a vector are adjacent in every other operand
+    writes: bool  # whether it writes results, or else only finds each block's total
+
+    def locate(
+        self, block: Piece, lane: Values, step: Values, filled: Values, width: int
+    ) -> tuple[Element, Span]:
+        """Read a vector of elements, and return it with the place of its results."""
+
+        def span(operand: Strided, dtype: np.dtype, uniform: bool = False) -> Span:
+            stride = operand.step if self.along else operand.inner
+            # A constant stride lets LLVM drop the other ways to move a vector.
+            known = np.int64(dtype.itemsize) if self.dense else stride
+            return Span(operand.at(0, step, lane), None if uniform else known, filled, width)
+
+        beside = list(map(span, block.sides, (side.dtype for side in self.sides), self.uniform))
+        elements = Element(
+            span(block.source, self.source).load(self.source),
+            block.positions.at(0, step + np.arange(width) if self.along else step, lane),
+            **read_sides(self.sides, beside),
+        )
+        return elements, span(block.target, self.operator.dtype)

@@ -1,0 +1,115 @@
+"""From keys on a device to the sides with which a scan follows their groups."""
+
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from ...dtypes import BOOL, for_kernels, has_nan
+from ...jobs import Operands, Scan
+from ...layout import ceil_div
+from ...operators import Sum
+from ...views import View
+from .. import building, driver
+from ..building import Resources
+from ..scan import plan as scan
+from . import marks, sorting
+from .keys import Keys, Variant
+
+Memory = TypeVar("Memory", bound=View)
+
+_MARKERS = 256  # threads in a block
+_DIGIT_BITS = 11  # at most. A thousand adjacent keys then take one pass.
+_SHORTEST_RUN = 1024
+_MOST_RUNS = 4096  # about as many warps as a large card holds
+_REPORT = np.dtype(np.uint64)
+
+
+def arrange(
+    keys: list[View], queue: driver.Queue, allocate: Callable[[int, np.dtype], Memory]
+) -> dict[str, Memory]:
+    """Return `opens` and, where they are needed, `order` and `keyless`.
+
+    This waits for the device once, to learn whether the keys are sorted and which bits they use.
+    """
+    with queue:
+        work = _Work(keys, queue, allocate)
+        sides = {"opens": work.zeros(work.length, BOOL)}
+        if any(has_nan(key.dtype) for key in keys):
+            sides["keyless"] = work.zeros(work.length, BOOL)
+        report, found = work.mark(sides), np.empty((len(keys), 2), _REPORT)
+        driver.copy(queue, found.ctypes.data, report.address, found.nbytes)
+        driver.synchronize(queue)
+        codes, flags = found.T
+        if (flags & marks.UNSORTED).any():
+            for key, used in zip(keys, codes.tolist(), strict=True):
+                for shift, digits in _digits(used):
+                    sides["order"] = work.sort(key, sides.get("order"), shift, digits)
+            sides["opens"] = work.zeros(work.length, BOOL)
+            work.mark(sides)
+        if not (flags & marks.MISSING).any():
+            sides.pop("keyless", None)
+        return sides
+
+
+def _digits(used: int) -> Iterator[tuple[int, int]]:
+    """Cover some bits with digits. Yield the shift of each, and how many values it has."""
+    while used:
+        shift = (used & -used).bit_length() - 1
+        digits = 1 << (used >> shift & (1 << _DIGIT_BITS) - 1).bit_length()
+        yield shift, digits
+        used &= -(digits << shift)
+
+
+class _Work(Generic[Memory]):
+    def __init__(
+        self, keys: list[View], queue: driver.Queue, allocate: Callable[[int, np.dtype], Memory]
+    ) -> None:
+        self.keys, self.queue, self.allocate = keys, queue, allocate
+        (self.length,) = keys[0].shape
+        self.index = np.dtype(np.int32 if self.length < 2**31 else np.int64)
+
+    def zeros(self, count: int, dtype: np.dtype) -> Memory:
+        memory = self.allocate(count, dtype)
+        driver.zero(self.queue, memory.address, count * dtype.itemsize)
+        return memory
+
+    def mark(self, sides: dict[str, Memory]) -> Memory:
+        """Add every key's marks to the sides, and return the reports."""
+        order, keyless = sides.get("order"), sides.get("keyless")
+        report = self.zeros(2 * len(self.keys), _REPORT)
+        blocks = ceil_div(self.length, _MARKERS * marks.ROUNDS)
+        for number, key in enumerate(self.keys):
+            own = report.address + 2 * number * _REPORT.itemsize
+            addresses = marks.Marks(sides["opens"].address, keyless.address if keyless else 0, own)
+            kernel = self._kernel(marks.define, key, order, Resources(_MARKERS, 4, 0))
+            driver.launch(self.queue, kernel, blocks, (*self._keys(key, order), *addresses))
+        return report
+
+    def sort(self, key: View, order: View | None, shift: int, digits: int) -> Memory:
+        """Return an order sorted by one digit of a key, and otherwise as it was."""
+        run = max(_SHORTEST_RUN, 2 * digits, ceil_div(self.length, _MOST_RUNS))
+        run = sorting.ROUND * ceil_div(run, sorting.ROUND)
+        blocks, index = ceil_div(self.length, run), self.index
+        table, target = self.allocate(digits * blocks, index), self.allocate(self.length, index)
+        resources = Resources(sorting.WARP, 16, index.itemsize << _DIGIT_BITS)
+        kernel = self._kernel(sorting.define, key, order, resources)
+
+        def launch(target: int) -> None:
+            arguments = sorting.Pass(shift, digits, run, blocks, table.address, target)
+            driver.launch(self.queue, kernel, blocks, (*self._keys(key, order), *arguments))
+
+        launch(0)
+        starts = Scan(Sum(index), index, table.shape, 0, False, True, table.strides, table.strides)
+        scan.run(starts, Operands(table, table), self.queue, lambda size: self.allocate(size, BOOL))
+        launch(target.address)
+        return target
+
+    def _kernel(
+        self, define: Callable, key: View, order: View | None, resources: Resources
+    ) -> driver.Kernel:
+        variant = Variant(for_kernels(key.dtype), self.index, order is not None, resources)
+        return building.build(define, variant, self.queue.device)
+
+    def _keys(self, key: View, order: View | None) -> Keys:
+        return Keys(key.address, key.strides[0], self.length, order.address if order else 0)

@@ -1,0 +1,129 @@
+"""Counts, means and their kin. Floats accumulate in float64."""
+
+import numpy as np
+
+from ..dtypes import NAT, computed_in, kind_of
+from .base import Element, Operator, State, Values, choose
+from .exponentials import exp_of_negative, log1p
+from .extremes import Maximum
+
+_BROKEN = np.int64(-(2**63))
+
+
+class Count(Operator):
+    """The number of elements."""
+
+    identity = (np.int64(0),)
+
+    def lift(self, element: Element) -> State:
+        return (np.int64(1),)
+
+    def combine(self, left: State, right: State) -> State:
+        return (left[0] + right[0],)
+
+
+class Streak(Operator):
+    """The number of true elements since the last other one, whose presence the sign bit notes."""
+
+    identity = (np.int64(0),)
+
+    def lift(self, element: Element) -> State:
+        value = element.value.astype(computed_in(element.value.dtype))
+        is_true = abs(value) > 0 if kind_of(value.dtype) == "f" else value != 0
+        return (np.where(is_true & (element.masked == 0), np.int64(1), _BROKEN),)
+
+    def combine(self, left: State, right: State) -> State:
+        return (np.where(right[0] < 0, right[0], left[0] + right[0]),)
+
+    def finish(self, state: State, element: Element) -> Values:
+        return state[0] & ~_BROKEN
+
+
+class Mean(Operator):
+    """The sum over the count."""
+
+    identity = (np.float64(0), np.float64(0))
+
+    def lift(self, element: Element) -> State:
+        return element.value.astype(np.float64), np.float64(1)
+
+    def combine(self, left: State, right: State) -> State:
+        return left[0] + right[0], left[1] + right[1]
+
+    def finish(self, state: State, element: Element) -> Values:
+        return (state[0] / state[1]).astype(self.dtype)
+
+
+class Variance(Operator):
+    """The variance, by the pairwise update of Chan, Golub and LeVeque.
+
+    A state is a count, its first value, the mean less that value, and the sum of squared
+    deviations. Measuring from a value keeps every digit, however large the mean is.
+    """
+
+    identity = (np.float64(0),) * 4
+
+    def lift(self, element: Element) -> State:
+        value = element.value.astype(np.float64)
+        return np.float64(1), value, np.float64(0), value - value  # which is NaN for inf too
+
+    def combine(self, left: State, right: State) -> State:
+        count, first = left[0] + right[0], np.where(left[0] > 0, left[1], right[1])
+        share = right[0] / np.where(count > 0, count, 1.0)
+        apart = (right[1] - first) + (right[2] - left[2])
+        squares = left[3] + right[3] + apart * (left[0] * share) * apart
+        return count, first, left[2] + apart * share, squares
+
+    def finish(self, state: State, element: Element) -> Values:
+        freedom = state[0] - element.ddof
+        return self._shown(np.where(freedom > 0, state[3] / freedom, np.nan)).astype(self.dtype)
+
+    def _shown(self, variance: Values) -> Values:
+        return variance
+
+
+class Deviation(Variance):
+    """The standard deviation."""
+
+    def _shown(self, variance: Values) -> Values:
+        return np.sqrt(variance)
+
+
+class LogSumExp(Operator):
+    """`log(sum(exp(x)))`. A state is the largest value, and the others' sum relative to it."""
+
+    identity = (np.float64(-np.inf), np.float64(0))
+
+    def lift(self, element: Element) -> State:
+        return element.value.astype(np.float64), np.float64(0)
+
+    def combine(self, left: State, right: State) -> State:
+        rises = (right[0] > left[0]) | np.isnan(right[0])
+        high, low = choose(rises, right, left), choose(rises, left, right)
+        return high[0], high[1] + (1 + low[1]) * exp_of_negative(low[0] - high[0])
+
+    def finish(self, state: State, element: Element) -> Values:
+        return (state[0] + log1p(state[1])).astype(self.dtype)
+
+
+class Drawdown(Maximum):
+    """Each element less the maximum so far."""
+
+    def lift(self, element: Element) -> State:
+        if element.value.dtype == np.uint64 and self.dtype == np.int64:  # keeps order and distances
+            return (element.value.view(np.int64) ^ np.int64(-(2**63)),)
+        return super().lift(element)
+
+    def finish(self, state: State, element: Element) -> Values:
+        (value,), (peak,) = self.lift(element), state
+        if self.dtype.kind != "m":
+            return (value - peak).astype(self.dtype)
+        fall = value.view(np.int64) - peak.view(np.int64)
+        return np.where(np.isnan(value) | np.isnan(peak), NAT, fall).view(self.dtype)
+
+
+class RelativeDrawdown(Maximum):
+    """Each element over the maximum so far, less 1."""
+
+    def finish(self, state: State, element: Element) -> Values:
+        return (self.lift(element)[0] / state[0] - 1).astype(self.dtype)

@@ -1,0 +1,119 @@
+"""Every scan with every keyword, as a plain loop over Python's numbers."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+nan, inf = math.nan, math.inf
+NEUTRAL = {"cumsum": 0, "cumprod": 1, "cumcount": 0, "streak": 0, "logcumsumexp": -inf}
+
+
+def runs_of(keys, resets):
+    """Return the positions in each run of each group. A key of None is in none."""
+    groups = defaultdict(list)
+    for position, (key, starts) in enumerate(zip(keys, resets, strict=True)):
+        if key is not None:
+            if starts or not groups[key]:
+                groups[key].append([])
+            groups[key][-1].append(position)
+    return [run for runs in groups.values() for run in runs]
+
+
+class Running:
+    """What is known of a run so far."""
+
+    def __init__(self, name, ties="first", lower=None, upper=None, ddof=0, relative=False):
+        self.name, self.ties, self.ddof, self.relative = name, ties, ddof, relative
+        self.bounds = -inf if lower is None else lower, inf if upper is None else upper
+        self.y, self.where = NEUTRAL.get(name, nan), -1
+        self.count = self.total = self.squares = 0
+
+    def begin(self, initial):
+        self.y, self.count = initial, 1
+
+    def take(self, x, position, decay):
+        name, y = self.name, self.y
+        if name == "cumsum":
+            y = decay * y + x
+            self.y = y if y != y else min(max(y, self.bounds[0]), self.bounds[1])
+        elif name == "cumprod":
+            self.y = y * x
+        elif name == "streak":
+            self.y = y + 1 if x and x == x else 0
+        elif name == "logcumsumexp":
+            top = max(x, y)
+            self.y = x + y if x != x or y != y else top + math.log1p(math.exp(min(x, y) - top))
+        elif not self.count or y == y:
+            better = x < y if name.endswith("min") else x > y
+            tie = x == y and (position < self.where) == (self.ties == "first")
+            if not self.count or x != x or better or tie:
+                self.y, self.where = x, position
+        self.count, self.total, self.squares = self.count + 1, self.total + x, self.squares + x * x
+
+    def show(self, x):
+        name, count = self.name, self.count
+        if name == "drawdown":
+            return np.float64(x) / self.y - 1 if self.relative else x - self.y
+        if name == "cummean":
+            return self.total / count if count else nan
+        if name in ("cumvar", "cumstd"):  # exact, since the data are small multiples of 1/2
+            spread = count * self.squares - self.total**2
+            variance = spread / count / (count - self.ddof) if count > self.ddof else nan
+            return variance if name == "cumvar" else variance**0.5
+        return count if name == "cumcount" else self.where if "arg" in name else self.y
+
+
+@np.errstate(all="ignore")
+def serial(
+    name,
+    x,
+    axis=0,
+    *,
+    skipna=False,
+    gaps="fill",
+    reverse=False,
+    exclusive=False,
+    initial=None,
+    by=None,
+    reset=None,
+    decay=None,
+    **others,
+):
+    """Return a scan as float64, with NaN for missing. `by` is a list of arrays."""
+    x = np.asarray(x)
+    length, missing = x.shape[axis], -1 if "arg" in name else nan
+    skips = name == "cumcount" or (skipna and name != "streak")
+
+    def lanes(values):
+        if np.shape(values) == (length,):
+            values = np.reshape(values, (-1, *[1] * (x.ndim - 1 - axis)))
+        return np.moveaxis(np.broadcast_to(values, x.shape), axis, -1).reshape(-1, length).tolist()
+
+    keys = zip(*(np.asarray(key, object) for key in by or [[0] * length]), strict=True)
+    keys = [None if any(map(pd.isna, key)) else key for key in keys]
+    shape = tuple(np.delete(x.shape, axis))
+    starts = np.broadcast_to(initial, shape).ravel().tolist()
+    given = lanes(x), lanes(reset), lanes(1 if decay is None else decay), starts
+    results = []
+    for values, resets, decays, start in zip(*given, strict=True):
+        result = [missing] * length
+        for run in runs_of(keys, resets):
+            running = Running(name, **others)
+            if start is not None:
+                running.begin(start)
+            for position in run[:: -1 if reverse else 1]:
+                value = values[position]
+                before, skipped = running.show(value), skips and value != value
+                if not skipped:
+                    running.take(value, position, decays[position])
+                fills = (
+                    exclusive
+                    or name in ("cumcount", "streak")
+                    or (gaps == "fill" and name != "logcumsumexp")
+                )
+                if not (skipped and gaps == "keep") and (running.count or fills):
+                    result[position] = before if exclusive else running.show(value)
+        results.append(result)
+    return np.moveaxis(np.array(results, float).reshape(*shape, length), -1, axis)
