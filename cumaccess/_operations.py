@@ -89,6 +89,12 @@ def _product(dtype: np.dtype) -> Operator:
     return operators.ComplexProduct(dtype) if dtype.kind == "c" else operators.Product(dtype)
 
 
+def _clamped(dtype: np.dtype) -> Operator:
+    if kind_of(dtype) == "f":
+        return operators.ClampedSum(dtype, ("lower", "upper"))
+    return operators.ClampedIntegerSum(dtype)
+
+
 SUM = Operation("sum", _sum, "biufcm", "total", neutral=True, differentiable=True, ufunc=np.add)
 PROD = SUM._replace(name="prod", operator=_product, kinds="biufc", ufunc=np.multiply)
 MIN = Operation("min", operators.Minimum, "biufmM", "value", differentiable=True)
@@ -101,7 +107,7 @@ MAGNITUDES = SUM._replace(operator=operators.Magnitudes)
 POSITION_OF = {MIN: ARGMIN, MAX: ARGMAX}
 
 # Scans only.
-CLAMPED = SUM._replace(operator=operators.ClampedSum, kinds="biufm", ufunc=None)
+CLAMPED = SUM._replace(operator=_clamped, kinds="biufm", ufunc=None)
 DECAYED = CLAMPED._replace(operator=operators.DecayedSum, kinds="biuf", result="float")
 LOGSUMEXP = DECAYED._replace(name="logsumexp", operator=operators.LogSumExp)
 COUNT = Operation("count", operators.Count, "biufcmM", "count", neutral=True)

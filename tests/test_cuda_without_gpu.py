@@ -98,7 +98,7 @@ BOUNDS = Side("lower", F4, True), Side("upper", F4, True)
     ("operator", "source", "sides", "capability"),
     [
         (SkipMasked(Sum(BFLOAT16)), BFLOAT16, [Side("masked", BOOL)], (7, 5)),
-        (Restarted(ClampedSum(F4), False), F4, [*BOUNDS, OPENS, ORDER], (9, 0)),
+        (Restarted(ClampedSum(F4, ("lower", "upper")), False), F4, [*BOUNDS, OPENS, ORDER], (9, 0)),
         *exhaustive(
             (
                 RestartedInReverse(Deviation(F8), False),

@@ -27,6 +27,10 @@ def for_one_run(
         return operator
     if operator == operators.Sum(np.dtype(np.float64)) and {"opens", "group"} & set(sides):
         operator = operators.CompensatedSum(operator.dtype)
+    if isinstance(operator, operators.ClampedSum):
+        operator = replace(
+            operator, bounds=tuple(each for each in operator.bounds if each in sides)
+        )
     if request.rules.skips_nan is not None:
         request = request._replace(skipna=request.rules.skips_nan, gaps="carry")
     operator = _with_missing(request, operator, source, has_start)

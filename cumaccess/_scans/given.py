@@ -73,7 +73,7 @@ def axes_for(name: str, own: tuple[int, ...], shape: tuple[int, ...], axis: int)
 
 
 def check_bounds(given: Given, dtype: np.dtype) -> list[Beside]:
-    """Return `lower` and `upper` as sides. One that is not given is the limit of the dtype."""
+    """Return `lower` and `upper` as sides. Integers always have both, if only their limits."""
     bounds = limits_of(for_kernels(dtype)).astype(for_kernels(dtype)).view(dtype)
     for index, (name, endless) in enumerate([("lower", -np.inf), ("upper", np.inf)]):
         bound = getattr(given, name)
@@ -82,4 +82,6 @@ def check_bounds(given: Given, dtype: np.dtype) -> list[Beside]:
     if bounds[0] > bounds[1]:
         raise ValueError(f"lower must not be above upper, but {bounds[0]} is above {bounds[1]}")
     counted = bounds.view(np.int64) if dtype.kind == "m" else bounds
-    return [constant("lower", counted[0]), constant("upper", counted[1])]
+    sides = map(constant, ("lower", "upper"), counted)
+    is_float = kind_of(dtype) == "f"
+    return [each for each in sides if not is_float or getattr(given, each.side.name) is not None]

@@ -92,9 +92,8 @@ def array(with_peers, name, shape, axis, dtype, skipna=False, skew=0):
 def running(kind, shape, axis, dtype):
     x = data("cumsum", shape, dtype)
     name, keywords = running_keywords(cp, kind, x, axis)
-    beside = sum(
-        each.nbytes for each in (keywords.get("reset"), *keywords.get("by", ())) if each is not None
-    )
+    arrays = *keywords.values(), *keywords.get("by", ())
+    beside = sum(each.nbytes for each in arrays if isinstance(each, cp.ndarray))
     return Workload(
         ours=partial(getattr(ca, name), x, axis, **keywords),
         check=partial(check_running, cp.asnumpy, name, x, axis, keywords),

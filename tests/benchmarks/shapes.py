@@ -47,7 +47,17 @@ def check_rounded(name, x, decimals, result):
     assert (result == np.where(stays, x, right)).all()
 
 
-RUNNING = ["reset=", "reset= for each lane", "lower=", "decay=", "cummean", "drawdown", "by="]
+RUNNING = [
+    "reset=",
+    "reset= for each lane",
+    "lower=",
+    "lower=, upper=",
+    "decay=",
+    "decay= for each step",
+    "cummean",
+    "drawdown",
+    "by=",
+]
 
 
 def running_keywords(xp, kind, x, axis):
@@ -55,11 +65,17 @@ def running_keywords(xp, kind, x, axis):
     rng, length = xp.random.default_rng(1), x.shape[axis]
     if kind.startswith("reset="):
         return "cumsum", {"reset": rng.random(length if kind == "reset=" else x.shape) < 0.01}
+    if kind == "decay= for each step":
+        return "cumsum", {"decay": (0.9 * (rng.random(length) > 0.01)).astype(x.dtype)}
     if kind == "by=":
         return "cumsum", {"by": [rng.integers(0, min(1000, length // 4), length)]}
-    if kind == "lower=":
+    if kind.startswith("lower="):
         x -= 0.51
-    keywords = {"lower=": {"lower": 0}, "decay=": {"decay": 0.9}}
+    keywords = {
+        "lower=": {"lower": 0},
+        "lower=, upper=": {"lower": 0, "upper": 3},
+        "decay=": {"decay": 0.9},
+    }
     return ("cumsum", keywords[kind]) if kind in keywords else (kind, {})
 
 

@@ -115,7 +115,7 @@ def cheapest(operator: Operator, elements: Element, work: Callable[[Operator], A
     """Work on a vector by the operator's shortcut, if it has one that takes all these values."""
     if (shortcut := operator.shortcut) is None:
         return work(operator)
-    fits = shortcut.refuses(elements).any() == 0
+    fits = as_value(shortcut.refuses(elements), count=1).any() == 0
     return either(fits, lambda: work(shortcut.operator), lambda: work(operator))
 
 

@@ -10,7 +10,7 @@ from .masks import SkipMasked, StopAtMasked
 from .missing import KeepGaps, MissingUntilSeen, Skip
 from .overflow import Magnitudes, Overflows
 from .positions import Position
-from .recurrences import ClampedSum, DecayedSum
+from .recurrences import ClampedIntegerSum, ClampedSum, DecayedSum
 from .rounding import rounding
 from .runs import HideKeyless, Restarted, RestartedInReverse, Seeded
 from .statistics import (
@@ -26,6 +26,7 @@ from .statistics import (
 from .wrappers import Resumed
 
 __all__ = [
+    "ClampedIntegerSum",
     "ClampedSum",
     "CompensatedSum",
     "ComplexProduct",

@@ -106,7 +106,10 @@ class Operator(ABC):
 
 
 class Shortcut(NamedTuple):
-    """An operator that may stand in for another. Its states need settling every 64 values."""
+    """An operator that may stand in for another, to lift values and to take in their states.
+
+    Its states need settling every 64 values.
+    """
 
     operator: Operator
     refuses: Callable[[Element], Values]

@@ -3,11 +3,12 @@
 Functions compose associatively, so these are cut among threads and tiles like any other operator.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ..dtypes import kind_of
 from .arithmetic import Product, power_of_two
-from .base import Element, Operator, State, Values
+from .base import Element, Operator, Shortcut, State, Values
 from .extremes import limits_of
 
 _FACTORS = Product(np.dtype(np.float64))
@@ -18,48 +19,75 @@ def _clip(value: Values, lowest: Values, highest: Values) -> Values:
     return np.where(highest < value, highest, value)
 
 
+@dataclass(frozen=True)
 class ClampedSum(Operator):
-    """`y = clip(y + x, lower, upper)`. A state is a shift, and the bounds of its outcome.
+    """`y = clip(y + x, lower, upper)` for floats. A state is a shift, then each bound in turn."""
 
-    Integers never wrap: a bound that is not given is their dtype's limit.
-    """
-
-    @property
-    def _wide(self) -> np.dtype:
-        return np.dtype(np.float64) if kind_of(self.dtype) == "f" else self.dtype
+    bounds: tuple[str, ...]  # "lower", "upper" or both
 
     @property
     def identity(self) -> State:
-        return (self._wide.type(0), *limits_of(self._wide))
+        return tuple(
+            map(np.float64, [0, *(-np.inf if each == "lower" else np.inf for each in self.bounds)])
+        )
 
     def lift(self, element: Element) -> State:
-        step = element.value.astype(self.dtype).astype(self._wide)
-        zero, low, high = self.identity
-        if self._wide.kind == "f":  # an infinite step has one outcome; as a shift it would give NaN
-            endless = abs(step) == np.inf
-            step, low, high = (
-                np.where(endless, *each) for each in ((zero, step), (step, low), (step, high))
-            )
-        else:
-            low, high = low + np.maximum(step, zero), high + np.minimum(step, zero)
-        if element.lower is None:  # as for `initial`
-            return step, low, high
-        lower, upper = element.lower.astype(self._wide), element.upper.astype(self._wide)
-        return step, _clip(low, lower, upper), _clip(high, lower, upper)
+        step = element.value.astype(self.dtype).astype(np.float64)
+        given = [getattr(element, each) for each in self.bounds]  # which `initial` does not have
+        first, *rest = (
+            self.identity[1:] if given[0] is None else (each.astype(float) for each in given)
+        )
+        # Shifts of inf and -inf would give NaN, so one of them moves the first bound instead.
+        endless = step == -self.identity[1]
+        return np.where(endless, 0.0, step), np.where(endless, step, first), *rest
 
     def combine(self, left: State, right: State) -> State:
-        return left[0] + right[0], self._apply(right, left[1]), self._apply(right, left[2])
+        joined = [each + right[0] for each in left]
+        for index, name in enumerate(self.bounds, 1):  # a bound holds the later ones in too
+            bound = right[index]
+            joined[index:] = [
+                np.where(_beyond(name, bound, each), each, bound) for each in joined[index:]
+            ]
+        return tuple(joined)
 
     def finish(self, state: State, element: Element) -> Values:
-        return self._apply(state, self._wide.type(0)).astype(self.dtype)
+        total = state[0]
+        for name, bound in zip(self.bounds, state[1:], strict=True):
+            total = np.where(_beyond(name, total, bound), bound, total)
+        return total.astype(self.dtype)
 
-    def _apply(self, state: State, total: Values) -> Values:
-        shift, low, high = state
-        if self._wide.kind == "f":
-            return _clip(total + shift, low, high)
-        return (
-            _clip(total, low - shift, high - shift) + shift
-        )  # right even if the shift has wrapped
+
+def _beyond(name: str, value: Values, bound: Values) -> Values:
+    return value < bound if name == "lower" else value > bound
+
+
+class ClampedIntegerSum(Operator):
+    """The same for integers. A state is a shift, which may wrap, and the range of its outcome.
+
+    The total itself never wraps: where there is no bound, it stops at the dtype's limit.
+    """
+
+    @property
+    def identity(self) -> State:
+        return (self.dtype.type(0), *limits_of(self.dtype))
+
+    def lift(self, element: Element) -> State:
+        step, (zero, low, high) = element.value.astype(self.dtype), self.identity
+        outcomes = low + np.maximum(step, zero), high + np.minimum(step, zero)
+        if element.lower is None:
+            return step, *outcomes
+        return step, *(_clip(each, element.lower, element.upper) for each in outcomes)
+
+    def combine(self, left: State, right: State) -> State:
+        return left[0] + right[0], _outcome(right, left[1]), _outcome(right, left[2])
+
+    def finish(self, state: State, element: Element) -> Values:
+        return _outcome(state, self.dtype.type(0))
+
+
+def _outcome(state: State, total: Values) -> Values:
+    shift, low, high = state
+    return _clip(total, low - shift, high - shift) + shift  # clipped first, it cannot overflow
 
 
 class DecayedSum(Operator):
@@ -72,21 +100,44 @@ class DecayedSum(Operator):
     def identity(self) -> State:
         return (*_FACTORS.identity, np.float64(0))
 
+    @property
+    def shortcut(self) -> Shortcut:
+        plain = _ModeratelyDecayedSum(self.dtype)
+        return Shortcut(plain, plain.refuses)
+
     def lift(self, element: Element) -> State:
         decay = element.decay.astype(np.float64)
         step = element.value.astype(self.dtype).astype(np.float64)
-        return (*_FACTORS.lift(Element(decay)), decay * 0.0 + step)
+        return (*self._split(decay), decay * 0.0 + step)
 
     def combine(self, left: State, right: State) -> State:
-        mantissa, exponent, step = right
-        # The factor, in two parts that are finite and stay clear of subnormals, which are slow.
-        first = _clip(exponent, -960.0, 500.0)
-        rest = _clip(exponent - first, -960.0, 1023.0)
-        carried = left[2] * (mantissa * power_of_two(first)) * power_of_two(rest)
-        return (*_FACTORS.combine(left[:2], right[:2]), carried + step)
+        return (*_FACTORS.combine(left[:2], right[:2]), self._times(left[2], *right[:2]) + right[2])
 
     def settle(self, state: State) -> State:
         return (*_FACTORS.settle(state[:2]), state[2])
 
     def finish(self, state: State, element: Element) -> Values:
         return state[2].astype(self.dtype)
+
+    def _split(self, decay: Values) -> State:
+        return _FACTORS.lift(Element(decay))
+
+    def _times(self, total: Values, mantissa: Values, exponent: Values) -> Values:
+        # The factor comes in two parts that are finite and not subnormal, which would be slow.
+        first = _clip(exponent, -500.0, 500.0)
+        rest = _clip(exponent - first, -1022.0, 1023.0)
+        return total * (mantissa * power_of_two(first)) * power_of_two(rest)
+
+
+class _ModeratelyDecayedSum(DecayedSum):
+    """Takes decays as mantissas, with no exponent."""
+
+    def refuses(self, element: Element) -> Values:
+        size = abs(element.decay.astype(np.float64))
+        return (size < 2.0**-6) & (size > 0) | (size > 2.0**6)
+
+    def _split(self, decay: Values) -> State:
+        return decay, np.float64(0)
+
+    def _times(self, total: Values, mantissa: Values, exponent: Values) -> Values:
+        return total * mantissa

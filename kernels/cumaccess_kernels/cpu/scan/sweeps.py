@@ -115,15 +115,15 @@ def _along(
     places = np.arange(width)
     elements, target = variant.locate(block, lane, step, filled, width)
 
-    def scan(operator: Operator) -> State:
-        states = scan_vector(operator, spread(operator.lift(elements), width))
+    def scan(way: Operator) -> State:
+        states = scan_vector(way, spread(way.lift(elements), width))
         if variant.writes:
             before, start = (pick(each, (places % WIDTH).tolist()) for each in (carry, local))
-            shown = operator.combine(start, states)
+            shown = way.combine(start, states)
             if variant.exclusive:
                 shown = choose(places == 0, start, pick(shown, [0, *range(width - 1)]))
-            target.store(operator.finish(operator.combine(before, shown), elements))
-        return operator.combine(local, pick(states, [width - 1] * WIDTH))
+            target.store(way.finish(variant.operator.combine(before, shown), elements))
+        return way.combine(local, pick(states, [width - 1] * WIDTH))
 
     return cheapest(variant.operator, elements, scan)
 
@@ -140,13 +140,13 @@ def _across(
 ) -> None:
     elements, target = variant.locate(block, lane, step, filled, WIDTH)
 
-    def scan(operator: Operator) -> None:
-        before = load_state(operator, totals, lane, WIDTH)
-        after = operator.combine(before, operator.lift(elements))
-        store_state(operator, totals, lane, spread(after))
-        if variant.writes:
-            carry = load_state(operator, carries, lane, WIDTH)
-            shown = operator.combine(carry, before if variant.exclusive else after)
-            target.store(operator.finish(shown, elements))
-
-    cheapest(variant.operator, elements, scan)
+    operator = variant.operator
+    before = load_state(operator, totals, lane, WIDTH)
+    after = cheapest(
+        operator, elements, lambda way: spread(way.combine(before, way.lift(elements)))
+    )
+    store_state(operator, totals, lane, after)
+    if variant.writes:
+        carry = load_state(operator, carries, lane, WIDTH)
+        shown = operator.combine(carry, before if variant.exclusive else after)
+        target.store(operator.finish(shown, elements))
