@@ -148,3 +148,69 @@ def test_initial_is_kept_as_it_was_checked(leaf):
     carry[:] = 7
     assert gradient(lambda _: result, x) == [[6, 4, 2]]
     assert gradient(partial(ca.cumprod, initial=np.ma.masked, skipna=True), leaf([2, 3])) == [4, 2]
+
+
+@pytest.fixture
+def quick(request, device):
+    """On the CPU, do without compiling a kernel for each combination of keywords."""
+    if device == "cpu":
+        request.getfixturevalue("interpreted")
+
+
+RECURRENCES = [
+    *[(name, {}) for name in (*NAMES, "logcumsumexp")],
+    ("cumsum", {"lower": -1.05, "upper": 1.55}),
+    ("cumsum", {"decay": 0.7}),
+]
+CUTS = {"by": [1, 0, 1, None, 0, 1], "reset": np.eye(3, 6, 2, bool)}
+
+
+@pytest.mark.parametrize(("name", "keywords"), RECURRENCES, ids=str)
+@pytest.mark.parametrize(("reverse", "exclusive"), [(False, False), (True, True)])
+@pytest.mark.parametrize("cuts", [{}, CUTS], ids=["whole", "cut"])
+@pytest.mark.usefixtures("quick")
+def test_recurrences_and_runs(torch, leaf, name, keywords, reverse, exclusive, cuts):
+    def scan(x, initial=None, **more):
+        function = getattr(ca, name)
+        result = function(
+            x, 1, reverse=reverse, exclusive=exclusive, initial=initial, **more, **keywords, **cuts
+        )
+        return result.nan_to_num(neginf=0)
+
+    x = leaf(distinct((3, 6), zeros=name == "cumprod"))
+    check(torch, scan, x, twice=True)
+    check(torch, scan, x, leaf([0.3, -0.7, 0.01]))
+    holes = torch.zeros_like(x).masked_fill(torch.eye(3, 6, device=x.device) > 0, nan)
+    check(torch, lambda x: scan(x + holes, skipna=True, gaps="keep" if reverse else "carry"), x)
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (4,), (3, 4)], ids=str)
+@pytest.mark.usefixtures("quick")
+def test_decay_has_a_gradient(torch, leaf, shape):
+    decay = leaf(np.random.default_rng(1).random(shape))
+    check(
+        torch,
+        lambda x, decay: ca.cumsum(x, 0, decay=decay, initial=1),
+        leaf(distinct((3, 4))),
+        decay,
+        twice=True,
+    )
+
+
+def test_logcumsumexp_as_pytorch(torch, leaf):
+    x, weights = leaf([0, 1000, 999, -np.inf, -1000, 1001]), leaf([1, -2, 3, 4, -5, 6]).detach()
+    ours, theirs = (
+        torch.autograd.grad(f(x, 0), x, weights) for f in (ca.logcumsumexp, torch.logcumsumexp)
+    )
+    torch.testing.assert_close(ours, theirs)
+    x = leaf([-np.inf, -np.inf, 0])
+    assert torch.autograd.grad(ca.logcumsumexp(x)[-1], x)[0].tolist() == [0, 0, 1]
+
+
+@pytest.mark.usefixtures("quick")
+def test_keys_may_change_before_the_way_back(leaf):
+    x, by = leaf([1, 2, 3]), np.array([1, 0, 1])
+    total = ca.cumsum(x, by=by).sum()
+    by[:] = 10**9
+    total.backward()
+    assert x.grad.tolist() == [2, 1, 1]

@@ -16,10 +16,20 @@ ROOT = Path(__file__).parents[1]
 SCANS = ["max", "min", "prod", "sum"]
 POSITIONS = ["argmax", "argmin"]
 REDUCTIONS = sorted([*SCANS, *POSITIONS, "idxmax", "idxmin"])
+# Each method of the running statistics, with its function and its own keywords.
+STATISTICS = {
+    "count": ("cumcount", "reverse exclusive by reset"),
+    "mean": ("cummean", "skipna gaps reverse exclusive by reset"),
+    "var": ("cumvar", "skipna gaps reverse exclusive by reset ddof"),
+    "std": ("cumstd", "skipna gaps reverse exclusive by reset ddof"),
+    "logsumexp": ("logcumsumexp", "skipna gaps reverse exclusive initial by reset"),
+    "streak": ("streak", "reverse exclusive by reset"),
+    "drawdown": ("drawdown", "skipna reverse initial by reset relative"),
+}
 ROUNDINGS = ["ceil", "floor", "round", "trunc"]
 PUBLIC = [getattr(ca, name) for name in ca.__all__]
 for host in (pd.DataFrame, xr.Dataset):
-    PUBLIC += [getattr(host.cum, name) for name in REDUCTIONS + ROUNDINGS]
+    PUBLIC += [getattr(host.cum, name) for name in [*REDUCTIONS, *STATISTICS, *ROUNDINGS]]
     PUBLIC += [getattr(host().cum.reduce, name) for name in REDUCTIONS]
 
 
@@ -29,9 +39,10 @@ def public_names(obj):
 
 def test_nothing_else_is_public():
     scans = ["cum" + name for name in SCANS + POSITIONS]
+    scans += [function for function, _ in STATISTICS.values()]
     assert public_names(ca) == sorted([*scans, *SCANS, *POSITIONS, *ROUNDINGS, "set_options"])
     for host in (pd.Series, pd.DataFrame, xr.DataArray, xr.Dataset):
-        assert public_names(host.cum) == sorted([*REDUCTIONS, *ROUNDINGS, "reduce"])
+        assert public_names(host.cum) == sorted([*REDUCTIONS, *STATISTICS, *ROUNDINGS, "reduce"])
         assert public_names(host().cum.reduce) == REDUCTIONS
 
 
@@ -67,7 +78,8 @@ def test_signatures_of_scans(name):
     shared = "reverse=False, exclusive=False, " + (
         "initial=None" if name in SCANS else "ties='first'"
     )
-    shared += ", dtype=None" * (name in ("sum", "prod"))
+    shared += ", by=None, reset=None" + ", dtype=None" * (name in ("sum", "prod"))
+    shared += ", lower=None, upper=None, decay=None" * (name == "sum")
     assert name.startswith("idx") or signature(getattr(ca, "cum" + name)) == (
         f"(x, axis=None, *, skipna=False, gaps='fill', {shared}, out=None, engine=None)"
     )
@@ -77,6 +89,31 @@ def test_signatures_of_scans(name):
     assert signature(getattr(xr.Dataset().cum, name)) == (
         f"(dim=None, *, skipna=True, gaps='fill', {shared}, keep_attrs=None, engine=None)"
     )
+
+
+@pytest.mark.parametrize("name", STATISTICS)
+def test_signatures_of_statistics(name):
+    function, keywords = STATISTICS[name]
+    usual = {
+        "reverse": False,
+        "exclusive": False,
+        "relative": False,
+        "skipna": True,
+        "gaps": "fill",
+        "ddof": 0,
+    }
+    for method, own in [
+        (getattr(ca, function), {"axis": None, "out": None, "skipna": False}),
+        (
+            getattr(pd.DataFrame().cum, name),
+            {"axis": 0, "numeric_only": False, "gaps": "keep", "ddof": 1},
+        ),
+        (getattr(xr.Dataset().cum, name), {"dim": None, "keep_attrs": None}),
+    ]:
+        names = [*keywords.split(), "engine", *own.keys() - usual.keys()]
+        parameters = inspect.signature(method).parameters.values()
+        found = {each.name: each.default for each in parameters if each.name != "x"}
+        assert found == {key: (usual | own).get(key) for key in names}
 
 
 def run_examples(text, name, **names):

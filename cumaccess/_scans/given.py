@@ -51,7 +51,7 @@ def check_decay(decay: Any, shape: tuple[int, ...], axis: int) -> Beside:
     """Return `decay` as a side. Where it is masked, it is NaN."""
     if isinstance(decay, Real) and not isinstance(decay, np.timedelta64):
         return constant("decay", np.float64(decay))
-    array = adapt(decay, "decay")
+    array = adapt(np.array(decay) if isinstance(decay, str) else decay, "decay")
     if not has_kernel(array.dtype) or kind_of(array.dtype) not in "biuf":
         raise TypeError(f"decay must be a real number or an array of them, not of {array.dtype}")
     if array.mask is not None:
