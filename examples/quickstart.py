@@ -20,7 +20,7 @@ def _milliseconds(call: Callable[[], object]) -> float:
 print("pandas: US jobs (data: US Bureau of Labor Statistics)")
 jobs = pd.read_csv(DATA / "us-employment.csv", index_col="month", parse_dates=True)
 sectors = jobs[["nonfarm", "construction", "manufacturing"]]
-for sector, fall in (1 - sectors / sectors.cum.max()).items():
+for sector, fall in (-sectors.cum.drawdown(relative=True)).items():
     print(f"  {sector} was {fall.max():.2%} under its peak in {fall.idxmax():%Y-%m}")
 
 print("xarray: Seattle weather (data: NOAA)")
@@ -29,8 +29,8 @@ weather = table.to_xarray()
 record = weather.temp_max.cum.max(dim="date")
 print(f"  the heat record was broken {int((record.diff('date') > 0).sum())} times,", end=" ")
 print(f"up to {float(record[-1])} C")
-years = weather.precipitation.resample(date="YS-OCT")
-totals = [f"{float(rain.cum.sum('date')[-1]):.1f}" for _, rain in years]
+so_far = weather.precipitation.cum.sum("date", reset="YS-OCT")
+totals = [f"{total:.1f}" for total in so_far.resample(date="YS-OCT").last().values]
 print(f"  rain by water year ended at {', '.join(totals)} mm")
 
 print("NumPy")

@@ -154,3 +154,46 @@ def test_reducing_and_rounding_more_than_four_billion_elements(cupy):
     assert ca.ceil(x, -1, out=x)[-4:].tolist() == [10, 20, 10, 10]
     del x
     cupy.get_default_memory_pool().free_all_blocks()
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords"),
+    [
+        ("cumsum", {"decay": 0.99999}),
+        ("cumsum", {"lower": -99, "upper": 99}),
+        ("cumvar", {}),
+        ("logcumsumexp", {}),
+    ],
+    ids=str,
+)
+def test_bits_do_not_depend_on_the_race_of_tiles(cupy, name, keywords):
+    x = cupy.random.default_rng(0).standard_normal(2**24)
+    first = getattr(ca, name)(x, **keywords)
+    assert all((getattr(ca, name)(x, **keywords) == first).all() for _ in range(20))
+    np.testing.assert_allclose(first.get(), getattr(ca, name)(x.get(), **keywords), 1e-9, 1e-9)
+
+
+@pytest.mark.parametrize("count", [2, 1000, 5_000_000])
+@pytest.mark.parametrize("scale", [1, 0.1, 2**40 + 12345])
+def test_many_rows_in_groups(cupy, count, scale):
+    rng = np.random.default_rng(0)
+    x, keys = rng.integers(99, size=5_000_001), (rng.integers(count, size=5_000_001) - 9) * scale
+    result = ca.cumsum(cupy.asarray(x), by=cupy.asarray(keys))
+    assert_same(result.get(), pd.Series(x).groupby(keys).cumsum().to_numpy())
+
+
+def test_groups_beyond_32_bits(cupy):
+    x, keys = cupy.zeros((2, 2**31 + 8), "int8")
+    x[-5], keys[1::2] = 1, 1
+    assert ca.cummax(x, by=keys, out=x)[-6:].tolist() == [0, 1, 0, 1, 0, 1]
+    assert not x[:-5].any()
+
+
+def test_keys_on_another_stream_are_waited_for(cupy, cuda_compiler, slow_ones):
+    x = cuda_compiler.to_device(np.ones(1000), stream=cuda_compiler.stream())
+    ca.cumsum(x, by=cupy.zeros(1000))  # compiling would take longer than the delay
+    with cupy.cuda.Stream(non_blocking=True):
+        keys = cupy.zeros(2000)
+        keys[1000:] = slow_ones(1000)
+        result = ca.cumsum(x, by=keys[500:1500])
+    assert_same(result.copy_to_host(), np.tile(np.arange(1.0, 501), 2))

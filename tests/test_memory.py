@@ -1,5 +1,7 @@
 """A scan needs its result plus 5%, or with `out`, 5%."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,3 +57,9 @@ def test_several_dims():
 def test_no_converted_copy_is_made(dtype):
     x = np.zeros(SIZE, dtype)
     assert peak(Host(), lambda: ca.cumsum(x)) <= 1.05 * x.nbytes
+
+
+def test_groups_of_integers_and_masks_need_no_copy():
+    x, keys = np.ones(SIZE), np.arange(SIZE) % 1000
+    for keywords in {"by": keys}, {"reset": keys == 0}:
+        assert peak(Host(), partial(ca.cumsum, x, **keywords)) <= 1.05 * x.nbytes

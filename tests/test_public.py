@@ -149,3 +149,20 @@ def test_records(capsys):
     printed = capsys.readouterr().out
     assert "nonfarm was 6.28% under its peak of 2008-01 in 2010-02" in printed
     assert "temp_max: 35.6 on 2014-08-11" in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "answers"),
+    [
+        ("drawdowns", ["nonfarm was 6.28% under its peak of 2008-01 in 2010-02"]),
+        ("water_years", ["671.2, 1204.9, 994.3, 936.1, 619.5 mm", "lasted 81 days"]),
+        ("levels_and_returns", ["empty on 58 days, and full on 409", "-3630 thousand"]),
+    ],
+)
+def test_examples_with_plots(capsys, monkeypatch, tmp_path, name, answers):
+    pytest.importorskip("matplotlib")
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert all(answer in printed for answer in answers)
+    assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")

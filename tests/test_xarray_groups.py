@@ -34,6 +34,7 @@ def test_keys(rain):
 
 @pytest.mark.parametrize("calendar", ["standard", "noleap", "360_day"])
 def test_water_years(rain, calendar):
+    pytest.importorskip("cftime")
     time = xr.date_range("0850-08-01", periods=80, freq="11D", calendar=calendar, use_cftime=True)
     for array in rain, rain.assign_coords(time=time):
         wanted = in_parts(array, array["time.year"] + (array["time.month"] >= 10))
@@ -67,7 +68,7 @@ def test_masks_and_decays_align(rain):
 
 
 def test_datasets_and_trees(rain):
-    dataset = rain.to_dataset().reset_coords().assign(new=rain["time.day"] < 12, height=rain.x)
+    dataset = rain.to_dataset().assign(new=rain["time.day"] < 12, height=rain.x).reset_coords()
     wanted = rain.cum.mean("time", by="phase", reset=dataset.new).drop_vars("phase")
     result = dataset.cum.mean("time", by="phase", reset="new")
     assert_identical(result, wanted.to_dataset().assign(height=rain.x))
