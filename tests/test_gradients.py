@@ -214,3 +214,17 @@ def test_keys_may_change_before_the_way_back(leaf):
     by[:] = 10**9
     total.backward()
     assert x.grad.tolist() == [2, 1, 1]
+
+
+def test_a_later_inf_leaves_earlier_gradients(torch, leaf):
+    x = leaf([0, 0, np.inf, 2])
+    assert torch.autograd.grad(ca.logcumsumexp(x)[1], x)[0].tolist() == [0.5, 0.5, 0, 0]
+
+
+@pytest.mark.usefixtures("quick")
+def test_other_arguments_beside_a_gradient(torch, leaf):
+    x = leaf([1, 2])
+    total = ca.cumsum(x, decay=np.array([0.5, 9], ">f8")[::-1]).sum()
+    assert torch.autograd.grad(total, x)[0].tolist() == [1.5, 1]
+    with pytest.raises(TypeError, match="upper requires a gradient"):
+        ca.cumsum(x, upper=leaf(2))

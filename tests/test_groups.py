@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from ml_dtypes import bfloat16
 from numpy import inf, nan
@@ -101,6 +102,7 @@ def test_keys_in_lists(interpreted):
         pd.array([1, None, 1], "Int64"),
         pd.array(["a", None, "a"], "string[pyarrow]"),
         pd.Categorical(["a", None, "a"]),
+        pa.array([1, None, 1]),
         [[0, 0, 0], [1, nan, 1]],
     ],
     ids=str,

@@ -126,6 +126,7 @@ def test_periods_and_arrow_times():
     months = pd.period_range("2020-08", periods=4, freq="M")
     for index in months, months.to_timestamp().astype("timestamp[ns][pyarrow]"):
         assert pd.Series(1, index).cum.sum(reset="YS-OCT").tolist() == [1, 2, 1, 2]
+    assert pd.Series(1, months).cum.sum(reset="Q").tolist() == [1, 2, 1, 2]
 
 
 def test_each_group_restarts_in_each_period(panel):
@@ -212,6 +213,9 @@ def test_no_rows():
         ({"by": "ticker"}, TypeError, "column 'desk'.*has no by"),
         ({"reset": "nope"}, ValueError, "a column or an index level, or a frequency, not 'nope'"),
         ({"reset": "shift", "by": "desk"}, TypeError, "reset must be an array of bools"),
+        ({"reset": "0D"}, ValueError, "reset.*'0D', which must be positive"),
+        ({"reset": pd.Timedelta("1D")}, TypeError, "^reset must be an array of bools"),
+        ({"decay": {"price": 1}}, TypeError, "^decay must be a real number.*not dict"),
         ({"reset": [True] * 7}, ValueError, "reset must have a value for each of the 120 steps"),
         ({"reset": pd.Series([True])}, ValueError, "reset must have all the data's labels"),
         ({"lower": 1, "upper": 0, "by": "desk"}, ValueError, "lower must not be above upper"),
@@ -233,3 +237,34 @@ def test_errors_of_labels_and_dtypes(panel):
     for method in panel.cum.mean, panel.cum.streak, panel.cum.drawdown:
         with pytest.raises(TypeError, match="column 'desk'"):
             method()
+
+
+def test_a_column_given_as_itself_is_left_out(panel):
+    for by in panel.desk, [panel.desk, panel["shift"] + 0]:
+        assert_frame_equal(panel.cum.max(by=by), panel.groupby(by).cummax(), check_dtype=False)
+
+
+def test_a_grouper_may_keep_missing_keys():
+    frame = pd.DataFrame({"k": [1, nan, nan], "x": [1, 2, 3]})
+    assert frame.cum.sum(by=pd.Grouper(key="k", dropna=False)).x.tolist() == [1, 2, 5]
+
+
+def test_keys_across_are_for_the_columns_that_stay():
+    frame = pd.DataFrame({"n": ["x"], "a": [True], "b": [3], "c": [5]})
+    for by in pd.Series({"n": 9, "a": 0, "b": 0, "c": 1}), [0, 0, 1]:
+        assert frame.cum.sum(1, numeric_only=True, by=by).iloc[0].tolist() == [1, 4, 5]
+
+
+@pytest.mark.parametrize("origin", ["start_day", "epoch", "start", "end", "end_day"])
+@pytest.mark.parametrize("closed", ["left", "right"])
+def test_periods_of_a_fixed_length(origin, closed):
+    ones = pd.Series(
+        1, pd.date_range("2021-11-06 20:10", periods=99, freq="10min", tz="America/New_York")
+    )
+    grouper = pd.Grouper(freq="70min", origin=origin, closed=closed, offset="20min")
+    assert_series_equal(ones.cum.sum(by=grouper), ones.groupby(grouper).cumsum())
+
+
+def test_empty_periods_take_no_memory():
+    ones = pd.Series(1, pd.to_datetime(["1900", "1900", "2100"]))
+    assert ones.cum.sum(reset="us").tolist() == [1, 2, 1]

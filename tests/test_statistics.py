@@ -40,7 +40,7 @@ def test_clamped_integers_never_wrap(interpreted, dtype, data):
     assert result.tolist() == clamped(x.tolist(), lower, limits.max)
 
 
-@given(st.lists(st.sampled_from([inf, -inf, 1e300, -1e300, 3, -2]), min_size=1))
+@given(st.lists(st.sampled_from([inf, -inf, 8e307, -8e307, 3, -2]), min_size=1))
 def test_an_infinite_step_reaches_the_bound(interpreted, x):
     assert ca.cumsum(np.array(x, float) * 2, lower=-4, upper=10).tolist() == pytest.approx(
         clamped([2 * each for each in x], -4, 10)
@@ -173,3 +173,24 @@ def test_errors():
             function([1j])
     with pytest.raises(TypeError, match="the data for cumsum with decay must be"):
         ca.cumsum([1j], decay=0.5)
+
+
+def test_initial_keeps_decaying_in_each_run(engine):
+    result = engine("cumsum", np.zeros(400), decay=0.5, initial=1, reset=np.arange(400) == 200)
+    assert_same(result, np.tile(0.5 ** np.arange(1, 201), 2))
+
+
+def test_variance_of_integers_that_floats_lack(interpreted):
+    for first, dtype in (2**53 + 1, "i8"), (-(2**63), "i8"), (2**64 - 3, "u8"), (2**60 - 1, "i8"):
+        x = np.array([first, first + 1, first + 2], dtype)
+        assert ca.cumvar(x, ddof=1)[1:].tolist() == [0.5, 1]
+
+
+@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[s]"])
+def test_a_drawdown_of_times_never_wraps(interpreted, dtype):
+    for low in -(2**62), -(2**62) - 1:
+        x = np.array([2**62, low]).view(dtype)
+        with pytest.raises(ValueError, match="overflow in drawdown"):
+            ca.drawdown(x)
+        assert ca.drawdown(x, by=[0, 1]).view(int).tolist() == [0, 0]
+        assert ca.drawdown(np.ma.array(x, mask=[0, 1]), skipna=True).mask.tolist() == [False, True]

@@ -46,8 +46,19 @@ def test_water_years(rain, calendar):
 
 def test_days_in_a_time_zone(interpreted):
     time = pd.date_range("2021-11-06 20:00", periods=30, freq="h", tz="America/New_York")
-    result = xr.DataArray(np.ones(30), {"time": time}).cum.count("time", reset="D")
-    assert result.values.tolist() == [*range(1, 5), *range(1, 26), 1]
+    ones = xr.DataArray(np.ones(30), {"time": time})
+    for cuts in {"reset": "D"}, {"by": pd.Grouper(freq="D")}, {"by": "time.day"}:
+        assert ones.cum.count("time", **cuts).values.tolist() == [*range(1, 5), *range(1, 26), 1]
+
+
+def test_a_stacked_dim(rain):
+    stacked = rain.stack(n=["x", "time"])
+    wanted = rain.cum.sum("time", reset="YS").stack(n=["x", "time"])
+    assert_identical(stacked.cum.sum("n", by=stacked.x.to_series()[::-1], reset="YS"), wanted)
+
+
+def test_a_bound_may_be_a_reduction(rain):
+    assert rain.cum.sum("time", upper=rain.max()).max() == rain.max()
 
 
 def test_masks_and_decays_align(rain):

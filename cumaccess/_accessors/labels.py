@@ -8,6 +8,11 @@ import pandas as pd
 
 from .._groups import several_keys
 
+IN_PLACE_OF_NA = {
+    "reset": False,
+    "decay": np.nan,
+}  # in the arguments that have a value for each step
+
 
 def positions_of(wanted: pd.Index, given: pd.Index, name: str) -> np.ndarray | slice:
     """Return where each wanted label stands among those that the argument `name` has."""

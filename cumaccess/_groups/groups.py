@@ -94,6 +94,8 @@ def _checked(key: Any, length: int) -> Any:
         key = np.fromiter(key, object, len(key))
     elif isinstance(key, pd.Series | pd.Index):
         key = key.to_numpy() if isinstance(key.dtype, np.dtype) else key.array
+    elif type(key).__module__ == "pyarrow.lib" and hasattr(key, "null_count"):
+        key = pd.arrays.ArrowExtensionArray(key)
     elif not isinstance(key, np.ndarray | pd.api.extensions.ExtensionArray):
         key = _foreign(key)
     shape = (key.array if isinstance(key, Array) else key).shape

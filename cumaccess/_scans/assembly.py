@@ -9,7 +9,7 @@ from cumaccess_kernels import operators
 from cumaccess_kernels.dtypes import has_nan
 from cumaccess_kernels.operators import Operator
 
-from .._operations import STREAK
+from .._operations import DRAWDOWN, STREAK
 
 if TYPE_CHECKING:
     from .request import Request
@@ -34,6 +34,8 @@ def for_one_run(
     if request.rules.skips_nan is not None:
         request = request._replace(skipna=request.rules.skips_nan, gaps="carry")
     operator = _with_missing(request, operator, source, has_start)
+    if request.probe and request.operation == DRAWDOWN:
+        operator = operators.Rises(operator)
     return operators.SkipMasked(operator) if masked else operator
 
 

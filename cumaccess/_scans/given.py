@@ -39,8 +39,10 @@ NOTHING = Given()
 
 def check_reset(reset: Any, shape: tuple[int, ...], axis: int) -> Beside:
     """Return `reset` as a side. Where it is masked, it is false."""
-    if isinstance(reset, str):
-        raise TypeError(f"reset must be an array of bools, not {reset!r}; accessors take names")
+    if not _could_be_array(reset):
+        raise TypeError(
+            f"reset must be an array of bools, not {reset!r}; accessors take names and frequencies"
+        )
     array = adapt(reset.filled(False) if np.ma.isMaskedArray(reset) else reset, "reset")
     if array.dtype.kind != "b" and 0 not in array.shape:
         raise TypeError(f"reset must be an array of bools, not of {array.dtype}")
@@ -51,12 +53,20 @@ def check_decay(decay: Any, shape: tuple[int, ...], axis: int) -> Beside:
     """Return `decay` as a side. Where it is masked, it is NaN."""
     if isinstance(decay, Real) and not isinstance(decay, np.timedelta64):
         return constant("decay", np.float64(decay))
-    array = adapt(np.array(decay) if isinstance(decay, str) else decay, "decay")
+    array = adapt(decay if _could_be_array(decay) else np.array(None), "decay")
     if not has_kernel(array.dtype) or kind_of(array.dtype) not in "biuf":
-        raise TypeError(f"decay must be a real number or an array of them, not of {array.dtype}")
+        found = f"of {array.dtype}" if hasattr(decay, "dtype") else type(decay).__name__
+        raise TypeError(f"decay must be a real number or an array of them, not {found}")
     if array.mask is not None:
         array = HostArray(np.where(array.mask, np.nan, array.array))
     return beside("decay", array, axes_for("decay", array.shape, shape, axis))
+
+
+def _could_be_array(argument: Any) -> bool:
+    protocols = "shape", "__dlpack__", "__cuda_array_interface__"
+    return isinstance(argument, list | tuple | range | bool) or any(
+        hasattr(argument, each) for each in protocols
+    )
 
 
 def axes_for(name: str, own: tuple[int, ...], shape: tuple[int, ...], axis: int) -> range:

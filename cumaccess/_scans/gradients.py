@@ -3,6 +3,7 @@
 import copy
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -39,6 +40,8 @@ class Scan(torch.autograd.Function):
                 start.values.astype(complex if result.is_complex() else float)
             )
         if decay is not None and not isinstance(decay, Tensor):
+            if isinstance(decay, np.ndarray):  # of which PyTorch takes only plain ones
+                decay = np.ma.filled(decay.astype(float), np.nan)
             decay = torch.tensor(decay, dtype=torch.float64, device=x.device)
         is_plain = request.operation == SUM and not request.skipna
         ctx.save_for_backward(None if is_plain else x, initial, decay)

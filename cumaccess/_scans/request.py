@@ -12,7 +12,7 @@ from cumaccess_kernels.operators.words import packed_dtype
 from cumaccess_kernels.views import dense_strides
 
 from .. import _engines
-from .._arrays import Array, HostArray, MaskedArray, adapt
+from .._arrays import Array, HostArray, MaskedArray, adapt, is_tensor
 from .._checks import (
     ENGINES,
     GAPS,
@@ -89,6 +89,9 @@ class Request(NamedTuple):
         if out is None and has_gradient(self.operation, self.dtype, x, given.initial, given.decay):
             from .gradients import Scan
 
+            for name in ("lower", "upper"):  # which `adapt` refuses if they want a gradient too
+                if is_tensor(bound := getattr(given, name)):
+                    adapt(bound, name)
             return Scan.apply(self, given, axis, x, given.initial, given.decay)
         return self.prepare(x, axis, given, out)()
 
@@ -125,7 +128,7 @@ class Request(NamedTuple):
         guarded = not self.probe and may_not_wrap(self.operation, self.rules, taken)
         if guarded and not self._surely_fits(x, start, taken):
             probe = self._replace(probe=True).prepare(x, axis, given)
-            refuse_overflow(probe, self.rules, self.name, taken)
+            refuse_overflow(probe, self.rules, self.name, dtype)
         prepared = Prepared(job, dtype, source, seeds, sides, target, self.engine)
         if masked:
             absent = start.absent if start else None
@@ -148,6 +151,7 @@ class Request(NamedTuple):
                     sides.append(check(argument, source.shape, axis))
                     check_place(name, sides[-1].values, workspace)
             if given.by is not None:
+                assert given.by.length == source.shape[axis]
                 found, groups = given.by.arranged(workspace)
                 hides = self.hides_keyless and (self.probe or not masked)  # a mask does it too
                 sides += [beside(k, found[k], [axis]) for k in found if hides or k != "keyless"]

@@ -54,8 +54,7 @@ def _slopes(
     if operation == PROD:
         return values, before
     if operation == LOGSUMEXP:
-        after = after.masked_fill(after == -torch.inf, 0)  # where nothing has any weight yet
-        return (before - after).exp(), (values - after).exp()
+        return _share(before, after), _share(values, after)
     if operation == CLAMPED:
         total = before + values
         bounds = (None if each is None else float(each) for each in (given.lower, given.upper))
@@ -65,3 +64,9 @@ def _slopes(
     replaces = (values == after) & ((before != after) | request.reverse)
     replaces |= values.isnan() & ~before.isnan()
     return ~replaces, replaces
+
+
+def _share(part: Tensor, whole: Tensor) -> Tensor:
+    """Return `exp(part - whole)`, without the NaN of two infinities."""
+    distance = (part - whole).masked_fill(part == torch.inf, 0)
+    return distance.masked_fill(part == -torch.inf, -torch.inf).exp()

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._arrays import adapt
+from ..._arrays import Array
 from ..._checks import has_kernel
 from ..._engines import to_numpy
 from ..._groups import Groups
-from ..._scans.given import Given, axes_for
+from ..._scans.given import Given, check_decay, check_reset
 from .. import periods
-from ..labels import is_name, listed, positions_of, without_na
+from ..labels import IN_PLACE_OF_NA, is_name, listed, positions_of, without_na
+from . import blocks
 from .batches import Batch
 from .blocks import Labelled
 
@@ -28,7 +29,7 @@ def with_names_resolved(obj: Labelled, axis: int, given: Given) -> tuple[Labelle
     if names.has(given.reset):
         given = given._replace(reset=names.values("reset", given.reset))
     elif isinstance(given.reset, str | pd.offsets.BaseOffset):
-        resets = periods.resets_for(given.reset, names.times(), given.by, names.sorts)
+        resets = periods.resets_for(given.reset, names.labels, given.by, names.sorts)
         given = given._replace(reset=resets)
     return obj.iloc[:, np.flatnonzero(names.unused)] if not names.unused.all() else obj, given
 
@@ -61,8 +62,9 @@ class _Names:
 
     def key(self, key: Any) -> Any:
         if isinstance(key, pd.Grouper):
-            values = self._of_grouper(key)
-            return values if key.freq is None else periods.period_keys(pd.Index(values), key, "by")
+            return periods.grouper_keys(key, pd.Index(self._of_grouper(key)))
+        if isinstance(key, pd.Series) and self._owns(key):
+            return self.values("by", key.name)
         if isinstance(key, pd.Series) and not key.index.equals(self.labels):
             if not key.index.is_unique:
                 raise ValueError("by must have each label once, or exactly the data's labels")
@@ -72,28 +74,31 @@ class _Names:
             return pd.Categorical.from_codes(found, range(len(distinct)))
         return self.values("by", key) if is_name(key) else key
 
+    def _owns(self, series: pd.Series) -> bool:
+        """Tell whether a Series is one of the columns itself, which `groupby` leaves out too."""
+        own = self.obj[series.name] if self._is_column(series.name) else None
+        if not isinstance(own, pd.Series) or series.name in self.labels.names:
+            return False
+        return own is series or (
+            own.index.equals(series.index) and blocks.share_values(own, series)
+        )
+
     def _of_grouper(self, grouper: pd.Grouper) -> Any:
         if grouper.key is not None:
             return self.values("by", grouper.key)
         if grouper.level is None:
-            return self.labels if grouper.freq is None else self.times()
+            return self.labels
         try:
             return self.labels.get_level_values(grouper.level)
         except (KeyError, IndexError):
             raise ValueError(f"by must name a level of the axis, not {grouper.level!r}") from None
-
-    def times(self) -> pd.Index:
-        """Return the labels or, of several levels, the only one that has times."""
-        levels = getattr(self.labels, "levels", ())
-        found = [number for number, level in enumerate(levels) if periods.has_times(level)]
-        return self.labels.get_level_values(found[0]) if len(found) == 1 else self.labels
 
 
 def aligned(obj: Labelled, axis: int, given: Given) -> Given:
     """Align the other arguments. For a frame, `reset` and `decay` become scalars or 2-D."""
     if obj.ndim == 2 and given.initial is not None:
         given = given._replace(initial=_for_lanes(given.initial, obj.axes[1 - axis]))
-    for name, gap in ("reset", False), ("decay", np.nan):
+    for name, gap in IN_PLACE_OF_NA.items():
         if (values := getattr(given, name)) is not None:
             given = given._replace(**{name: _for_elements(name, values, gap, obj, axis)})
     return given
@@ -127,11 +132,14 @@ def _for_elements(name: str, values: Any, gap: Any, obj: Labelled, axis: int) ->
         values = values.iloc[positions_of(obj.axes[axis], values.index, name)]
     if isinstance(values, pd.DataFrame | _LABELLED):
         values = without_na(values, gap)
-    if obj.ndim == 1 or np.isscalar(values):
+    if obj.ndim == 1:
         return values
-    values = values if isinstance(values, np.ndarray) else to_numpy(adapt(values, name))
-    axes = axes_for(name, values.shape, obj.shape, axis)
-    return np.expand_dims(values, tuple({0, 1}.difference(axes)))
+    # Here, so that no column is blamed for it.
+    side = (check_reset if name == "reset" else check_decay)(values, obj.shape, axis)
+    if not isinstance(side.values, Array):
+        return values
+    array = to_numpy(side.values)
+    return np.expand_dims(array, tuple({0, 1}.difference(side.axes)))
 
 
 def transposed(given: Given, columns: Any = slice(None)) -> Given:
@@ -140,9 +148,9 @@ def transposed(given: Given, columns: Any = slice(None)) -> Given:
     def part(values: Any) -> Any:
         if not isinstance(values, np.ndarray):
             return values
-        return values.T[
-            columns if values.shape[1] > 1 else 0 if np.isscalar(columns) else slice(None)
-        ]
+        if values.shape[1] > 1:
+            return values.T[columns]
+        return values[:, 0] if np.isscalar(columns) else values.T
 
     return given._replace(reset=part(given.reset), decay=part(given.decay))
 

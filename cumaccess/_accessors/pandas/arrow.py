@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..._operations import COUNT, MAX, MIN, PROD, SUM, Operation
+from ..._operations import COUNT, Operation
 from ..._prepare import Rules
 from ..._scans.request import Request as Scan
 from .columns import Column, Numbers, Request
@@ -33,7 +33,7 @@ class _Arrow(Column):
 
     def takes(self, operation: Operation) -> bool:
         if self.dtype.kind == "b" or self.dtype == np.float16:  # Arrow has no scans of these
-            return operation not in (SUM, PROD, MIN, MAX)
+            return operation.result not in ("total", "value")
         counts_time = self.encodes and self.dtype.kind == "i"
         return super().takes(operation) and (
             not counts_time or operation.compares or operation == COUNT

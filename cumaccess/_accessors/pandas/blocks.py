@@ -151,6 +151,11 @@ def is_one_array(frame: pd.DataFrame) -> bool:
     return len(frame._mgr.blocks) <= 1
 
 
+def share_values(one: pd.Series, other: pd.Series) -> bool:
+    """Tell whether two Series are views of one block."""
+    return one._mgr.references_same_values(other._mgr, 0)
+
+
 def own_method(obj: Labelled, name: str, **beyond_pandas: bool) -> Callable[..., Any]:
     """Return pandas' own method, for data without a kernel, if no keyword is in use beyond it."""
     for keyword, used in beyond_pandas.items():
@@ -158,6 +163,7 @@ def own_method(obj: Labelled, name: str, **beyond_pandas: bool) -> Callable[...,
             dtypes = " with ".join(sorted({str(block.dtype) for block in obj._mgr.blocks}))
             raise TypeError(
                 f"data of dtype {dtypes} goes to pandas' own {name}, which has no {keyword}; "
-                "convert it to one dtype of numbers, dates or ordered categories"
+                "convert it to one dtype of numbers or, for minima and maxima, of dates or "
+                "ordered categories"
             )
     return getattr(obj, name)

@@ -17,18 +17,20 @@ from .blocks import Labelled
 from .columns import Column, column_for
 from .positions import comparable_rows, labelled, ranks
 
-_IN_PANDAS = SUM, PROD, MIN, MAX  # for which it has a method of its own
-
 
 def scan(
     request: Request, obj: Labelled, axis: object, numeric_only: object, given: Given
 ) -> Labelled:
     """Return a scan with the labels, class and metadata of `obj`."""
     index, is_plain = blocks.axis_number(axis, obj.ndim), all(each is None for each in given)
-    if not is_plain:
+    if is_plain:
+        obj, given = blocks.select(obj, numeric_only), NOTHING
+    else:
+        # Keys across the columns are for those that stay, but a key column need not be a number.
+        obj = blocks.select(obj, numeric_only) if index else obj
         obj, given = arguments.with_names_resolved(obj, index, given)
-    obj = blocks.select(obj, numeric_only)
-    given = NOTHING if is_plain else arguments.aligned(obj, index, given)
+        obj = blocks.select(obj, numeric_only)
+        given = arguments.aligned(obj, index, given)
     result = _scan_rows(request, obj, given) if index else scan_columns(request, obj, given)
     if request.operation.result == "label":
         result = labelled(result, obj.axes[index])
@@ -96,7 +98,7 @@ def _scan_rows(request: Request, frame: pd.DataFrame, given: Given) -> pd.DataFr
         and len(blocks.dtypes_of(frame)) > 1
     ):
         frame = _cast(request, frame)
-    common = blocks.common_dtype(frame, request.dtype is not None or operation not in _IN_PANDAS)
+    common = blocks.common_dtype(frame, _beyond_pandas(request, given) or request.dtype is not None)
     if operation.locates:
         values = comparable_rows(frame)
     elif not operation.keeps_masks and not operation.takes(common):
@@ -118,6 +120,11 @@ def _scan_rows(request: Request, frame: pd.DataFrame, given: Given) -> pd.DataFr
     )
 
 
+def _beyond_pandas(request: Request, given: Given) -> bool:
+    """Tell whether pandas has no such scan, so that its rules for mixed rows do not apply."""
+    return request.operation not in (SUM, PROD, MIN, MAX) or given.cuts
+
+
 def _cast(request: Request, frame: pd.DataFrame) -> pd.DataFrame:
     """Apply `dtype` to each column, so that no integer passes through a common float."""
     alone = request._replace(
@@ -135,8 +142,11 @@ def _scan_rows_by_column(
 ) -> pd.DataFrame:
     # Across different extension dtypes, pandas' own methods work on objects.
     alike = len(blocks.dtypes_of(frame)) == 1
-    beyond_pandas = request.operation not in _IN_PANDAS or given.cuts
-    if alike or beyond_pandas or (common.kind in "mM" and isinstance(common, np.dtype)):
+    if (
+        alike
+        or _beyond_pandas(request, given)
+        or (common.kind in "mM" and isinstance(common, np.dtype))
+    ):
         arrays = blocks.column_arrays(frame if alike else frame.astype(common))
         if column := column_for(arrays[0], request.operation):
             rows = Batch(arrays, stacked=True)
@@ -148,7 +158,9 @@ def _scan_rows_by_column(
 def _pandas_own(request: Request, obj: Labelled, axis: int, given: Given) -> Labelled:
     if request.operation.name not in ("sum", "prod", "min", "max"):
         dtypes = " with ".join(sorted({str(block.dtype) for block in obj._mgr.blocks}))
-        raise TypeError(f"{request.name} needs numbers of a dtype that has a kernel, not {dtypes}")
+        raise TypeError(
+            f"{request.name} needs real numbers in NumPy, nullable or Arrow form, not {dtypes}"
+        )
     method = blocks.own_method(
         obj,
         request.name,

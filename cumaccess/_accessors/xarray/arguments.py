@@ -1,6 +1,7 @@
 """From a scan's named and labelled arguments to plain arrays in the order of the data."""
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ import xarray as xr
 from ..._groups import Groups
 from ..._scans.given import Given
 from .. import periods
-from ..labels import is_name, listed, positions_of, without_na
+from ..labels import IN_PLACE_OF_NA, is_name, listed, positions_of, without_na
 from .variables import Labelled, as_series
 
 _NAMES = "a coordinate or a variable"
+_BOUNDS = "lower", "upper"
 
 
 def with_names_resolved(obj: Labelled, dim: Hashable, given: Given) -> tuple[Labelled, Given]:
@@ -36,56 +38,60 @@ def _find(obj: Labelled, name: Any) -> xr.DataArray | None:
     """Return what a name stands for. That may be a part of a date, as in "time.month"."""
     if not is_name(name):
         return None
-    try:
+    with suppress(KeyError, AttributeError, TypeError):
         return obj[name] if isinstance(obj, xr.Dataset) else obj.coords[name]
-    except (KeyError, AttributeError, TypeError):
-        return None
+    dim, _, part = str(name).partition(".")  # xarray itself cannot, if dates have a time zone
+    values = np.asarray(getattr(obj.indexes.get(dim), part, None))
+    return xr.DataArray(values, dims=obj[dim].dims) if values.ndim == 1 else None
 
 
 def _key(obj: Labelled, dim: Hashable, key: Any) -> Any:
     if isinstance(key, pd.Grouper):
         name = next(each for each in (key.key, key.level, dim) if each is not None)
-        values = _key(obj, dim, name)
-        if key.freq is None:
-            return values
-        return periods.period_keys(xr.IndexVariable("time", values).to_index(), key, "by")
-    if is_name(key):
-        if (found := _find(obj, key)) is None:
-            raise ValueError(f"by must name {_NAMES}, but there is no {key!r}")
-        key = found
-    key = _labelled(key, dim)
-    if not isinstance(key, xr.DataArray):
+        return periods.grouper_keys(key, _along(obj, dim, name).to_index())
+    if isinstance(key, pd.Series):
+        return key.iloc[positions_of(obj.get_index(dim), key.index, "by")]
+    if not (is_name(key) or isinstance(key, xr.DataArray)):
         return key
-    if key.dims != (dim,):
-        raise ValueError(f"by must have the one dim {dim!r}, not {key.dims}")
-    variable = _aligned("by", key, obj, [dim])
+    variable = _along(obj, dim, key)
     return variable.data if (series := as_series(variable)) is None else series
 
 
-def _labelled(values: Any, dim: Hashable) -> Any:
-    """Return a Series as a DataArray along the dim."""
-    if isinstance(values, pd.Series):
-        return xr.DataArray(values.to_numpy(), {dim: values.index.rename(None)}, [dim])
-    return values
+def _along(obj: Labelled, dim: Hashable, key: Any) -> xr.Variable:
+    """Return keys that are given by name or as a DataArray."""
+    found = key if isinstance(key, xr.DataArray) else _find(obj, key)
+    if found is None:
+        raise ValueError(f"by must name {_NAMES}, but there is no {key!r}")
+    if found.dims != (dim,):
+        raise ValueError(f"by must have the one dim {dim!r}, not {found.dims}")
+    return _aligned("by", found, obj, [dim])
 
 
 def for_variable(
     given: Given, obj: Labelled, name: Hashable, variable: xr.Variable, dim: Hashable
 ) -> Given:
     """Return the arguments for one variable, as arrays that follow its dims."""
-    for argument, gap in ("initial", None), ("reset", False), ("decay", np.nan):
+    lanes = [each for each in variable.dims if each != dim]
+    for argument in ("initial", "reset", "decay", *_BOUNDS):
         values = getattr(given, argument)
-        if isinstance(values, Mapping) and isinstance(obj, xr.Dataset):
+        if isinstance(values, Mapping) and isinstance(obj, xr.Dataset) and argument not in _BOUNDS:
             if name not in values:
                 raise ValueError(
                     f"{argument} must have an entry for every variable that is scanned"
                 )
             values = values[name]
-        dims = [each for each in variable.dims if each != dim or argument != "initial"]
-        if isinstance(values := values if gap is None else _labelled(values, dim), xr.DataArray):
+        if argument in IN_PLACE_OF_NA and isinstance(values, pd.Series):
+            values = values.iloc[positions_of(obj.get_index(dim), values.index, argument)]
+            values = without_na(values, IN_PLACE_OF_NA[argument])
+        if isinstance(values, xr.DataArray):
+            dims = (
+                [] if argument in _BOUNDS else lanes if argument == "initial" else [*variable.dims]
+            )
             values = _aligned(argument, values, obj, dims)
-            if gap is not None and (as_series(values) is not None or values.dtype == object):
-                values = xr.Variable(values.dims, without_na(values.data, gap))
+            if argument in IN_PLACE_OF_NA and (
+                as_series(values) is not None or values.dtype == object
+            ):
+                values = xr.Variable(values.dims, without_na(values.data, IN_PLACE_OF_NA[argument]))
             values = values.set_dims(dims).data
         given = given._replace(**{argument: values})
     return given

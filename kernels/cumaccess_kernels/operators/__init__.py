@@ -8,7 +8,7 @@ from .elementwise import Elementwise, copying
 from .extremes import Extreme, Maximum, Minimum, limits_of
 from .masks import SkipMasked, StopAtMasked
 from .missing import KeepGaps, MissingUntilSeen, Skip
-from .overflow import Magnitudes, Overflows
+from .overflow import Magnitudes, Overflows, Rises
 from .positions import Position
 from .recurrences import ClampedIntegerSum, ClampedSum, DecayedSum
 from .rounding import rounding
@@ -55,6 +55,7 @@ __all__ = [
     "Restarted",
     "RestartedInReverse",
     "Resumed",
+    "Rises",
     "Seeded",
     "Skip",
     "SkipMasked",

@@ -7,6 +7,7 @@ import numpy as np
 from ..dtypes import BOOL, NAT
 from .arithmetic import Sum
 from .base import Commutative, Element, State, Values
+from .wrappers import Wrapper
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,20 @@ class Overflows(Commutative):
             8 * integer.dtype.itemsize - 1
         )
         return wrapped | (integer == NAT) & (estimate < 0) if self.total.kind == "m" else wrapped
+
+
+class Rises(Wrapper):
+    """True where the drawdown of dates or durations has wrapped, and so is positive."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dtype", BOOL)
+
+    @property
+    def missing(self) -> Values:
+        return np.False_
+
+    def finish(self, state: State, element: Element) -> Values:
+        return (self.inner.finish(state, element).view(np.int64) > 0) & (element.masked == 0)
 
 
 class Magnitudes(Sum):

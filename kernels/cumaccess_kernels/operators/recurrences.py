@@ -37,6 +37,9 @@ class ClampedSum(Operator):
         first, *rest = (
             self.identity[1:] if given[0] is None else (each.astype(float) for each in given)
         )
+        if rest and self.dtype == np.float64:  # a longer step ends alike, but its sums may overflow
+            reach = np.maximum(4 * np.maximum(abs(first), abs(rest[0])), 2.0**960)
+            step = _clip(step, 0 - reach, reach)
         # Shifts of inf and -inf would give NaN, so one of them moves the first bound instead.
         endless = step == -self.identity[1]
         return np.where(endless, 0.0, step), np.where(endless, step, first), *rest

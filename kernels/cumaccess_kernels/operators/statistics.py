@@ -65,7 +65,11 @@ class Variance(Operator):
 
     def lift(self, element: Element) -> State:
         value = element.value.astype(np.float64)
-        return np.float64(1), value, np.float64(0), value - value  # which is NaN for inf too
+        rest: Values = np.float64(0)
+        if element.value.dtype in (np.int64, np.uint64):  # whose lowest bits a float may lack
+            low = np.where(abs(value) < 2.0**53, 0, element.value & 2047)
+            value, rest = (element.value - low).astype(np.float64), low.astype(np.float64)
+        return np.float64(1), value, rest, value - value  # which is NaN for inf too
 
     def combine(self, left: State, right: State) -> State:
         count, first = left[0] + right[0], np.where(left[0] > 0, left[1], right[1])
@@ -119,6 +123,7 @@ class Drawdown(Maximum):
         if self.dtype.kind != "m":
             return (value - peak).astype(self.dtype)
         fall = value.view(np.int64) - peak.view(np.int64)
+        fall = np.where(fall == NAT, 1, fall)  # so that every overflow shows as a rise
         return np.where(np.isnan(value) | np.isnan(peak), NAT, fall).view(self.dtype)
 
 

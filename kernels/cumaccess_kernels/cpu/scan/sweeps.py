@@ -122,7 +122,8 @@ def _along(
             shown = way.combine(start, states)
             if variant.exclusive:
                 shown = choose(places == 0, start, pick(shown, [0, *range(width - 1)]))
-            target.store(way.finish(variant.operator.combine(before, shown), elements))
+            operator = variant.operator  # a shortcut cannot take in what earlier vectors left
+            target.store(operator.finish(operator.combine(before, shown), elements))
         return way.combine(local, pick(states, [width - 1] * WIDTH))
 
     return cheapest(variant.operator, elements, scan)
