@@ -1,13 +1,12 @@
 """Run a checked job on an engine, moving the data there and back if it lives elsewhere."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 import numpy as np
 
 from cumaccess_kernels.dtypes import bits_dtype
-from cumaccess_kernels.jobs import Job, Map, Operands, Reduction, Scan
+from cumaccess_kernels.jobs import Job, Map, Operands, Reduction
 from cumaccess_kernels.operators import Element, copying
 from cumaccess_kernels.views import dense_strides
 
@@ -46,7 +45,7 @@ def run(
             result = moved if model is moved and moved.dtype == dtype else moved.like(model, dtype)
             _run(job, moved, result, seeds, sides)
             _transfer(result, target)
-        elif out and any(each.clashes_with(target) for each in (source, *_arrays(sides))):
+        elif out and any(map(target.clashes_with, (source, *_arrays(sides)))):
             result = source.like(target, dtype)
             _run(job, source, result, seeds, sides)
             _copy(result, target)
@@ -76,13 +75,14 @@ def move(array: Array, beside: Array) -> Array:
     return array if array.engine == beside.engine else _twin(array, beside)
 
 
-@contextmanager
-def in_order(worker: Array, others: list[Array]) -> Iterator[None]:
+def in_order(worker: Array, others: list[Array]) -> AbstractContextManager[object]:
     """Keep the work queued in this block in order with that on several other arrays."""
+    if worker.engine == "cpu" or not others:
+        return nullcontext()
     with ExitStack() as stack:
         for other in others:
             stack.enter_context(worker.ordered_with(other))
-        yield
+        return stack.pop_all()
 
 
 def _arrays(sides: tuple[Beside, ...]) -> list[Array]:
@@ -93,21 +93,23 @@ def _run(
     job: Job, source: Array, target: Array, seeds: np.ndarray | None, sides: tuple[Beside, ...]
 ) -> None:
     states: Array | None = None
-    job = job._replace(source=source.strides, target=target.strides)
-    if seeds is not None and isinstance(job, Scan):
+    changes: dict[str, Any] = {"source": source.strides, "target": target.strides}
+    if seeds is not None:
         states = move(HostArray(seeds), source)
-        job = job._replace(seeds=np.broadcast_to(seeds[..., 0], job.shape).strides)
-    if sides and not isinstance(job, Map):
-        sides = tuple(
-            each._replace(values=move(each.values, source))
-            if isinstance(each.values, Array)
-            else each
-            for each in sides
-        )
-        strides = tuple(each.strides(len(source.shape)) for each in sides)
-        job = job._replace(sides=tuple(each.side for each in sides), beside=strides)
+        changes["seeds"] = np.broadcast_to(seeds[..., 0], job.shape).strides
+    if sides:
+        sides = tuple([_moved(each, source) for each in sides])
+        changes["sides"] = tuple([each.side for each in sides])
+        changes["beside"] = tuple([each.strides(len(source.shape)) for each in sides])
+    operands = Operands(source, target, states, tuple([each.values for each in sides]))
     with in_order(source, _arrays(sides)):
-        source.run(job, Operands(source, target, states, tuple(each.values for each in sides)))
+        source.run(job._replace(**changes), operands)
+
+
+def _moved(side: Beside, beside: Array) -> Beside:
+    if isinstance(side.values, Array) and side.values.engine != beside.engine:
+        return side._replace(values=_twin(side.values, beside))
+    return side
 
 
 def _twin(array: Array, beside: Array) -> Array:

@@ -13,7 +13,7 @@ from ._prepare import Prepared, Rules
 def may_not_wrap(operation: Operation, rules: Rules, dtype: np.dtype) -> bool:
     """Tell whether a result must be checked."""
     if operation.result == "fall":
-        return dtype.kind in "mM"
+        return dtype.kind == "m"
     return dtype.kind in ("ium" if rules.overflow else "m") and operation.ufunc is not None
 
 

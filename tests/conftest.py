@@ -9,7 +9,7 @@ import cumaccess as ca
 from cumaccess._arrays import HostArray
 from cumaccess_kernels.cpu import pool
 from cumaccess_kernels.cuda import support
-from cumaccess_kernels.jobs import Scan
+from cumaccess_kernels.jobs import Map
 
 from .support.backends import Backend, Cupy, Jax, Torch
 from .support.interpreter import interpret
@@ -121,14 +121,21 @@ def simulator(cuda_compiler, monkeypatch):
 
 @pytest.fixture
 def interpreted(monkeypatch):
-    """Run scans of host data as NumPy code. That tests all but the engines, with no compiling."""
+    """Run scans and reductions of host data as NumPy code, which tests all but the engines."""
     compiled = HostArray.run
 
     def run(array, job, operands):
-        return interpret(job, operands) if isinstance(job, Scan) else compiled(array, job, operands)
+        return compiled(array, job, operands) if isinstance(job, Map) else interpret(job, operands)
 
     monkeypatch.setattr(HostArray, "run", run)
     return Backend()
+
+
+@pytest.fixture
+def compiled_if_exhaustive(request):
+    """For tests whose many dtypes or keywords would each compile a kernel."""
+    if not request.config.getoption("--exhaustive"):
+        request.getfixturevalue("interpreted")
 
 
 @pytest.fixture

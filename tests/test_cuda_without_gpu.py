@@ -190,8 +190,14 @@ GEOMETRIES = [
 ]
 
 
-@pytest.mark.parametrize(("name", "dtype", "shape", "axis"), GEOMETRIES, ids=str)
-@pytest.mark.parametrize("plain", [True, False], ids=["plain", "all keywords"])
+@pytest.mark.parametrize(
+    ("name", "dtype", "shape", "axis", "plain"),
+    [
+        *[(*each, index % 2 == 0) for index, each in enumerate(GEOMETRIES)],
+        *exhaustive(*[(*each, index % 2 == 1) for index, each in enumerate(GEOMETRIES)]),
+    ],
+    ids=str,
+)
 def test_tile_shapes(simulator, name, dtype, shape, axis, plain):
     x = sample(name, shape, dtype, missing=0 if plain else 0.05, axis=axis)
     initial = np.ones(shape).sum(axis).cumsum().reshape(np.delete(shape, axis)) % 7 + 1

@@ -43,7 +43,7 @@ BAD = [
     ({"initial": pd.Series([1, 2, 3])}, TypeError, "initial must have no labels"),
     ({"initial": 2**80}, ValueError, "initial must fit"),
     ({"dtype": "int32"}, TypeError, "out must have the result's dtype, int32"),
-    ({"by": [0, 1]}, TypeError, "by"),
+    ({"by": [0, 1, 2, 3, 4, 5, 6]}, ValueError, "by"),
 ]
 
 

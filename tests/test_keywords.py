@@ -29,6 +29,7 @@ COMBINATIONS = [
 
 
 @pytest.mark.parametrize(("name", "gaps", "exclusive"), COMBINATIONS)
+@pytest.mark.usefixtures("compiled_if_exhaustive")
 def test_combinations(engine, name, gaps, exclusive):
     skipping = {"skipna": True, "gaps": gaps} if gaps else {}
     for shape, axis in [((4, 17_000), 1), ((9_000, 11), 0)]:

@@ -19,6 +19,8 @@ from .support.columns import COLUMNS, NUMPY, OTHERS, arrow
 from .support.tiers import exhaustive
 from .support.versions import PANDAS
 
+pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
+
 SCANS = ["cumsum", "cumprod", "cummin", "cummax"]
 REDUCTIONS = ["sum", "prod", "min", "max", "idxmin", "idxmax"]
 engines = pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)

@@ -15,6 +15,8 @@ import cumaccess as ca
 from .support.reference import DTYPES, expected, sample
 from .support.tiers import exhaustive
 
+pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
+
 METHODS = ["sum", "prod", "min", "max"]
 B = 2**53 + 1
 methods = pytest.mark.parametrize("method", METHODS)

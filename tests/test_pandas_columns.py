@@ -14,6 +14,8 @@ import cumaccess as ca
 from .support.columns import COLUMNS, EXTENSIONS, NUMPY, arrow
 from .support.reference import expected, sample
 
+pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
+
 B = 2**53 + 1
 ORDERED = {name: values for name, values in (NUMPY | EXTENSIONS).items() if name != "complex"}
 NUMBERS = ["int8", "float64", "Int64", "Float64", "boolean", "Arrow int64", "Arrow float64"]

@@ -10,6 +10,8 @@ import cumaccess  # noqa: F401
 
 from .support.reference import located
 
+pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
+
 INDEXES = {
     "range": pd.RangeIndex(10, 50, 10),
     "large integers": pd.Index([2**53 + 1, 3, 2**53 + 3, 1]),

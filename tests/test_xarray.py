@@ -10,6 +10,8 @@ import cumaccess  # noqa: F401
 
 from .support.reference import assert_same, expected, sample
 
+pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
+
 
 def cube(name="cumsum", dtype="float64"):
     coords = {

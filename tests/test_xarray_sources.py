@@ -11,6 +11,8 @@ import cumaccess  # noqa: F401
 from .support.reference import sample
 from .support.versions import OLD_XARRAY
 
+pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
+
 
 @pytest.fixture
 def tree():

@@ -97,7 +97,7 @@ def _of_sorted(times: pd.Index, grouper: Any) -> np.ndarray:
         return TimeResampler(grouper.freq.freqstr, **settings).factorize(array).codes.values
     grouper = copy.copy(grouper)
     grouper.key = grouper.level = None
-    is_fixed = isinstance(grouper.freq, pd.offsets.Tick) and grouper.freq.name != "D"
+    is_fixed = isinstance(grouper.freq, pd.offsets.Tick) and grouper.freq.rule_code != "D"
     if is_fixed and grouper.origin not in ("end", "end_day"):  # so that the first label has an edge
         return _of_fixed_length(times, grouper)
     sizes = _sizes(times, grouper).to_numpy()

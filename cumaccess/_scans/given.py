@@ -1,5 +1,6 @@
 """The arguments of a scan that are data, and the sides that they become."""
 
+import operator
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -23,6 +24,11 @@ class Given(NamedTuple):
     lower: Any = None
     upper: Any = None
     decay: Any = None
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether none is given."""
+        return all(map(operator.is_, self, NOTHING))
 
     @property
     def cuts(self) -> bool:

@@ -107,13 +107,13 @@ class Request(NamedTuple):
             self = self._replace(dtype=native(source.dtype))  # small integers cannot widen
         shape, index = source.shape, check_axis(axis, len(source.shape))
         masked = isinstance(source, MaskedArray) and self.operation.keeps_masks
-        taken = _taken_in(self, source.dtype)
         start = None
         if given.initial is not None:
+            taken = _taken_in(self, source.dtype)
             start = check_initial(given.initial, taken, shape, index, masked)
         if given.by is not None and not isinstance(given.by, Groups):
             given = given._replace(by=Groups(keys_in(given.by), shape[index]))
-        sides, groups = self._sides(source, index, given, taken, masked)
+        sides, groups = self._sides(source, index, given, masked)
         names = tuple([each.side.name for each in sides])
         if start and given.cuts:
             names += ("initial",)
@@ -125,8 +125,8 @@ class Request(NamedTuple):
         if seeds is not None and given.cuts:
             side = Side("initial", packed_dtype(lifter))
             sides, seeds = (*sides, Beside(side, HostArray(seeds), tuple(range(len(shape))))), None
-        guarded = not self.probe and may_not_wrap(self.operation, self.rules, taken)
-        if guarded and not self._surely_fits(x, start, taken):
+        guarded = not self.probe and may_not_wrap(self.operation, self.rules, dtype)
+        if guarded and not self._surely_fits(x, start, dtype):
             probe = self._replace(probe=True).prepare(x, axis, given)
             refuse_overflow(probe, self.rules, self.name, dtype)
         prepared = Prepared(job, dtype, source, seeds, sides, target, self.engine)
@@ -136,14 +136,14 @@ class Request(NamedTuple):
         return prepared.into(out)
 
     def _sides(
-        self, source: Array, axis: int, given: Given, taken: np.dtype, masked: bool
+        self, source: Array, axis: int, given: Given, masked: bool
     ) -> tuple[tuple[Beside, ...], range]:
         """Return all the sides but `initial`, and the numbers of the groups."""
         sides, groups = [*mask_of(source)], range(1)
         if self.operation in (VAR, STD):
             sides.append(constant("ddof", np.float64(self.ddof)))
         if self.operation == CLAMPED:
-            sides += check_bounds(given, taken)
+            sides += check_bounds(given, _taken_in(self, source.dtype))
         if given.cuts or given.decay is not None:
             workspace = _engines.workspace(source, self.engine)
             for name, check in ("decay", check_decay), ("reset", check_reset):
@@ -240,6 +240,7 @@ def _job(
     has_start: bool,
 ) -> tuple[Scan, np.dtype, Operator]:
     """Return the job, the result's dtype, and the operator that lifts `initial`."""
+    _taken_in(request, source)
     lifter = assembly.for_one_run(request, source, shape[axis], sides, has_start)
     operator = assembly.for_runs(request, lifter, sides)
     dtype = request.result_dtype(source) if operator.dtype.kind == "m" else operator.dtype

@@ -22,7 +22,7 @@ def scan(
     request: Request, obj: Labelled, axis: object, numeric_only: object, given: Given
 ) -> Labelled:
     """Return a scan with the labels, class and metadata of `obj`."""
-    index, is_plain = blocks.axis_number(axis, obj.ndim), all(each is None for each in given)
+    index, is_plain = blocks.axis_number(axis, obj.ndim), given.is_empty
     if is_plain:
         obj, given = blocks.select(obj, numeric_only), NOTHING
     else:
