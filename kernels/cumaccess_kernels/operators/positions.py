@@ -40,8 +40,11 @@ class Position(Operator):
         if self.extreme.nan == "loses":  # and so does the identity, which is a NaN
             return choose(holds | np.isnan(challenger), left, right)
         holds = holds | np.isnan(holder)
-        # The identity's value is one that elements may have too.
-        return choose(holds | (right[1] < 0) if self.later else holds & (left[1] >= 0), left, right)
+        # Elements may tie with the identity, so its -1 gives way. Masks of values and of positions
+        # differ in width, and joining them would be slow.
+        if self.later:
+            return choose(holds, left, (challenger, _unless_none(right[1], left[1])))
+        return choose(holds, (holder, _unless_none(left[1], right[1])), right)
 
     def merge(self, one: State, other: State) -> State:
         return self.combine(*in_order(one, other))
@@ -51,6 +54,10 @@ class Position(Operator):
         if self.extreme.nan == "loses":
             position = np.where(np.isnan(best), -1, position)
         return position.astype(self.dtype)
+
+
+def _unless_none(position: Values, otherwise: Values) -> Values:
+    return position & (otherwise | (position >> 8 * position.dtype.itemsize - 1 ^ -1))
 
 
 def in_order(one: State, other: State) -> tuple[State, State]:
