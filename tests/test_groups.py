@@ -83,6 +83,17 @@ def test_keys_of_any_dtype(interpreted, distinct):
         assert ca.cumcount(numbers, by=[numbers > 0, distinct[numbers]]).tolist() == wanted
 
 
+@pytest.mark.parametrize("distinct", [3, 32_767, 32_768])
+@pytest.mark.parametrize("dtype", ["int64", "M8[ns]", *exhaustive("uint32")])
+def test_many_scattered_keys(dtype, distinct):
+    rng = np.random.default_rng(0)
+    numbers = rng.permutation(140_000) % distinct
+    by = (rng.choice(2**32, distinct, replace=False) - 7).astype(dtype)[numbers]
+    for part in np.s_[:], np.s_[::-2]:
+        wanted = pd.Series(0, numbers[part]).groupby(level=0).cumcount() + 1
+        assert_same(ca.cumcount(numbers[part], by=by[part]), wanted.to_numpy())
+
+
 def test_keys_in_lists(interpreted):
     day = datetime.date(2020, 1, 1)
     for by in [1, "1", 1], [(1, 2), (1, 3), (1, 2)], [2**64, 2**64 + 1, 2**64], [day, 0, day]:

@@ -42,7 +42,7 @@ class HostArray(Array):
         return HostArray(wrapped if wrapped.shape == shape else array)  # a matrix is always 2-D
 
     def run(self, job: Job, operands: Operands) -> None:
-        _cpu_engine().run(job, operands, _options.threads)
+        cpu_module("engine").run(job, operands, _options.threads)
 
 
 class Guest(HostArray):
@@ -64,6 +64,7 @@ class Guest(HostArray):
 
 
 @cache
-def _cpu_engine() -> ModuleType:
+def cpu_module(name: str) -> ModuleType:
+    """Import a part of the CPU engine on first use, since Numba is slow to import."""
     with compiling:
-        return import_module("cumaccess_kernels.cpu.engine")  # on first use: Numba is slow
+        return import_module(f"cumaccess_kernels.cpu.{name}")

@@ -11,8 +11,10 @@ import pandas as pd
 
 from cumaccess_kernels.dtypes import HALVES, native
 
+from .._arrays.host import cpu_module
+
 _SAMPLE = 1000  # the keys that are looked at before all are compared with their neighbours
-_CHUNK = 1 << 16  # keys that stay in cache from `min` to `max`
+_CHUNK = 1 << 16  # keys that stay in cache from `min` to `max`. So few are not worth a kernel.
 
 
 class Coded(NamedTuple):
@@ -77,10 +79,14 @@ def _ascends(key: Any) -> bool:
 def _numbered(key: Any) -> Coded:
     if isinstance(key, pd.Categorical):
         return _numbered(key.codes)._replace(keyless=_if_any(key.codes < 0))
+    if isinstance(key, np.ndarray) and key.dtype.kind in "mM":
+        return _numbered(key.view(np.int64))._replace(keyless=_if_any(np.isnat(key)))
     if isinstance(key, np.ndarray) and key.dtype.kind in "iu":
         span = _span(key)
         if span.stop - span.start <= max(len(key), 256):
             return Coded(numbers=key, span=span)
+        if len(key) > _CHUNK and (found := cpu_module("numbering").numbered(key)):
+            return Coded(numbers=found[0], span=found[1])
     try:
         numbers, distinct = pd.factorize(key)
     except (TypeError, NotImplementedError) as error:

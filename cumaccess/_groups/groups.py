@@ -63,11 +63,8 @@ class Groups:
 
     def _arrange(self, workspace: Any) -> Arranged:
         there = [key for key in self._keys if isinstance(key, Array)]
-        if (
-            workspace.engine == "cpu"
-            or not self.length
-            or not (there or self.on_host.opens is None)
-        ):
+        is_for_gpu = workspace.engine == "cuda" and self.length
+        if not (is_for_gpu and (there or self.on_host.opens is None)):  # nothing is left to sort
             found = self.on_host
             named = {"opens": found.opens, "group": found.numbers, "keyless": found.keyless}
             return Arranged(

@@ -97,6 +97,11 @@ def pick(states: State, index: int | list[int]) -> State:
     return tuple(field[index] for field in states)
 
 
+def stacked(states: list[State]) -> State:
+    """Return the vector of some states."""
+    return tuple(stack(list(field)) for field in zip(*states, strict=True))
+
+
 def scan_vector(operator: Operator, states: State) -> State:
     """Scan within a vector, in Sklansky's order.
 

@@ -6,11 +6,10 @@ As in `sweeps`, they show `combine(carry, local)` and leave the last `local` in 
 import numpy as np
 
 from ...compiler.tracing import jitable, traced
-from ...compiler.values import stack
 from ...layout import Piece
 from ...operators import State, Values
 from ..rows import load_state, store_state
-from ..vectors import WIDTH, pick, spread
+from ..vectors import WIDTH, pick, spread, stacked
 from .sweeps import clear
 from .variant import Slots, Variant
 
@@ -54,10 +53,6 @@ def _take(variant: Variant, totals: Values, slot: Values, state: State) -> State
     return before if variant.exclusive else after
 
 
-def _stacked(states: list[State]) -> State:
-    return tuple(stack(list(field)) for field in zip(*states, strict=True))
-
-
 @traced
 def _along(
     variant: Variant,
@@ -76,7 +71,7 @@ def _along(
     local = [_take(variant, totals, slot, pick(lifted, index)) for index, slot in enumerate(places)]
     if variant.writes:
         carry = [load_state(operator, carries, slot & slots.carried) for slot in places]
-        target.store(operator.finish(operator.combine(_stacked(carry), _stacked(local)), elements))
+        target.store(operator.finish(operator.combine(stacked(carry), stacked(local)), elements))
 
 
 @traced

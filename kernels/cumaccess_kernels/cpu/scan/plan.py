@@ -11,6 +11,7 @@ from .. import pool
 from ..building import Kernel
 from ..rows import WIDEST_BUNDLE, aligned, row_size_for, scratch_type
 from ..vectors import WIDTH
+from . import segments
 from .kernel import Share, kernel_for
 from .variant import Slots, Variant
 
@@ -60,7 +61,8 @@ def _plan(job: Scan, threads: int) -> _Plan:
     outer, length, inner = piece.extent
     # These choices change the order of additions, so the number of threads has no say in them.
     crowded = groups * WIDTH > max(_MOST_SLOTS, math.prod(job.shape) // _STEPS_PER_GROUP)
-    along = inner < WIDTH or (length >= WIDTH and not pieces.interleaved) or crowded
+    shortest = segments.STEPS if segments.suits(job) else WIDTH
+    along = inner < WIDTH or (length >= shortest and not pieces.interleaved) or crowded
     steps = max(_BLOCK, _STEPS_PER_GROUP * groups)
 
     blocks = ceil_div(length, steps)
@@ -102,9 +104,8 @@ def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
     uniform = tuple(stride == 0 for stride in strides[2:])
     checked = zip(strides, sizes, (False, False, *uniform), strict=True)
     dense = all(exempt or stride == size for stride, size, exempt in checked)
-    return kernel_for(
-        Variant(job.operator, job.dtype, job.sides, job.exclusive, along, uniform, dense, writes)
-    )
+    form = along, along and segments.suits(job), uniform, dense, writes
+    return kernel_for(Variant(job.operator, job.dtype, job.sides, job.exclusive, *form))
 
 
 def _busiest(count: int, threads: int) -> float:

@@ -12,6 +12,7 @@ from ...operators import Operator, State, Values
 from ...operators.base import choose
 from ..rows import load_state, store_state
 from ..vectors import UNSETTLED, WIDTH, cheapest, pick, scan_vector, spread
+from . import segments
 from .variant import Slots, Variant
 
 _PAIR = 2 * WIDTH  # two vectors at once hide each other's latency
@@ -21,20 +22,20 @@ _PAIR = 2 * WIDTH  # two vectors at once hide each other's latency
 def sweep_along(variant: Variant, block: Piece, carries: int, totals: int, slots: Slots) -> None:
     """Scan lane after lane, a vector of steps at a time."""
     length = block.extent.length
-    paired = length & -_PAIR
+    stride = _stride(variant)
+    whole = length & -stride
     for lane in range(block.extent.inner):
         carry, local = _begin_lane(variant, carries, lane)
-        for step in range(0, paired, _PAIR):
-            local = _along_pair(variant, block, lane, step, carry, local)
-            if (step + _PAIR) % UNSETTLED == 0:
+        for step in range(0, whole, stride):
+            local = _along_run(variant, block, lane, step, carry, local)
+            if (step + stride) % UNSETTLED == 0:
                 local = _settle(variant, local)
-        if paired == length:
+        if whole == length:
             _end_lane(variant, totals, lane, local)
             continue
         # Only a lane's last block gets here, and nothing asks for its total.
-        if length - paired > WIDTH:
-            local = _along_end(variant, block, lane, paired, carry, local)
-        _along_end(variant, block, lane, length - 1 & -WIDTH, carry, local)
+        for step in range(whole, length, WIDTH):
+            local = _along_end(variant, block, lane, step, carry, local)
 
 
 @jitable
@@ -58,6 +59,11 @@ def clear(variant: Variant, row: int, slots: int) -> None:
     """Fill a row with the identity."""
     for slot in range(0, slots, WIDTH):
         _clear(variant, row, slot)
+
+
+@traced
+def _stride(variant: Variant) -> Values:
+    return np.int64(segments.STEPS if variant.in_segments else _PAIR)
 
 
 @traced
@@ -87,9 +93,11 @@ def _clear(variant: Variant, totals: Values, lane: Values) -> None:
 
 
 @traced
-def _along_pair(
+def _along_run(
     variant: Variant, block: Piece, lane: Values, step: Values, carry: State, local: State
 ) -> State:
+    if variant.in_segments:
+        return segments.scan_segments(variant, block, lane, step, carry, local)
     return _along(variant, block, lane, step, carry, local, np.int64(_PAIR), _PAIR)
 
 

@@ -30,6 +30,7 @@ class Variant(Static):
     sides: tuple[Side, ...]
     exclusive: bool
     along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
+    in_segments: bool  # whether it goes along by way of `segments`
     uniform: tuple[bool, ...]  # for each side, whether a vector's elements share one value of it
     dense: bool  # whether the elements of a vector are adjacent in every other operand
     writes: bool  # whether it writes results, or else only finds each block's total

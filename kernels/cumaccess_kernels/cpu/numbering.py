@@ -1,0 +1,94 @@
+"""Number the distinct values among many integers, by a hash table that stays in cache."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiler.memory import load, store
+from ..compiler.tracing import Static, traced
+from ..operators import Values
+from .building import Kernel, arguments, build
+
+_NUMBER = np.dtype(np.int16)
+_MOST = np.iinfo(_NUMBER).max
+_SLOT_BITS = 17  # so that the table is never more than a quarter full
+_ENTRY = np.dtype([("key", np.int64), ("number", np.int64)])  # whose number is 0 while it is free
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, which spreads regular keys
+
+
+class _Addresses(NamedTuple):
+    keys: Values
+    stride: Values
+    length: int
+    numbers: Values
+    table: Values
+
+
+@dataclass(frozen=True)
+class _Variant(Static):
+    key: np.dtype
+    sides = ()
+
+
+_arguments = arguments(_Addresses)
+
+
+def numbered(keys: np.ndarray) -> tuple[np.ndarray, range] | None:
+    """Return each key's number and the range of those, or None if too many keys are distinct."""
+    numbers, table = np.empty(len(keys), _NUMBER), np.zeros(1 << _SLOT_BITS, _ENTRY)
+    numbers[-1] = 0  # and so it stays if the kernel gives up
+    kernel = _kernel_for(_Variant(keys.dtype))
+    kernel(keys.ctypes.data, *keys.strides, len(keys), numbers.ctypes.data, table.ctypes.data)
+    return (numbers, range(1, int(table["number"].max()) + 1)) if numbers[-1] else None
+
+
+@cache
+def _kernel_for(variant: _Variant) -> Kernel:
+    def number_keys(address: int) -> None:
+        (at,) = _arguments(variant, address)
+        count = 0
+        for index in range(at.length):
+            key, slot = _read(variant, at, index)
+            held, number = _look_up(at, slot)
+            while number and held != key:
+                slot += 1
+                held, number = _look_up(at, slot)
+            if not number:
+                if count == _MOST:
+                    return
+                count = number = count + 1
+                _enter(at, slot, key, number)
+            _write(at, index, number)
+
+    return build(number_keys, variant)
+
+
+@traced
+def _read(variant: _Variant, at: _Addresses, index: Values) -> tuple[Values, Values]:
+    key = load(at.keys + index * at.stride, variant.key).astype(np.int64)
+    mixed = key.view(np.uint64) * _GOLDEN
+    mixed = (mixed ^ mixed >> 32) * _GOLDEN  # once more, or keys with some strides would pile up
+    return key, (mixed >> 64 - _SLOT_BITS).view(np.int64)
+
+
+def _fields(at: _Addresses, slot: Values) -> tuple[Values, Values]:
+    entry = at.table + (slot & (1 << _SLOT_BITS) - 1) * _ENTRY.itemsize
+    return entry, entry + 8
+
+
+@traced
+def _look_up(at: _Addresses, slot: Values) -> tuple[Values, ...]:
+    return tuple(load(address, np.dtype(np.int64)) for address in _fields(at, slot))
+
+
+@traced
+def _enter(at: _Addresses, slot: Values, key: Values, number: Values) -> None:
+    for address, value in zip(_fields(at, slot), (key, number), strict=True):
+        store(address, value)
+
+
+@traced
+def _write(at: _Addresses, index: Values, number: Values) -> None:
+    store(at.numbers + index * _NUMBER.itemsize, number.astype(_NUMBER))

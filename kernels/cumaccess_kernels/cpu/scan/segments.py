@@ -1,0 +1,61 @@
+"""Scan a run of steps as a few segments side by side, each from left to right.
+
+That takes a third fewer combinings than Sklansky's order, and turns only values and results about,
+not states. It repays its longer code where states are wide.
+"""
+
+from itertools import accumulate
+
+import numpy as np
+
+from ...compiler.values import Value, stack
+from ...jobs import Scan
+from ...layout import Piece
+from ...operators import Element, Operator, State, Values
+from ..vectors import cheapest, pick, spread, stacked
+from .variant import Variant
+
+_SEGMENTS, _LENGTH = 4, 8
+STEPS = _SEGMENTS * _LENGTH
+
+
+def suits(job: Scan) -> bool:
+    """Tell whether a job's states are so costly to move and choose that this way is quicker."""
+    restarts = any(side.name in ("resets", "opens") for side in job.sides)
+    return (restarts or len(job.operator.identity) > 2) and not job.operator.shortcut
+
+
+def scan_segments(
+    variant: Variant, block: Piece, lane: Values, step: Values, carry: State, local: State
+) -> State:
+    """Scan `STEPS` steps, and return the next `local`. It and `carry` are uniform vectors."""
+    elements, target = variant.locate(block, lane, step, np.int64(STEPS), STEPS)
+    turns = [Element(*(_at_turn(each, turn) for each in elements)) for turn in range(_LENGTH)]
+
+    def scan(way: Operator) -> State:
+        states = list(
+            accumulate((spread(way.lift(each), _SEGMENTS) for each in turns), way.combine)
+        )
+        totals = (pick(states[-1], segment) for segment in range(_SEGMENTS))
+        *prefixes, after = accumulate(totals, way.combine, initial=pick(local, 0))
+        if variant.writes:
+            start, before = stacked(prefixes), pick(carry, [0] * _SEGMENTS)
+            shown = [way.combine(start, each) for each in states]
+            shown = [start, *shown[:-1]] if variant.exclusive else shown
+            operator = variant.operator
+            results = [
+                operator.finish(operator.combine(before, state), each)
+                for state, each in zip(shown, turns, strict=True)
+            ]
+            target.store(stack([each[segment] for segment in range(_SEGMENTS) for each in results]))
+        return spread(after)
+
+    return cheapest(variant.operator, elements, scan)
+
+
+def _at_turn(field: Values, turn: int) -> Values:
+    """Return what a field of the elements has at one step of every segment."""
+    if isinstance(field, list):
+        return [_at_turn(word, turn) for word in field]
+    is_vector = isinstance(field, Value) and field.count
+    return field[list(range(turn, STEPS, _LENGTH))] if is_vector else field
