@@ -25,6 +25,12 @@ def panel():
     return pd.DataFrame(columns, index)
 
 
+def grouped(panel, by, method):
+    wanted = getattr(panel.groupby(by), "cum" + method)()
+    wanted.loc[panel.desk.isna(), "count"] = pd.NA  # which pandas 2 leaves a number
+    return wanted
+
+
 @pytest.mark.parametrize("method", ["sum", "prod", "min", "max"])
 @pytest.mark.parametrize(
     "by",
@@ -40,7 +46,7 @@ def panel():
 )
 @pytest.mark.filterwarnings("ignore:The 'offset' keyword")
 def test_as_groupby(panel, method, by):
-    wanted = getattr(panel.groupby(by), "cum" + method)()
+    wanted = grouped(panel, by, method)
     assert_frame_equal(getattr(panel.cum, method)(by=by), wanted, check_dtype=False)
 
 
@@ -241,7 +247,7 @@ def test_errors_of_labels_and_dtypes(panel):
 
 def test_a_column_given_as_itself_is_left_out(panel):
     for by in panel.desk, [panel.desk, panel["shift"] + 0]:
-        assert_frame_equal(panel.cum.max(by=by), panel.groupby(by).cummax(), check_dtype=False)
+        assert_frame_equal(panel.cum.max(by=by), grouped(panel, by, "max"), check_dtype=False)
 
 
 def test_a_grouper_may_keep_missing_keys():

@@ -1,6 +1,7 @@
 """Frequencies such as "YS-OCT": which period each label lies in, and where a new one begins."""
 
 import copy
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -29,7 +30,8 @@ def resets_for(frequency: Any, labels: pd.Index, by: Groups | None, names: str) 
     `frequency` is an argument `reset` that is none of the `names` which it could have been.
     """
     try:
-        offset = _offset(frequency, isinstance(labels, pd.PeriodIndex))
+        with warnings.catch_warnings(action="ignore"):  # pandas 2 calls any mistyped name outdated
+            offset = _offset(frequency, isinstance(labels, pd.PeriodIndex))
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"reset must be a mask, the name of {names}, or a frequency, not {frequency!r} "
