@@ -8,10 +8,8 @@ import pandas as pd
 
 from .._groups import several_keys
 
-IN_PLACE_OF_NA = {
-    "reset": False,
-    "decay": np.nan,
-}  # in the arguments that have a value for each step
+# In the arguments that have a value for each step.
+IN_PLACE_OF_NA = {"reset": False, "decay": np.nan}
 
 
 def positions_of(wanted: pd.Index, given: pd.Index, name: str) -> np.ndarray | slice:

@@ -156,11 +156,16 @@ def share_values(one: pd.Series, other: pd.Series) -> bool:
     return one._mgr.references_same_values(other._mgr, 0)
 
 
+def describe_dtypes(obj: Labelled) -> str:
+    """List the different dtypes, for an error."""
+    return " with ".join(sorted({str(block.dtype) for block in obj._mgr.blocks}))
+
+
 def own_method(obj: Labelled, name: str, **beyond_pandas: bool) -> Callable[..., Any]:
     """Return pandas' own method, for data without a kernel, if no keyword is in use beyond it."""
     for keyword, used in beyond_pandas.items():
         if used:
-            dtypes = " with ".join(sorted({str(block.dtype) for block in obj._mgr.blocks}))
+            dtypes = describe_dtypes(obj)
             raise TypeError(
                 f"data of dtype {dtypes} goes to pandas' own {name}, which has no {keyword}; "
                 "convert it to one dtype of numbers or, for minima and maxima, of dates or "

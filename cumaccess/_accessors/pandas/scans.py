@@ -157,7 +157,7 @@ def _scan_rows_by_column(
 
 def _pandas_own(request: Request, obj: Labelled, axis: int, given: Given) -> Labelled:
     if request.operation.name not in ("sum", "prod", "min", "max"):
-        dtypes = " with ".join(sorted({str(block.dtype) for block in obj._mgr.blocks}))
+        dtypes = blocks.describe_dtypes(obj)
         raise TypeError(
             f"{request.name} needs real numbers in NumPy, nullable or Arrow form, not {dtypes}"
         )

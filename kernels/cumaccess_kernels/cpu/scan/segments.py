@@ -11,8 +11,8 @@ import numpy as np
 from ...compiler.values import Value, stack
 from ...jobs import Scan
 from ...layout import Piece
-from ...operators import Element, Operator, State, Values
-from ..vectors import cheapest, pick, spread, stacked
+from ...operators import Element, State, Values
+from ..vectors import pick, spread, stacked
 from .variant import Variant
 
 _SEGMENTS, _LENGTH = 4, 8
@@ -31,26 +31,21 @@ def scan_segments(
     """Scan `STEPS` steps, and return the next `local`. It and `carry` are uniform vectors."""
     elements, target = variant.locate(block, lane, step, np.int64(STEPS), STEPS)
     turns = [Element(*(_at_turn(each, turn) for each in elements)) for turn in range(_LENGTH)]
-
-    def scan(way: Operator) -> State:
-        states = list(
-            accumulate((spread(way.lift(each), _SEGMENTS) for each in turns), way.combine)
-        )
-        totals = (pick(states[-1], segment) for segment in range(_SEGMENTS))
-        *prefixes, after = accumulate(totals, way.combine, initial=pick(local, 0))
-        if variant.writes:
-            start, before = stacked(prefixes), pick(carry, [0] * _SEGMENTS)
-            shown = [way.combine(start, each) for each in states]
-            shown = [start, *shown[:-1]] if variant.exclusive else shown
-            operator = variant.operator
-            results = [
-                operator.finish(operator.combine(before, state), each)
-                for state, each in zip(shown, turns, strict=True)
-            ]
-            target.store(stack([each[segment] for segment in range(_SEGMENTS) for each in results]))
-        return spread(after)
-
-    return cheapest(variant.operator, elements, scan)
+    operator = variant.operator
+    lifted = (spread(operator.lift(each), _SEGMENTS) for each in turns)
+    states = list(accumulate(lifted, operator.combine))
+    totals = (pick(states[-1], segment) for segment in range(_SEGMENTS))
+    *prefixes, after = accumulate(totals, operator.combine, initial=pick(local, 0))
+    if variant.writes:
+        start, before = stacked(prefixes), pick(carry, [0] * _SEGMENTS)
+        shown = [operator.combine(start, each) for each in states]
+        shown = [start, *shown[:-1]] if variant.exclusive else shown
+        results = [
+            operator.finish(operator.combine(before, state), each)
+            for state, each in zip(shown, turns, strict=True)
+        ]
+        target.store(stack([each[segment] for segment in range(_SEGMENTS) for each in results]))
+    return spread(after)
 
 
 def _at_turn(field: Values, turn: int) -> Values:
