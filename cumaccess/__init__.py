@@ -1,9 +1,10 @@
 """Cumulative operations near the speed of a memory copy, on the CPU and on CUDA.
 
-Importing this package gives pandas and xarray objects their `.cum` accessor.
+Importing this package gives pandas, xarray and dask objects their `.cum` accessor.
 """
 
 from . import _accessors  # noqa: F401
+from ._accumulator import Accumulator
 from ._options import set_options
 from ._reductions.functions import argmax, argmin, max, min, prod, sum
 from ._rounding.functions import ceil, floor, round, trunc
@@ -12,6 +13,7 @@ from ._scans.statistics import cumcount, cummean, cumstd, cumvar, drawdown, logc
 from ._version import __version__ as __version__
 
 __all__ = [
+    "Accumulator",
     "argmax",
     "argmin",
     "ceil",

@@ -116,6 +116,16 @@ def check_axes(axis: object, ndim: int, several: bool) -> tuple[int, ...]:
     return tuple(axes)
 
 
+def fits(shape: tuple[float, ...], wanted: tuple[float, ...], broadcast: bool = False) -> bool:
+    """Tell whether a shape is the wanted one. A size that dask does not know, NaN, may be any."""
+    if broadcast:
+        wanted = wanted[max(len(wanted) - len(shape), 0) :]
+    return len(shape) == len(wanted) and all(
+        own == size or (broadcast and own == 1) or own != own or size != size
+        for own, size in zip(shape, wanted, strict=True)
+    )
+
+
 def blame(error: Exception, culprit: str) -> None:
     """Make an error name the column or variable at fault."""
     error.args = (f"{culprit}: {error}",)

@@ -1,18 +1,21 @@
 """Run a checked job on an engine, moving the data there and back if it lives elsewhere."""
 
+import math
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 import numpy as np
 
-from cumaccess_kernels.dtypes import bits_dtype
-from cumaccess_kernels.jobs import Job, Map, Operands, Reduction
-from cumaccess_kernels.operators import Element, copying
-from cumaccess_kernels.views import dense_strides
+from cumaccess_kernels.cuda import support
+from cumaccess_kernels.jobs import Job, Operands, Reduction, Scan
+from cumaccess_kernels.operators import Element, State
+from cumaccess_kernels.operators.words import WORD, fields_of, packed_dtype
+from cumaccess_kernels.views import Outline, View, dense_strides
 
 from ._arrays import Array, HostArray
 from ._checks import Engine
 from ._sides import Beside
+from ._streaming import slabs
 
 
 def run(
@@ -39,7 +42,7 @@ def run(
         source.run(job, Operands(source, target))
         return target
     with source.ordered_with(target):
-        if not stays:
+        if not stays and not streams(source, engine):
             moved = move(source, workspace(source, engine))
             model = moved if moved.shape == target.shape else target
             result = moved if model is moved and moved.dtype == dtype else moved.like(model, dtype)
@@ -47,11 +50,46 @@ def run(
             _transfer(result, target)
         elif out and any(map(target.clashes_with, (source, *_arrays(sides)))):
             result = source.like(target, dtype)
-            _run(job, source, result, seeds, sides)
-            _copy(result, target)
+            _run(job, source, result, seeds, sides, streamed=not stays)
+            target.copy_from(result)
         else:
-            _run(job, source, target, seeds, sides)
+            _run(job, source, target, seeds, sides, streamed=not stays)
     return target
+
+
+def summarize_scan(
+    job: Scan, source: Array, sides: tuple[Beside, ...], engine: Engine | None
+) -> None:
+    """Fill the tables of a scan's carry, which are on the host, with its last states."""
+    if not (streamed := streams(source, engine)):
+        source = move(source, workspace(source, engine))
+    unwritten = View(Outline(job.shape, job.target, job.operator.dtype, None), source.address)
+    moved = tuple([_moved(each, source) for each in sides])
+    _run(job._replace(summarizes=True), source, unwritten, None, moved, streamed)
+    for here, there in zip(sides, moved, strict=True):
+        if here.side.name == "carry" and there is not here:
+            _transfer(*_arrays((there, here)))
+
+
+def summarize_reduction(
+    job: Reduction, source: Array, sides: tuple[Beside, ...], engine: Engine | None
+) -> State:
+    """Return the states of a reduction that keeps its axes, on the host."""
+    operator, shape = job.operator, job.result_shape
+    if 0 in job.shape:
+        return tuple(np.full(shape, field) for field in operator.empty)
+    if not (streamed := streams(source, engine)):
+        source = move(source, workspace(source, engine))
+    packed = packed_dtype(operator)
+    strides = (*dense_strides(shape, job.target, packed.itemsize), WORD.itemsize)
+    table = source.allocate(shape + packed.shape, strides, WORD)
+    _run(job._replace(summarizes=True), source, table, None, sides, streamed)
+    return fields_of(operator, np.asarray(to_numpy(table)))
+
+
+def streams(source: Array, engine: Engine | None) -> bool:
+    """Tell whether an array goes to its engine one slab at a time."""
+    return engine == "cuda" and source.engine == "cpu" and math.prod(source.shape) > slabs.ELEMENTS
 
 
 def to_numpy(array: Array) -> np.ndarray:
@@ -65,6 +103,7 @@ def workspace(array: Array, engine: Engine | None) -> Array:
         return array
     if engine == "cpu":
         return HostArray(np.empty(0))
+    support.require()  # which is put off until now on the way to a cluster
     from ._arrays.device import Staging
 
     return Staging.on_current_device()
@@ -90,8 +129,19 @@ def _arrays(sides: tuple[Beside, ...]) -> list[Array]:
 
 
 def _run(
-    job: Job, source: Array, target: Array, seeds: np.ndarray | None, sides: tuple[Beside, ...]
+    job: Job,
+    source: Array,
+    target: View,
+    seeds: np.ndarray | None,
+    sides: tuple[Beside, ...],
+    streamed: bool = False,
 ) -> None:
+    if streamed:
+        support.require()
+        from ._streaming import jobs
+
+        jobs.run(job, source, target, seeds, tuple([_moved(each, source) for each in sides]))
+        return
     states: Array | None = None
     changes: dict[str, Any] = {"source": source.strides, "target": target.strides}
     if seeds is not None:
@@ -118,16 +168,12 @@ def _twin(array: Array, beside: Array) -> Array:
     return twin
 
 
-def _copy(source: Array, target: Array) -> None:
-    """Copy between any two layouts on one engine."""
-    dtype = bits_dtype(source.dtype.itemsize)  # so that dtypes share kernels
-    operator, constants = copying(dtype)
-    _run(Map(operator, dtype, source.shape, constants, (), ()), source, target, None, ())
-
-
 def _fill(target: Array, value: np.generic) -> None:
     values = HostArray(np.broadcast_to(value, target.shape))
-    (_copy if target.engine == "cpu" else _transfer)(values, target)
+    if target.engine == "cpu":
+        target.copy_from(values)
+    else:
+        _transfer(values, target)
 
 
 def _transfer(source: Array, target: Array) -> None:
@@ -136,11 +182,11 @@ def _transfer(source: Array, target: Array) -> None:
         return
     shape, strides, dtype = target.shape, target.strides, target.dtype
     if not target.lies_as(dense_strides(shape, strides, dtype.itemsize)):
-        _copy(_twin(source, target), target)
+        target.copy_from(_twin(source, target))
         return
     if not source.lies_as(strides):
         dense = source.like(target, dtype)
-        _copy(source, dense)
+        dense.copy_from(source)
         source = dense
     device: Any = target if source.engine == "cpu" else source
     device.copy_bytes(source, target)

@@ -25,7 +25,7 @@ def on_host(job: Prepared) -> Any:
     return _engines.to_numpy(adapt(result, "the result"))
 
 
-def refuse_overflow(probe: Prepared, rules: Rules, name: str, dtype: np.dtype) -> None:
-    """Raise if a probe finds a total that leaves its dtype."""
-    if on_host(probe).any():
+def refuse_overflow(overflows: np.ndarray, rules: Rules, name: str, dtype: np.dtype) -> None:
+    """Raise if a probe has found a total that leaves its dtype."""
+    if overflows.any():
         raise (rules.overflow or ValueError)(f"overflow in {name}: a result does not fit {dtype}")

@@ -3,6 +3,7 @@
 First its keywords are checked, which gives a *request*. Then that is checked against the arrays.
 """
 
+import sys
 from collections.abc import Callable
 from functools import lru_cache, partial, wraps
 from typing import Any, NamedTuple, TypeVar, cast
@@ -35,11 +36,19 @@ def makes_requests(check: _Check) -> _Check:
         checked = checked or check(*args, **keywords)
         if checked.engine is None and (default := _options.engine()):
             checked = checked._replace(engine=default)
-        if checked.engine == "cuda":
+        if checked.engine == "cuda" and not _has_cluster():
             support.require()
         return checked
 
     return cast(_Check, request)
+
+
+def _has_cluster() -> bool:
+    """Tell whether dask would run its tasks elsewhere, where there may be a GPU."""
+    try:
+        return bool(sys.modules["distributed"].default_client())
+    except (KeyError, AttributeError, ValueError):
+        return False
 
 
 class Rules(NamedTuple):

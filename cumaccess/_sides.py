@@ -16,7 +16,7 @@ class Beside(NamedTuple):
 
     side: Side
     values: View  # an `Array`, unless the side is a constant
-    axes: tuple[int, ...]  # of the data, along which its own axes lie
+    axes: tuple[int | None, ...]  # of the data, along which its own lie; None is for groups
 
     def strides(self, ndim: int) -> tuple[int, ...]:
         """Return its strides, broadcast to the data."""
@@ -24,7 +24,8 @@ class Beside(NamedTuple):
         for axis, size, stride in zip(
             self.axes, self.values.shape, self.values.strides, strict=False
         ):
-            strides[axis] = stride if size > 1 else 0
+            if axis is not None and size > 1:
+                strides[axis] = stride
         return tuple(strides)
 
 

@@ -139,6 +139,25 @@ def compiled_if_exhaustive(request):
 
 
 @pytest.fixture
+def dask(absent):
+    """dask, with its tasks on this thread."""
+    dask = _library("dask", absent)
+    with dask.config.set(scheduler="synchronous"):
+        yield dask
+
+
+@pytest.fixture
+def da(dask):
+    return importlib.import_module("dask.array")
+
+
+@pytest.fixture
+def dd(dask):
+    with dask.config.set({"dataframe.convert-string": False}):
+        yield importlib.import_module("dask.dataframe")
+
+
+@pytest.fixture
 def eager_threads(monkeypatch):
     """Share even small work among three threads."""
     monkeypatch.setattr(pool, "ELEMENTS_PER_THREAD", 1)

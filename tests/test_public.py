@@ -27,7 +27,7 @@ STATISTICS = {
     "drawdown": ("drawdown", "skipna reverse initial by reset relative"),
 }
 ROUNDINGS = ["ceil", "floor", "round", "trunc"]
-PUBLIC = [getattr(ca, name) for name in ca.__all__]
+PUBLIC = [getattr(ca, name) for name in ca.__all__] + [ca.Accumulator.update]
 for host in (pd.DataFrame, xr.Dataset):
     PUBLIC += [getattr(host.cum, name) for name in [*REDUCTIONS, *STATISTICS, *ROUNDINGS]]
     PUBLIC += [getattr(host().cum.reduce, name) for name in REDUCTIONS]
@@ -40,7 +40,10 @@ def public_names(obj):
 def test_nothing_else_is_public():
     scans = ["cum" + name for name in SCANS + POSITIONS]
     scans += [function for function, _ in STATISTICS.values()]
-    assert public_names(ca) == sorted([*scans, *SCANS, *POSITIONS, *ROUNDINGS, "set_options"])
+    assert public_names(ca) == sorted(
+        [*scans, *SCANS, *POSITIONS, *ROUNDINGS, "set_options", "Accumulator"]
+    )
+    assert public_names(ca.Accumulator("sum")) == ["update"]
     for host in (pd.Series, pd.DataFrame, xr.DataArray, xr.Dataset):
         assert public_names(host.cum) == sorted([*REDUCTIONS, *STATISTICS, *ROUNDINGS, "reduce"])
         assert public_names(host().cum.reduce) == REDUCTIONS

@@ -12,7 +12,7 @@ from .base import Array
 from .host import HostArray
 from .masked import MaskedArray
 
-__all__ = ["Array", "HostArray", "MaskedArray", "adapt", "is_tensor"]
+__all__ = ["Array", "HostArray", "MaskedArray", "adapt", "is_lazy", "is_tensor"]
 
 _PLAIN = (list, tuple, range, int, float, complex, np.generic)
 # An unknown array with one of these has more to it than its memory.
@@ -35,12 +35,16 @@ def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
     elif isinstance(x, _PLAIN):
         if convert:
             return HostArray(_as_array(x, name))
+    elif is_lazy(x):  # beside data that are in memory, since lazy data never get here
+        if convert:
+            return adapt(x.compute(), name)
     elif array := _adapt_foreign(x, name):
         return array
     kind = f"{type(x).__module__.partition('.')[0]}.{type(x).__name__}"
     raise TypeError(
-        f"{name} must be a NumPy, CuPy, PyTorch, JAX or Numba array{', a list' * convert} or a "
-        f"plain array with DLPack or the CUDA array interface, not {kind}"
+        f"{name} must be a NumPy, CuPy, PyTorch, JAX or Numba array"
+        f"{', a dask array, a list' * convert} or a plain array with "
+        f"DLPack or the CUDA array interface, not {kind}"
         + ("; pandas and xarray objects have the .cum accessor" if hasattr(type(x), "cum") else "")
     )
 
@@ -48,6 +52,11 @@ def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
 def is_tensor(x: Any) -> bool:
     """Tell whether something is a PyTorch tensor."""
     return _is(x, "torch", "Tensor")
+
+
+def is_lazy(x: Any) -> bool:
+    """Tell whether something is a dask array."""
+    return type(x) is not np.ndarray and _is(x, "dask.array", "Array")
 
 
 def _is(x: Any, library: str, kind: str) -> bool:

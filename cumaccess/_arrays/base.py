@@ -7,7 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cumaccess_kernels.jobs import Job, Operands
+from cumaccess_kernels.dtypes import bits_dtype
+from cumaccess_kernels.jobs import Job, Map, Operands
+from cumaccess_kernels.operators import copying
 from cumaccess_kernels.views import View, dense_strides
 
 from .._checks import Engine
@@ -54,6 +56,13 @@ class Array(View, ABC):
     @abstractmethod
     def run(self, job: Job, operands: Operands) -> None:
         """Run a job where this array lives, in order with the work on it."""
+
+    def copy_from(self, source: "Array") -> None:
+        """Copy between any two layouts on one engine."""
+        dtype = bits_dtype(source.dtype.itemsize)  # so that dtypes share kernels
+        operator, constants = copying(dtype)
+        job = Map(operator, dtype, source.shape, constants, source.strides, self.strides)
+        source.run(job, Operands(source, self))
 
     def ordered_with(self, other: "Array") -> AbstractContextManager[None]:
         """Keep the work queued in this block in order with that on another array."""

@@ -15,6 +15,12 @@ class MaskedArray(HostArray):
         if (mask := np.ma.getmask(masked)) is not np.ma.nomask:
             self.flags = HostArray(np.asarray(mask))
 
+    def with_flags(self) -> "MaskedArray":
+        """Return this array with a mask, so that all chunks have the same states."""
+        if self.flags is None:
+            self.flags = HostArray(np.broadcast_to(False, self.array.shape))
+        return self
+
     def is_writable(self) -> bool:
         return super().is_writable() and (self.flags is None or self.flags.is_writable())
 

@@ -25,6 +25,27 @@ class Coded(NamedTuple):
     span: range = range(1)
     keyless: np.ndarray | None = None  # such elements have groups of their own
 
+    def from_zero(self) -> tuple[np.ndarray, int]:
+        """Return a number for each element's group, and one more than the highest there can be."""
+        if self.opens is None:
+            return np.subtract(self.numbers, self.span.start, dtype=np.int64), len(self.span)
+        starts = np.flatnonzero(self.opens)
+        return np.arange(len(starts)).repeat(np.diff(starts, append=len(self.opens))), len(starts)
+
+    def as_key(self) -> np.ndarray:
+        """Return one array of numbers that has the same groups, and NaN for a missing key."""
+        numbers = self.numbers if self.opens is None else self.from_zero()[0]
+        return numbers if self.keyless is None else np.where(self.keyless, np.nan, numbers)
+
+    def in_order(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the positions group by group, and which of them opens a group."""
+        numbers, count = self.from_zero()
+        numbers = numbers.astype(np.min_scalar_type(count))  # NumPy has a radix sort up to 16 bits
+        order, opens = numbers.argsort(kind="stable"), np.ones(len(numbers), bool)
+        numbers = numbers[order]
+        opens[1:] = numbers[1:] != numbers[:-1]
+        return order, opens
+
 
 def coded(keys: list[Any]) -> Coded:
     """Return the groups of one or more arrays of NumPy's or pandas', which are not empty."""
@@ -106,8 +127,8 @@ def _if_any(flags: np.ndarray) -> np.ndarray | None:
 
 def _paired(one: Coded, other: Coded) -> Coded:
     """Return the groups in which two keys both agree."""
-    numbers = np.subtract(one.numbers, one.span.start, dtype=np.int64)
+    numbers = one.from_zero()[0]
     numbers *= len(other.span)
-    numbers += np.subtract(other.numbers, other.span.start, dtype=np.int64)
+    numbers += other.from_zero()[0]
     flags = [each.keyless for each in (one, other) if each.keyless is not None]
     return _numbered(numbers)._replace(keyless=reduce(np.logical_or, flags) if flags else None)

@@ -9,10 +9,11 @@ import pandas as pd
 from cumaccess_kernels.dtypes import kind_of
 
 from .. import _engines
-from .._arrays import Array, HostArray, adapt, is_tensor
-from .._checks import has_kernel
+from .._arrays import Array, HostArray, adapt, is_lazy, is_tensor
+from .._checks import fits, has_kernel
 from .._sides import check_place
 from .coding import Coded, coded
+from .listing import Listing, listed
 
 
 class Arranged(NamedTuple):
@@ -46,14 +47,36 @@ class Groups:
         if not keys:
             raise ValueError("by must have at least one key")
         self.length = length
-        self._keys = [_checked(key, length) for key in keys]
+        self.lazy = [_of_length(key, key.shape, length) for key in keys if is_lazy(key)]
+        self.eager = [_checked(key, length) for key in keys if not is_lazy(key)]
         self._arranged: dict[str, Arranged] = {}
+        self._listings: dict[bool, Listing] = {}
+
+    @cached_property
+    def _keys(self) -> list[Any]:
+        return self.eager + [_checked(key.compute(), self.length) for key in self.lazy]
+
+    @cached_property
+    def _host_keys(self) -> list[Any]:
+        return [_engines.to_numpy(key) if isinstance(key, Array) else key for key in self._keys]
 
     @cached_property
     def on_host(self) -> Coded:
         """The groups, with any keys on a device brought over."""
-        keys = [_engines.to_numpy(key) if isinstance(key, Array) else key for key in self._keys]
-        return coded(keys) if self.length else Coded()
+        return coded(self._host_keys) if self.length else Coded()
+
+    def listing(self, reverse: bool) -> Listing:
+        """Return the groups with their keys, for a chunk."""
+        if reverse not in self._listings:
+            self._listings[reverse] = listed(self._host_keys, self.on_host, reverse)
+        return self._listings[reverse]
+
+    @cached_property
+    def for_streaming(self) -> Arranged:
+        """The groups for a GPU that sees one slab at a time, and so cannot sort them."""
+        found = self.on_host
+        order, opens = found.in_order() if found.opens is None else (None, found.opens)
+        return _on_host(range(1), opens=opens, order=order, keyless=found.keyless)
 
     def arranged(self, workspace: Array) -> Arranged:
         """Return the groups for the engine of an array."""
@@ -66,22 +89,20 @@ class Groups:
         is_for_gpu = workspace.engine == "cuda" and self.length
         if not (is_for_gpu and (there or self.on_host.opens is None)):  # nothing is left to sort
             found = self.on_host
-            named = {"opens": found.opens, "group": found.numbers, "keyless": found.keyless}
-            return Arranged(
-                {k: HostArray(v) for k, v in named.items() if v is not None}, found.span
+            return _on_host(
+                found.span, opens=found.opens, group=found.numbers, keyless=found.keyless
             )
         for key in there:
             check_place("by", key, workspace)
         if here := [key for key in self._keys if not isinstance(key, Array)]:
-            numbers = _as_key(coded(here) if there else self.on_host)
+            numbers = (coded(here) if there else self.on_host).as_key()
             there.append(_engines.move(HostArray(numbers), workspace))
         with _engines.in_order(workspace, there):
             return Arranged(workspace.arrange(there))
 
 
-def _as_key(found: Coded) -> np.ndarray:
-    numbers = found.numbers if found.opens is None else found.opens.cumsum()
-    return numbers if found.keyless is None else np.where(found.keyless, np.nan, numbers)
+def _on_host(span: range, **sides: np.ndarray | None) -> Arranged:
+    return Arranged({k: HostArray(v) for k, v in sides.items() if v is not None}, span)
 
 
 def _checked(key: Any, length: int) -> Any:
@@ -95,8 +116,11 @@ def _checked(key: Any, length: int) -> Any:
         key = pd.arrays.ArrowExtensionArray(key)
     elif not isinstance(key, np.ndarray | pd.api.extensions.ExtensionArray):
         key = _foreign(key)
-    shape = (key.array if isinstance(key, Array) else key).shape
-    if shape != (length,):
+    return _of_length(key, (key.array if isinstance(key, Array) else key).shape, length)
+
+
+def _of_length(key: Any, shape: tuple[int, ...], length: int) -> Any:
+    if not fits(shape, (length,)):
         raise ValueError(
             f"by must have a key for each of the {length} steps along the axis, not shape {shape}"
         )

@@ -1,6 +1,7 @@
 """From a reduction's arguments to its job."""
 
 import math
+import sys
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -13,10 +14,10 @@ from cumaccess_kernels.jobs import Reduction
 from cumaccess_kernels.operators import Operator
 from cumaccess_kernels.views import dense_strides
 
-from .._arrays import Array, MaskedArray, adapt
+from .._arrays import Array, MaskedArray, adapt, is_lazy
 from .._checks import ENGINES, TIES, Engine, Ties, check_axes, check_choice, check_flag
 from .._operations import Operation, check_source
-from .._overflow import may_not_wrap, refuse_overflow
+from .._overflow import may_not_wrap, on_host, refuse_overflow
 from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests
 from .._sides import mask_of
 
@@ -35,6 +36,10 @@ class Request(NamedTuple):
 
     def run(self, x: Any, axis: object, out: Any = None) -> Any:
         """Return the reduction of an array."""
+        if is_lazy(x):
+            from .._lazy.reductions import reduction
+
+            return reduction(self, x, axis, out)
         if out is None and has_gradient(self.operation, None, x):
             from .gradients import Reduction
 
@@ -52,7 +57,7 @@ class Request(NamedTuple):
         target = None if out is None else adapt(out, "out", convert=False)
         axes = check_axes(axis, len(source.shape), several=flat or not self.operation.locates)
         shape, sides = source.array.shape, mask_of(source)
-        job, dtype = _job(
+        job, dtype = job_for(
             self, source.dtype, shape, source.strides, bool(sides), axes if shape else ()
         )
         masked = isinstance(source, MaskedArray) and not self.operation.locates
@@ -60,13 +65,14 @@ class Request(NamedTuple):
             check_out(target, source, job, dtype, masked)
         if may_not_wrap(self.operation, self.rules, dtype):
             probe = self._replace(probe=True).prepare(x, axis)
-            refuse_overflow(probe, self.rules, self.operation.name, dtype)
+            refuse_overflow(on_host(probe), self.rules, self.operation.name, dtype)
         prepared = Prepared(job, dtype, source, None, sides, target, self.engine)
         if masked:
-            prepared = prepared.masked_by(self._result_mask(source, job))
+            prepared = prepared.masked_by(self.result_mask(source, job))
         return prepared.into(out)
 
-    def _result_mask(self, source: Array, job: Reduction) -> np.ndarray | None:
+    def result_mask(self, source: Array, job: Reduction) -> np.ndarray | None:
+        """Return the mask of the result, or None if nothing is masked."""
         if source.mask is None or (self.skipna and self.operation.result == "total"):
             return None
         method = np.all if self.skipna else np.any
@@ -88,20 +94,21 @@ def request(
 
 
 @lru_cache(maxsize=256)
-def _job(
+def job_for(
     request: Request,
     source: np.dtype,
     shape: tuple[int, ...],
     strides: tuple[int, ...],
     has_mask: bool,
     axes: tuple[int, ...],
+    of_chunk: bool = False,
 ) -> tuple[Reduction, np.dtype]:
     """Return the job and the result's dtype."""
     operation = request.operation
     check_source(operation, source, operation.name)
-    length = math.prod(shape[axis] for axis in axes)
-    if length == 0 and operation.result != "total":
-        raise ValueError(f"the axis is empty, but {operation.name} needs at least one element")
+    length = sys.maxsize if of_chunk else math.prod(shape[axis] for axis in axes)
+    if length == 0:
+        refuse_empty(operation)
     dtype = operation.result_dtype(source) if request.dtype is None else request.dtype
     if operation.locates:
         operator = operation.locator(source, request.skipna, request.ties == "last", length)
@@ -115,6 +122,12 @@ def _job(
     target = dense_strides(result, tuple(strides[axis] for axis in stay), operator.dtype.itemsize)
     job = Reduction(operator, for_kernels(source), shape, axes, result, strides, target)
     return job, BOOL if request.probe else dtype
+
+
+def refuse_empty(operation: Operation) -> None:
+    """Raise unless an operation has a result for no elements."""
+    if operation.result != "total":
+        raise ValueError(f"the axis is empty, but {operation.name} needs at least one element")
 
 
 def _operator(request: Request, source: np.dtype, result: np.dtype) -> Operator:

@@ -10,7 +10,7 @@ from cumaccess_kernels.jobs import Map
 from cumaccess_kernels.operators import rounding
 from cumaccess_kernels.views import dense_strides
 
-from .._arrays import MaskedArray, adapt
+from .._arrays import MaskedArray, adapt, is_lazy
 from .._checks import ENGINES, MODES, Engine, as_integer, check_choice, describe_kinds, has_kernel
 from .._prepare import Prepared, check_out, makes_requests
 
@@ -27,6 +27,14 @@ class Request(NamedTuple):
     decimals: int
     engine: Engine | None
     mode: Any  # as the operators name it
+
+    def run(self, x: Any, out: Any = None) -> Any:
+        """Return an array rounded."""
+        if is_lazy(x):
+            from .._lazy.maps import rounded
+
+            return rounded(self, x, out)
+        return self.prepare(x, out)()
 
     def prepare(self, x: Any, out: Any = None, name: str = "x") -> Prepared:
         """Return the rounding, ready to run. Errors call `x` by `name`."""

@@ -1,5 +1,6 @@
 """Wrap an operation's operator for no more than a call needs: missing values, runs and groups."""
 
+import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,7 @@ def for_one_run(
     """Return the operator for a single run. `has_start` is whether `exclusive` can show one."""
     masked = "masked" in sides
     if request.operation.locates:
-        return _locator(request, source, length, masked)
+        return _locator(request, source, sys.maxsize if "carry" in sides else length, masked)
     operator = request.operation.operator_for(request.result_dtype(source), request.probe)
     if request.operation == STREAK:  # which a missing value ends
         return operator
@@ -39,13 +40,31 @@ def for_one_run(
     return operators.SkipMasked(operator) if masked else operator
 
 
+def for_carry(request: "Request", operator: Operator, sides: tuple[str, ...]) -> Operator:
+    """Wrap that operator for the cuts that a chunk's carry must not cross."""
+    if "period" in sides:
+        return operators.WithinPeriods(operator, request.exclusive)
+    return _restarted(request, operator, ("resets",), sides)
+
+
+def _restarted(
+    request: "Request", operator: Operator, marks: tuple[str, ...], sides: tuple[str, ...]
+) -> Operator:
+    marks = tuple(mark for mark in marks if mark in sides)
+    restarted = operators.RestartedInReverse if request.reverse else operators.Restarted
+    return restarted(operator, request.exclusive, marks) if marks else operator
+
+
 def for_runs(request: "Request", operator: Operator, sides: tuple[str, ...]) -> Operator:
-    """Wrap that operator for the sides that cut a lane."""
+    """Wrap that operator for all the sides that cut a lane."""
     if "initial" in sides:
         operator = operators.Seeded(operator)
-    if "resets" in sides or "opens" in sides:
-        restarted = operators.RestartedInReverse if request.reverse else operators.Restarted
-        operator = restarted(operator, request.exclusive)
+    if "carry" in sides or "period" in sides:
+        operator = for_carry(request, operator, sides)
+        operator = operators.Continued(operator) if "carry" in sides else operator
+        operator = _restarted(request, operator, ("opens",), sides)
+    else:
+        operator = _restarted(request, operator, ("resets", "opens"), sides)
     if "keyless" in sides:
         has_missing = has_nan(operator.dtype) or request.operation.locates or request.probe
         operator = operators.HideKeyless(operator, as_float=not has_missing)

@@ -10,7 +10,8 @@ from cumaccess_kernels.dtypes import for_kernels, kind_of
 from cumaccess_kernels.operators import limits_of
 
 from .._arrays import HostArray, adapt
-from .._checks import has_kernel
+from .._checks import fits, has_kernel
+from .._chunks import Link
 from .._sides import Beside, beside, constant
 from .initial import check_scalar
 
@@ -24,6 +25,9 @@ class Given(NamedTuple):
     lower: Any = None
     upper: Any = None
     decay: Any = None
+    # The caller gives neither of these.
+    periods: Any = None  # stand for `reset`: a run ends wherever these int64s change
+    link: Link | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -33,11 +37,20 @@ class Given(NamedTuple):
     @property
     def cuts(self) -> bool:
         """Whether a lane has several runs or groups."""
-        return self.by is not None or self.reset is not None
+        return self.by is not None or self.reset is not None or self.periods is not None
 
-    def runs(self, initial: Any = None) -> "Given":
+    @property
+    def shows(self) -> bool:
+        """Whether results are wanted, and not only a chunk's summary."""
+        return self.link is None or self.link.shows
+
+    def for_helper(self, name: str) -> "Given":
+        """Return the same for another scan, which has a carry of its own."""
+        return self._replace(link=self.link and self.link._replace(scan=name))
+
+    def runs(self, initial: Any = None, name: str = "") -> "Given":
         """Return the same runs and groups, for another scan."""
-        return Given(initial, self.by, self.reset)
+        return self.for_helper(name)._replace(initial=initial, lower=None, upper=None, decay=None)
 
 
 NOTHING = Given()
@@ -77,15 +90,14 @@ def _could_be_array(argument: Any) -> bool:
 
 def axes_for(name: str, own: tuple[int, ...], shape: tuple[int, ...], axis: int) -> range:
     """Return the axes of the data along which an argument of the shape `own` lies."""
-    if own == (shape[axis],):
+    if fits(own, (shape[axis],)):
         return range(axis, axis + 1)
-    first = len(shape) - len(own)
-    if first < 0 or any(n not in (1, size) for n, size in zip(own, shape[first:], strict=True)):
+    if not fits(own, shape, broadcast=True):
         raise ValueError(
             f"{name} must have a value for each of the {shape[axis]} steps along the axis, or "
             f"broadcast to the data's shape {shape}, not have shape {own}"
         )
-    return range(first, len(shape))
+    return range(len(shape) - len(own), len(shape))
 
 
 def check_bounds(given: Given, dtype: np.dtype) -> list[Beside]:

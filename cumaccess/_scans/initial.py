@@ -13,6 +13,7 @@ from cumaccess_kernels.operators.words import pack
 
 from .. import _engines
 from .._arrays import adapt
+from .._checks import fits
 
 # For each kind of result: its name, the kinds of array that suit it, and the types of scalar.
 _REAL = "a real number", "biuf", (Real, np.bool_)
@@ -36,7 +37,7 @@ class Initial(NamedTuple):
             state = operator.lift(Element(values))
         if self.absent.any():
             state = choose(self.absent, operator.empty, state)
-        return pack(state, values.shape)
+        return pack(operator, state, values.shape)
 
 
 def check_initial(
@@ -71,8 +72,7 @@ def fitted_shape(given: tuple[int, ...], shape: tuple[int, ...], axis: int) -> t
     lanes = shape[:axis] + shape[axis + 1 :]
     if len(given) == len(shape) and given[axis] == 1:
         given = given[:axis] + given[axis + 1 :]
-    sizes = zip(reversed(given), reversed(lanes), strict=False)
-    if len(given) > len(lanes) or any(size not in (1, wanted) for size, wanted in sizes):
+    if not fits(given, lanes, broadcast=True):
         raise ValueError(
             f"initial must be a scalar or have one value for each lane, shape {lanes}, "
             f"not shape {given}"

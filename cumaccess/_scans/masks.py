@@ -1,11 +1,12 @@
 """Which results of a scan are masked. That depends on the masks and the keys alone."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._arrays import Array
-from .._operations import MAX, MIN, SUM
+from .._operations import MAX, MIN, SUM, Operation
 from .given import Given
 
 if TYPE_CHECKING:
@@ -27,31 +28,39 @@ def result_mask(
     mask = (
         np.zeros(source.shape, bool) if source.mask is None else source.mask.reshape(source.shape)
     )
-    found = _by_gaps(request, mask, axis, given, absent)
-    if request.ddof:
-        found |= request.helper(SUM).run(~mask, axis, given.runs()) <= request.ddof
-    if keyless is not None:
-        found = np.zeros_like(mask) if found is None else found
-        found |= keyless.reshape(-1, *[1] * (mask.ndim - 1 - axis))
-    return found
-
-
-def _by_gaps(
-    request: "Request", mask: np.ndarray, axis: int, given: Given, absent: np.ndarray | None
-) -> np.ndarray | None:
-    neutral, exclusive = request.operation.neutral, request.exclusive
-
-    def until_seen(mask: np.ndarray) -> np.ndarray:
-        start = True if absent is None and exclusive else absent
-        return request.helper(MIN).run(mask, axis, given.runs(start))
-
-    if not request.skipna:
-        start = False if absent is None and exclusive else absent
-        spread = request.helper(MAX).run(mask, axis, given.runs(start))
-        starts_missing = absent is None and exclusive and not neutral
-        return spread | until_seen(np.zeros_like(mask)) if starts_missing else spread
-    if request.gaps == "keep":
-        return mask | until_seen(mask) if exclusive and not neutral else mask.copy("K")
-    if neutral and (request.gaps == "fill" or exclusive):
+    scans = {
+        name: request.helper(operation).prepare(flags, axis, given.runs(start, name))
+        for name, operation, flags, start in _helpers(request, mask, absent)
+    }
+    if not given.shows:
         return None
-    return until_seen(mask)
+    found = [
+        scan() <= request.ddof if name == "present" else scan() for name, scan in scans.items()
+    ]
+    if request.skipna and request.gaps == "keep":
+        found.append(mask)
+    if keyless is not None:
+        found.append(keyless.reshape(-1, *[1] * (mask.ndim - 1 - axis)))
+    if not found:
+        return None
+    union = found.pop(0) if scans else np.zeros_like(mask)
+    for more in found:
+        union |= more
+    return union
+
+
+def _helpers(
+    request: "Request", mask: np.ndarray, absent: np.ndarray | None
+) -> Iterator[tuple[str, Operation, np.ndarray, Any]]:
+    """Yield the name, the operation, the data and `initial` of each scan that the mask needs."""
+    neutral, exclusive = request.operation.neutral, request.exclusive
+    starts_empty = absent is None and exclusive
+    shows_start = exclusive or request.gaps != "keep"
+    if not request.skipna:
+        yield "spoiled", MAX, mask, False if starts_empty else absent
+        if starts_empty and not neutral:
+            yield "unseen", MIN, np.zeros_like(mask), True
+    elif shows_start and not (neutral and (exclusive or request.gaps == "fill")):
+        yield "unseen", MIN, mask, True if starts_empty else absent
+    if request.ddof:
+        yield "present", SUM, ~mask, None

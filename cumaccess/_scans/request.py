@@ -5,14 +5,14 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from cumaccess_kernels.dtypes import for_kernels, kind_of, native
+from cumaccess_kernels.dtypes import BOOL, for_kernels, kind_of, native
 from cumaccess_kernels.jobs import Scan, Side
 from cumaccess_kernels.operators import Operator
 from cumaccess_kernels.operators.words import packed_dtype
 from cumaccess_kernels.views import dense_strides
 
 from .. import _engines
-from .._arrays import Array, HostArray, MaskedArray, adapt, is_tensor
+from .._arrays import Array, HostArray, MaskedArray, adapt, is_lazy, is_tensor
 from .._checks import (
     ENGINES,
     GAPS,
@@ -27,6 +27,7 @@ from .._checks import (
     check_flag,
     describe_kinds,
 )
+from .._chunks.states import Form
 from .._groups import Groups, keys_in
 from .._operations import (
     CLAMPED,
@@ -46,6 +47,7 @@ from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests
 from .._reductions.request import Request as Reduction
 from .._sides import Beside, beside, check_place, constant, mask_of
 from . import assembly
+from .carries import carried
 from .given import NOTHING, Given, check_bounds, check_decay, check_reset
 from .initial import Initial, check_initial
 from .masks import result_mask
@@ -78,6 +80,10 @@ class Request(NamedTuple):
         """Return the dtype of the result, unless a missing key makes it float64."""
         return self.operation.result_dtype(source) if self.dtype is None else self.dtype
 
+    def taken_in(self, source: np.dtype) -> np.dtype:
+        """Check the data's dtype, and return that in which `initial` and the bounds are taken."""
+        return _taken_in(self, source)
+
     def helper(self, operation: Operation) -> "Request":
         """Return a plain scan in the same direction, to find out something about this one."""
         return Request(
@@ -86,6 +92,10 @@ class Request(NamedTuple):
 
     def run(self, x: Any, axis: object, given: Given = NOTHING, out: Any = None) -> Any:
         """Return the scan of an array."""
+        if is_lazy(x):
+            from .._lazy.scans import scan
+
+            return scan(self, x, axis, given, out)
         if out is None and has_gradient(self.operation, self.dtype, x, given.initial, given.decay):
             from .gradients import Scan
 
@@ -99,7 +109,11 @@ class Request(NamedTuple):
         self, x: Any, axis: object, given: Given = NOTHING, out: Any = None, name: str = "x"
     ) -> Prepared:
         """Return the scan, ready to run. Errors call `x` by `name`."""
-        source = adapt(x, name)
+        source, link = adapt(x, name), given.link
+        if link and 0 in source.shape:
+            given, link = given._replace(link=None), None
+        if link and isinstance(source, MaskedArray):
+            source = source.with_flags()
         target = None if out is None else adapt(out, "out", convert=False)
         in_place = target is not None and target.coincides_with(source)
         widens = self.operation.result == "total" and self.dtype is None
@@ -109,31 +123,43 @@ class Request(NamedTuple):
         masked = isinstance(source, MaskedArray) and self.operation.keeps_masks
         start = None
         if given.initial is not None:
-            taken = _taken_in(self, source.dtype)
-            start = check_initial(given.initial, taken, shape, index, masked)
+            start = check_initial(given.initial, self.taken_in(source.dtype), shape, index, masked)
         if given.by is not None and not isinstance(given.by, Groups):
             given = given._replace(by=Groups(keys_in(given.by), shape[index]))
         sides, groups = self._sides(source, index, given, masked)
         names = tuple([each.side.name for each in sides])
-        if start and given.cuts:
+        is_seeded = not (given.cuts or link)  # or else a seed would reach only the first run
+        if start and not is_seeded:
             names += ("initial",)
+        if link:
+            names += ("carry",)
         layout = source.dtype, shape, source.strides, index
         job, dtype, lifter = _job(self, *layout, names, groups, masked or start is not None)
         if target:
             check_out(target, source, job, dtype, masked)
         seeds = start.seeds(lifter) if start else None
-        if seeds is not None and given.cuts:
+        if seeds is not None and not is_seeded:
             side = Side("initial", packed_dtype(lifter))
             sides, seeds = (*sides, Beside(side, HostArray(seeds), tuple(range(len(shape))))), None
+        if link:
+            form = self._form(source, lifter, names)
+            sides = carried(job, form, source, sides, link, given.by, self.engine)
         guarded = not self.probe and may_not_wrap(self.operation, self.rules, dtype)
-        if guarded and not self._surely_fits(x, start, dtype):
-            probe = self._replace(probe=True).prepare(x, axis, given)
-            refuse_overflow(probe, self.rules, self.name, dtype)
+        if guarded and (link or not self._surely_fits(x, start, dtype)):
+            probe = self._replace(probe=True).prepare(x, axis, given.for_helper("overflow"))
+            if given.shows:
+                refuse_overflow(on_host(probe), self.rules, self.name, dtype)
         prepared = Prepared(job, dtype, source, seeds, sides, target, self.engine)
         if masked:
             absent = start.absent if start else None
             prepared = prepared.masked_by(result_mask(self, source, index, given, absent))
         return prepared.into(out)
+
+    def _form(self, source: Array, lifter: Operator, sides: tuple[str, ...]) -> Form:
+        operator = assembly.for_carry(self, lifter, sides)
+        if self.operation.result == "count":  # whose states are alike for all data
+            return Form(BOOL, False, lifter, operator)
+        return Form(native(source.dtype), "masked" in sides, lifter, operator)
 
     def _sides(
         self, source: Array, axis: int, given: Given, masked: bool
@@ -143,16 +169,19 @@ class Request(NamedTuple):
         if self.operation in (VAR, STD):
             sides.append(constant("ddof", np.float64(self.ddof)))
         if self.operation == CLAMPED:
-            sides += check_bounds(given, _taken_in(self, source.dtype))
+            sides += check_bounds(given, self.taken_in(source.dtype))
         if given.cuts or given.decay is not None:
             workspace = _engines.workspace(source, self.engine)
             for name, check in ("decay", check_decay), ("reset", check_reset):
                 if (argument := getattr(given, name)) is not None:
                     sides.append(check(argument, source.shape, axis))
                     check_place(name, sides[-1].values, workspace)
+            if given.periods is not None:
+                sides.append(beside("period", HostArray(given.periods), [axis]))
             if given.by is not None:
                 assert given.by.length == source.shape[axis]
-                found, groups = given.by.arranged(workspace)
+                streams = _engines.streams(source, self.engine)
+                found, groups = given.by.for_streaming if streams else given.by.arranged(workspace)
                 hides = self.hides_keyless and (self.probe or not masked)  # a mask does it too
                 sides += [beside(k, found[k], [axis]) for k in found if hides or k != "keyless"]
         return tuple(sides), groups
@@ -212,7 +241,6 @@ def drawdown_for(relative: object) -> Operation:
 
 @lru_cache(maxsize=256)
 def _taken_in(request: Request, source: np.dtype) -> np.dtype:
-    """Check the data's dtype, and return that in which `initial` and the bounds are taken."""
     operation, dtype = request.operation, request.result_dtype(source)
     sort = {CLAMPED: " with bounds", DECAYED: " with decay"}.get(operation, "")
     check_source(operation, source, request.name + sort)

@@ -4,13 +4,13 @@ In each job, `dtype` and `shape` are the source's, and the fields named after op
 The target is the source itself or does not overlap it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .dtypes import bits_dtype
-from .operators import Elementwise, Operator, Values
+from .operators import Element, Elementwise, Operator, Values
 from .operators.words import WORD, from_bits
 from .views import View
 
@@ -31,8 +31,25 @@ class Side(NamedTuple):
         return from_bits(load(address, bits_dtype(self.dtype.itemsize)), self.dtype)
 
 
+def element_of(value: Values, position: Values, sides: Iterable[tuple[Side, Values]]) -> Element:
+    """Return the element that has these sides. There is one named "carry" for each field of it."""
+    fields: dict[str, Values] = {"position": position, "carry": []}
+    for side, found in sides:
+        fields[side.name] = [*fields["carry"], found] if side.name == "carry" else found
+    return Element(value, **fields)
+
+
+def is_last(element: Element) -> Values:
+    """Tell whether a scan that `summarizes` writes the state at an element."""
+    return element.ends if element.last is None else element.position == element.last
+
+
 class Scan(NamedTuple):
-    """A result for each element, from those before it along an axis."""
+    """A result for each element, from those before it along an axis.
+
+    If it `summarizes`, it leaves the target alone, and writes the last state of each lane and group
+    where it would have read their carry. It is planned alike, so its states have the same bits.
+    """
 
     operator: Operator
     dtype: np.dtype
@@ -46,6 +63,7 @@ class Scan(NamedTuple):
     sides: tuple[Side, ...] = ()
     beside: tuple[tuple[int, ...], ...] = ()  # the strides of each side
     groups: range = range(1)  # the values of the side `group`
+    summarizes: bool = False
 
     @property
     def result_shape(self) -> tuple[int, ...]:
@@ -64,6 +82,7 @@ class Reduction(NamedTuple):
     target: tuple[int, ...]
     sides: tuple[Side, ...] = ()
     beside: tuple[tuple[int, ...], ...] = ()
+    summarizes: bool = False  # whether the target gets packed states, and not results
 
 
 class Map(NamedTuple):
@@ -91,3 +110,6 @@ class Operands(NamedTuple):
     target: View
     seeds: View | None = None  # the state before each lane's first element
     sides: tuple[View, ...] = ()
+    # These two let a GPU scan one slab of an axis after another.
+    position: int = 0  # of the first element
+    finals: View | None = None  # laid out as the seeds, for the state after each lane's last

@@ -132,12 +132,12 @@ class Cut(NamedTuple):
 
     def origins(self, operands: Operands) -> Iterable[tuple[int, ...]]:
         """Return the `Origins` of each piece, as plain tuples."""
-        source, target, seeds, sides = operands
+        source, target, seeds, sides, position, _ = operands
         first = (
             source.address,
             target.address,
             seeds.address if seeds else 0,
-            0,
+            position,
             *[side.address for side in sides],
         )
         if not self.spare:

@@ -24,7 +24,7 @@ class Stage(NamedTuple):
     dtype: np.dtype  # of the source
     sides: tuple[Side, ...]
     cut: Cut  # whose target has no steps
-    part_stride: int = 0  # in the table; 0 in the last stage, which writes results
+    part_stride: int = 0  # in the table; 0 in a stage that writes results
     table_size: int = 0
 
 
@@ -39,7 +39,7 @@ def stages(job: Reduction, part_length: Callable[[Stage], int]) -> Iterator[Stag
         )
         stage = Stage(operator, dtype, sides, cut(along, kept, SOURCE))
         if not others and part_length(stage) >= along.size:
-            yield stage
+            yield stage._replace(part_stride=packed.itemsize * job.summarizes)
             return
         # The table is in the source's order, so that its axes merge wherever the source's do.
         lanes = kept + others

@@ -11,7 +11,7 @@ from .reference import sample
 from .serial import serial
 
 # Each kind of scan: its function, and the keywords that it always gets.
-SCANS = {name: (name, {}) for name in ca.__all__ if "cum" in name or name in ("streak", "drawdown")}
+SCANS = {name: (name, {}) for name in ca.__all__ if name.startswith(("cum", "log", "str", "draw"))}
 SCANS |= {"clamped": ("cumsum", {"lower": -7}), "decayed": ("cumsum", {"decay": 0.5})}
 
 

@@ -9,6 +9,7 @@ import ctypes
 import threading
 import weakref
 from collections import Counter, deque
+from contextlib import nullcontext
 from inspect import signature
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ import numpy as np
 from numba.cuda.simulator.kernel import BlockThread, FakeCUDAKernel
 from numpy.lib.array_utils import byte_bounds
 
+from cumaccess._streaming import pipeline
 from cumaccess_kernels.compiler.tracing import nested
 from cumaccess_kernels.cuda import building, driver, elementwise, primitives, support, toolchain
 from cumaccess_kernels.cuda.groups import plan as groups
@@ -55,6 +57,15 @@ class DeviceArray:
 def _allocate(shape, dtype, strides, stream=0):
     junk = np.full(int(np.prod(shape)) * dtype.itemsize, 0xA5, np.uint8)
     return DeviceArray(np.ndarray(shape, dtype, junk, strides=strides))
+
+
+class _Memory:
+    def __init__(self, queue, size):
+        self.array, self.size = _allocate((size,), np.dtype("u1"), (1,)), size
+        self.address = self.array.address
+
+    def free(self):
+        self.array.array[:] = 0xA5
 
 
 def _memory(address, dtype, count=1):
@@ -223,6 +234,7 @@ class Simulator(Backend):
             reduce: {"_plan": reduce._plan.__wrapped__},
             reduce_tiling: {"TUNING": REDUCE_TUNING},
             elementwise: {"_plan": elementwise._plan.__wrapped__, "THREADS": 32},
+            pipeline: {"_spare": deque()},
             groups: {"_MARKERS": 32, "_SHORTEST_RUN": 128},
             building: {"build": lambda define, variant, _: (define(variant), variant)},
             driver.Queue: {"__enter__": lambda self: None, "__exit__": lambda *_: None},
@@ -230,7 +242,10 @@ class Simulator(Backend):
                 "card": lambda device: driver.Card("simulator", (0, 0)),
                 "current_device": lambda: 0,
                 "device_of": lambda address: 0,
-                "Memory": lambda queue, size: _allocate((size,), np.dtype("u1"), (1,)),
+                "Memory": _Memory,
+                "PinnedMemory": _Memory,
+                "new_queue": lambda device: nullcontext(driver.Queue(device, 0)),
+                "order": lambda first, then: None,
                 "copy": lambda queue, *args: ctypes.memmove(*args),
                 "zero": lambda queue, address, size: ctypes.memset(address, 0, size),
                 "synchronize": lambda queue: None,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..._arrays import Array
 from ..._checks import has_kernel
+from ..._chunks import Link
 from ..._engines import to_numpy
 from ..._groups import Groups
 from ..._scans.given import Given, check_decay, check_reset
@@ -22,23 +23,22 @@ _LABELLED = pd.Series | pd.Index | pd.api.extensions.ExtensionArray
 
 def with_names_resolved(obj: Labelled, axis: int, given: Given) -> tuple[Labelled, Given]:
     """Look up `by`, and a `reset` that is a name or a frequency. Drop the columns named."""
-    names = _Names(obj, axis)
+    names = _Names(obj, axis, given.link)
     if given.by is not None:
         keys = list(map(names.key, listed(given.by, len(names.labels), names.has)))
         given = given._replace(by=Groups(keys, len(names.labels)))
     if names.has(given.reset):
         given = given._replace(reset=names.values("reset", given.reset))
     elif isinstance(given.reset, str | pd.offsets.BaseOffset):
-        resets = periods.resets_for(given.reset, names.labels, given.by, names.sorts)
-        given = given._replace(reset=resets)
+        given = periods.with_frequency(given, names.labels, names.sorts)
     return obj.iloc[:, np.flatnonzero(names.unused)] if not names.unused.all() else obj, given
 
 
 class _Names:
     """The columns and the levels that lie along an axis."""
 
-    def __init__(self, obj: Labelled, axis: int) -> None:
-        self.obj, self.labels = obj, obj.axes[axis]
+    def __init__(self, obj: Labelled, axis: int, link: Link | None) -> None:
+        self.obj, self.labels, self.link = obj, obj.axes[axis], link
         self.has_columns = obj.ndim == 2 and axis == 0
         self.sorts = "a column or an index level" if self.has_columns else "a level of the axis"
         self.unused = np.ones(obj.shape[1] if self.has_columns else 0, bool)
@@ -62,7 +62,7 @@ class _Names:
 
     def key(self, key: Any) -> Any:
         if isinstance(key, pd.Grouper):
-            return periods.grouper_keys(key, pd.Index(self._of_grouper(key)))
+            return periods.grouper_keys(key, pd.Index(self._of_grouper(key)), self.link)
         if isinstance(key, pd.Series) and self._owns(key):
             return self.values("by", key.name)
         if isinstance(key, pd.Series) and not key.index.equals(self.labels):
@@ -71,7 +71,9 @@ class _Names:
             # As in `groupby`, a label that it lacks has a missing key.
             codes, distinct = pd.factorize(key)
             found = np.append(codes, -1)[key.index.get_indexer(self.labels)]
-            return pd.Categorical.from_codes(found, range(len(distinct)))
+            if isinstance(distinct, pd.CategoricalIndex):
+                distinct = distinct.categories[distinct.codes]
+            return pd.Categorical.from_codes(found, distinct)
         return self.values("by", key) if is_name(key) else key
 
     def _owns(self, series: pd.Series) -> bool:

@@ -63,15 +63,21 @@ def each_batch(obj: Labelled, prepare: Callable[[Batch], Any]) -> list[tuple[Bat
 
     `prepare` returns a `Prepared`, to be run once all have been checked, or else the result itself.
     """
+    batches, parts = prepared(obj, prepare)
+    done = iter(run_all([part for part in parts if isinstance(part, Prepared)]))
+    results = (next(done) if isinstance(part, Prepared) else part for part in parts)
+    return list(zip(batches, results, strict=True))
+
+
+def prepared(obj: Labelled, prepare: Callable[[Batch], Any]) -> tuple[list[Batch], list[Any]]:
+    """Return the batches of blocks, and what `prepare` makes of each."""
     batches, parts = [], []
     for group in _batches(obj):
         arrays, places = [block.values for block in group], [block.mgr_locs for block in group]
         batch = Batch(arrays, places, stacked=len(group) > 1)
         batches.append(batch)
         parts.append(_blaming(obj, batch, prepare))
-    done = iter(run_all([part for part in parts if isinstance(part, Prepared)]))
-    results = (next(done) if isinstance(part, Prepared) else part for part in parts)
-    return list(zip(batches, results, strict=True))
+    return batches, parts
 
 
 def _blaming(obj: Labelled, batch: Batch, prepare: Callable[[Batch], Any]) -> Any:

@@ -14,8 +14,6 @@ from ..._scans.request import request, sum_for
 from .blocks import Labelled
 from .cum_reduce import Reductions
 from .cum_statistics import Statistics
-from .rounding import round_numbers
-from .scans import scan
 
 
 @pd.api.extensions.register_series_accessor("cum")
@@ -56,7 +54,7 @@ class PandasAccessor(Statistics):
         """
         given = Given(initial, by, reset, lower, upper, decay)
         checked = request(sum_for(given), skipna, gaps, reverse, exclusive, engine, dtype)
-        return scan(checked, self._obj, axis, numeric_only, given)
+        return self._scan(checked, axis, numeric_only, given)
 
     @documented
     def prod(
@@ -82,7 +80,7 @@ class PandasAccessor(Statistics):
         [20, 60, 240]
         """
         checked = request(PROD, skipna, gaps, reverse, exclusive, engine, dtype)
-        return scan(checked, self._obj, axis, numeric_only, Given(initial, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(initial, by, reset))
 
     @documented
     def min(
@@ -110,7 +108,7 @@ class PandasAccessor(Statistics):
         2  1  0.25
         """
         checked = request(MIN, skipna, gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, axis, numeric_only, Given(initial, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(initial, by, reset))
 
     @documented
     def max(
@@ -135,7 +133,7 @@ class PandasAccessor(Statistics):
         [1.0, 1.0, 2.0]
         """
         checked = request(MAX, skipna, gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, axis, numeric_only, Given(initial, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(initial, by, reset))
 
     @documented
     def argmin(
@@ -160,7 +158,7 @@ class PandasAccessor(Statistics):
         [0, -1, 2, 2]
         """
         checked = request(ARGMIN, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def argmax(
@@ -185,7 +183,7 @@ class PandasAccessor(Statistics):
         [0, 1, 2, 2]
         """
         checked = request(ARGMAX, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def idxmin(
@@ -210,7 +208,7 @@ class PandasAccessor(Statistics):
         ['Mon', 'Tue', 'Tue']
         """
         checked = request(IDXMIN, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def idxmax(
@@ -235,7 +233,7 @@ class PandasAccessor(Statistics):
         [2020, 2020, 2022]
         """
         checked = request(IDXMAX, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
 
     @documented_rounding
     def floor(self, decimals: int = 0, *, engine: Engine | None = None) -> Labelled:
@@ -246,7 +244,7 @@ class PandasAccessor(Statistics):
         >>> pd.Series([0.29, 0.299]).cum.floor(2).tolist()
         [0.29, 0.29]
         """
-        return round_numbers(rounding_request("floor", decimals, engine), self._obj)
+        return self._round(rounding_request("floor", decimals, engine))
 
     @documented_rounding
     def ceil(self, decimals: int = 0, *, engine: Engine | None = None) -> Labelled:
@@ -257,7 +255,7 @@ class PandasAccessor(Statistics):
         >>> pd.Series([101, 200]).cum.ceil(-2).tolist()
         [200, 200]
         """
-        return round_numbers(rounding_request("ceil", decimals, engine), self._obj)
+        return self._round(rounding_request("ceil", decimals, engine))
 
     @documented_rounding
     def trunc(self, decimals: int = 0, *, engine: Engine | None = None) -> Labelled:
@@ -268,7 +266,7 @@ class PandasAccessor(Statistics):
         >>> pd.Series([1.9, -1.9]).cum.trunc().tolist()
         [1.0, -1.0]
         """
-        return round_numbers(rounding_request("trunc", decimals, engine), self._obj)
+        return self._round(rounding_request("trunc", decimals, engine))
 
     @documented_rounding
     def round(
@@ -282,4 +280,4 @@ class PandasAccessor(Statistics):
           item  price
         0  tea    3.0
         """
-        return round_numbers(rounding_request("round", decimals, engine, mode), self._obj)
+        return self._round(rounding_request("round", decimals, engine, mode))

@@ -6,15 +6,11 @@ from ..._checks import Engine, Ties
 from ..._docstrings import documented_reduction
 from ..._operations import ARGMAX, ARGMIN, IDXMAX, IDXMIN, MAX, MIN, PROD, SUM
 from ..._reductions.request import request
-from .blocks import Labelled
-from .reductions import reduce
+from .accessor import Accessor
 
 
-class Reductions:
+class Reductions(Accessor):
     """Reductions, which return what pandas' own methods do."""
-
-    def __init__(self, obj: Labelled) -> None:
-        self._obj = obj
 
     @documented_reduction
     def sum(
@@ -33,7 +29,7 @@ class Reductions:
         np.float64(9.0)
         """
         checked = request(SUM, skipna, False, engine)
-        return reduce(checked, self._obj, axis, numeric_only)
+        return self._reduce(checked, axis, numeric_only)
 
     @documented_reduction
     def prod(
@@ -52,7 +48,7 @@ class Reductions:
         np.float64(24.0)
         """
         checked = request(PROD, skipna, False, engine)
-        return reduce(checked, self._obj, axis, numeric_only)
+        return self._reduce(checked, axis, numeric_only)
 
     @documented_reduction
     def min(
@@ -71,7 +67,7 @@ class Reductions:
         np.float64(2.0)
         """
         checked = request(MIN, skipna, False, engine)
-        return reduce(checked, self._obj, axis, numeric_only)
+        return self._reduce(checked, axis, numeric_only)
 
     @documented_reduction
     def max(
@@ -90,7 +86,7 @@ class Reductions:
         np.float64(4.0)
         """
         checked = request(MAX, skipna, False, engine)
-        return reduce(checked, self._obj, axis, numeric_only)
+        return self._reduce(checked, axis, numeric_only)
 
     @documented_reduction
     def argmin(
@@ -110,7 +106,7 @@ class Reductions:
         np.int64(3)
         """
         checked = request(ARGMIN, skipna, False, engine, ties)
-        return reduce(checked, self._obj, axis, numeric_only)
+        return self._reduce(checked, axis, numeric_only)
 
     @documented_reduction
     def argmax(
@@ -130,7 +126,7 @@ class Reductions:
         np.int64(2)
         """
         checked = request(ARGMAX, skipna, False, engine, ties)
-        return reduce(checked, self._obj, axis, numeric_only)
+        return self._reduce(checked, axis, numeric_only)
 
     @documented_reduction
     def idxmin(
@@ -150,7 +146,7 @@ class Reductions:
         'd'
         """
         checked = request(IDXMIN, skipna, False, engine, ties)
-        return reduce(checked, self._obj, axis, numeric_only)
+        return self._reduce(checked, axis, numeric_only)
 
     @documented_reduction
     def idxmax(
@@ -170,4 +166,4 @@ class Reductions:
         'c'
         """
         checked = request(IDXMAX, skipna, False, engine, ties)
-        return reduce(checked, self._obj, axis, numeric_only)
+        return self._reduce(checked, axis, numeric_only)

@@ -7,15 +7,12 @@ from ..._docstrings import documented
 from ..._operations import COUNT, LOGSUMEXP, MEAN, STD, STREAK, VAR
 from ..._scans.given import Given
 from ..._scans.request import drawdown_for, request
+from .accessor import Accessor
 from .blocks import Labelled
-from .scans import scan
 
 
-class Statistics:
+class Statistics(Accessor):
     """Those methods, which the accessor inherits."""
-
-    def __init__(self, obj: Labelled) -> None:
-        self._obj = obj
 
     @documented
     def count(
@@ -37,7 +34,7 @@ class Statistics:
         [1, 1, 2]
         """
         checked = request(COUNT, True, "fill", reverse, exclusive, engine)
-        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def mean(
@@ -61,7 +58,7 @@ class Statistics:
         [1.0, 2.0, 4.0]
         """
         checked = request(MEAN, skipna, gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def var(
@@ -86,7 +83,7 @@ class Statistics:
         [nan, 4.5, 9.0]
         """
         checked = request(VAR, skipna, gaps, reverse, exclusive, engine, ddof=ddof)
-        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def std(
@@ -111,7 +108,7 @@ class Statistics:
         [0.0, 2.0]
         """
         checked = request(STD, skipna, gaps, reverse, exclusive, engine, ddof=ddof)
-        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def logsumexp(
@@ -136,7 +133,7 @@ class Statistics:
         [0.0, 1000.0]
         """
         checked = request(LOGSUMEXP, skipna, gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, axis, numeric_only, Given(initial, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(initial, by, reset))
 
     @documented
     def streak(
@@ -158,7 +155,7 @@ class Statistics:
         [1, 2, 0, 1]
         """
         checked = request(STREAK, True, "fill", reverse, exclusive, engine)
-        return scan(checked, self._obj, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
 
     @documented
     def drawdown(
@@ -182,4 +179,4 @@ class Statistics:
         [0, 0, -2, 0]
         """
         checked = request(drawdown_for(relative), skipna, "keep", reverse, False, engine)
-        return scan(checked, self._obj, axis, numeric_only, Given(initial, by, reset))
+        return self._scan(checked, axis, numeric_only, Given(initial, by, reset))

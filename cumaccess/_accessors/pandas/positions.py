@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._chunks import Link
 from ..._operations import ARGMIN, MIN
 from ..labels import with_missing
 from .batches import Batch
@@ -51,9 +52,11 @@ def _lacks_missing(index: pd.Index) -> bool:
     return isinstance(index.dtype, np.dtype) and index.dtype.kind in "biu"
 
 
-def labelled(positions: Labelled, index: pd.Index) -> Labelled:
+def labelled(positions: Labelled, index: pd.Index, link: Link | None = None) -> Labelled:
     """Replace each position in a Series or a DataFrame by its label."""
     values = positions.to_numpy(np.int64)
+    if link:
+        values, index = link.among_labels(values, index)
     if positions.ndim == 1:
         labels = labels_at(index, values)
         return positions._constructor(

@@ -49,6 +49,13 @@ def _reduce_series(request: Request, series: pd.Series) -> Any:
     return result
 
 
+def as_series(request: Request, series: pd.Series) -> pd.Series:
+    """Return the total or the extreme of a Series as one of length 1, which keeps its dtype."""
+    if work := _prepare(request, Batch([blocks.only_block(series)])):
+        return blocks.as_labelled(work())
+    return _pandas_own(request, series.to_frame(), 0)
+
+
 def _prepare(request: Request, batch: Batch, axis: int | None = -1) -> Prepared | None:
     """Return the work for a 1-D array of results, unless it is for pandas' own method."""
     request = request._replace(keepdims=True)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._chunks import Link, Summary
 from ..._operations import COUNT, MAX, MIN, PROD, STREAK, SUM, check_source
 from ..._prepare import Prepared
 from ..._scans.given import NOTHING, Given
 from ..._scans.request import Request
 from ..labels import without_na
-from . import arguments, blocks
+from . import arguments, blocks, chunks
 from .batches import Batch
 from .blocks import Labelled
 from .columns import Column, column_for
@@ -31,10 +32,19 @@ def scan(
         obj, given = arguments.with_names_resolved(obj, index, given)
         obj = blocks.select(obj, numeric_only)
         given = arguments.aligned(obj, index, given)
+        obj = chunks.conformed(request, obj, given.link) if given.link else obj
     result = _scan_rows(request, obj, given) if index else scan_columns(request, obj, given)
     if request.operation.result == "label":
-        result = labelled(result, obj.axes[index])
+        if given.link:
+            given.link.record_labels(obj.index)
+        if given.shows:
+            result = labelled(result, obj.axes[index], given.link)
     return result.__finalize__(obj, method=request.name)
+
+
+def find_anchors(obj: Labelled, given: Given, anchors: dict[str, Any]) -> None:
+    """Note the labels that a chunk's frequencies would count from, if it were the first."""
+    arguments.with_names_resolved(obj, 0, given._replace(link=Link(Summary(), anchors=anchors)))
 
 
 def scan_columns(request: Request, obj: Labelled, given: Given) -> Labelled:
@@ -42,15 +52,29 @@ def scan_columns(request: Request, obj: Labelled, given: Given) -> Labelled:
 
     def prepare(batch: Batch) -> Any:
         own = given if obj.ndim == 1 or given is NOTHING else arguments.for_batch(given, batch)
+        if own.link:
+            link = own.link.of(0) if obj.ndim == 1 else chunks.for_batch(own.link, batch)
+            own = own._replace(link=link)
         if column := column_for(batch.arrays[0], request.operation):
             return _prepare(request, batch, column, -1, own)
+        if own.link and request.operation.locates:
+            raise TypeError(
+                f"{request.name} across partitions or batches needs numbers, dates or ordered "
+                f"categories, not {batch.arrays[0].dtype}"
+            )
         if not request.operation.keeps_masks:
             stand_ins = batch._replace(arrays=[stand_in(request, each) for each in batch.arrays])
             return _prepare(request, stand_ins, Column(None, np.dtype(float)), -1, own)
         # pandas refuses a dtype only by trying, so this has to run before the kernels do.
-        parts = map(blocks.as_labelled, batch.arrays)
+        parts = list(map(blocks.as_labelled, batch.arrays))
+        if own.link:
+            _pandas_own(request, parts[0].iloc[:0], 0, own._replace(link=None))
+            return chunks.by_pandas(request, batch, own.link) if len(obj) else batch.arrays
         return [blocks.only_block(_pandas_own(request, part, 0, own)) for part in parts]
 
+    if not given.shows:  # preparing has filled in the summary
+        blocks.prepared(obj, prepare)
+        return obj
     return blocks.mapped(obj, prepare)
 
 

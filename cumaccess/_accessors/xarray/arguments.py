@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..._chunks import Link
 from ..._groups import Groups
 from ..._scans.given import Given
 from .. import periods
 from ..labels import IN_PLACE_OF_NA, is_name, listed, positions_of, without_na
-from .variables import Labelled, as_series
+from .variables import Labelled, as_series, mapped
 
 _NAMES = "a coordinate or a variable"
 _BOUNDS = "lower", "upper"
@@ -23,15 +24,16 @@ def with_names_resolved(obj: Labelled, dim: Hashable, given: Given) -> tuple[Lab
     by, reset, named = given.by, given.reset, []
     if by is not None:
         named = listed(by, obj.sizes[dim], lambda key: _find(obj, key) is not None)
-        by = Groups([_key(obj, dim, key) for key in named], obj.sizes[dim])
+        by = Groups([_key(obj, dim, key, given.link) for key in named], obj.sizes[dim])
     if (found := _find(obj, reset)) is not None:
         named, reset = [*named, reset], found
-    elif isinstance(reset, str | pd.offsets.BaseOffset):
-        reset = periods.resets_for(reset, obj.get_index(dim), by, _NAMES)
+    given = given._replace(by=by, reset=reset)
+    if isinstance(reset, str | pd.offsets.BaseOffset):
+        given = periods.with_frequency(given, obj.get_index(dim), _NAMES)
     if isinstance(obj, xr.Dataset):
         names = (key.key if isinstance(key, pd.Grouper) else key for key in named)
         obj = obj.drop_vars([name for name in names if is_name(name) and name in obj.data_vars])
-    return obj, given._replace(by=by, reset=reset)
+    return obj, given
 
 
 def _find(obj: Labelled, name: Any) -> xr.DataArray | None:
@@ -45,10 +47,10 @@ def _find(obj: Labelled, name: Any) -> xr.DataArray | None:
     return xr.DataArray(values, dims=obj[dim].dims) if values.ndim == 1 else None
 
 
-def _key(obj: Labelled, dim: Hashable, key: Any) -> Any:
+def _key(obj: Labelled, dim: Hashable, key: Any, link: Link | None) -> Any:
     if isinstance(key, pd.Grouper):
         name = next(each for each in (key.key, key.level, dim) if each is not None)
-        return periods.grouper_keys(key, _along(obj, dim, name).to_index())
+        return periods.grouper_keys(key, _along(obj, dim, name).to_index(), link)
     if isinstance(key, pd.Series):
         return key.iloc[positions_of(obj.get_index(dim), key.index, "by")]
     if not (is_name(key) or isinstance(key, xr.DataArray)):
@@ -91,7 +93,8 @@ def for_variable(
             if argument in IN_PLACE_OF_NA and (
                 as_series(values) is not None or values.dtype == object
             ):
-                values = xr.Variable(values.dims, without_na(values.data, IN_PLACE_OF_NA[argument]))
+                gap = IN_PLACE_OF_NA[argument]
+                values = xr.Variable(values.dims, mapped(without_na, values.data, gap, type(gap)))
             values = values.set_dims(dims).data
         given = given._replace(**{argument: values})
     return given

@@ -14,7 +14,6 @@ from ..._scans.request import request, sum_for
 from .cum_reduce import Reductions
 from .cum_statistics import Statistics
 from .rounding import round_numbers
-from .scans import scan
 from .variables import Dims, skips
 
 
@@ -57,7 +56,7 @@ class XarrayAccessor(Statistics):
         """
         given = Given(initial, by, reset, lower, upper, decay)
         checked = request(sum_for(given), skips(skipna), gaps, reverse, exclusive, engine, dtype)
-        return scan(checked, self._obj, dim, keep_attrs, given)
+        return self._scan(checked, dim, keep_attrs, given)
 
     @documented
     def prod(
@@ -83,7 +82,7 @@ class XarrayAccessor(Statistics):
         array([ 2,  6, 24])
         """
         checked = request(PROD, skips(skipna), gaps, reverse, exclusive, engine, dtype)
-        return scan(checked, self._obj, dim, keep_attrs, Given(initial, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(initial, by, reset))
 
     @documented
     def min(
@@ -108,7 +107,7 @@ class XarrayAccessor(Statistics):
         array([1, 1, 2])
         """
         checked = request(MIN, skips(skipna), gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, dim, keep_attrs, Given(initial, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(initial, by, reset))
 
     @documented
     def max(
@@ -133,7 +132,7 @@ class XarrayAccessor(Statistics):
         array([nan,  2.,  2.])
         """
         checked = request(MAX, skips(skipna), gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, dim, keep_attrs, Given(initial, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(initial, by, reset))
 
     @documented
     def argmin(
@@ -158,7 +157,7 @@ class XarrayAccessor(Statistics):
         array([-1,  1,  2,  2])
         """
         checked = request(ARGMIN, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def argmax(
@@ -183,7 +182,7 @@ class XarrayAccessor(Statistics):
         array([0, 1, 1, 3])
         """
         checked = request(ARGMAX, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def idxmin(
@@ -208,7 +207,7 @@ class XarrayAccessor(Statistics):
         array([10, 20, 20])
         """
         checked = request(IDXMIN, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def idxmax(
@@ -233,7 +232,7 @@ class XarrayAccessor(Statistics):
         array([2020, 2020, 2022])
         """
         checked = request(IDXMAX, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
 
     @documented_rounding
     def floor(

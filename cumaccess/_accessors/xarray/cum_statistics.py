@@ -6,16 +6,19 @@ from ..._checks import Engine, Gaps
 from ..._docstrings import documented
 from ..._operations import COUNT, LOGSUMEXP, MEAN, STD, STREAK, VAR
 from ..._scans.given import Given
-from ..._scans.request import drawdown_for, request
+from ..._scans.request import Request, drawdown_for, request
 from .scans import scan
-from .variables import Dims, Host, skips
+from .variables import Dims, skips
 
 
 class Statistics:
     """Those methods, which the accessor inherits."""
 
-    def __init__(self, obj: Host) -> None:
+    def __init__(self, obj: Any) -> None:
         self._obj = obj
+
+    def _scan(self, request: Request, dim: Dims, keep_attrs: object, given: Given) -> Any:
+        return scan(request, self._obj, dim, keep_attrs, given)
 
     @documented
     def count(
@@ -37,7 +40,7 @@ class Statistics:
         array([1, 1, 2])
         """
         checked = request(COUNT, True, "fill", reverse, exclusive, engine)
-        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def mean(
@@ -61,7 +64,7 @@ class Statistics:
         array([1., 2., 4.])
         """
         checked = request(MEAN, skips(skipna), gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def var(
@@ -86,7 +89,7 @@ class Statistics:
         array([0.  , 2.25, 6.  ])
         """
         checked = request(VAR, skips(skipna), gaps, reverse, exclusive, engine, ddof=ddof)
-        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def std(
@@ -111,7 +114,7 @@ class Statistics:
         array([0., 2.])
         """
         checked = request(STD, skips(skipna), gaps, reverse, exclusive, engine, ddof=ddof)
-        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def logsumexp(
@@ -136,7 +139,7 @@ class Statistics:
         array([   0., 1000.])
         """
         checked = request(LOGSUMEXP, skips(skipna), gaps, reverse, exclusive, engine)
-        return scan(checked, self._obj, dim, keep_attrs, Given(initial, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(initial, by, reset))
 
     @documented
     def streak(
@@ -158,7 +161,7 @@ class Statistics:
         array([1, 2, 0, 1])
         """
         checked = request(STREAK, True, "fill", reverse, exclusive, engine)
-        return scan(checked, self._obj, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
 
     @documented
     def drawdown(
@@ -182,4 +185,4 @@ class Statistics:
         array([ 0,  0, -2,  0])
         """
         checked = request(drawdown_for(relative), skips(skipna), "keep", reverse, False, engine)
-        return scan(checked, self._obj, dim, keep_attrs, Given(initial, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given(initial, by, reset))

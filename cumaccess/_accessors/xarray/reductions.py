@@ -1,6 +1,6 @@
 """Reduce the variables of an xarray object."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..._prepare import Prepared
+from ..._arrays import is_lazy
 from ..._reductions.request import Request
 from ..pandas import reductions as pandas_reductions
 from . import trees, variables
@@ -73,7 +73,7 @@ def _xarray_own(request: Request, source: Any, dims: list[Hashable]) -> Any:
     return method(dims, skipna=request.skipna, keepdims=request.keepdims, keep_attrs=True)
 
 
-def _prepare(request: Request, variable: xr.Variable, dims: list[Hashable]) -> Prepared | partial:
+def _prepare(request: Request, variable: xr.Variable, dims: list[Hashable]) -> Callable[..., Any]:
     if (series := variables.as_series(variable)) is not None:
         plain = request._replace(operation=request.operation.unlabelled)
         found = pandas_reductions.reduce(plain, series, 0, False)
@@ -81,7 +81,12 @@ def _prepare(request: Request, variable: xr.Variable, dims: list[Hashable]) -> P
     if request.operation.locates:  # a flat position counts the dims in the order they were named
         variable = variable.transpose(..., *dims)
     axes = variable.get_axis_num(dims)
-    return request._replace(keepdims=False).prepare(variable.data, axes, name="the data", flat=True)
+    request, data = request._replace(keepdims=False), variable.data
+    if is_lazy(data):
+        from ..._lazy.reductions import reduction
+
+        return variables.ready(reduction(request, data, axes, flat=True))
+    return request.prepare(data, axes, name="the data", flat=True)
 
 
 def _labelled(
@@ -92,7 +97,7 @@ def _labelled(
     With a coordinate, the data are positions, and the result has its labels and attrs.
     """
     if coordinate is not None:
-        data = variables.labels_at(coordinate, data)
+        data = variables.labels_at(coordinate, data, variables.may_skip(request, source))
     result = source.reduce(lambda *_, **__: data, dims, keepdims=request.keepdims, keep_attrs=True)
     if coordinate is not None:
         result.attrs = coordinate.attrs

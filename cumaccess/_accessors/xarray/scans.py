@@ -1,19 +1,19 @@
 """Scan the variables of an xarray object."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ..._arrays import adapt
+from ..._arrays import adapt, is_lazy
+from ..._chunks.states import like_earlier
 from ..._operations import COUNT, LOGSUMEXP, MAX, MIN, PROD, SUM
-from ..._prepare import Prepared
 from ..._scans.given import NOTHING, Given
 from ..._scans.request import Request
 from ..pandas import scans as pandas_scans
-from . import arguments, trees, variables
+from . import arguments, chunks, trees, variables
 from .variables import Dims, Host, Labelled, Pending
 
 _IN_TURN = SUM, PROD, MIN, MAX, LOGSUMEXP  # for which a scan of a scan has a meaning
@@ -30,6 +30,8 @@ def scan(request: Request, obj: Host, dim: Dims, keep_attrs: object, given: Give
         own = Given(*(trees.node_at(each, path) for each in given))
         if own.cuts and dims[0] in node.dims and (isinstance(obj, xr.DataArray) or node.data_vars):
             node, own = arguments.with_names_resolved(node, dims[0], own)
+        if own.link:
+            chunks.check_alike(node, dims[0], own.link)
         return _scan(request, node, dims, keep, own if used else None)
 
     return trees.each_node(obj, scan_node)
@@ -46,38 +48,60 @@ def _scan(
             aligned = (
                 arguments.for_variable(given, obj, name, variable, own[0]) if given else NOTHING
             )
+            if aligned.link and isinstance(obj, xr.Dataset):
+                aligned = aligned._replace(link=aligned.link.of(name))
             return _prepare(request, obj, variable, own, aligned)
         return None
 
-    return variables.in_same_shape(obj, prepare, keep)
+    result = variables.in_same_shape(obj, prepare, keep)
+    if given and given.link and request.operation.result == "label":
+        given.link.record_labels(chunks.labels_of(obj, dims[0], given.link))
+    return result
 
 
 def _prepare(
     request: Request, obj: Labelled, variable: xr.Variable, dims: list[Hashable], given: Given
 ) -> Pending:
     first, *rest = variable.get_axis_num(dims)
-    job: Prepared | partial
+    job: Callable[..., Any]
     if (series := variables.as_series(variable)) is not None:
         job = partial(_scan_series, request, series, given)
     else:
         data = variable.data
         if request.operation == COUNT and not COUNT.takes(variable.dtype):
-            data = pandas_scans.stand_in(request, data)
-        job = request.prepare(data, first, given, name="the data")
+            data = variables.mapped(_to_count, data, request, np.float32)
+        if given.link:
+            data = like_earlier(data, given.link.earlier(), request.operation.result == "count")
+        if is_lazy(data):
+            job = variables.ready(request.run(data, first, given))
+        else:
+            job = request.prepare(data, first, given, name="the data")
 
     def run() -> xr.Variable:
         data = job()
         for axis in rest:
-            out = data if adapt(data, "the data").is_writable() else None
-            data = request.prepare(data, axis, out=out)()
+            in_place = not is_lazy(data) and adapt(data, "the data").is_writable()
+            data = request.run(data, axis, out=data if in_place else None)
         if request.operation.result != "label":
             return variables.with_data(variable, data)
-        labels, attrs = variables.labels_at(obj[dims[0]], data), variable.attrs
+        coordinate, attrs = obj[dims[0]], variable.attrs
+        if given.link:
+            coordinate, data = chunks.among_labels(
+                obj, dims[0], variables.on_host(data), given.link
+            )
+        may_lack = (
+            request.exclusive or given.by is not None or variables.may_skip(request, variable)
+        )
+        labels = variables.labels_at(coordinate, data, may_lack)
         if labels.dtype.kind not in "biufc":  # xarray refuses to save dates with these
             attrs = {key: attrs[key] for key in attrs if key not in ("units", "calendar")}
         return xr.Variable(variable.dims, labels, attrs)
 
     return run
+
+
+def _to_count(values: Any, request: Request) -> np.ndarray:
+    return pandas_scans.stand_in(request, values)
 
 
 def _scan_series(request: Request, series: Any, given: Given) -> Any:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cumaccess_kernels.dtypes import kind_of
+from cumaccess_kernels.dtypes import has_nan, kind_of
 
 from ... import _engines
-from ..._arrays import adapt
+from ..._arrays import adapt, is_lazy
 from ..._checks import blame, check_flag
 from ..._operations import COUNT, Operation
 from ..labels import with_missing
@@ -139,18 +139,53 @@ def for_numpy(positions: Any) -> Any:
     return positions if hasattr(positions, "__array_function__") else np.asarray(positions)
 
 
-def labels_at(coordinate: xr.DataArray, positions: Any) -> Any:
-    """Return the labels at some positions. On a GPU, only numbers can stay beside them."""
+def on_host(positions: Any) -> np.ndarray:
+    """Return positions as a NumPy array."""
+    return _engines.to_numpy(adapt(positions, "positions")).reshape(positions.shape)
+
+
+def ready(result: Any) -> Callable[[], Any]:
+    """Return work that is done already, as that on lazy data is once it has been checked."""
+    return lambda: result
+
+
+def mapped(function: Callable[[Any, Any], Any], data: Any, constant: Any, dtype: Any) -> Any:
+    """Return `function(data, constant)`, which is on the host, and lazy if the data are."""
+    if not is_lazy(data):
+        return function(data, constant)
+    from ..._lazy import maps
+
+    return maps.mapped(function, data, constant, np.empty((0,) * data.ndim, dtype))
+
+
+def may_skip(request: Any, variable: xr.Variable) -> bool:
+    """Tell whether a lane may have nothing but skipped values."""
+    return request.skipna and isinstance(variable.dtype, np.dtype) and has_nan(variable.dtype)
+
+
+def labels_at(coordinate: xr.DataArray, positions: Any, may_lack: bool) -> Any:
+    """Return the labels at some positions. On a GPU, only numbers can stay beside them.
+
+    Lazy labels need their dtype before the positions are known, so ask if they `may_lack` one.
+    """
     is_numpy = isinstance(coordinate.dtype, np.dtype)
     labels = coordinate.values if is_numpy else coordinate.to_index().array
     positions = for_numpy(positions)
-    if (positions < 0).any():
+    if may_lack if is_lazy(positions) else (positions < 0).any():
         labels = with_missing(labels)
-    if is_numpy and labels.dtype.kind in "biuf":
-        labels = np.asarray(labels, like=positions)
-    else:
-        positions = _engines.to_numpy(adapt(positions, "positions")).reshape(positions.shape)
-    if not is_numpy and positions.ndim != 1:  # pandas' own arrays have one axis
+    if not is_numpy and (positions.ndim != 1 or is_lazy(positions)):  # pandas' have one axis
         labels = np.asarray(labels, object)
+    if not is_lazy(positions):
+        return _take(positions, labels)
+    from ..._lazy import maps
+
+    return maps.mapped(_take, positions, labels, _take(np.zeros_like(positions._meta), labels))
+
+
+def _take(positions: Any, labels: Any) -> Any:
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf":
+        labels = np.asarray(labels, like=for_numpy(positions))
+    else:
+        positions = on_host(positions)
     found = labels[positions.ravel()]
     return found if positions.ndim == 1 else found.reshape(positions.shape)

@@ -71,16 +71,11 @@ class Span(NamedTuple):
         )
 
 
-def read_sides(sides: tuple[Side, ...], spans: list[Span]) -> dict[str, Values]:
+def read_side(side: Side, span: Span) -> Values:
     """Read what lies beside a vector of elements. A span with no stride gives a scalar."""
-
-    def loader(span: Span) -> Callable[[Values, np.dtype], Values]:
-        if span.stride is None:
-            return load
-        return lambda address, dtype: span._replace(address=address).load(dtype)
-
-    pairs = zip(sides, spans, strict=True)
-    return {side.name: side.read(span.address, loader(span)) for side, span in pairs}
+    if span.stride is None:
+        return side.read(span.address, load)
+    return side.read(span.address, lambda at, dtype: span._replace(address=at).load(dtype))
 
 
 def _mirror(values: Value) -> Value:

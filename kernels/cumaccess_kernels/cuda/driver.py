@@ -1,7 +1,9 @@
 """The few calls made to the CUDA driver. Streams and memory are plain integers here."""
 
+import sys
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from types import TracebackType
 from typing import Any, NamedTuple, TypeAlias
@@ -90,11 +92,41 @@ class Memory:
             with queue:
                 self.address = int(_checked(api.cuMemAlloc(size)))
 
-    def __del__(self) -> None:
-        if self.address:
+    def free(self) -> None:
+        """Free it now, while its stream exists."""
+        address, self.address = self.address, 0
+        if address:
             with self.queue:
                 synchronize(self.queue)
-                _checked(api.cuMemFree(self.address))
+                _checked(api.cuMemFree(address))
+
+    __del__ = free
+
+
+class PinnedMemory:
+    """Host memory that any GPU can copy to and from while the host goes on."""
+
+    def __init__(self, queue: Queue, size: int) -> None:
+        self.queue, self.address, self.size = queue, 0, size
+        with queue:
+            self.address = int(_checked(api.cuMemHostAlloc(size, api.CU_MEMHOSTALLOC_PORTABLE)))
+
+    def __del__(self) -> None:
+        if self.address and not sys.is_finalizing():
+            with self.queue:
+                _checked(api.cuMemFreeHost(self.address))
+
+
+@contextmanager
+def new_queue(device: int) -> Iterator[Queue]:
+    """Lend a stream that runs beside all others. On leaving, its work is waited for."""
+    with Queue(device, 0):
+        stream = _checked(api.cuStreamCreate(api.CUstream_flags.CU_STREAM_NON_BLOCKING))
+        try:
+            yield Queue(device, int(stream))
+        finally:
+            _checked(api.cuStreamSynchronize(stream))
+            _checked(api.cuStreamDestroy(stream))
 
 
 def copy(queue: Queue, target: int, source: int, size: int) -> None:

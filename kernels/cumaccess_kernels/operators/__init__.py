@@ -12,7 +12,7 @@ from .overflow import Magnitudes, Overflows, Rises
 from .positions import Position
 from .recurrences import ClampedIntegerSum, ClampedSum, DecayedSum
 from .rounding import rounding
-from .runs import HideKeyless, Restarted, RestartedInReverse, Seeded
+from .runs import Continued, HideKeyless, Restarted, RestartedInReverse, Seeded, WithinPeriods
 from .statistics import (
     Count,
     Deviation,
@@ -31,6 +31,7 @@ __all__ = [
     "CompensatedSum",
     "ComplexProduct",
     "ComplexSum",
+    "Continued",
     "Count",
     "DecayedSum",
     "Deviation",
@@ -65,6 +66,7 @@ __all__ = [
     "Sum",
     "Values",
     "Variance",
+    "WithinPeriods",
     "copying",
     "limits_of",
     "rounding",

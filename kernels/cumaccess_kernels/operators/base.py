@@ -28,6 +28,13 @@ class Element(NamedTuple):
     lower: Values = None
     upper: Values = None
     ddof: Values = None
+    period: Values = None  # a run ends wherever this changes
+    # These are for a chunk of a longer axis. Each lane and group has a place in the carry's tables.
+    carry: Values = None  # the fields of the state that earlier chunks left
+    start: Values = None  # the position of the chunk itself
+    slot: Values = None  # how many entries into the tables its group's place is
+    ends: Values = np.False_  # whether it is the last of its group to be taken
+    last: Values = None  # without groups, the position of that element
     # These two are for the engines, which differ in how they follow groups that interleave.
     group: Values = None  # its group's number, one of the job's `groups`
     order: Values = None  # the position to take at this step, so that groups become adjacent

@@ -40,4 +40,4 @@ class Copy(Elementwise):
 
 def copying(dtype: np.dtype) -> tuple[Elementwise, Constants]:
     """Return the operator that copies a dtype, and its constants."""
-    return Copy(dtype), constants_of([], dtype)
+    return Copy(dtype), (0,) * _COUNT

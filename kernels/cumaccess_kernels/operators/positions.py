@@ -1,5 +1,6 @@
 """Where the minimum or the maximum lies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -64,3 +65,14 @@ def in_order(one: State, other: State) -> tuple[State, State]:
     """Return two states of a `Position`, the one that points lower first."""
     ordered = one[1] < other[1]
     return choose(ordered, one, other), choose(ordered, other, one)
+
+
+def relocated(
+    state: State, part: Sequence[int], origin: Sequence[int], whole: Sequence[int]
+) -> State:
+    """Turn NumPy's states of flat positions in a box of the shape `part` into those in `whole`."""
+    rest, flat, stride = state[1].astype(np.int64), 0, 1
+    for size, start, length in reversed(list(zip(part, origin, whole, strict=True))):
+        rest, index = np.divmod(rest, max(size, 1))
+        flat, stride = flat + (start + index) * stride, stride * length
+    return state[0], np.where(state[1] < 0, -1, flat).astype(state[1].dtype), *state[2:]

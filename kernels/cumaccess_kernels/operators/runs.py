@@ -1,19 +1,17 @@
 """Wrappers that cut a lane into runs, as `reset` and groups whose elements are adjacent do."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from ..dtypes import nan_of
+from ..dtypes import NAT, nan_of
 from .base import Element, State, Values, choose
 from .words import from_words
 from .wrappers import Flagged, Wrapper
 
 _CUT, _CLOSED, _FILLED = np.int32(1), np.int32(2), np.int32(4)
-
-
-def _starts_run(element: Element) -> Values:
-    return element.resets | element.opens
+_NO_PERIODS = np.int64(NAT), np.int64(NAT), np.int32(0)
 
 
 @dataclass(frozen=True)
@@ -21,9 +19,10 @@ class Restarted(Flagged):
     """Start afresh at the first element of each run. The flag says that the state has done so."""
 
     exclusive: bool
+    marks: tuple[str, ...] = ("resets", "opens")  # the sides that mark those elements
 
     def lift(self, element: Element) -> State:
-        return (*self.inner.lift(element), _starts_run(element).astype(np.int32))
+        return (*self.inner.lift(element), self._starts_run(element).astype(np.int32))
 
     def combine(self, left: State, right: State) -> State:
         joined = self.inner.combine(left[:-1], right[:-1])
@@ -35,20 +34,23 @@ class Restarted(Flagged):
             state = choose(self._is_over(state[-1], element), self.empty, state)
         return super().finish(state, element)
 
+    def _starts_run(self, element: Element) -> Values:
+        return reduce(np.bitwise_or, (getattr(element, mark) for mark in self.marks))
+
     def _joint(self, left: Values, right: Values) -> tuple[Values, Values]:
         """Tell whether a state is cut off from the one before it, and return the flags of both."""
         return right != 0, left | right
 
     def _is_over(self, flags: Values, element: Element) -> Values:
         """Tell whether the state before an element belongs to another run."""
-        return _starts_run(element)
+        return self._starts_run(element)
 
 
 class RestartedInReverse(Restarted):
     """The same runs from the end, so that the first element of each closes it."""
 
     def lift(self, element: Element) -> State:
-        flags = np.where(_starts_run(element), _FILLED | _CLOSED, _FILLED)
+        flags = np.where(self._starts_run(element), _FILLED | _CLOSED, _FILLED)
         return (*self.inner.lift(element), flags)
 
     def _joint(self, left: Values, right: Values) -> tuple[Values, Values]:
@@ -58,6 +60,61 @@ class RestartedInReverse(Restarted):
 
     def _is_over(self, flags: Values, element: Element) -> Values:
         return flags & _CLOSED != 0
+
+
+@dataclass(frozen=True)
+class WithinPeriods(Wrapper):
+    """Start afresh where the period changes, which a chunk cannot know of its first elements.
+
+    The state ends with its first period, its last, and whether they change in between.
+    """
+
+    exclusive: bool
+
+    @property
+    def identity(self) -> State:
+        return (*self.inner.identity, *_NO_PERIODS)
+
+    @property
+    def empty(self) -> State:
+        return (*self.inner.empty, *_NO_PERIODS)
+
+    def lift(self, element: Element) -> State:
+        return (*self.inner.lift(element), element.period, element.period, np.int32(0))
+
+    def combine(self, left: State, right: State) -> State:
+        (first, before, was_cut), (after, last, is_cut) = left[-3:], right[-3:]
+        cut = (is_cut != 0) | (before != after) & (before != NAT) & (after != NAT)
+        return (
+            *choose(cut, right[:-3], self.inner.combine(left[:-3], right[:-3])),
+            np.where(first != NAT, first, after),
+            np.where(last != NAT, last, before),
+            was_cut | cut.astype(np.int32),
+        )
+
+    def settle(self, state: State) -> State:
+        return (*self.inner.settle(state[:-3]), *state[-3:])
+
+    def finish(self, state: State, element: Element) -> Values:
+        if self.exclusive:
+            state = choose(state[-2] != element.period, self.empty, state)
+        return self.inner.finish(state[:-3], element)
+
+
+class Continued(Wrapper):
+    """Go on from earlier chunks.
+
+    The carry comes in last, so the next one is to the bit this chunk's last state, although it was
+    found from the chunk's own total. A seed would round differently, and sums could step back.
+    """
+
+    def lift(self, element: Element) -> State:
+        if element.start is not None:
+            element = element._replace(position=element.position + element.start)
+        return self.inner.lift(element)
+
+    def finish(self, state: State, element: Element) -> Values:
+        return self.inner.finish(self.inner.combine(tuple(element.carry), state), element)
 
 
 class Seeded(Wrapper):

@@ -73,10 +73,19 @@ def from_words(operator: Operator, words: Iterable[Values]) -> State:
     return tuple(state)
 
 
-def pack(state: State, shape: tuple[int, ...]) -> np.ndarray:
+def fields_of(operator: Operator, packed: np.ndarray) -> State:
+    """Return views of each field in an array of the `packed_dtype`."""
+    fields, start = [], 0
+    for field in operator.identity:
+        stop = start + max(1, field.itemsize // WORD.itemsize)
+        fields.append(packed[..., start:stop].view(field.dtype)[..., 0])
+        start = stop
+    return tuple(fields)
+
+
+def pack(operator: Operator, state: State, shape: tuple[int, ...]) -> np.ndarray:
     """Return an array of states with their words along a new last axis, in C order."""
-    words = to_words(state)
-    packed = np.empty((*shape, len(words)), WORD)
-    for index, word in enumerate(words):
-        packed[..., index] = word
+    packed = np.zeros(shape, packed_dtype(operator))
+    for place, field in zip(fields_of(operator, packed), state, strict=True):
+        place[...] = field
     return packed

@@ -28,7 +28,7 @@ _LONG = 4 * WIDTH  # along a lane, several vectors at once hide each other's lat
 
 def run(job: Reduction, operands: Operands, threads: int) -> None:
     """Run a reduction."""
-    source, result, _, sides = operands
+    source, result, sides = operands.source, operands.target, operands.sides
     for plan in _plan(job, threads):
         target = _table(plan.table_size) if plan.table_size else result
         views = Operands(source, target, None, sides)

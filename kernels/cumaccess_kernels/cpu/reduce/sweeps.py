@@ -7,13 +7,13 @@ import numpy as np
 from ...compiler.memory import prefetch
 from ...compiler.tracing import Static, jitable, traced
 from ...compiler.values import either
-from ...jobs import Side
+from ...jobs import Side, element_of
 from ...layout import Piece
 from ...operators import Element, Operator, Position, State, Values
 from ...operators.base import choose
 from ...operators.words import to_words
 from ..rows import load_state, store_state
-from ..vectors import UNSETTLED, WIDTH, Span, cheapest, fold_vector, read_sides, spread
+from ..vectors import UNSETTLED, WIDTH, Span, cheapest, fold_vector, read_side, spread
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,8 @@ def _load(
         known = np.int64(dtype.itemsize) if variant.dense else stride
         first = operand._replace(step=known) if variant.along else operand
         spans.append(Span(first.at(0, step, lane), known, filled, width))
-    return Element(spans[0].load(variant.source), **read_sides(variant.sides, spans[1:]))
+    found = map(read_side, variant.sides, spans[1:])
+    return element_of(spans[0].load(variant.source), None, zip(variant.sides, found, strict=True))
 
 
 def _take(operator: Operator, values: Element, positions: Values, total: State) -> State:

@@ -71,7 +71,7 @@ def _along(
     local = [_take(variant, totals, slot, pick(lifted, index)) for index, slot in enumerate(places)]
     if variant.writes:
         carry = [load_state(operator, carries, slot & slots.carried) for slot in places]
-        target.store(operator.finish(operator.combine(stacked(carry), stacked(local)), elements))
+        target.store(*variant.output(operator.combine(stacked(carry), stacked(local)), elements))
 
 
 @traced
@@ -91,4 +91,4 @@ def _across(
     local = _take(variant, totals, slot, spread(operator.lift(elements)))
     if variant.writes:
         carry = load_state(operator, carries, slot & slots.carried, WIDTH)
-        target.store(operator.finish(operator.combine(carry, local), elements))
+        target.store(*variant.output(operator.combine(carry, local), elements))

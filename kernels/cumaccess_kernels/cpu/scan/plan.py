@@ -104,7 +104,7 @@ def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
     uniform = tuple(stride == 0 for stride in strides[2:])
     checked = zip(strides, sizes, (False, False, *uniform), strict=True)
     dense = all(exempt or stride == size for stride, size, exempt in checked)
-    form = along, along and segments.suits(job), uniform, dense, writes
+    form = along, along and segments.suits(job), uniform, dense, writes, job.summarizes and writes
     return kernel_for(Variant(job.operator, job.dtype, job.sides, job.exclusive, *form))
 
 

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from ...compiler.values import Value, stack
+from ...compiler.values import Value
 from ...jobs import Scan
 from ...layout import Piece
 from ...operators import Element, State, Values
@@ -41,10 +41,10 @@ def scan_segments(
         shown = [operator.combine(start, each) for each in states]
         shown = [start, *shown[:-1]] if variant.exclusive else shown
         results = [
-            operator.finish(operator.combine(before, state), each)
+            variant.output(operator.combine(before, state), each)
             for state, each in zip(shown, turns, strict=True)
         ]
-        target.store(stack([each[segment] for segment in range(_SEGMENTS) for each in results]))
+        target.store(*stacked([pick(each, part) for part in range(_SEGMENTS) for each in results]))
     return spread(after)
 
 

@@ -131,7 +131,7 @@ def _along(
             if variant.exclusive:
                 shown = choose(places == 0, start, pick(shown, [0, *range(width - 1)]))
             operator = variant.operator  # a shortcut cannot take in what earlier vectors left
-            target.store(operator.finish(operator.combine(before, shown), elements))
+            target.store(*variant.output(operator.combine(before, shown), elements))
         return way.combine(local, pick(states, [width - 1] * WIDTH))
 
     return cheapest(variant.operator, elements, scan)
@@ -158,4 +158,4 @@ def _across(
     if variant.writes:
         carry = load_state(operator, carries, lane, WIDTH)
         shown = operator.combine(carry, before if variant.exclusive else after)
-        target.store(operator.finish(shown, elements))
+        target.store(*variant.output(shown, elements))

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import Static
-from ...jobs import Side
+from ...jobs import Side, element_of, is_last
 from ...layout import Piece, Strided
-from ...operators import Element, Operator, Values
-from ..vectors import Span, read_sides
+from ...operators import Element, Operator, State, Values
+from ..vectors import Span, read_side
+from .carries import Entries, read_entries
 
 
 class Slots(NamedTuple):
@@ -34,10 +35,11 @@ class Variant(Static):
     uniform: tuple[bool, ...]  # for each side, whether a vector's elements share one value of it
     dense: bool  # whether the elements of a vector are adjacent in every other operand
     writes: bool  # whether it writes results, or else only finds each block's total
+    summarizes: bool  # whether what it writes are last states, as the job says
 
     def locate(
         self, block: Piece, lane: Values, step: Values, filled: Values, width: int
-    ) -> tuple[Element, Span]:
+    ) -> tuple[Element, Span | Entries]:
         """Read a vector of elements, and return it with the place of its results."""
 
         def span(operand: Strided, dtype: np.dtype, uniform: bool = False) -> Span:
@@ -46,10 +48,20 @@ class Variant(Static):
             known = np.int64(dtype.itemsize) if self.dense else stride
             return Span(operand.at(0, step, lane), None if uniform else known, filled, width)
 
-        beside = list(map(span, block.sides, (side.dtype for side in self.sides), self.uniform))
-        elements = Element(
+        spans = map(span, block.sides, (side.dtype for side in self.sides), self.uniform)
+        beside = list(zip(self.sides, spans, strict=True))
+        tables = [(side, at) for side, at in beside if side.name == "carry"]
+        found = {side: read_side(side, at) for side, at in beside if side.name != "carry"}
+        slot = next((found[side] for side in found if side.name == "slot"), None)
+        elements = element_of(
             span(block.source, self.source).load(self.source),
             block.positions.at(0, step + np.arange(width) if self.along else step, lane),
-            **read_sides(self.sides, beside),
+            [*found.items(), *((side, read_entries(side, at, slot)) for side, at in tables)],
         )
+        if self.summarizes:
+            return elements, Entries(tables, slot, is_last(elements))
         return elements, span(block.target, self.operator.dtype)
+
+    def output(self, state: State, elements: Element) -> tuple[Values, ...]:
+        """Return what is to be stored in that place."""
+        return state if self.summarizes else (self.operator.finish(state, elements),)

@@ -15,7 +15,7 @@ from .tiling import geometry_for
 
 def run(job: Reduction, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
     """Queue a reduction."""
-    source, result, _, sides = operands
+    source, result, sides = operands.source, operands.target, operands.sides
     for plan in _plan(job, queue.device):
         target = scratch(plan.table_size) if plan.table_size else result
         for origins in plan.cut.origins(Operands(source, target, None, sides)):

@@ -27,6 +27,7 @@ from .variant import Variant
 
 def define(variant: Variant) -> Callable[[Piece, Tiling, Access, Origins, Board], None]:
     """Return the kernel as a Python function."""
+    stores = not variant.summarizes
 
     def scan_tile(
         piece: Piece, tiling: Tiling, access: Access, origins: Origins, board: Board
@@ -50,7 +51,8 @@ def define(variant: Variant) -> Callable[[Piece, Tiling, Access, Origins, Board]
             so_far = settle(variant, combine(variant, in_tile, so_far))
             carry = look_back(variant, piece, tiling, tile, segment, so_far, board)
             scan_segment(variant, tile, segment, (in_warp, in_tile, carry))
-        gpu.barrier()
-        store_tile(variant, tile, access.target)
+        if stores:
+            gpu.barrier()
+            store_tile(variant, tile, access.target)
 
     return scan_tile

@@ -18,7 +18,7 @@ from ...layout import Extent, Piece, ceil_div
 from ...operators import State, Values
 from ...operators.words import WORD, from_words, to_words, word_count
 from .. import primitives as gpu
-from ..states import load_state, store_state
+from ..states import load_state, store_state, store_words
 from ..tiles import Tile, low_bits
 from ..tiling import Tiling
 from .block import fold_table
@@ -35,6 +35,9 @@ class Board(NamedTuple):
 
     address: Values
     window: int  # how many earlier tiles of its strip a tile watches
+    # From a lane's seed to its final state, or 0 for none. Only lanes that are longer than a
+    # segment, and whole batches long, can leave one.
+    onward: Values
 
 
 def window_for(variant: Variant, tiling: Tiling) -> int:
@@ -100,7 +103,10 @@ def look_back(
             start, stop, step = _since_prefix(variant, board, tile)
             carry = settle(variant, fold_table(variant, carry, start, stop, step))
     if leads:
-        _post(variant, piece, tiling, tile, board, PREFIX, combine(variant, carry, so_far))
+        prefix = combine(variant, carry, so_far)
+        _post(variant, piece, tiling, tile, board, PREFIX, prefix)
+        if board.onward != 0 and tile.rank + 1 == tiling.depth:
+            _leave(variant, tile, segment, board, prefix)
     if tile.rank == 0:
         return carry
     if leads:
@@ -150,6 +156,12 @@ def _post(
             gpu.post(cell, np.uint64(1 << 32) * flag.astype(np.uint64) | word)
 
     gpu.when(tile.rank + 1 < tiling.depth, post)
+
+
+@traced
+def _leave(variant: Variant, tile: Tile, segment: Segment, board: Board, final: State) -> None:
+    seed = tile.part.seeds.at(segment.outer, 0, segment.column)
+    store_words(seed + board.onward, variant.operator.settle(final))
 
 
 @traced

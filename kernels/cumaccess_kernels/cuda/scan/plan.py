@@ -19,12 +19,14 @@ def run(job: Scan, operands: Operands, queue: driver.Queue, scratch: driver.Scra
     """Queue a scan."""
     plan = _plan(job, queue.device)
     board = scratch(plan.board_size) if plan.board_size else None
+    seeds, finals = operands.seeds, operands.finals
+    onward = finals.address - seeds.address if seeds and finals else 0
+    posts = board.address if board else 0, plan.window, onward
     for origins in plan.cut.origins(operands):
         if board:
             driver.zero(queue, board.address, plan.board_size)
         access = plan.access(origins[0] % WIDEST, origins[1] % WIDEST)
-        arguments = (*plan.arguments, *access, *origins, board.address if board else 0, plan.window)
-        driver.launch(queue, plan.kernel, plan.blocks, arguments)
+        driver.launch(queue, plan.kernel, plan.blocks, (*plan.arguments, *access, *origins, *posts))
 
 
 class _Plan(NamedTuple):
@@ -42,7 +44,7 @@ def _plan(job: Scan, device: int) -> _Plan:
     pieces = cut_scan(job)
     piece = orient(pieces)
     tuning = tuning_for(driver.card(device).capability, piece.extent)
-    variant = Variant(job.operator, job.dtype, job.exclusive, tuning, job.sides)
+    variant = Variant(job.operator, job.dtype, job.exclusive, tuning, job.sides, job.summarizes)
     tiling = tiling_for(variant, piece.extent, pieces.interleaved)
     return _Plan(
         pieces,

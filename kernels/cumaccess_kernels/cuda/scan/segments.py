@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import jitable, traced
+from ...jobs import is_last
 from ...operators import Element, State, Values
 from ...operators.words import from_bits, from_words, resized, to_bits
 from .. import primitives as gpu
 from ..states import load_words
 from ..tiles import Tile, coordinates, inside, low_bits
 from ..tiling import bits
-from .sides import element_at
+from .sides import element_at, store_entry
 from .staging import slot_offset
 from .variant import BATCH, Variant
 
@@ -156,11 +157,16 @@ def _scan_batch(
     prefixes: tuple[State, ...],
 ) -> tuple[Values, State]:
     operator = variant.operator
-    for offset, element, state in _batch(variant, tile, segment, first):
+    for k, (offset, element, state) in enumerate(_batch(variant, tile, segment, first)):
         before, local = local, operator.combine(local, state)
         shown = before if variant.exclusive else local
         for prefix in prefixes:
             shown = operator.combine(prefix, shown)
-        result = to_bits(operator.finish(shown, element))
-        gpu.store_shared(offset, resized(result, variant.slot.itemsize))
+        if variant.summarizes:
+            wanted = is_last(element) & (first + k < segment.length)
+            at = segment.outer, 0, segment.column
+            gpu.when(wanted, store_entry, variant, tile, at, element, shown)
+        else:
+            result = to_bits(operator.finish(shown, element))
+            gpu.store_shared(offset, resized(result, variant.slot.itemsize))
     return first + BATCH, local

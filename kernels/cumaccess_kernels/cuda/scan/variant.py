@@ -39,6 +39,7 @@ class Variant(Static):
     exclusive: bool
     tuning: Tuning
     sides: tuple[Side, ...] = ()
+    summarizes: bool = False
 
     @property
     def has_order(self) -> bool:

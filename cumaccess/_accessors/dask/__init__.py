@@ -1,0 +1,1 @@
+"""The accessor of dask's Series and DataFrames. Only `registration` can do without dask."""

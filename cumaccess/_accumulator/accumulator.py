@@ -1,0 +1,82 @@
+"""The public class."""
+
+import copy
+from typing import Any
+
+from .._checks import check_choice
+from .._graphs import never_traced
+from . import calls, storing
+from .batches import Progress, scan_batch
+
+
+class Accumulator:
+    """A scan that takes its data batch by batch, and can be pickled in between.
+
+    Parameters
+    ----------
+    method : str
+        The name of a scan on ``.cum``, such as "sum", "idxmax" or "var".
+    **keywords
+        That method's own, but for `reverse`. Those left out have the defaults of each batch's
+        container, and arrays are scanned along axis 0. `by` and `reset` may be names or
+        frequencies, which hold for every batch.
+
+    Examples
+    --------
+    >>> total = ca.Accumulator("sum")
+    >>> total.update([1, 2, 4], by=["a", "b", "a"])
+    array([1, 2, 5])
+    >>> total.update([8, 16], by=["c", "a"])
+    array([ 8, 21])
+    """
+
+    def __init__(self, method: str, **keywords: Any) -> None:
+        self._method = check_choice("method", method, calls.METHODS)
+        calls.check(method, keywords)
+        self._keywords = copy.deepcopy(keywords)
+        self._progress = Progress()
+
+    @never_traced
+    def update(self, batch: Any, by: Any = None, reset: Any = None) -> Any:
+        """Scan a batch as the continuation of all earlier ones. If that fails, nothing changes.
+
+        Parameters
+        ----------
+        batch : array_like, Series, DataFrame, DataArray, Dataset or DataTree
+            The next steps, with the same columns or other axes as before. Lazy data are computed.
+        by : optional
+            This batch's keys, as the method takes them. New keys may appear.
+        reset : optional
+            Where this batch starts new runs, as the method takes it.
+
+        Returns
+        -------
+        result
+            This batch's part of the whole scan, in the batch's own container.
+
+        Examples
+        --------
+        >>> record = ca.Accumulator("idxmax")
+        >>> record.update(pd.Series([5, 8], [2020, 2021])).tolist()
+        [2020, 2021]
+        >>> record.update(pd.Series([7, 9], [2022, 2023])).tolist()
+        [2021, 2023]
+        """
+        own = {name: value for name, value in (("by", by), ("reset", reset)) if value is not None}
+        result, self._progress = scan_batch(
+            self._method, self._keywords | own, batch, self._progress
+        )
+        return result
+
+    def __repr__(self) -> str:
+        keywords = "".join(f", {name}={value!r}" for name, value in self._keywords.items())
+        return f"Accumulator({self._method!r}{keywords})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return storing.stored(self._method, self._keywords, self._progress)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._method, self._keywords, self._progress = storing.restored(state)
+
+
+Accumulator.__module__ = "cumaccess"  # so that a pickle names nothing private

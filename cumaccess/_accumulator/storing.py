@@ -1,0 +1,165 @@
+"""An accumulator as plain data: NumPy's arrays, in Python's lists and dicts.
+
+None of our classes and none of pandas' or xarray's containers is in it, since their pickles may
+change. Single keys and labels, such as a Timestamp, stay what they are.
+
+The states are laid out as the operators have them. To change an operator's state, or anything here,
+raise `VERSION`, migrate in `restored`, and add a sample to the tests beside the older ones.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .. import _engines
+from .._arrays import adapt
+from .._checks import check_dtype
+from .._chunks import Summary
+from .._chunks.states import LastValue, States
+from .batches import Progress, Track
+
+VERSION = 1
+_GROUPER = "key", "level", "freq", "dropna", "closed", "label", "origin", "offset"
+
+
+def stored(method: str, keywords: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    """Return the state to pickle."""
+    if keywords.get("dtype") is not None:
+        keywords = keywords | {"dtype": check_dtype(keywords["dtype"])}
+    return {
+        "version": VERSION,
+        "method": method,
+        "keywords": {name: _plain(value) for name, value in keywords.items()},
+        "container": progress.container,
+        "tracks": {path: _plain_track(track) for path, track in progress.tracks},
+    }
+
+
+def restored(state: dict[str, Any]) -> tuple[str, dict[str, Any], Progress]:
+    """Undo `stored`."""
+    if (version := state.get("version")) != VERSION:
+        raise ValueError(
+            f"this Accumulator was stored in format {version!r}, by a newer cumaccess. This one "
+            f"reads formats up to {VERSION}: upgrade it to load the state"
+        )
+    keywords = {name: _revived(value) for name, value in state["keywords"].items()}
+    tracks = tuple((path, _revived_track(track)) for path, track in state["tracks"].items())
+    return state["method"], keywords, Progress(state["container"], tracks)
+
+
+def _plain_track(track: Track) -> dict[str, Any]:
+    summary = track.summary
+    return {
+        "length": track.length,
+        "anchors": track.anchors,
+        "states": {name: _plain_states(each) for name, each in summary.states.items()},
+        "keys": _plain(summary.keys),
+        "positions": summary.positions,
+        "labels": _plain(summary.labels),
+        "facts": _plain(summary.facts),
+    }
+
+
+def _revived_track(track: dict[str, Any]) -> Track:
+    states = {name: _revived_states(each) for name, each in track["states"].items()}
+    rest = {name: _revived(track[name]) for name in ("keys", "positions", "labels", "facts")}
+    return Track(Summary(states, **rest), track["length"], track["anchors"])
+
+
+def _plain_states(states: States | LastValue) -> dict[str, Any]:
+    if isinstance(states, LastValue):
+        return {"last": _plain(states.values), "method": states.method, "skipna": states.skipna}
+    run, cuts = ([np.array(field) for field in each] for each in (states.run, states.cuts))
+    return {"dtype": states.dtype, "masked": states.masked, "run": run, "cuts": cuts}
+
+
+def _revived_states(states: dict[str, Any]) -> States | LastValue:
+    if "last" in states:
+        return LastValue(_revived(states["last"]), states["method"], states["skipna"])
+    return States(states["dtype"], states["masked"], tuple(states["run"]), tuple(states["cuts"]))
+
+
+def _plain(value: Any) -> Any:
+    """Return a value as it is or, if it is not plain, as a dict of its kind and its parts."""
+    kind, *parts = _parts(value) or [None]
+    return value if kind is None else {"kind": kind, "parts": list(map(_plain, parts))}
+
+
+def _parts(value: Any) -> list[Any] | None:
+    if isinstance(value, list):
+        return ["list", *value]
+    if isinstance(value, xr.DataTree):
+        return ["tree", value.to_dict()]
+    if isinstance(value, xr.Dataset):
+        return ["dataset", dict(value.data_vars)]
+    if isinstance(value, Mapping):
+        return ["dict", list(value), list(value.values())]
+    if isinstance(value, xr.DataArray):
+        labels = {dim: value.indexes[dim] for dim in value.dims if dim in value.indexes}
+        return ["labelled", _on_host(value.data), value.dims, labels]
+    if isinstance(value, pd.MultiIndex):
+        return ["levels", *map(value.get_level_values, range(value.nlevels))]
+    if isinstance(value, pd.Index | pd.Series):
+        own = value.to_numpy(None if isinstance(value.dtype, np.dtype) else object, copy=True)
+        is_index = isinstance(value, pd.Index)
+        return (
+            ["index", own, value.dtype] if is_index else ["series", own, value.dtype, value.index]
+        )
+    if isinstance(value, pd.CategoricalDtype):
+        return ["categories", value.categories, value.ordered]
+    if isinstance(value, pd.ArrowDtype):
+        return ["arrow", np.frombuffer(_schema(value), np.uint8).copy()]
+    if isinstance(value, pd.api.extensions.ExtensionDtype):
+        return ["dtype", str(value)]
+    if isinstance(value, pd.Grouper):
+        return [
+            "grouper",
+            {name: getattr(value, name) for name in _GROUPER if hasattr(value, name)},
+        ]
+    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        return ["array", _on_host(value)]
+    return None
+
+
+def _on_host(array: Any) -> Any:
+    is_numpy = isinstance(array, np.ndarray)
+    return array if is_numpy else _engines.to_numpy(adapt(array, "a keyword")).reshape(array.shape)
+
+
+def _schema(dtype: pd.ArrowDtype) -> Any:
+    """Return an Arrow type in Arrow's own format, since pandas cannot parse all of their names."""
+    import pyarrow as pa
+
+    return pa.schema([("", dtype.pyarrow_dtype)]).serialize()
+
+
+def _arrow_dtype(schema: np.ndarray) -> pd.ArrowDtype:
+    import pyarrow as pa
+
+    return pd.ArrowDtype(pa.ipc.read_schema(pa.py_buffer(schema)).types[0])
+
+
+_MAKERS: dict[str, Any] = {
+    "list": lambda *items: list(items),
+    "dict": lambda keys, values: dict(zip(keys, values, strict=True)),
+    "tree": xr.DataTree.from_dict,
+    "dataset": xr.Dataset,
+    "labelled": lambda data, dims, labels: xr.DataArray(data, labels, dims),
+    "levels": lambda *levels: pd.MultiIndex.from_arrays(levels),
+    "index": lambda values, dtype: pd.Index(values, dtype, tupleize_cols=False),
+    "series": lambda values, dtype, index: pd.Series(values, index, dtype),
+    "categories": pd.CategoricalDtype,
+    "arrow": _arrow_dtype,
+    "dtype": pd.api.types.pandas_dtype,
+    "grouper": lambda settings: pd.Grouper(**settings),
+    "array": np.asarray,
+}
+
+
+def _revived(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return _MAKERS[value["kind"]](*map(_revived, value["parts"]))

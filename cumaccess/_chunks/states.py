@@ -1,0 +1,137 @@
+"""Where one scan stands after some chunks."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cumaccess_kernels.operators import Element, Operator, State
+
+
+class Form(NamedTuple):
+    """What the states of a chunk's scan are like."""
+
+    dtype: np.dtype  # of the data
+    masked: bool
+    lifter: Operator  # for one run
+    operator: Operator  # the same, wrapped for what cuts runs
+
+
+class States(NamedTuple):
+    """A state for each group, along the first axis of every field, and for each lane."""
+
+    dtype: np.dtype
+    masked: bool
+    run: State  # of the run that the next chunk may go on with
+    cuts: State  # what the wrapper for resets or for periods adds
+    form: Form | None = None  # which is not stored: the next batch brings its own
+
+    @classmethod
+    def of(cls, form: Form, state: State) -> "States":
+        """Return some states of a form's operator, settled."""
+        with np.errstate(all="ignore"):
+            state, count = form.operator.settle(state), len(form.lifter.identity)
+        return cls(form.dtype, form.masked, state[:count], state[count:], form)
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the fields."""
+        return sum(field.nbytes for field in self.run + self.cuts)
+
+    def lane(self, index: int) -> "States":
+        """Return the states of one lane."""
+        run, cuts = (tuple(field[:, index] for field in each) for each in (self.run, self.cuts))
+        return self._replace(run=run, cuts=cuts)
+
+    def fields(self, form: Form, lanes: tuple[int, ...]) -> State:
+        """Return these as states of a later chunk, which may be cut otherwise, or hold floats."""
+        shape = self.run[0].shape
+        if shape[1:] != lanes:
+            raise ValueError(f"the other axes must keep the shape {shape[1:]}, not have {lanes}")
+        run = self.run
+        if (self.dtype, self.masked) != (form.dtype, form.masked):
+            run = self._as_floats(form)
+        blank = form.operator.identity[len(run) :]
+        cuts = self.cuts if len(self.cuts) == len(blank) else blank
+        return tuple(np.broadcast_to(field, shape) for field in run + cuts)
+
+    def _as_floats(self, form: Form) -> State:
+        """Go on from integers with floats, as a table must that gets its first missing value."""
+        first, *rest = self.run
+        lifter, locates = form.lifter, form.lifter.counter is not None
+        holds_value = first.dtype != lifter.identity[0].dtype
+        is_function = holds_value and rest and not locates  # as the state of a clamped sum is
+        if not widens(self.dtype, form.dtype) or self.masked != form.masked or is_function:
+            old, new = (f"{'masked ' * each.masked}{each.dtype}" for each in (self, form))
+            raise TypeError(f"the data must stay {old} throughout, not turn into {new}")
+        with np.errstate(all="ignore"):
+            lifted = lifter.lift(Element(first.astype(form.dtype), rest[0] if locates else None))
+        return lifted if holds_value else self.run + lifted[len(self.run) :]
+
+    def then(self, later: "States", places: np.ndarray | None, count: int) -> "States":
+        """Take in a later chunk, whose groups have these `places` among `count`, if it has any."""
+        form = self.form if self.form and widens(later.dtype, self.dtype) else later.form
+        assert form
+        lanes, operator = later.run[0].shape[1:], form.operator
+        left, right = self.fields(form, lanes), later.fields(form, lanes)
+        with np.errstate(all="ignore"):
+            if places is None:
+                return States.of(form, operator.combine(left, right))
+            grown = tuple(map(_padded, left, operator.identity, [count] * len(left)))
+            joined = operator.combine(tuple(field[places] for field in grown), right)
+        for field, new in zip(grown, joined, strict=True):
+            field[places] = new
+        return States.of(form, grown)
+
+
+def _padded(field: np.ndarray, blank: Any, count: int) -> np.ndarray:
+    return np.concatenate([field, np.full((count - len(field), *field.shape[1:]), blank)])
+
+
+def widens(earlier: object, later: object) -> bool:
+    """Tell whether a scan of integers can go on with data of a later dtype, which is float64."""
+    return isinstance(earlier, np.dtype) and np.can_cast(earlier, np.int64) and later == np.float64
+
+
+def like_earlier(data: Any, earlier: list[States], any_dtype: bool) -> Any:
+    """Return a host array as earlier ones were, if that loses nothing: masked, or wider."""
+    if (
+        any_dtype
+        or not earlier
+        or not isinstance(data, np.ndarray | np.generic | list | tuple | range)
+    ):
+        return data
+    data, (states,) = np.asanyarray(data), earlier
+    if data.size == 0 or (
+        np.can_cast(data.dtype, states.dtype)
+        and (data.dtype.kind in "mM") == (states.dtype.kind in "mM")
+    ):
+        data = data.astype(states.dtype, copy=False)
+    return np.ma.asanyarray(data) if states.masked else data
+
+
+class LastValue(NamedTuple):
+    """The same for a column that goes to pandas' own method: the last result, if there is one."""
+
+    values: pd.Series
+    method: str
+    skipna: bool
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the value."""
+        return self.values.nbytes
+
+    def scan(self, values: pd.Series) -> pd.Series:
+        """Scan the values that follow."""
+        joined = pd.concat([self.values, values], ignore_index=True) if self.values.size else values
+        return getattr(joined, self.method)(skipna=self.skipna).iloc[self.values.size :]
+
+    def after(self, results: pd.Series) -> "LastValue":
+        """Return the last of these later results."""
+        results = results.dropna() if self.skipna else results
+        return self._replace(values=results.iloc[-1:].copy()) if results.size else self
+
+    def then(self, later: "LastValue", *_: object) -> "LastValue":
+        """Take in a later chunk."""
+        return self.after(self.scan(later.values)) if later.values.size else self

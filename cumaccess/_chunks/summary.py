@@ -1,0 +1,77 @@
+"""All that later chunks need to know of earlier ones."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass
+class Summary:
+    """A summary is filled in for one chunk. Joining makes a new one, and changes neither."""
+
+    # The `States` or `LastValue` of each column or variable, in its main scan and in each helper.
+    states: dict[tuple[Hashable, str], Any] = field(default_factory=dict)
+    keys: pd.Index | None = None  # of the groups
+    # The labels of the positions that the states point at, which are in order.
+    positions: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    labels: pd.Index | None = None
+    # What must stay as it was at first, such as a frame's columns.
+    facts: dict[Hashable, Any] = field(default_factory=dict)
+
+    def __sizeof__(self) -> int:  # by which dask places tasks and spills
+        return sum(each.nbytes for each in self.states.values())
+
+    def then(self, later: "Summary") -> "Summary":
+        """Return the summary of these chunks and the ones that are taken next."""
+        facts = later.facts | self.facts
+        if not (self.states and later.states):
+            only = self if self.states else later
+            return Summary(only.states, only.keys, only.positions, only.labels, facts)
+        keys, places = self.keys, self.places_of(later.keys)
+        if keys is not None and places is not None and (new := places < 0).any():
+            places[new] = len(keys) + np.arange(new.sum())
+            keys = appended(keys, later.keys[new])  # type: ignore[index]
+        count = 1 if keys is None else len(keys)
+        states = {k: self.states[k].then(v, places, count) for k, v in later.states.items()}
+        joined = Summary(states, keys, facts=facts)
+        if self.labels is not None and later.labels is not None:
+            positions = np.concatenate([self.positions, later.positions])
+            joined.positions = joined.pointed_at()
+            found = pd.Index(positions).get_indexer(joined.positions)
+            joined.labels = appended(self.labels, later.labels)[found]
+        return joined
+
+    def places_of(self, keys: pd.Index | None) -> np.ndarray | None:
+        """Return where the states of some groups lie, or -1 for those that are new."""
+        before, now = (0 if each is None else each.nlevels for each in (self.keys, keys))
+        if before != now:
+            raise ValueError(f"by must have as many keys as it had before, {before}, not {now}")
+        return None if self.keys is None else self.keys.get_indexer(keys)
+
+    def pointed_at(self) -> np.ndarray:
+        """Return the positions in the states of a scan for positions."""
+        found = [states.run[1].ravel() for states in self.states.values()]
+        positions = np.unique(np.concatenate([self.positions[:0], *found]))
+        return positions[positions >= 0]
+
+
+def appended(one: pd.Index, other: pd.Index) -> pd.Index:
+    """Join two indexes. An empty one has no say in the dtype, and no integer becomes a float."""
+    if not (len(one) and len(other)):
+        return other if len(other) else one
+    if isinstance(one, pd.MultiIndex):
+        levels = ((one.get_level_values(i), other.get_level_values(i)) for i in range(one.nlevels))
+        return pd.MultiIndex.from_arrays([appended(*pair) for pair in levels])
+    inexact = {one.dtype.kind, other.dtype.kind} in ({"i", "f"}, {"u", "f"}, {"i", "u"})
+    if inexact and any(abs(each.astype(float)).max() >= 2**53 for each in (one, other)):
+        return one.astype(object).append(other.astype(object))
+    return one.append(other)
+
+
+def folded(summaries: Iterable[Summary]) -> Summary:
+    """Join summaries from left to right. In that order, the bits do not depend on who does it."""
+    return reduce(Summary.then, summaries, Summary())

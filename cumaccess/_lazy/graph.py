@@ -1,0 +1,61 @@
+"""The shapes of our graphs, for dask's arrays and its frames alike."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, TypeAlias
+
+from .._options import one_thread
+
+Key: TypeAlias = tuple[Hashable, ...]
+
+FAN_IN = 8
+
+
+def task(function: Callable[..., Any], *constants: Any) -> Callable[..., Any]:
+    """Return a task's function, with first arguments that dask is not to search for keys."""
+    return partial(_alone, function, *constants)
+
+
+def _alone(function: Callable[..., Any], *arguments: Any) -> Any:
+    with one_thread():  # dask has a thread for each core already
+        return function(*arguments)
+
+
+class Layer:
+    """The tasks of one call."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.tasks: dict[Key, Any] = {}
+
+    def add(self, step: str, index: Key, *call: Any) -> Key:
+        """Add a task, and return its key. The results have no `step` in their name."""
+        label, _, token = self.name.rpartition("-")
+        key = (f"{label}-{step}-{token}" if step else self.name, *index)
+        self.tasks[key] = call
+        return key
+
+    def before_each(
+        self, step: str, line: Key, items: list[Key], fold: Callable[..., Any], reach: int
+    ) -> list[list[Key]]:
+        """Return, for each item and for the end, a few keys that fold into all before it.
+
+        A task for each link would make a chain that workers outrun, and their chunks would pile up
+        waiting for it. So each user folds up to `reach` keys itself, and the chain takes as many.
+        """
+        found: list[list[Key]] = [[]]
+        for number, item in enumerate(items):
+            pending = [*found[-1], item]
+            if len(pending) > reach:
+                pending = [self.add(step, (*line, number), fold, pending)]
+            found.append(pending)
+        return found
+
+    def gathered(self, line: Key, items: list[Key], merge: Callable[..., Any]) -> list[Key]:
+        """Merge neighbours in a tree, until a few keys are left."""
+        level = 0
+        while len(items) > FAN_IN:
+            groups = [items[start : start + FAN_IN] for start in range(0, len(items), FAN_IN)]
+            items = [self.add("merge", (*line, level, i), merge, g) for i, g in enumerate(groups)]
+            level += 1
+        return items

@@ -1,0 +1,1 @@
+"""Run a job of host data on a GPU, one slab after another, while their neighbours travel."""

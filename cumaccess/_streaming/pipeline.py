@@ -1,0 +1,151 @@
+"""The buffers and streams that keep the host, both directions of the bus and the GPU busy."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import accumulate, count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cumaccess_kernels.cuda import driver, engine
+from cumaccess_kernels.jobs import Job, Operands
+from cumaccess_kernels.layout import ceil_div
+from cumaccess_kernels.views import Outline, View, as_numpy, dense_strides
+
+_DEPTH = 3  # slabs under way: one is filled or drained while two travel
+_ALIGNMENT = 256
+# Pinning memory takes longer than a transfer does, so it is kept for later calls.
+_spare: deque[driver.PinnedMemory] = deque()
+
+
+class Buffer(NamedTuple):
+    """The same dense array in pinned memory and on the GPU."""
+
+    host: np.ndarray
+    device: View
+
+
+class Model(NamedTuple):
+    """What a buffer is to hold. Its axes lie in the order of the strides."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: np.dtype
+
+
+class _Berth:
+    """The memory and the stream for one slab at a time."""
+
+    def __init__(self, queue: driver.Queue) -> None:
+        self.queue = queue
+        self.size = 0
+        self.pinned: Any = None
+        self.memory: Any = None
+        self.on_arrival: Callable[[], object] | None = None
+
+    def drain(self) -> None:
+        driver.synchronize(self.queue)
+        if (deliver := self.on_arrival) is not None:
+            self.on_arrival = None
+            deliver()
+
+    def buffers(self, models: list[Model]) -> list[Buffer]:
+        sizes = (math.prod(each.shape) * each.dtype.itemsize for each in models)
+        *offsets, end = accumulate((_ALIGNMENT * ceil_div(n, _ALIGNMENT) for n in sizes), initial=0)
+        if end > self.size:
+            self.size, self.memory = end, driver.Memory(self.queue, end)
+            self.pinned = _pinned(self.queue, end)
+        buffers = []
+        for (shape, like, dtype), offset in zip(models, offsets, strict=True):
+            outline = Outline(shape, dense_strides(shape, like, dtype.itemsize), dtype, self.pinned)
+            there = View(outline._replace(owner=self.memory), self.memory.address + offset)
+            buffers.append(Buffer(as_numpy(outline, self.pinned.address + offset), there))
+        return buffers
+
+
+def _pinned(queue: driver.Queue, size: int) -> driver.PinnedMemory:
+    try:
+        memory = _spare.pop()
+    except IndexError:
+        return driver.PinnedMemory(queue, size)
+    return memory if memory.size >= size else driver.PinnedMemory(queue, size)
+
+
+class Pipeline:
+    """Jobs run in order on one stream. Each slab comes and goes on a stream of its own."""
+
+    def __init__(self, queue: driver.Queue, berths: list[_Berth]) -> None:
+        self.queue = queue
+        self._berths = deque(berths)
+        self._scratch: dict[tuple[int, int], View] = {}
+
+    def buffers(self, models: list[Model]) -> list[Buffer]:
+        """Return the buffers for the next slab, once their last contents are delivered."""
+        self._berths.rotate(-1)
+        self._berths[0].drain()
+        return self._berths[0].buffers(models)
+
+    def run(
+        self,
+        job: Job,
+        operands: Operands,
+        inputs: list[Buffer],
+        output: Buffer | None,
+        deliver: Callable[[], object] | None,
+    ) -> None:
+        """Queue that slab's way to the GPU, its job and its way back. Then `deliver` runs."""
+        berth, numbers = self._berths[0], count()
+        for host, device in inputs:
+            driver.copy(berth.queue, device.address, host.ctypes.data, host.nbytes)
+        driver.order(first=berth.queue, then=self.queue)
+        engine.run(job, operands, self.queue, lambda size: self.scratch(next(numbers), size))
+        driver.order(first=self.queue, then=berth.queue)
+        if output:
+            host, device = output
+            driver.copy(berth.queue, host.ctypes.data, device.address, host.nbytes)
+        berth.on_arrival = deliver
+
+    def scratch(self, number: int, size: int) -> View:
+        """Return device memory that stays to the end, since freeing it would wait for the GPU."""
+        if (number, size) not in self._scratch:
+            memory = driver.Memory(self.queue, size)
+            outline = Outline((size,), (1,), np.dtype(np.uint8), memory)
+            self._scratch[number, size] = View(outline, memory.address)
+        return self._scratch[number, size]
+
+    def transfer(self, target: int, source: int, size: int) -> None:
+        """Copy between ordinary host memory and the GPU, in order with the jobs, and wait."""
+        driver.copy(self.queue, target, source, size)
+        driver.synchronize(self.queue)
+
+    def drain(self) -> None:
+        """Deliver all that is under way."""
+        for _ in range(_DEPTH):
+            self._berths.rotate(-1)
+            self._berths[0].drain()
+
+    def close(self) -> None:
+        """Give the memory back while the streams still exist, also after an error."""
+        for berth in self._berths:
+            driver.synchronize(berth.queue)
+        for berth in self._berths:
+            if berth.pinned:
+                _spare.append(berth.pinned)
+            if berth.memory:
+                berth.memory.free()
+        for view in self._scratch.values():
+            view.array.owner.free()
+
+
+@contextmanager
+def pipeline() -> Iterator[Pipeline]:
+    """Lend a pipeline on this thread's device."""
+    device = driver.current_device()
+    with ExitStack() as stack:
+        work, *others = (stack.enter_context(driver.new_queue(device)) for _ in range(1 + _DEPTH))
+        line = Pipeline(work, list(map(_Berth, others)))
+        stack.callback(line.close)
+        yield line
+        line.drain()

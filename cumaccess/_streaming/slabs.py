@@ -1,0 +1,43 @@
+"""Cut an array into slabs. The cuts depend on shape and layout alone, so results are repeatable."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import TypeAlias
+
+Slab: TypeAlias = tuple[slice, ...]
+
+ELEMENTS = 1 << 22  # the most in a slab
+# The fewest along the axes of a job, if it has so many. Its states are then small beside a slab,
+# and a scan's lanes are long enough to leave their final ones.
+_STEPS = 256
+
+
+def lines(
+    shape: tuple[int, ...], strides: tuple[int, ...], axes: tuple[int, ...], reverse: bool = False
+) -> Iterator[list[Slab]]:
+    """Yield the slabs of one set of lanes after another, in the order of a job along `axes`."""
+    sizes = _sizes(shape, strides, axes)
+
+    def cuts(axis: int) -> list[slice]:
+        length, size = shape[axis], sizes[axis]
+        if reverse and axis in axes:
+            return [slice(max(stop - size, 0), stop) for stop in range(length, 0, -size)]
+        return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+    others = [axis for axis in range(len(shape)) if axis not in axes]
+    order = [*others, *axes]
+    for lanes in product(*map(cuts, others)):
+        slabs = ((*lanes, *steps) for steps in product(*map(cuts, axes)))
+        yield [tuple(slab[order.index(axis)] for axis in range(len(shape))) for slab in slabs]
+
+
+def _sizes(shape: tuple[int, ...], strides: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:
+    """Return the shape of a slab, which grows along the closest axes in memory first."""
+    closest = sorted(range(len(shape)), key=lambda axis: (abs(strides[axis]), -axis))
+    sizes, elements = [1] * len(shape), 1
+    for limit, chosen in (_STEPS, [each for each in closest if each in axes]), (ELEMENTS, closest):
+        for axis in chosen:
+            times = max(limit // elements, 1)
+            grown = min(sizes[axis] * times, shape[axis])
+            sizes[axis], elements = grown, elements // sizes[axis] * grown
+    return sizes

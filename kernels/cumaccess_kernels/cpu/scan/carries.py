@@ -1,0 +1,51 @@
+"""The tables of a chunk's carry, which have an entry for each lane and group."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compiler.memory import load, store
+from ...compiler.values import Value, as_value, either, stack
+from ...jobs import Side
+from ...operators import Values
+from ..vectors import Span, read_side
+
+
+def _address(side: Side, span: Span, slot: Values, index: int) -> Values:
+    """Return where the entry for one element of a vector lies."""
+    address = span.address if span.stride is None else span.address + index * span.stride
+    if slot is None:
+        return address
+    return address + (slot[index] if slot.count else slot) * side.dtype.itemsize
+
+
+def read_entries(side: Side, span: Span, slot: Values) -> Values:
+    """Read one field of the carry for a vector of elements."""
+    if slot is None or not slot.count:
+        return read_side(side, span._replace(address=_address(side, span, slot, 0)))
+    addresses = (_address(side, span, slot, index) for index in range(span.width))
+    return stack([side.read(address, load) for address in addresses])
+
+
+class Entries(NamedTuple):
+    """Stands in for the place of a vector's results, in a scan that summarizes."""
+
+    tables: list[tuple[Side, Span]]
+    slot: Values
+    is_last: Values
+
+    def store(self, *fields: Value) -> None:
+        """Write the states of those elements that are their group's last."""
+        _, span = self.tables[0]
+        wanted = as_value(self.is_last, count=span.width) & (np.arange(span.width) < span.filled)
+
+        def write(index: int) -> None:
+            for (side, table), field in zip(self.tables, fields, strict=False):
+                store(_address(side, table, self.slot, index), field[index])
+
+        def write_each() -> None:
+            for index in range(span.width):
+                either(wanted[index] == 0, lambda: None, partial(write, index))
+
+        either(wanted.any() == 0, lambda: None, write_each)

@@ -1,0 +1,81 @@
+"""The accumulators in `tests/stored`. For a new format, run `python -m tests.support.stored`.
+
+The data come from no random generator, whose stream NumPy may change. They must stay as they are.
+"""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+import cumaccess as ca
+
+from .tables import METHODS
+
+_CUT = 7
+
+
+def cases():
+    """Return by name each method, its keywords, the batch that is stored and the one after it."""
+    whole = np.array([3, 1, 4, 1, 5, 2, 2, 6, 5, 3, 5, 1])
+    gappy = np.where(whole == 2, np.nan, whole)
+    time = pd.date_range("2024-01-03", periods=12, freq="4D", tz="UTC", unit="s")
+    numbers = pd.DataFrame(
+        {
+            "float": gappy,
+            "single": gappy.astype("float32"),
+            "int": whole,
+            "nullable": pd.array(gappy, "Int64"),
+            "arrow": pd.array(gappy, "double[pyarrow]"),
+        },
+        time,
+    )
+    keyed = numbers.assign(key=list("abaabbacabca"), flag=whole == 4)
+    calls = {}
+    for method in METHODS:
+        calls[method] = method, {}, numbers
+        calls[method + " by"] = method, {"by": "key", "reset": "MS"}, keyed
+        if method not in ("count", "streak"):
+            calls[method + " unskipped"] = method, {"skipna": False}, numbers
+    durations = pd.Series(pd.to_timedelta(gappy, "s"))
+    grades = pd.Series(pd.Categorical(whole, range(9, 0, -1), ordered=True))
+    cube = xr.DataArray(np.c_[gappy, whole], {"time": time.tz_localize(None), "site": ["N", "S"]})
+    calls |= {
+        "flags": ("sum", {"by": ["key", pd.Grouper(freq="8D")], "reset": "flag"}, keyed),
+        "carry": ("sum", {"gaps": "carry", "initial": numbers.iloc[0]}, numbers),
+        "exclusive": ("max", {"exclusive": True}, numbers.float),
+        "clamped": ("sum", {"lower": 0, "upper": 30}, numbers),
+        "decayed": ("sum", {"decay": 0.5}, numbers),
+        "relative": ("drawdown", {"relative": True}, numbers),
+        "complex sum": ("sum", {}, numbers.int * 1j),
+        "complex prod": ("prod", {}, numbers.int * 1j),
+        "durations": ("sum", {}, durations),
+        "grades": ("min", {}, grades),
+        "objects": ("sum", {}, numbers.int.astype(object)),
+        "cube": ("idxmax", {"dim": "time"}, cube),
+    }
+    return {name: (*call, obj[:_CUT], obj[_CUT:]) for name, (*call, obj) in calls.items()}
+
+
+def joined(first, second):
+    is_pandas = isinstance(first, pd.Series | pd.DataFrame)
+    return pd.concat([first, second]) if is_pandas else xr.concat([first, second], "time")
+
+
+def tail(whole, second):
+    return whole[-len(second) :]
+
+
+if __name__ == "__main__":
+    accumulators = {}
+    for name, (method, keywords, first, _) in cases().items():
+        accumulators[name] = accumulator = ca.Accumulator(method, **keywords)
+        accumulator.update(first)
+    path = (
+        Path(__file__).parents[1]
+        / f"stored/accumulators-{accumulator.__getstate__()['version']}.pickle"
+    )
+    with path.open("xb") as file:
+        pickle.dump(accumulators, file, protocol=4)

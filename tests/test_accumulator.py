@@ -1,0 +1,230 @@
+"""Batches, cut at random and pickled in between, against the whole."""
+
+import io
+import pickle
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import cumaccess as ca
+
+from .support import stored
+from .support.cases import SCANS, assert_close, random_call
+from .support.chunking import along, random_slices
+from .support.reference import assert_same
+from .support.serial import serial
+from .support.tables import METHODS, assert_alike, cube, random_keywords, table
+from .test_properties import SMALL
+
+nan = np.nan
+
+
+class PlainOnly(pickle.Unpickler):
+    """Refuses all classes but ours, NumPy's and single values."""
+
+    def find_class(self, module, name):
+        allowed = (
+            "numpy",
+            "pandas._libs.tslibs",
+            "datetime",
+            "zoneinfo",
+            "decimal",
+            "cftime",
+            "pytz",
+        )
+        assert module == "cumaccess" or module.startswith(allowed) or name in ("Timestamp", "NA"), (
+            module,
+            name,
+        )
+        return super().find_class(module, name)
+
+
+def reloaded(accumulator):
+    return PlainOnly(io.BytesIO(pickle.dumps(accumulator))).load()
+
+
+def in_batches(accumulator, batches):
+    """Return each result. A batch is a tuple of `update`'s arguments, or just the first."""
+    results = []
+    for batch in batches:
+        accumulator = reloaded(accumulator)
+        results.append(accumulator.update(*(batch if type(batch) is tuple else [batch])))
+    return results
+
+
+@pytest.mark.parametrize("kind", SCANS)
+def test_arrays(interpreted, kind):
+    for seed in range(15):
+        name, x, axis, keywords = random_call(kind, seed, SMALL)
+        keywords |= {"reverse": False} | ({"decay": 0.9} if kind == "decayed" else {})
+        own = {key: value for key, value in keywords.items() if key not in ("by", "reset")}
+        batches = [
+            (
+                x[(slice(None),) * axis + (cut,)],
+                [key[cut] for key in keywords["by"]] if "by" in keywords else None,
+                along(keywords["reset"], x.shape, axis, cut) if "reset" in keywords else None,
+            )
+            for cut in random_slices(np.random.default_rng(seed), x.shape[axis])
+        ]
+        results = in_batches(ca.Accumulator(name.replace("cum", ""), axis=axis, **own), batches)
+        assert_close(np.concatenate(results, axis), serial(name, x, axis, **keywords))
+
+
+def test_engines(engine):
+    x = np.arange(24.0).reshape(8, 3)
+    total = ca.Accumulator("sum", engine=engine.engine)
+    results = [engine.get(total.update(engine.put(part))) for part in np.split(x, [3, 4])]
+    assert_same(np.concatenate(results), x.cumsum(0))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_frames(interpreted, method):
+    for seed in range(6, 9):
+        frame, keywords = table(method, seed), random_keywords(method, seed)
+        cuts = random_slices(np.random.default_rng(seed), len(frame))
+        # Each batch has its columns in other blocks.
+        batches = [frame.iloc[cut].copy(deep=number % 2) for number, cut in enumerate(cuts)]
+        results = in_batches(ca.Accumulator(method, **keywords), batches)
+        assert_alike(pd.concat(filter(len, results)), getattr(frame.cum, method)(**keywords))
+
+
+@pytest.mark.parametrize(
+    ("method", "keywords"),
+    [
+        ("sum", {"reset": "YS-OCT", "initial": {"rain": cube().height, "visits": 3}}),
+        ("idxmax", {"by": "time.month"}),
+        ("count", {"by": "shift", "reset": "50D"}),
+    ],
+)
+def test_xarray(interpreted, method, keywords):
+    whole = cube()
+    batches = [whole.isel(time=slice(*pair)) for pair in [(0, 9), (9, 9), (9, 10), (10, 40)]]
+    results = in_batches(ca.Accumulator(method, dim="time", **keywords), batches)
+    joined = xr.concat(results, "time", data_vars="minimal")
+    assert_alike(joined, getattr(whole.cum, method)("time", **keywords))
+
+
+def test_trees_calendars_and_no_coordinate(interpreted):
+    def tree(values):
+        return xr.DataTree.from_dict({"a": xr.Dataset({"v": ("t", values)})})
+
+    found = in_batches(ca.Accumulator("idxmax"), [tree([1, 5]), tree([2, 7])])
+    assert found[1]["a"].v.values.tolist() == [1, 3]
+    pytest.importorskip("cftime")
+    time = xr.date_range("2001-02-28", periods=5, calendar="360_day", use_cftime=True)
+    days = xr.DataArray(np.ones(5), {"time": time})
+    found = in_batches(ca.Accumulator("sum", reset="MS"), [days[:2], days[2:]])
+    assert found[1].values.tolist() == [3, 1, 2]
+
+
+def test_each_container_has_its_own_defaults(interpreted):
+    for wrap, wanted in (np.array, [nan, nan]), (pd.Series, [nan, 3]), (xr.DataArray, [1, 3]):
+        found = in_batches(ca.Accumulator("sum"), [wrap([1.0]), wrap([nan, 2])])
+        assert_same(np.asarray(found[1]), np.array(wanted, float))
+
+
+def test_resets_may_come_and_go(interpreted):
+    batches = [[1, 2], ([4, 8], None, [False, True]), [16], ([32], None, [True])]
+    assert np.concatenate(in_batches(ca.Accumulator("sum"), batches)).tolist() == [
+        1,
+        3,
+        7,
+        8,
+        24,
+        32,
+    ]
+
+
+def test_keys_match_by_value(interpreted):
+    big = 2**60
+    batches = [
+        ([1, 2, 4], np.array([big, big + 1, 7])),
+        ([8, 16], np.array([7.0, nan])),
+        ([32, 64], pd.Categorical([big + 1, 7])),
+        ([128, 256], [big, "7"]),
+    ]
+    found = np.concatenate(in_batches(ca.Accumulator("sum"), batches))
+    assert_same(found, np.array([1, 2, 4, 12, nan, 34, 76, 129, 256]))
+
+
+@pytest.mark.parametrize("wrap", [np.array, pd.Series, pd.DataFrame])
+def test_integers_may_turn_into_floats(interpreted, wrap):
+    batches = [wrap(each) for each in ([], [1, 2], [0.5], [4])]
+    assert np.concatenate(in_batches(ca.Accumulator("sum"), batches), None).tolist() == [
+        1,
+        3,
+        3.5,
+        7.5,
+    ]
+
+
+def test_columns_without_a_kernel(interpreted):
+    prices = pd.Series([*map(Decimal, ["0.1", "0.2", "0.3"])])
+    found = in_batches(ca.Accumulator("sum"), [prices[:2], prices[2:]])
+    assert found[1].tolist() == [Decimal("0.6")]
+
+
+FRAME = pd.DataFrame({"a": [1, 2], "b": pd.to_timedelta([0, 2**62]), "k": ["x", "y"]})
+
+
+@pytest.mark.parametrize(
+    ("batch", "by", "error", "words"),
+    [
+        (FRAME, "k", ValueError, "column 'b': overflow"),
+        (FRAME[["b", "a", "k"]], "k", ValueError, "columns must stay the same"),
+        (FRAME.assign(a=["u", "v"]), "k", TypeError, "column 'a' must stay"),
+        (FRAME[["a", "b"]], None, ValueError, "by must have as many keys as it had before"),
+        (FRAME.a.to_numpy(), [1, 2], TypeError, "must be a pandas object, as before"),
+    ],
+)
+def test_a_failed_batch_changes_nothing(interpreted, batch, by, error, words):
+    total = ca.Accumulator("sum")
+    total.update(FRAME, by="k")
+    before = pickle.dumps(total)
+    with pytest.raises(error, match=words):
+        total.update(batch, by=by)
+    assert pickle.dumps(total) == before
+    assert total.update(FRAME[:1], by="k").a.tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("method", "keywords", "batches", "error", "words"),
+    [
+        ("floor", {}, [], ValueError, "method must be one of"),
+        ("sum", {"reverse": True}, [], ValueError, "reverse must be False"),
+        ("sum", {"gaps": "no"}, [], ValueError, "gaps must be one of"),
+        ("max", {"decay": 1}, [], TypeError, r"not \['decay'\]"),
+        ("sum", {"dim": "t"}, [[1]], TypeError, "keywords for an array"),
+        ("idxmax", {}, [[1]], TypeError, "use argmax"),
+        ("sum", {"axis": 1}, [FRAME], ValueError, "axis must be 0"),
+        ("sum", {}, [[[1, 2]], [[1]]], ValueError, r"must keep the shape \(2,\)"),
+        ("sum", {}, [[1.0], [1j]], TypeError, "must stay float64"),
+        ("sum", {}, [[1], np.ma.array([1])], TypeError, "not turn into masked int64"),
+        ("sum", {"dim": "time"}, [cube(), cube().isel(site=[1, 0, 2])], ValueError, "along 'site'"),
+        ("sum", {"reset": "2D"}, [cube().visits[1:], cube().visits], ValueError, "may be earlier"),
+    ],
+)
+def test_errors(interpreted, method, keywords, batches, error, words):
+    with pytest.raises(error, match=words):
+        in_batches(ca.Accumulator(method, **keywords), batches)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("stored/*.pickle")), ids=lambda path: path.name
+)
+def test_stored_states_go_on(interpreted, path):
+    accumulators = pickle.loads(path.read_bytes())
+    for name, (method, keywords, first, second) in stored.cases().items():
+        whole = getattr(stored.joined(first, second).cum, method)(**keywords)
+        assert_alike(accumulators[name].update(second), stored.tail(whole, second))
+
+
+def test_a_newer_format_is_refused():
+    state = ca.Accumulator("sum").__getstate__()
+    assert (Path(__file__).parent / f"stored/accumulators-{state['version']}.pickle").exists()
+    with pytest.raises(ValueError, match=r"by a newer cumaccess.*upgrade"):
+        ca.Accumulator("sum").__setstate__(state | {"version": state["version"] + 1})
