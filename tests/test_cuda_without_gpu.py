@@ -13,6 +13,7 @@ from cumaccess_kernels.layout import Extent
 from cumaccess_kernels.operators import (
     ClampedSum,
     ComplexProduct,
+    Continued,
     DecayedSum,
     Deviation,
     KeepGaps,
@@ -118,6 +119,19 @@ def test_scans_with_sides_compile(ptx_of, operator, source, sides, capability):
     row = tuning.tuning_for(capability, Extent(1, 2**20, 1))
     built = variant.Variant(operator, source, False, row, tuple(sides))
     assert re.search(WIDE_STORE, ptx_of(kernel.define, built, capability))
+
+
+@pytest.mark.parametrize("summarizes", [True, *exhaustive(False)])
+def test_chunks_compile(ptx_of, summarizes):
+    from cumaccess_kernels.cuda.scan import kernel, tuning, variant
+
+    operator = Restarted(Continued(Sum(F4)), False, ("opens",))
+    sides = OPENS, Side("slot", I8), Side("carry", F8), *[Side("ends", BOOL)] * summarizes
+    row = tuning.tuning_for((7, 5), Extent(1, 2**20, 1))
+    ptx = ptx_of(
+        kernel.define, variant.Variant(operator, F4, False, row, sides, summarizes), (7, 5)
+    )
+    assert bool(re.search(WIDE_STORE, ptx)) != summarizes
 
 
 @pytest.mark.parametrize(

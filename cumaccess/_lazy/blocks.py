@@ -11,7 +11,7 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from .._arrays import adapt
-from .graph import FAN_IN, Key, Layer
+from .graph import Key, Layer
 
 
 def check_data(x: da.Array, out: Any) -> None:
@@ -70,7 +70,7 @@ class Blocks(Layer):
         if line not in self._counted:
             others = ((*index[:axis], k, *index[axis + 1 :]) for k in range(self.x.numblocks[axis]))
             sizes = [self.size(axis, each) for each in others]
-            self._counted[line] = self.before_each("start", line, sizes, sum, FAN_IN)
+            self._counted[line] = self.before_each("start", line, sizes, sum)
         return sum, self._counted[line][number]
 
     def size(self, axis: int, index: tuple[int, ...]) -> Any:

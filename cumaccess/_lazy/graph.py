@@ -8,7 +8,7 @@ from .._options import one_thread
 
 Key: TypeAlias = tuple[Hashable, ...]
 
-FAN_IN = 8
+_FAN_IN = 8
 
 
 def task(function: Callable[..., Any], *constants: Any) -> Callable[..., Any]:
@@ -36,17 +36,17 @@ class Layer:
         return key
 
     def before_each(
-        self, step: str, line: Key, items: list[Key], fold: Callable[..., Any], reach: int
+        self, step: str, line: Key, items: list[Key], fold: Callable[..., Any]
     ) -> list[list[Key]]:
         """Return, for each item and for the end, a few keys that fold into all before it.
 
         A task for each link would make a chain that workers outrun, and their chunks would pile up
-        waiting for it. So each user folds up to `reach` keys itself, and the chain takes as many.
+        waiting for it. So each user folds a few keys itself, and a link takes as many.
         """
         found: list[list[Key]] = [[]]
         for number, item in enumerate(items):
             pending = [*found[-1], item]
-            if len(pending) > reach:
+            if len(pending) > _FAN_IN:
                 pending = [self.add(step, (*line, number), fold, pending)]
             found.append(pending)
         return found
@@ -54,8 +54,8 @@ class Layer:
     def gathered(self, line: Key, items: list[Key], merge: Callable[..., Any]) -> list[Key]:
         """Merge neighbours in a tree, until a few keys are left."""
         level = 0
-        while len(items) > FAN_IN:
-            groups = [items[start : start + FAN_IN] for start in range(0, len(items), FAN_IN)]
+        while len(items) > _FAN_IN:
+            groups = [items[start : start + _FAN_IN] for start in range(0, len(items), _FAN_IN)]
             items = [self.add("merge", (*line, level, i), merge, g) for i, g in enumerate(groups)]
             level += 1
         return items

@@ -4,7 +4,6 @@ Each chunk is read twice: once for its summary, which needs no other chunk, and 
 results, which need the summaries before it. So even a single lane keeps every worker busy.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -21,9 +20,7 @@ from .._scans.given import Given
 from .._scans.request import Request
 from . import arguments
 from .blocks import Blocks, as_declared, check_data, meta_for, stand_in
-from .graph import FAN_IN, task
-
-_STEPS_PER_FOLD = 256  # of a chunk, so that folding summaries is cheap beside scanning it
+from .graph import task
 
 
 class _Work(NamedTuple):
@@ -67,8 +64,6 @@ def scan(request: Request, x: da.Array, axis: Any, given: Given, out: Any = None
     work = _Work(request, axis, constants, names, np.ma.isMaskedArray(x._meta), sample.dtype)
     blocks = Blocks(request.name, x, tuple(work), arrays)
     parts = [arguments.Parts(blocks, each) for each in arrays]
-    steps = x.shape[axis] / x.numblocks[axis]
-    reach = FAN_IN if math.isnan(steps) else max(1, min(int(steps) // _STEPS_PER_FOLD, FAN_IN))
     summary, results, fold = task(work.summary), task(work.results), task(folded)
 
     def inputs(index: tuple[int, ...]) -> tuple[Any, ...]:
@@ -78,7 +73,7 @@ def scan(request: Request, x: da.Array, axis: Any, given: Given, out: Any = None
     for line in blocks.lines([axis]):
         line = line[::-1] if request.reverse else line
         summaries = [blocks.add("summary", index, summary, *inputs(index)) for index in line[:-1]]
-        earlier = blocks.before_each("carry", line[0], summaries, fold, reach)
+        earlier = blocks.before_each("carry", line[0], summaries, fold)
         for index, before in zip(line, earlier, strict=True):
             blocks.add("", index, results, *inputs(index), before if summaries else None)
     return blocks.result(x.chunks, meta_for(x, sample, x.ndim))

@@ -10,11 +10,22 @@ from .measure import Device, Host, installed, report
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.benchmarks", description=__doc__)
-    parser.add_argument("engine", choices=["cpu", "cuda"], nargs="?", default="cpu")
+    parser.add_argument(
+        "engine", choices=["cpu", "cuda", "dask", "cluster"], nargs="?", default="cpu"
+    )
     parser.add_argument("-k", default="", metavar="REGEX", help="only workloads that match")
     parser.add_argument("--no-peers", action="store_true", help="compare with a copy only")
     options = parser.parse_args()
-    if options.engine == "cpu":
+    if options.engine == "cluster":
+        from . import on_cluster
+
+        print(about._report())
+        return on_cluster.report()
+    if options.engine == "dask":
+        from . import in_chunks
+
+        clock, budget, workloads = Host(), 1, in_chunks.workloads()
+    elif options.engine == "cpu":
         from . import on_cpu
 
         clock, budget, workloads = Host(), 0.3, on_cpu.workloads()
@@ -30,6 +41,8 @@ def main():
     for title, build in workloads:
         if re.search(options.k, title):
             report(clock, title, build(), not options.no_peers, budget)
+    return None
 
 
-main()
+if __name__ == "__main__":  # a cluster's workers import this module too
+    main()

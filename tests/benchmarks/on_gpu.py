@@ -102,6 +102,24 @@ def running(kind, shape, axis, dtype):
     )
 
 
+def streamed(name, shape, axis, dtype):
+    """Work on host data, beside CuPy's upload, call and download."""
+    x = data(name, shape, dtype)
+    on_host, along = x.get(), () if axis is None else (axis,)
+    ours = partial(getattr(ca, name), on_host, *along, engine="cuda")
+    found = {
+        "cupy": lambda: getattr(cp, name)(cp.asarray(on_host), *along).get(),
+        "our cpu": partial(getattr(ca, name), on_host, *along),
+    }
+    for call in (ours, *found.values()):
+        call.by_wall_clock = True
+
+    def check(result):
+        assert cp.allclose(cp.asarray(result), getattr(cp, name)(x.astype(float), *along), 2e-6, 0)
+
+    return Workload(ours, check, None, 0, found)
+
+
 def half(name, shape, axis, dtype):
     """Scan a PyTorch tensor, since not every CuPy has bfloat16."""
     torch, rng = installed("torch"), cp.random.default_rng(0)
@@ -212,5 +230,11 @@ def workloads(with_peers):
                 f"unaligned: {name} float32 {shape} axis {axis}",
                 partial(build, False, name, shape, axis, "float32", skew=1),
             )
+    for dtype in floats:
+        for shape, axis in seven_shapes(27):
+            title = f"host data: cumsum {dtype} {shape} axis {axis}"
+            yield title, partial(streamed, "cumsum", shape, axis, dtype)
+    yield "host data: argmin float32", partial(streamed, "argmin", (2**27,), 0, "float32")
+    yield "host data: floor float32", partial(streamed, "floor", (2**27,), None, "float32")
     yield "off by one: floor float32", partial(rounding, False, "floor", (2**27 + 1,), "float32")
     yield "unaligned: floor float32", partial(rounding, False, "floor", (2**27,), "float32", skew=1)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..._chunks import Link, Summary
 from ..._chunks.summary import folded
-from ..._lazy.graph import FAN_IN, Key, Layer, task
+from ..._lazy.graph import Key, Layer, task
 from ..._scans.given import Given
 from ..._scans.request import Request
 from ..pandas import blocks, scans
@@ -84,7 +84,7 @@ def _build(layer: Layer, partitions: list[Key], settings: tuple[_Work, Given]) -
         own = [
             layer.add("place", (k,), task(work.place), shared, partitions[k]) for k in range(count)
         ]
-        places = layer.before_each("start", (), own, task(_joined), FAN_IN)
+        places = layer.before_each("start", (), own, task(_joined))
     else:
         places = [[(_Place, k * _LONGEST)] for k in range(count)]
 
@@ -95,6 +95,6 @@ def _build(layer: Layer, partitions: list[Key], settings: tuple[_Work, Given]) -
     earlier: list[list[Key]] = [[]] * count
     if work.axis == 0:
         summaries = [layer.add("summary", (k,), *call(work.summary, k)) for k in order[:-1]]
-        earlier = layer.before_each("carry", (), summaries, task(folded), FAN_IN)
+        earlier = layer.before_each("carry", (), summaries, task(folded))
     for number, before in zip(order, earlier, strict=True):
         layer.add("", (number,), *call(work.results, number), before)
