@@ -10,7 +10,7 @@ from . import __version__, _options
 
 def _report() -> str:
     lines = [f"cumaccess {__version__}", f"python {platform.python_version()}"]
-    for package in ("numpy", "numba", "numba-cuda", "ml_dtypes", "pandas", "xarray"):
+    for package in ("numpy", "numba", "numba-cuda", "ml_dtypes", "pandas", "xarray", "dask"):
         try:
             lines.append(f"{package} {metadata.version(package)}")
         except metadata.PackageNotFoundError:

@@ -8,8 +8,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _PARAMETERS = {
     "x": """array_like
-    A NumPy, masked, CuPy, PyTorch, JAX, Numba or DLPack array, or a list. It holds bool, integers,
-    floats or, where the operation has a meaning for them, complex numbers, dates or durations.""",
+    A NumPy, masked, CuPy, PyTorch, JAX, Numba, DLPack or dask array, or a list. It holds bool,
+    integers, floats or, where they have a meaning, complex numbers, dates or durations.""",
     "axis": """int
     The axis to scan. An array may leave it out only if it has a single one. pandas objects also
     take "index" and "columns".""",
@@ -56,7 +56,8 @@ _PARAMETERS = {
     "ties": """{"first", "last"}
     Which of several equal values to point at: that at the lowest position, or the highest.""",
     "out": """array, optional
-    Where to write the result, of its shape and dtype. It may be `x` itself or overlap it.""",
+    Where to write the result, of its shape and dtype. It may be `x` itself or overlap it.
+    A dask array takes none.""",
     "keep_attrs": """bool, optional
     Whether to keep `attrs`. They are kept unless this, or xarray's own option, is False.""",
     "engine": """{None, "cpu", "cuda"}
@@ -102,7 +103,7 @@ documented_reduction = _documenter(
 documented_rounding = _documenter(
     _SAME_SHAPE + " It has the input's dtype.",
     x="""array_like
-    A NumPy, masked, CuPy, PyTorch, JAX, Numba or DLPack array, or a list, of real numbers.""",
+    A NumPy, masked, CuPy, PyTorch, JAX, Numba, DLPack or dask array, or a list, of reals.""",
     decimals="""int
     The digits to keep after the point; -2 rounds to hundreds. A float that already prints with
     no more than these is unchanged.""",

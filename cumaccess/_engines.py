@@ -1,6 +1,5 @@
 """Run a checked job on an engine, moving the data there and back if it lives elsewhere."""
 
-import math
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
@@ -89,7 +88,11 @@ def summarize_reduction(
 
 def streams(source: Array, engine: Engine | None) -> bool:
     """Tell whether an array goes to its engine one slab at a time."""
-    return engine == "cuda" and source.engine == "cpu" and math.prod(source.shape) > slabs.ELEMENTS
+    return (
+        engine == "cuda"
+        and source.engine == "cpu"
+        and slabs.is_large(source.shape, source.dtype.itemsize)
+    )
 
 
 def to_numpy(array: Array) -> np.ndarray:

@@ -110,9 +110,9 @@ def _setting(name: str) -> Any:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Keep this block's work on this thread."""
-    token = _override({"threads": 1})
+def few_threads(most: int) -> Iterator[None]:
+    """Keep this block's work to so many threads."""
+    token = _override({"threads": most if most == 1 else min(most, threads())})
     try:
         yield
     finally:

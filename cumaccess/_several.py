@@ -40,7 +40,7 @@ def run_all(tasks: list[Prepared]) -> list[Any]:
     results = [None] * len(tasks)
 
     def run_alone(index: int) -> None:
-        with _options.one_thread():
+        with _options.few_threads(1):
             results[index] = tasks[index](rooms.get(index))
 
     pool.run((partial(run_alone, index) for index in alone), threads)

@@ -19,6 +19,7 @@ from cumaccess_kernels.cpu import pool
 
 def python(script, *path, **variables):
     folders = [*path, *(Path(each.__file__).parents[1] for each in (ca, cumaccess_kernels))]
+    folders += filter(None, [os.environ.get("PYTHONPATH")])
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))} | variables
     command = [sys.executable, "-P", "-c", textwrap.dedent(script)]
     done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120)

@@ -21,8 +21,8 @@ SHAPES = [((700,), 0), ((300, 3), 0), ((2, 530), 1), ((2, 40, 9), 1)]
 
 @pytest.fixture(params=["interpreted", "cuda"])
 def streamed(request, monkeypatch):
-    """Slabs of 256 elements, on the GPU or else on an interpreter behind the simulator's driver."""
-    monkeypatch.setattr(slabs, "ELEMENTS", 256)
+    """Slabs of 256 float64s, on the GPU or else on an interpreter behind the simulator's driver."""
+    monkeypatch.setattr(slabs, "BYTES", 2048)
     if request.param == "cuda":
         request.getfixturevalue("gpu")
     else:
@@ -45,13 +45,13 @@ def test_scans(streamed, kind):
 
 @pytest.mark.parametrize("kind", SCANS)
 def test_slabs_of_many_tiles(gpu, monkeypatch, kind, costly_seed):
-    monkeypatch.setattr(slabs, "ELEMENTS", 2**14 + 2**12)
+    monkeypatch.setattr(slabs, "BYTES", 2**16 + 2**14)
     check_call(Backend("cuda"), *random_call(kind, costly_seed, LARGE))
 
 
 @pytest.mark.parametrize("kind", ["cumargmax", *exhaustive("cumprod", "decayed")])
 def test_simulator(simulator, monkeypatch, kind):
-    monkeypatch.setattr(slabs, "ELEMENTS", 256)
+    monkeypatch.setattr(slabs, "BYTES", 2048)
     check_call(Backend("cuda"), *random_call(kind, 0, SHAPES[:1]))
 
 
@@ -78,7 +78,7 @@ def test_layouts_masks_and_out(streamed):
 
 
 def test_sums_never_step_back_between_slabs(gpu, monkeypatch):
-    monkeypatch.setattr(slabs, "ELEMENTS", 2**15)
+    monkeypatch.setattr(slabs, "BYTES", 2**18)
     x = 10.0 ** np.random.default_rng(0).uniform(-9, 0, 2**20)
     x[:: 2**15] = 0
     result = ca.cumsum(x, engine="cuda")
@@ -109,4 +109,4 @@ def test_the_gpu_holds_only_a_few_slabs(gpu, monkeypatch):
     monkeypatch.setattr(driver, "Memory", Counted)
     x = np.ones(2**27 + 5, "float64")
     assert_same(ca.cumsum(x, engine="cuda"), np.arange(1.0, len(x) + 1))
-    assert 0 < sum(sizes) < x.nbytes / 4
+    assert 0 < sum(sizes) < x.nbytes / 3

@@ -52,6 +52,8 @@ class States(NamedTuple):
         if (self.dtype, self.masked) != (form.dtype, form.masked):
             run = self._as_floats(form)
         blank = form.operator.identity[len(run) :]
+        if run is self.run and len(self.cuts) == len(blank):
+            return run + self.cuts
         cuts = self.cuts if len(self.cuts) == len(blank) else blank
         return tuple(np.broadcast_to(field, shape) for field in run + cuts)
 

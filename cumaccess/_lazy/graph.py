@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeAlias
 
-from .._options import one_thread
+from .._options import few_threads
 
 Key: TypeAlias = tuple[Hashable, ...]
 
@@ -17,7 +17,7 @@ def task(function: Callable[..., Any], *constants: Any) -> Callable[..., Any]:
 
 
 def _alone(function: Callable[..., Any], *arguments: Any) -> Any:
-    with one_thread():  # dask has a thread for each core already
+    with few_threads(1):  # dask has a thread for each core already
         return function(*arguments)
 
 

@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 
 from cumaccess_kernels.jobs import Job, Map, Operands, Reduction, Scan
+from cumaccess_kernels.layout import ceil_div
 from cumaccess_kernels.operators import Element, State
 from cumaccess_kernels.operators.positions import relocated
 from cumaccess_kernels.operators.words import WORD, fields_of, pack, packed_dtype
 from cumaccess_kernels.views import Outline, View, as_numpy
 
 from .._arrays import HostArray
+from .._options import few_threads
 from .._sides import Beside
 from . import slabs
 from .pipeline import Buffer, Model, Pipeline, pipeline
 from .slabs import Slab
+
+_BYTES_PER_THREAD = 8 << 20
 
 
 def run(
@@ -125,7 +129,7 @@ class _Feed:
 
 def _map(feed: _Feed, job: Map, target: View) -> None:
     results = _bytes_of(target, job.shape, target.strides, target.dtype)
-    for (slab,) in slabs.lines(feed.source.shape, feed.source.strides, ()):
+    for (slab,) in slabs.lines(job, ()):
         model = Model(_shape(slab), job.target, results.dtype)
         feed.run(job, slab, model, partial(_copy, target=results[slab]))
 
@@ -133,7 +137,7 @@ def _map(feed: _Feed, job: Map, target: View) -> None:
 def _scan(feed: _Feed, job: Scan, target: View, seeds: np.ndarray | None) -> None:
     """The state after each slab stays on the GPU, as the seed of the next."""
     results = _bytes_of(target, job.shape, target.strides, target.dtype)
-    for along in slabs.lines(job.shape, feed.source.strides, (job.axis,), job.reverse):
+    for along in slabs.lines(job, (job.axis,), job.reverse):
         before = after = None
         if seeds is not None or len(along) > 1:
             first = _seeds_for(job, seeds, along[0])
@@ -186,7 +190,7 @@ def _reduce(feed: _Feed, job: Reduction, target: View) -> None:
         elif slab is along[-1]:
             results[_lanes(slab, axes)] = operator.finish(totals[0], Element()).view(results.dtype)
 
-    for along in slabs.lines(job.shape, feed.source.strides, axes):
+    for along in slabs.lines(job, axes):
         lanes, is_cut = results[_lanes(along[0], axes)], len(along) > 1
         own = job._replace(result_shape=lanes.shape, summarizes=job.summarizes or is_cut)
         model = Model(lanes.shape, lanes.strides, _void(packed) if is_cut else lanes.dtype)
@@ -227,8 +231,9 @@ def _broadcast_strides(view: View) -> tuple[int, ...]:
 
 
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    if source.itemsize in (1, 2, 4, 8, 16):  # for which our kernel can use every core
-        HostArray(target).copy_from(HostArray(source))
+    if source.itemsize in (1, 2, 4, 8, 16):  # which our kernel copies on several cores
+        with few_threads(ceil_div(source.nbytes, _BYTES_PER_THREAD)):
+            HostArray(target).copy_from(HostArray(source))
     else:
         target[...] = source
 

@@ -1,4 +1,4 @@
-"""The buffers and streams that keep the host, both directions of the bus and the GPU busy."""
+"""The buffers and streams by which the host copies one slab while the GPU has another."""
 
 import math
 from collections import deque
@@ -14,7 +14,7 @@ from cumaccess_kernels.jobs import Job, Operands
 from cumaccess_kernels.layout import ceil_div
 from cumaccess_kernels.views import Outline, View, as_numpy, dense_strides
 
-_DEPTH = 3  # slabs under way: one is filled or drained while two travel
+_DEPTH = 2  # slabs under way: the host drains and fills one while the other travels
 _ALIGNMENT = 256
 # Pinning memory takes longer than a transfer does, so it is kept for later calls.
 _spare: deque[driver.PinnedMemory] = deque()

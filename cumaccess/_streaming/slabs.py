@@ -1,22 +1,30 @@
 """Cut an array into slabs. The cuts depend on shape and layout alone, so results are repeatable."""
 
+import math
 from collections.abc import Iterator
 from itertools import product
 from typing import TypeAlias
 
+from cumaccess_kernels.jobs import Job
+
 Slab: TypeAlias = tuple[slice, ...]
 
-ELEMENTS = 1 << 22  # the most in a slab
+# The most in a slab's source or result. Fewer would not repay waking the threads that copy them.
+BYTES = 64 << 20
 # The fewest along the axes of a job, if it has so many. Its states are then small beside a slab,
 # and a scan's lanes are long enough to leave their final ones.
 _STEPS = 256
 
 
-def lines(
-    shape: tuple[int, ...], strides: tuple[int, ...], axes: tuple[int, ...], reverse: bool = False
-) -> Iterator[list[Slab]]:
+def is_large(shape: tuple[int, ...], itemsize: int) -> bool:
+    """Tell whether an array is quicker to stream than to move as a whole."""
+    return math.prod(shape) * itemsize > BYTES // 4
+
+
+def lines(job: Job, axes: tuple[int, ...], reverse: bool = False) -> Iterator[list[Slab]]:
     """Yield the slabs of one set of lanes after another, in the order of a job along `axes`."""
-    sizes = _sizes(shape, strides, axes)
+    shape, elements = job.shape, BYTES // max(job.dtype.itemsize, job.operator.dtype.itemsize, 4)
+    sizes = _sizes(shape, job.source, axes, elements)
 
     def cuts(axis: int) -> list[slice]:
         length, size = shape[axis], sizes[axis]
@@ -31,11 +39,13 @@ def lines(
         yield [tuple(slab[order.index(axis)] for axis in range(len(shape))) for slab in slabs]
 
 
-def _sizes(shape: tuple[int, ...], strides: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:
+def _sizes(
+    shape: tuple[int, ...], strides: tuple[int, ...], axes: tuple[int, ...], most: int
+) -> list[int]:
     """Return the shape of a slab, which grows along the closest axes in memory first."""
     closest = sorted(range(len(shape)), key=lambda axis: (abs(strides[axis]), -axis))
     sizes, elements = [1] * len(shape), 1
-    for limit, chosen in (_STEPS, [each for each in closest if each in axes]), (ELEMENTS, closest):
+    for limit, chosen in (_STEPS, [each for each in closest if each in axes]), (most, closest):
         for axis in chosen:
             times = max(limit // elements, 1)
             grown = min(sizes[axis] * times, shape[axis])

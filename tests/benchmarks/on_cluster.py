@@ -84,7 +84,5 @@ def report():
                 f"no worker died, and the largest peaked at {peak >> 20} MiB",
                 flush=True,
             )
-            theirs = statistics.median(_seconds(shape, count // 10, _theirs) for _ in range(3))
-            print(
-                f"  xarray's cumsum of that tenth: {theirs:.2f} s ({theirs / few:.1f} times ours)"
-            )
+            theirs = statistics.median(_seconds(shape, count, _theirs) for _ in range(3))
+            print(f"  xarray's cumsum: {theirs:.2f} s ({theirs / many:.1f} times ours)")

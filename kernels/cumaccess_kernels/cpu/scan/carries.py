@@ -37,6 +37,16 @@ class Entries(NamedTuple):
 
     def store(self, *fields: Value) -> None:
         """Write the states of those elements that are their group's last."""
+        if self.tables[0][1].stride is not None:
+            either(self.is_last == 0, lambda: None, partial(self._store_lanes, fields))
+        else:
+            self._store_steps(fields)
+
+    def _store_lanes(self, fields: tuple[Value, ...]) -> None:
+        for (side, table), field in zip(self.tables, fields, strict=False):
+            table._replace(address=_address(side, table, self.slot, 0)).store(field)
+
+    def _store_steps(self, fields: tuple[Value, ...]) -> None:
         _, span = self.tables[0]
         wanted = as_value(self.is_last, count=span.width) & (np.arange(span.width) < span.filled)
 
