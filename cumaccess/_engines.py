@@ -41,7 +41,7 @@ def run(
         source.run(job, Operands(source, target))
         return target
     with source.ordered_with(target):
-        if not stays and not streams(source, engine):
+        if not stays and not _is_streamed(source, sides, engine):
             moved = move(source, workspace(source, engine))
             model = moved if moved.shape == target.shape else target
             result = moved if model is moved and moved.dtype == dtype else moved.like(model, dtype)
@@ -60,7 +60,7 @@ def summarize_scan(
     job: Scan, source: Array, sides: tuple[Beside, ...], engine: Engine | None
 ) -> None:
     """Fill the tables of a scan's carry, which are on the host, with its last states."""
-    if not (streamed := streams(source, engine)):
+    if not (streamed := _is_streamed(source, sides, engine)):
         source = move(source, workspace(source, engine))
     unwritten = View(Outline(job.shape, job.target, job.operator.dtype, None), source.address)
     moved = tuple([_moved(each, source) for each in sides])
@@ -77,7 +77,7 @@ def summarize_reduction(
     operator, shape = job.operator, job.result_shape
     if 0 in job.shape:
         return tuple(np.full(shape, field) for field in operator.empty)
-    if not (streamed := streams(source, engine)):
+    if not (streamed := _is_streamed(source, sides, engine)):
         source = move(source, workspace(source, engine))
     packed = packed_dtype(operator)
     strides = (*dense_strides(shape, job.target, packed.itemsize), WORD.itemsize)
@@ -86,13 +86,14 @@ def summarize_reduction(
     return fields_of(operator, np.asarray(to_numpy(table)))
 
 
-def streams(source: Array, engine: Engine | None) -> bool:
+def streams(source: Array, engine: Engine | None, needs_sorting: bool = False) -> bool:
     """Tell whether an array goes to its engine one slab at a time."""
-    return (
-        engine == "cuda"
-        and source.engine == "cpu"
-        and slabs.is_large(source.shape, source.dtype.itemsize)
-    )
+    is_bound_for_gpu = engine == "cuda" and source.engine == "cpu"
+    return is_bound_for_gpu and slabs.is_large(source.shape, source.dtype.itemsize, needs_sorting)
+
+
+def _is_streamed(source: Array, sides: tuple[Beside, ...], engine: Engine | None) -> bool:
+    return streams(source, engine, any(each.side.name == "order" for each in sides))
 
 
 def to_numpy(array: Array) -> np.ndarray:

@@ -41,10 +41,11 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    if "costly_seed" in metafunc.fixturenames:
-        metafunc.parametrize(
-            "costly_seed", [0, *exhaustive(*range(1, metafunc.config.getoption("seeds")))]
-        )
+    # A case in chunks compiles twice as many kernels.
+    seeds = metafunc.config.getoption("seeds")
+    for name, count in ("costly_seed", seeds), ("costlier_seed", seeds // 2):
+        if name in metafunc.fixturenames:
+            metafunc.parametrize(name, [0, *exhaustive(*range(1, count))])
 
 
 def pytest_collection_modifyitems(config, items):

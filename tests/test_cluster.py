@@ -79,6 +79,7 @@ def test_workers_use_their_gpu(cupy, client, da):
 @pytest.mark.exhaustive
 def test_the_example(dask, monkeypatch, tmp_path):
     pytest.importorskip("zarr")
+    pytest.importorskip("xarray", "2025.1", "it cannot write with zarr 3")
     monkeypatch.chdir(tmp_path)
     printed = python(f"import runpy; runpy.run_path({str(EXAMPLE)!r}, run_name='__main__')")
     assert "100% Completed" in printed

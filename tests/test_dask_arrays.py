@@ -63,17 +63,17 @@ def mostly_exhaustive(*kinds):
 
 
 @pytest.mark.parametrize("kind", mostly_exhaustive("cumargmax", "cumvar"))
-def test_engines(engine, da, kind, costly_seed):
-    name, x, axis, keywords = call = random_call(kind, costly_seed, LARGE)
-    result = lazy_call(da, costly_seed, *call, put=engine.put, engine=engine.engine)
+def test_engines(engine, da, kind, costlier_seed):
+    name, x, axis, keywords = call = random_call(kind, costlier_seed, LARGE)
+    result = lazy_call(da, costlier_seed, *call, put=engine.put, engine=engine.engine)
     assert type(result) is type(engine.put(x))
     assert_close(engine.get(result), serial(name, x, axis, **keywords))
 
 
 @pytest.mark.parametrize("kind", mostly_exhaustive("cumargmin"))
-def test_simulator(simulator, da, kind, costly_seed):
-    name, x, axis, keywords = call = random_call(kind, costly_seed, SIMULATED[1:2])
-    result = lazy_call(da, costly_seed, *call, engine="cuda")
+def test_simulator(simulator, da, kind, costlier_seed):
+    name, x, axis, keywords = call = random_call(kind, costlier_seed, SIMULATED[1:2])
+    result = lazy_call(da, costlier_seed, *call, engine="cuda")
     assert_close(result, serial(name, x, axis, **keywords))
 
 
@@ -225,11 +225,16 @@ def test_keys_depend_on_the_call_alone(da):
 @pytest.mark.parametrize("known", [True, False])
 def test_graphs_grow_linearly(dask, da, function, known):
     def size(count):
-        x = da.ones(count * 4096, chunks=4096)
+        x = da.ones(count * 16, chunks=16)
         graph = function(x if known else x[x > 0]).dask
         return len(graph) + sum(map(len, dask.core.get_deps(dict(graph))[0].values()))
 
-    assert size(400) < 11 * size(40)
+    assert size(520) < 4.2 * size(130)
+
+
+def test_links_of_every_length(interpreted, da):
+    x = np.arange(70 * 16)
+    assert_same(ca.cumsum(da.from_array(x, 16), reverse=True).compute(), x[::-1].cumsum()[::-1])
 
 
 def test_a_summary_needs_only_its_own_chunk(dask, da):

@@ -79,11 +79,11 @@ def test_frequencies(dd, frequency):
 
 
 def test_columns_without_a_kernel(dd):
-    frame = pd.DataFrame(
-        {"word": ["d", None, "e", "b", None, "a"], "price": map(Decimal, "314159")}
-    )
+    frame = pd.DataFrame({"word": list("dfebca"), "price": map(Decimal, "314159")})
     both(dd, frame, 3, lambda obj: obj.cum.min())
-    both(dd, frame, 3, lambda obj: obj.cum.count())
+    gappy = pd.Series([1, 2, None, None, 4, 8], dtype=object)
+    for call in (lambda obj: obj.cum.count(), lambda obj: obj.cum.sum()):
+        both(dd, gappy, 3, call)
     both(dd, frame.price, 5, lambda obj: obj.cum.sum())
     with pytest.raises(TypeError, match=r"column 'word'.*across partitions or batches needs"):
         dd.from_pandas(frame, 2).cum.argmin()

@@ -23,6 +23,7 @@ SHAPES = [((700,), 0), ((300, 3), 0), ((2, 530), 1), ((2, 40, 9), 1)]
 def streamed(request, monkeypatch):
     """Slabs of 256 float64s, on the GPU or else on an interpreter behind the simulator's driver."""
     monkeypatch.setattr(slabs, "BYTES", 2048)
+    monkeypatch.setattr(slabs, "is_large", lambda *_: True)
     if request.param == "cuda":
         request.getfixturevalue("gpu")
     else:
@@ -45,14 +46,15 @@ def test_scans(streamed, kind):
 
 @pytest.mark.parametrize("kind", SCANS)
 def test_slabs_of_many_tiles(gpu, monkeypatch, kind, costly_seed):
-    monkeypatch.setattr(slabs, "BYTES", 2**16 + 2**14)
+    monkeypatch.setattr(slabs, "BYTES", 2**15 + 2**13)
     check_call(Backend("cuda"), *random_call(kind, costly_seed, LARGE))
 
 
 @pytest.mark.parametrize("kind", ["cumargmax", *exhaustive("cumprod", "decayed")])
 def test_simulator(simulator, monkeypatch, kind):
-    monkeypatch.setattr(slabs, "BYTES", 2048)
-    check_call(Backend("cuda"), *random_call(kind, 0, SHAPES[:1]))
+    monkeypatch.setattr(slabs, "BYTES", 4096)
+    monkeypatch.setattr(slabs, "is_large", lambda *_: True)
+    check_call(Backend("cuda"), *random_call(kind, 0, [((1100,), 0)]))
 
 
 @pytest.mark.parametrize("name", ["sum", "min", "argmax"])
@@ -71,6 +73,7 @@ def test_layouts_masks_and_out(streamed):
     masked = np.ma.masked_less(x, 1)
     result = ca.cumsum(masked, 0, skipna=True, gaps="keep", initial=[1, 2, 3, 4], engine="cuda")
     assert result.tolist() == (masked.cumsum(0) + np.arange(1, 5)).tolist()
+    assert_same(streamed("cumsum", x * 1j, 0), x.cumsum(0) * 1j)
     for source, target in (np.s_[:], np.s_[:]), (np.s_[:-1], np.s_[1:]), (np.s_[:], np.s_[::-1]):
         memory = x.copy()
         ca.cumsum(memory[source], 0, out=memory[target], engine="cuda")
@@ -93,6 +96,15 @@ def test_chunks_that_are_streamed_themselves(streamed, da):
         result = getattr(ca, name)(lazy, axis, engine="cuda", **keywords).compute()
         assert_close(result, serial(name, x, axis, **keywords))
     assert_same(ca.argmax(lazy, 0, engine="cuda").compute(), x.argmax(0))
+
+
+def test_threads_share_a_gpu(cupy, da, monkeypatch):
+    monkeypatch.setattr(slabs, "BYTES", 2**18)
+    x = np.random.default_rng(0).integers(9, size=2**22)
+    lazy = da.from_array(x, 2**17)
+    assert_same(ca.cumsum(lazy, engine="cuda").compute(scheduler="threads"), x.cumsum())
+    on_gpu = ca.cumsum(lazy.map_blocks(cupy.asarray))
+    assert_same(on_gpu.compute(scheduler="threads").get(), x.cumsum())
 
 
 @pytest.mark.exhaustive

@@ -10,7 +10,7 @@ from cumaccess_kernels.dtypes import kind_of
 
 from .. import _engines
 from .._arrays import Array, HostArray, adapt, is_lazy, is_tensor
-from .._checks import fits, has_kernel
+from .._checks import Engine, fits, has_kernel
 from .._sides import check_place
 from .coding import Coded, coded
 from .listing import Listing, listed
@@ -72,14 +72,18 @@ class Groups:
         return self._listings[reverse]
 
     @cached_property
-    def for_streaming(self) -> Arranged:
+    def _for_streaming(self) -> Arranged:
         """The groups for a GPU that sees one slab at a time, and so cannot sort them."""
         found = self.on_host
         order, opens = found.in_order() if found.opens is None else (None, found.opens)
         return _on_host(range(1), opens=opens, order=order, keyless=found.keyless)
 
-    def arranged(self, workspace: Array) -> Arranged:
-        """Return the groups for the engine of an array."""
+    def arranged_for(self, source: Array, engine: Engine | None, workspace: Array) -> Arranged:
+        """Return the groups for the engine that is to scan some data, where `workspace` is."""
+        if _engines.streams(source, engine) and _engines.streams(
+            source, engine, self.on_host.opens is None
+        ):
+            return self._for_streaming
         if workspace.place not in self._arranged:
             self._arranged[workspace.place] = self._arrange(workspace)
         return self._arranged[workspace.place]

@@ -9,6 +9,7 @@ from .._options import few_threads
 Key: TypeAlias = tuple[Hashable, ...]
 
 _FAN_IN = 8
+_SPANS = _FAN_IN, _FAN_IN**2, _FAN_IN**3
 
 
 def task(function: Callable[..., Any], *constants: Any) -> Callable[..., Any]:
@@ -36,19 +37,20 @@ class Layer:
         return key
 
     def before_each(
-        self, step: str, line: Key, items: list[Key], fold: Callable[..., Any]
+        self, step: str, line: Key, items: list[Key], fold: Callable[..., Any], widest: float = 64
     ) -> list[list[Key]]:
         """Return, for each item and for the end, a few keys that fold into all before it.
 
-        A task for each link would make a chain that workers outrun, and their chunks would pile up
-        waiting for it. So each user folds a few keys itself, and a link takes as many.
+        Floats must be folded strictly from left to right. But a task for each item would make a
+        chain that workers outrun, and their chunks would pile up waiting for it. So a link of the
+        chain takes up to `widest` items, and shorter ones branch off it.
         """
+        spans = [span for span in _SPANS if span <= max(widest, _FAN_IN)]
         found: list[list[Key]] = [[]]
-        for number, item in enumerate(items):
-            pending = [*found[-1], item]
-            if len(pending) > _FAN_IN:
-                pending = [self.add(step, (*line, number), fold, pending)]
-            found.append(pending)
+        for end in range(1, len(items) + 1):
+            start = end - next((end % span for span in spans if end % span), spans[-1])
+            keys = found[start] + items[start:end]
+            found.append(keys if end % _FAN_IN else [self.add(step, (*line, end), fold, keys)])
         return found
 
     def gathered(self, line: Key, items: list[Key], merge: Callable[..., Any]) -> list[Key]:

@@ -180,8 +180,7 @@ class Request(NamedTuple):
                 sides.append(beside("period", HostArray(given.periods), [axis]))
             if given.by is not None:
                 assert given.by.length == source.shape[axis]
-                streams = _engines.streams(source, self.engine)
-                found, groups = given.by.for_streaming if streams else given.by.arranged(workspace)
+                found, groups = given.by.arranged_for(source, self.engine, workspace)
                 hides = self.hides_keyless and (self.probe or not masked)  # a mask does it too
                 sides += [beside(k, found[k], [axis]) for k in found if hides or k != "keyless"]
         return tuple(sides), groups

@@ -2,10 +2,10 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import accumulate, count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,10 @@ class Buffer(NamedTuple):
 
     host: np.ndarray
     device: View
+
+
+# A result's buffer, and what delivers it once it is back.
+Arrival: TypeAlias = tuple[Buffer, Callable[[], object]]
 
 
 class Model(NamedTuple):
@@ -79,7 +83,7 @@ class Pipeline:
     def __init__(self, queue: driver.Queue, berths: list[_Berth]) -> None:
         self.queue = queue
         self._berths = deque(berths)
-        self._scratch: dict[tuple[int, int], View] = {}
+        self._scratch: dict[tuple[Hashable, int], View] = {}
 
     def buffers(self, models: list[Model]) -> list[Buffer]:
         """Return the buffers for the next slab, once their last contents are delivered."""
@@ -88,36 +92,37 @@ class Pipeline:
         return self._berths[0].buffers(models)
 
     def run(
-        self,
-        job: Job,
-        operands: Operands,
-        inputs: list[Buffer],
-        output: Buffer | None,
-        deliver: Callable[[], object] | None,
+        self, job: Job, operands: Operands, inputs: list[Buffer], arrival: Arrival | None
     ) -> None:
-        """Queue that slab's way to the GPU, its job and its way back. Then `deliver` runs."""
+        """Queue that slab's way to the GPU, its job, and the way back of any result."""
         berth, numbers = self._berths[0], count()
         for host, device in inputs:
             driver.copy(berth.queue, device.address, host.ctypes.data, host.nbytes)
         driver.order(first=berth.queue, then=self.queue)
-        engine.run(job, operands, self.queue, lambda size: self.scratch(next(numbers), size))
+        engine.run(job, operands, self.queue, lambda size: self._memory(next(numbers), size))
         driver.order(first=self.queue, then=berth.queue)
-        if output:
-            host, device = output
+        if arrival:
+            (host, device), berth.on_arrival = arrival
             driver.copy(berth.queue, host.ctypes.data, device.address, host.nbytes)
-        berth.on_arrival = deliver
 
-    def scratch(self, number: int, size: int) -> View:
+    def _memory(self, name: Hashable, size: int) -> View:
         """Return device memory that stays to the end, since freeing it would wait for the GPU."""
-        if (number, size) not in self._scratch:
+        if (name, size) not in self._scratch:
             memory = driver.Memory(self.queue, size)
             outline = Outline((size,), (1,), np.dtype(np.uint8), memory)
-            self._scratch[number, size] = View(outline, memory.address)
-        return self._scratch[number, size]
+            self._scratch[name, size] = View(outline, memory.address)
+        return self._scratch[name, size]
 
-    def transfer(self, target: int, source: int, size: int) -> None:
-        """Copy between ordinary host memory and the GPU, in order with the jobs, and wait."""
-        driver.copy(self.queue, target, source, size)
+    def upload(self, name: Hashable, array: np.ndarray) -> View:
+        """Copy a small, dense array to the GPU, in order with the jobs. A name has one place."""
+        there = self._memory(name, array.nbytes)
+        driver.copy(self.queue, there.address, array.ctypes.data, array.nbytes)
+        driver.synchronize(self.queue)
+        return there
+
+    def download(self, there: View, array: np.ndarray) -> None:
+        """Copy it back."""
+        driver.copy(self.queue, array.ctypes.data, there.address, array.nbytes)
         driver.synchronize(self.queue)
 
     def drain(self) -> None:

@@ -16,9 +16,9 @@ BYTES = 64 << 20
 _STEPS = 256
 
 
-def is_large(shape: tuple[int, ...], itemsize: int) -> bool:
-    """Tell whether an array is quicker to stream than to move as a whole."""
-    return math.prod(shape) * itemsize > BYTES // 4
+def is_large(shape: tuple[int, ...], itemsize: int, needs_sorting: bool) -> bool:
+    """Tell whether to stream an array. Only a GPU that has all of it can sort its groups."""
+    return math.prod(shape) * itemsize > (4 * BYTES if needs_sorting else BYTES // 4)
 
 
 def lines(job: Job, axes: tuple[int, ...], reverse: bool = False) -> Iterator[list[Slab]]:
@@ -37,6 +37,16 @@ def lines(job: Job, axes: tuple[int, ...], reverse: bool = False) -> Iterator[li
     for lanes in product(*map(cuts, others)):
         slabs = ((*lanes, *steps) for steps in product(*map(cuts, axes)))
         yield [tuple(slab[order.index(axis)] for axis in range(len(shape))) for slab in slabs]
+
+
+def shape_of(slab: Slab) -> tuple[int, ...]:
+    """Return a slab's shape."""
+    return tuple(cut.stop - cut.start for cut in slab)
+
+
+def lanes_of(slab: Slab, axes: tuple[int, ...]) -> Slab:
+    """Return the index of a slab's lanes in an array that has size 1 along `axes`."""
+    return tuple(slice(None) if axis in axes else cut for axis, cut in enumerate(slab))
 
 
 def _sizes(

@@ -22,6 +22,11 @@ class Side(NamedTuple):
     dtype: np.dtype
     constant: bool = False  # whether it is one number, whose bits stand in place of its address
 
+    @property
+    def in_turn(self) -> bool:
+        """Whether it has a value for each step of an `order`, and not for each position."""
+        return self.name in ("order", "opens")
+
     def read(self, address: Values, load: Callable[[Values, np.dtype], Values]) -> Values:
         """Return its value in a kernel, by an engine's way to load bits."""
         if self.constant:

@@ -10,7 +10,7 @@ import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
 
 import cumaccess as ca
 
@@ -81,8 +81,12 @@ def report():
             peak = max(peak for _, peak in after.values())
             print(
                 f"{title}: {many:.2f} s, and {few:.2f} s for a tenth ({many / few:.1f} times); "
-                f"no worker died, and the largest peaked at {peak >> 20} MiB",
+                f"no worker died, and the largest peaked at {peak >> 20} MiB "
+                f"({max(peak for _, peak in before.values()) >> 20} after warming up)",
                 flush=True,
             )
-            theirs = statistics.median(_seconds(shape, count, _theirs) for _ in range(3))
-            print(f"  xarray's cumsum: {theirs:.2f} s ({theirs / many:.1f} times ours)")
+            try:
+                theirs = _seconds(shape, count, _theirs)
+                print(f"  xarray's cumsum: {theirs:.2f} s ({theirs / many:.1f} times ours)")
+            except KilledWorker:
+                print("  xarray's cumsum: its workers ran out of memory")

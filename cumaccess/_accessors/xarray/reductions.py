@@ -1,6 +1,6 @@
 """Reduce the variables of an xarray object."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
@@ -73,7 +73,7 @@ def _xarray_own(request: Request, source: Any, dims: list[Hashable]) -> Any:
     return method(dims, skipna=request.skipna, keepdims=request.keepdims, keep_attrs=True)
 
 
-def _prepare(request: Request, variable: xr.Variable, dims: list[Hashable]) -> Callable[..., Any]:
+def _prepare(request: Request, variable: xr.Variable, dims: list[Hashable]) -> Any:
     if (series := variables.as_series(variable)) is not None:
         plain = request._replace(operation=request.operation.unlabelled)
         found = pandas_reductions.reduce(plain, series, 0, False)

@@ -1,6 +1,6 @@
 """Scan the variables of an xarray object."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
@@ -63,7 +63,7 @@ def _prepare(
     request: Request, obj: Labelled, variable: xr.Variable, dims: list[Hashable], given: Given
 ) -> Pending:
     first, *rest = variable.get_axis_num(dims)
-    job: Callable[..., Any]
+    job: Any
     if (series := variables.as_series(variable)) is not None:
         job = partial(_scan_series, request, series, given)
     else:

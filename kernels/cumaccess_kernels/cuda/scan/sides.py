@@ -8,8 +8,6 @@ from .. import primitives as gpu
 from ..tiles import Tile, read_side
 from .variant import Variant
 
-_IN_TURN = ("order", "opens")  # these have a value for each step, and the others for each position
-
 
 def reordered(variant: Variant, tile: Tile, at: tuple, wanted: Values) -> tuple:
     """Return where an element lies, given where it is taken. Both count from the tile's start."""
@@ -25,7 +23,7 @@ def element_at(variant: Variant, tile: Tile, value: Values, at: tuple, wanted: V
     """Return the element that has a value. Unless `wanted`, it may lie outside the array."""
     place = reordered(variant, tile, at, wanted)
     found = {
-        side: read_side(side, operand, at if side.name in _IN_TURN else place, wanted)
+        side: read_side(side, operand, at if side.in_turn else place, wanted)
         for side, operand in zip(variant.sides, tile.part.sides, strict=True)
         if side.name != "carry"
     }
