@@ -1,5 +1,7 @@
 """dask arrays, cut at random, against the serial loop and the eager result."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -232,9 +234,21 @@ def test_graphs_grow_linearly(dask, da, function, known):
     assert size(520) < 4.2 * size(130)
 
 
-def test_links_of_every_length(interpreted, da):
-    x = np.arange(70 * 16)
-    assert_same(ca.cumsum(da.from_array(x, 16), reverse=True).compute(), x[::-1].cumsum()[::-1])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_few_of_many_chunks_are_held(interpreted, da, reverse):
+    loaded, held = [], []
+
+    def load(block_id):
+        chunk = np.full(16, block_id[0])
+        loaded.append(weakref.ref(chunk))
+        held.append(sum(each() is not None for each in loaded))
+        return chunk
+
+    x = da.map_blocks(load, chunks=((16,) * 200,), meta=np.empty(0, int))
+    steps = np.arange(200).repeat(16)[:: -1 if reverse else 1]
+    assert ca.cumsum(x, reverse=reverse).sum().compute() == steps.cumsum().sum()
+    assert len(held) == 200
+    assert max(held) <= 17
 
 
 def test_a_summary_needs_only_its_own_chunk(dask, da):

@@ -1,5 +1,6 @@
 """The shapes of our graphs, for dask's arrays and its frames alike."""
 
+import operator
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeAlias
@@ -9,7 +10,6 @@ from .._options import few_threads
 Key: TypeAlias = tuple[Hashable, ...]
 
 _FAN_IN = 8
-_SPANS = _FAN_IN, _FAN_IN**2, _FAN_IN**3
 
 
 def task(function: Callable[..., Any], *constants: Any) -> Callable[..., Any]:
@@ -37,20 +37,28 @@ class Layer:
         return key
 
     def before_each(
-        self, step: str, line: Key, items: list[Key], fold: Callable[..., Any], widest: float = 64
+        self, step: str, line: Key, items: list[Key], fold: Callable[..., Any], wide: bool = True
     ) -> list[list[Key]]:
         """Return, for each item and for the end, a few keys that fold into all before it.
 
         Floats must be folded strictly from left to right. But a task for each item would make a
         chain that workers outrun, and their chunks would pile up waiting for it. So a link of the
-        chain takes up to `widest` items, and shorter ones branch off it.
+        chain takes 8 items or, if `wide`, 64. Those reach it in a bundle that grows by 8 at a time,
+        because dask would load the chunks behind 64 dependencies in no particular order.
         """
-        spans = [span for span in _SPANS if span <= max(widest, _FAN_IN)]
         found: list[list[Key]] = [[]]
-        for end in range(1, len(items) + 1):
-            start = end - next((end % span for span in spans if end % span), spans[-1])
-            keys = found[start] + items[start:end]
-            found.append(keys if end % _FAN_IN else [self.add(step, (*line, end), fold, keys)])
+        link: list[Key] = []
+        bundle: Any = []
+        for end, item in enumerate(items, 1):
+            if end % _FAN_IN:
+                found.append([*found[-1], item])
+                continue
+            bundle = operator.add, bundle, items[end - _FAN_IN : end]
+            if goes_on := wide and end % _FAN_IN**2:
+                bundle = self.add(step + "-bundle", (*line, end), *bundle)
+            found.append([self.add(step, (*line, end), fold, (operator.add, link, bundle))])
+            if not goes_on:
+                link, bundle = found[-1], []
         return found
 
     def gathered(self, line: Key, items: list[Key], merge: Callable[..., Any]) -> list[Key]:

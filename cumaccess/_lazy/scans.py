@@ -4,7 +4,6 @@ Each chunk is read twice: once for its summary, which needs no other chunk, and 
 results, which need the summaries before it. So even a single lane keeps every worker busy.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -65,9 +64,8 @@ def scan(request: Request, x: da.Array, axis: Any, given: Given, out: Any = None
     work = _Work(request, axis, constants, names, np.ma.isMaskedArray(x._meta), sample.dtype)
     blocks = Blocks(request.name, x, tuple(work), arrays)
     parts = [arguments.Parts(blocks, each) for each in arrays]
-    # The summaries that wait for one link are to take no more memory than a few chunks do.
-    steps = x.shape[axis] / x.numblocks[axis]
-    widest = 64 if math.isnan(steps) or "by" in names else 4 * steps
+    # The summaries of thin chunks are too large for many to wait.
+    is_thin = x.shape[axis] < 16 * x.numblocks[axis]
     summary, results, fold = task(work.summary), task(work.results), task(folded)
 
     def inputs(index: tuple[int, ...]) -> tuple[Any, ...]:
@@ -77,7 +75,7 @@ def scan(request: Request, x: da.Array, axis: Any, given: Given, out: Any = None
     for line in blocks.lines([axis]):
         line = line[::-1] if request.reverse else line
         summaries = [blocks.add("summary", index, summary, *inputs(index)) for index in line[:-1]]
-        earlier = blocks.before_each("carry", line[0], summaries, fold, widest)
+        earlier = blocks.before_each("carry", line[0], summaries, fold, wide=not is_thin)
         for index, before in zip(line, earlier, strict=True):
             blocks.add("", index, results, *inputs(index), before if summaries else None)
     return blocks.result(x.chunks, meta_for(x, sample, x.ndim))
