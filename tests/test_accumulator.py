@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from datetime import timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
 
@@ -27,18 +28,13 @@ class PlainOnly(pickle.Unpickler):
     """Refuses all classes but ours, NumPy's and single values."""
 
     def find_class(self, module, name):
-        allowed = (
-            "numpy",
-            "pandas._libs.tslibs",
-            "datetime",
-            "zoneinfo",
-            "decimal",
-            "cftime",
-            "pytz",
-        )
-        assert module == "cumaccess" or module.startswith(allowed) or name in ("Timestamp", "NA"), (
-            module,
-            name,
+        packages = {"cftime", "cumaccess", "datetime", "decimal", "numpy", "pytz", "zoneinfo"}
+        values = {"Interval", "NA", "Period", "Timedelta", "Timestamp"}
+        assert "._" not in module or not module.startswith("cumaccess")
+        assert (
+            module.partition(".")[0] in packages
+            or module.startswith("pandas._libs.tslibs")
+            or name in values
         )
         return super().find_class(module, name)
 
@@ -151,6 +147,40 @@ def test_keys_match_by_value(interpreted):
     assert_same(found, np.array([1, 2, 4, 12, nan, 34, 76, 129, 256]))
 
 
+DAYS = pd.date_range("2024", periods=2)
+
+
+@pytest.mark.parametrize(
+    ("keys", "others"),
+    [
+        (DAYS, ["2024-01-01", "2024-01-02"]),
+        (pd.cut([1, 5], [0, 3, 6]), [1, 5]),
+        (pd.cut([1, 5], [0, 3, 6]), pd.cut([1, 5], [0, 2, 6])),
+        (np.array([2**53 + 1, 2**53]), np.array([1.0, 2])),
+        (DAYS.tz_localize(timezone(timedelta(hours=-5), "EST5")), DAYS),
+    ],
+)
+def test_keys_that_only_look_alike(interpreted, keys, others):
+    found = in_batches(ca.Accumulator("count"), [([0, 0], each) for each in (keys, others, keys)])
+    assert np.concatenate(found).tolist() == [1, 1, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        DAYS.tz_localize(timezone(timedelta(hours=-5), "EST5")),
+        DAYS.to_period("D"),
+        pd.Index(["a", "b"], "string[python]"),
+        pd.Index(DAYS, "timestamp[us][pyarrow]"),
+        pd.interval_range(0, 2),
+    ],
+)
+def test_labels_keep_their_dtype(interpreted, labels):
+    whole = pd.Series([2, 1], labels)
+    found = in_batches(ca.Accumulator("idxmax"), [whole[:1], whole[1:]])
+    assert_alike(found[1], whole.cum.idxmax()[1:])
+
+
 @pytest.mark.parametrize("wrap", [np.array, pd.Series, pd.DataFrame])
 def test_integers_may_turn_into_floats(interpreted, wrap):
     batches = [wrap(each) for each in ([], [1, 2], [0.5], [4])]
@@ -178,7 +208,7 @@ FRAME = pd.DataFrame({"a": [1, 2], "b": pd.to_timedelta([0, 2**62]), "k": ["x", 
         (FRAME[["b", "a", "k"]], "k", ValueError, "columns must stay the same"),
         (FRAME.assign(a=["u", "v"]), "k", TypeError, "column 'a' must stay"),
         (FRAME[["a", "b"]], None, ValueError, "by must have as many keys as it had before"),
-        (FRAME.a.to_numpy(), [1, 2], TypeError, "must be a pandas object, as before"),
+        (FRAME.a.to_numpy(), [1, 2], TypeError, "first one's kind, pandas, not array"),
     ],
 )
 def test_a_failed_batch_changes_nothing(interpreted, batch, by, error, words):

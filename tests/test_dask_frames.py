@@ -52,6 +52,37 @@ def test_results_are_lazy_and_keep_their_divisions(dd):
     )
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda obj: obj.assign(total=obj.int.cum.sum(by=obj.key)),
+        lambda obj: obj[obj.int.cum.sum() > 9].float,
+        lambda obj: obj.int.cum.sum().groupby(obj.flag).max(),
+        lambda obj: obj[["float", "int"]].pipe(lambda own: own / own.cum.reduce.max()),
+        lambda obj: obj.int - obj.float.cum.reduce.min(),
+    ],
+)
+def test_results_line_up_with_their_frame(dd, call):
+    """As with one CSV file a partition, the labels start afresh in each and say nothing."""
+    frame = table("prod", 0)[["float", "int", "key", "flag"]]
+    lazy = dd.from_pandas(frame, 4).reset_index(drop=True)
+    found = call(lazy).compute().reset_index(drop=True)
+    assert_alike(found, call(frame).reset_index(drop=True))
+
+
+def test_arguments_in_other_partitions(dd):
+    frame = table("prod", 0)
+    lazy, keys = dd.from_pandas(frame[4:25], 3), dd.from_pandas(frame.key, 5)
+    assert_alike(lazy.int.cum.sum(by=keys).compute(), frame[4:25].int.cum.sum(by=frame.key))
+    with pytest.raises(ValueError, match="by must have the frame's partitions"):
+        lazy.int.cum.sum(by=keys.clear_divisions())
+    with pytest.raises(ValueError, match="by must have the frame's labels in each partition"):
+        lazy.int.cum.sum(by=dd.from_pandas(frame.key, 3).clear_divisions()).compute()
+    for keywords in {"by": lazy.int.values}, {"upper": lazy.int.max()}:
+        with pytest.raises(TypeError, match="must be computed first"):
+            lazy.int.cum.sum(**keywords)
+
+
 def test_lazy_and_positional_arguments(dd):
     frame = table("sum", 1)
     keys, mask = frame.key.to_numpy(), frame.flag.to_numpy()

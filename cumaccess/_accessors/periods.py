@@ -118,7 +118,7 @@ def _anchored(times: pd.Index, grouper: Any, link: Link, subject: str) -> pd.Ind
     assert link.anchors is not None
     if grouper.origin in ("end", "end_day"):
         raise ValueError(f"{subject} and counts from the end, which a chunk or batch cannot know")
-    name = repr((grouper.key, grouper.level))
+    name = grouper.key, grouper.level
     if link.anchors.get(name) is None:
         link.anchors[name] = None if times.isna().all() else times.min()
     if (anchor := link.anchors[name]) is None:

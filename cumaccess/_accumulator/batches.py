@@ -23,7 +23,7 @@ class Track(NamedTuple):
 
     summary: Summary
     length: int
-    anchors: dict[str, Any]
+    anchors: dict[Any, Any]
 
 
 class Progress(NamedTuple):
@@ -41,7 +41,9 @@ def scan_batch(
         batch = batch.compute()
     container, scan = _scanner(batch)
     if progress.container not in (None, container):
-        raise TypeError(f"batch must be {progress.container}, as before, not {container}")
+        raise TypeError(
+            f"batch must be of the first one's kind, {progress.container}, not {container}"
+        )
     tracks = dict(progress.tracks)
 
     def advance(path: str, length: int, work: Callable[[Link], Any]) -> Any:
@@ -60,10 +62,10 @@ def scan_batch(
 
 def _scanner(batch: Any) -> tuple[str, Callable[..., Any]]:
     if isinstance(batch, pd.Series | pd.DataFrame):
-        return "a pandas object", _scan_pandas
+        return "pandas", _scan_pandas
     if isinstance(batch, xr.DataArray | xr.Dataset | xr.DataTree):
-        return "an xarray object", _scan_xarray
-    return "an array", _scan_array
+        return "xarray", _scan_xarray
+    return "array", _scan_array
 
 
 def _scan_array(method: str, keywords: dict[str, Any], batch: Any, advance: Callable) -> Any:

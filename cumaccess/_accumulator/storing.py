@@ -1,13 +1,14 @@
 """An accumulator as plain data: NumPy's arrays, in Python's lists and dicts.
 
 None of our classes and none of pandas' or xarray's containers is in it, since their pickles may
-change. Single keys and labels, such as a Timestamp, stay what they are.
+change. Single values that have no plainer form, such as a Decimal or a time zone, stay as they are.
 
 The states are laid out as the operators have them. To change an operator's state, or anything here,
 raise `VERSION`, migrate in `restored`, and add a sample to the tests beside the older ones.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -102,18 +103,16 @@ def _parts(value: Any) -> list[Any] | None:
         return ["labelled", _on_host(value.data), value.dims, labels]
     if isinstance(value, pd.MultiIndex):
         return ["levels", *map(value.get_level_values, range(value.nlevels))]
-    if isinstance(value, pd.Index | pd.Series):
-        own = value.to_numpy(None if isinstance(value.dtype, np.dtype) else object, copy=True)
-        is_index = isinstance(value, pd.Index)
-        return (
-            ["index", own, value.dtype] if is_index else ["series", own, value.dtype, value.index]
-        )
-    if isinstance(value, pd.CategoricalDtype):
-        return ["categories", value.categories, value.ordered]
-    if isinstance(value, pd.ArrowDtype):
-        return ["arrow", np.frombuffer(_schema(value), np.uint8).copy()]
+    if isinstance(value, pd.Series):
+        return ["series", _values(value), value.dtype, value.index]
+    if isinstance(value, pd.DatetimeIndex) and value.tz is not None:
+        return ["zoned", value.tz_convert(None).to_numpy(copy=True), value.tz]
+    if isinstance(value, pd.Index):
+        return ["index", _values(value), value.dtype]
     if isinstance(value, pd.api.extensions.ExtensionDtype):
-        return ["dtype", str(value)]
+        return _dtype_parts(value)
+    if isinstance(value, pd.offsets.BaseOffset):
+        return _by_name("offset", value, value.freqstr)
     if isinstance(value, pd.Grouper):
         return [
             "grouper",
@@ -121,6 +120,30 @@ def _parts(value: Any) -> list[Any] | None:
         ]
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
         return ["array", _on_host(value)]
+    return None
+
+
+def _values(obj: pd.Series | pd.Index) -> np.ndarray:
+    return obj.to_numpy(None if isinstance(obj.dtype, np.dtype) else object, copy=True)
+
+
+def _dtype_parts(dtype: Any) -> list[Any] | None:
+    if isinstance(dtype, pd.CategoricalDtype):
+        return ["categories", dtype.categories, dtype.ordered]
+    if isinstance(dtype, pd.ArrowDtype):
+        return ["arrow", np.frombuffer(_schema(dtype), np.uint8).copy()]
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return ["zone", dtype.unit, dtype.tz]
+    if isinstance(dtype, pd.StringDtype):
+        return ["strings", dtype.storage, *([] if dtype.na_value is pd.NA else [np.nan])]
+    return _by_name("dtype", dtype, str(dtype))
+
+
+def _by_name(kind: str, value: Any, name: str) -> list[Any] | None:
+    """Return a value's name, if that says it all. If not, the value must pickle itself."""
+    with suppress(TypeError, ValueError, NotImplementedError):
+        if _MAKERS[kind](name) == value:
+            return [kind, name]
     return None
 
 
@@ -151,6 +174,10 @@ _MAKERS: dict[str, Any] = {
     "levels": lambda *levels: pd.MultiIndex.from_arrays(levels),
     "index": lambda values, dtype: pd.Index(values, dtype, tupleize_cols=False),
     "series": lambda values, dtype, index: pd.Series(values, index, dtype),
+    "zoned": lambda times, zone: pd.DatetimeIndex(times, tz="UTC").tz_convert(zone),
+    "zone": pd.DatetimeTZDtype,
+    "strings": pd.StringDtype,
+    "offset": pd.tseries.frequencies.to_offset,
     "categories": pd.CategoricalDtype,
     "arrow": _arrow_dtype,
     "dtype": pd.api.types.pandas_dtype,

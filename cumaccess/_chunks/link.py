@@ -8,6 +8,7 @@ import pandas as pd
 
 from cumaccess_kernels.operators import State
 
+from .._groups.listing import Keys
 from .states import Form, States
 from .summary import Summary, appended
 
@@ -20,7 +21,7 @@ class Link(NamedTuple):
     own: Summary | None = None
     shows: bool = True  # whether the results are wanted, or else only `own`
     # The earliest labels, from which frequencies such as "2D" count. The first chunk adds them.
-    anchors: dict[str, Any] | None = None
+    anchors: dict[Hashable, Any] | None = None
     owners: Sequence[Hashable] = ("",)  # a variable, or some columns
     by_lane: bool = False  # whether each lane has an owner of its own
     scan: str = "main"  # or the name of a helper
@@ -34,7 +35,7 @@ class Link(NamedTuple):
         states = self.before.states
         return [states[owner, self.scan] for owner in self.owners if (owner, self.scan) in states]
 
-    def carry(self, form: Form, keys: pd.Index | None, tables: State) -> None:
+    def carry(self, form: Form, keys: Keys | None, tables: State) -> None:
         """Fill in the state that each of a chunk's groups and lanes goes on from."""
         for table, blank in zip(tables, form.operator.identity, strict=True):
             table[...] = blank
@@ -47,7 +48,7 @@ class Link(NamedTuple):
             for table, field in zip(own, states.fields(form, own[0].shape[1:]), strict=True):
                 table[known] = field if places is None else field[places[known]]
 
-    def record(self, states: Any, keys: pd.Index | None = None) -> None:
+    def record(self, states: Any, keys: Keys | None = None) -> None:
         """Note where this chunk alone leaves the scan."""
         assert self.own is not None
         self.own.keys = keys

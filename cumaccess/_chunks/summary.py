@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._groups import listing
+from .._groups.listing import Keys
+
 
 @dataclass
 class Summary:
@@ -15,7 +18,7 @@ class Summary:
 
     # The `States` or `LastValue` of each column or variable, in its main scan and in each helper.
     states: dict[tuple[Hashable, str], Any] = field(default_factory=dict)
-    keys: pd.Index | None = None  # of the groups
+    keys: Keys | None = None  # of the groups
     # The labels of the positions that the states point at, which are in order.
     positions: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     labels: pd.Index | None = None
@@ -32,10 +35,10 @@ class Summary:
             only = self if self.states else later
             return Summary(only.states, only.keys, only.positions, only.labels, facts)
         keys, places = self.keys, self.places_of(later.keys)
-        if keys is not None and places is not None and (new := places < 0).any():
-            places[new] = len(keys) + np.arange(new.sum())
-            keys = appended(keys, later.keys[new])  # type: ignore[index]
-        count = 1 if keys is None else len(keys)
+        if keys and later.keys and places is not None and (new := places < 0).any():
+            places[new] = len(keys[0]) + np.arange(new.sum())
+            keys = listing.joined(keys, [each[new] for each in later.keys])
+        count = len(keys[0]) if keys else 1
         states = {k: self.states[k].then(v, places, count) for k, v in later.states.items()}
         joined = Summary(states, keys, facts=facts)
         if self.labels is not None and later.labels is not None:
@@ -45,12 +48,12 @@ class Summary:
             joined.labels = appended(self.labels, later.labels)[found]
         return joined
 
-    def places_of(self, keys: pd.Index | None) -> np.ndarray | None:
+    def places_of(self, keys: Keys | None) -> np.ndarray | None:
         """Return where the states of some groups lie, or -1 for those that are new."""
-        before, now = (0 if each is None else each.nlevels for each in (self.keys, keys))
+        before, now = len(self.keys or ()), len(keys or ())
         if before != now:
             raise ValueError(f"by must have as many keys as it had before, {before}, not {now}")
-        return None if self.keys is None else self.keys.get_indexer(keys)
+        return listing.places_among(self.keys, keys) if self.keys and keys else None
 
     def pointed_at(self) -> np.ndarray:
         """Return the positions in the states of a scan for positions."""
@@ -59,17 +62,9 @@ class Summary:
         return positions[positions >= 0]
 
 
-def appended(one: pd.Index, other: pd.Index) -> pd.Index:
-    """Join two indexes. An empty one has no say in the dtype, and no integer becomes a float."""
-    if not (len(one) and len(other)):
-        return other if len(other) else one
-    if isinstance(one, pd.MultiIndex):
-        levels = ((one.get_level_values(i), other.get_level_values(i)) for i in range(one.nlevels))
-        return pd.MultiIndex.from_arrays([appended(*pair) for pair in levels])
-    inexact = {one.dtype.kind, other.dtype.kind} in ({"i", "f"}, {"u", "f"}, {"i", "u"})
-    if inexact and any(abs(each.astype(float)).max() >= 2**53 for each in (one, other)):
-        return one.astype(object).append(other.astype(object))
-    return one.append(other)
+def appended(labels: pd.Index, more: pd.Index) -> pd.Index:
+    """Join labels. If either has none, it has no say in the dtype."""
+    return labels.append(more) if len(labels) and len(more) else more if len(more) else labels
 
 
 def folded(summaries: Iterable[Summary]) -> Summary:

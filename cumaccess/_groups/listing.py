@@ -1,19 +1,21 @@
 """A chunk's groups by their keys, so that other chunks can tell which are theirs too."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from cumaccess_kernels.dtypes import HALVES, native
 
-from .coding import Coded
+from .coding import Coded, coded
+
+Keys: TypeAlias = list[pd.Index]  # for each array in `by`, the key of each group
 
 
 class Listing(NamedTuple):
     """The groups that have a key."""
 
-    keys: pd.Index
+    keys: Keys
     slots: np.ndarray  # each element's group, or one past the last if its key is missing
     ends: np.ndarray  # whether an element is the last of its group to be taken
 
@@ -28,9 +30,40 @@ def listed(keys: list[Any], found: Coded, reverse: bool) -> Listing:
     last = last if found.keyless is None else last[~found.keyless[last]]
     slots, ends = np.full(count, len(last)), np.zeros(length, bool)
     slots[numbers[last]], ends[last] = np.arange(len(last)), True
-    levels = [_index(key[last]) for key in keys]
-    index = levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
-    return Listing(index, slots[numbers], ends)
+    return Listing([_index(key[last]) for key in keys], slots[numbers], ends)
+
+
+def places_among(known: Keys, keys: Keys) -> np.ndarray:
+    """Return where some groups stand among others, or -1. Keys are equal as they are in one chunk.
+
+    `Index.get_indexer` would find a string among dates, and a number among intervals.
+    """
+    if not (count := len(known[0])) or not len(keys[0]):
+        return np.full(len(keys[0]), -1)
+    arrays = [
+        each.to_numpy() if isinstance(each.dtype, np.dtype) else each.array
+        for each in joined(known, keys)
+    ]
+    numbers, span = coded(arrays).from_zero()
+    places = np.full(span, -1)
+    places[numbers[:count]] = np.arange(count)
+    return places[numbers[count:]]
+
+
+def joined(known: Keys, keys: Keys) -> Keys:
+    """Return the keys of some groups after those of others. No key changes its value."""
+
+    def join(one: pd.Index, other: pd.Index) -> pd.Index:
+        if not (len(one) and len(other)):
+            return other if len(other) else one
+        if (
+            one.dtype == other.dtype and one.dtype != object
+        ) or one.dtype.kind == other.dtype.kind == "i":
+            return one.append(other)
+        objects = np.concatenate([each.astype(object).to_numpy() for each in (one, other)])
+        return pd.Index(objects, object, tupleize_cols=False)
+
+    return list(map(join, known, keys))
 
 
 def _index(keys: Any) -> pd.Index:

@@ -27,7 +27,7 @@ def carried(
     """Record the chunk's summary, if its link asks for it. Return the sides with the carry's."""
     axis, listing = job.axis, by and by.listing(job.reverse)
     keys = listing.keys if listing else None
-    count = 1 if keys is None else len(keys)
+    count = len(keys[0]) if keys else 1
     # One more entry is for the elements that have no key.
     entries = count + (by is not None and by.on_host.keyless is not None)
     shape = (*job.shape[:axis], entries, *job.shape[axis + 1 :])

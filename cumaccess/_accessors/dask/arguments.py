@@ -1,5 +1,6 @@
 """A scan's arguments, for one partition at a time."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import dask.dataframe as dd
@@ -7,9 +8,9 @@ import numpy as np
 import pandas as pd
 from dask.base import is_dask_collection
 
-from ..._arrays import is_lazy
 from ..._groups import several_keys
 from ..._scans.given import Given
+from .frames import line_up
 
 _POSITIONAL = np.ndarray | pd.Index | pd.api.extensions.ExtensionArray
 _FOR_EACH_ROW = "by", "reset", "decay"
@@ -19,6 +20,7 @@ class _Lazy(NamedTuple):
     """Stands for one of the collections that come with each partition."""
 
     number: int
+    is_aligned: bool  # or else each of its partitions must turn out to have the frame's labels
 
 
 class _Rows(NamedTuple):
@@ -35,27 +37,47 @@ def split(frame: Any, given: Given, down_rows: bool) -> tuple[Any, Given, list[A
     lazy = [frame]
 
     def stand_in(name: str, value: Any) -> Any:
-        if name == "by" and (several_keys(value) or isinstance(value, list)):
-            return [stand_in("key", each) for each in value] if down_rows else value
-        by_row = down_rows and name in ("key", *_FOR_EACH_ROW)
-        if by_row and is_lazy(value):
-            value = dd.from_dask_array(value, index=frame.index)
-        if name in ("by", "key") and _is_own_column(frame, value):
+        by_row = down_rows and name in _FOR_EACH_ROW
+        if not is_dask_collection(value):
+            value = np.asarray(value) if by_row and name != "by" and type(value) is list else value
+            is_positional = isinstance(value, _POSITIONAL) and value.shape[:1] not in ((), (1,))
+            return _Rows(value) if by_row and is_positional else value
+        ndim = value.ndim if isinstance(value, dd.Series | dd.DataFrame | dd.Index) else 0
+        if name not in _FOR_EACH_ROW or ndim < (1 if down_rows else 2):
+            raise TypeError(
+                f"{name} must be computed first: beside a dask frame, only a Series or a DataFrame "
+                f"with its rows may be lazy, not this {type(value).__name__}"
+            )
+        if name == "by" and _is_own_column(frame, value):
             return value.name
-        if is_dask_collection(value):
-            if not (by_row or (name in _FOR_EACH_ROW and value.ndim == 2)):
-                raise TypeError(
-                    f"{name} must be computed first: only values for each row may be lazy"
-                )
-            lazy.append(value)
-            return _Lazy(len(lazy) - 1)
-        value = np.asarray(value) if by_row and name != "key" and isinstance(value, list) else value
-        has_rows = by_row and isinstance(value, _POSITIONAL) and value.shape[:1] not in ((), (1,))
-        return _Rows(value) if has_rows else value
+        value, is_aligned = _aligned(name, value, frame)
+        lazy.append(value)
+        return _Lazy(len(lazy) - 1, is_aligned)
 
-    rest = Given(*map(stand_in, given._fields, given))
+    rest = _each(stand_in, given)
     packed = dd.map_partitions(_together, *lazy, meta=frame._meta, enforce_metadata=False)
     return packed, rest, [each._meta for each in lazy]
+
+
+def _each(change: Callable[[str, Any], Any], given: Given) -> Given:
+    """Change each argument, and each key in a list of them."""
+    has_keys = isinstance(given.by, list) or (type(given.by) is tuple and several_keys(given.by))
+    changed = Given(*map(change, given._fields, given._replace(by=None) if has_keys else given))
+    return changed._replace(by=[change("by", key) for key in given.by]) if has_keys else changed
+
+
+def _aligned(name: str, value: Any, frame: Any) -> tuple[Any, bool]:
+    """Return a lazy argument in the frame's partitions, and whether it is sure to match them."""
+    if value.npartitions == 1 or line_up(value, frame):
+        return value, True
+    if value.known_divisions and frame.known_divisions:
+        edges = frame.divisions
+        if value.divisions != edges:
+            value = value.loc[edges[0] : edges[-1]].repartition(divisions=list(edges), force=True)
+        return value, True
+    if value.npartitions != frame.npartitions:
+        raise ValueError(f"{name} must have the frame's partitions, or both need known divisions")
+    return value, False
 
 
 def _is_own_column(frame: Any, key: Any) -> bool:
@@ -92,14 +114,14 @@ def for_partition(given: Given, packed: Any, start: int, is_last: bool) -> Given
     def own(name: str, value: Any) -> Any:
         if isinstance(value, _Lazy):
             part = packed[value.number]
+            if not (value.is_aligned or part.index.equals(packed[0].index)):
+                raise ValueError(f"{name} must have the frame's labels in each partition")
             # Or else it could pass for a column, which would then be left out of the result.
             return part.rename(None) if isinstance(part, pd.Series) else part
         if isinstance(value, _Rows):
             if len(value.values) < stop or (is_last and len(value.values) > stop):
                 raise ValueError(f"{name} must have a value for each row, not {len(value.values)}")
             return value.values[start:stop]
-        return (
-            [own(name, each) for each in value] if name == "by" and type(value) is list else value
-        )
+        return value
 
-    return Given(*map(own, given._fields, given))
+    return _each(own, given)

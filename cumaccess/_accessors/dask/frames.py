@@ -5,13 +5,17 @@ from functools import cached_property
 from typing import Any
 
 from dask.dataframe.dask_expr import new_collection
-from dask.dataframe.dask_expr._expr import Expr
+from dask.dataframe.dask_expr._cumulative import CumulativeAggregations
+from dask.dataframe.dask_expr._expr import Expr, are_co_aligned
+from dask.dataframe.dask_expr._reductions import Reduction
 
 from ..._lazy.graph import Key, Layer, task
 
 
 class _Step(Expr):
-    _parameters = ("frame", "label", "meta", "keeps_rows", "build", "settings")
+    """Brings its own tasks, so there is nothing to lower, and no column to prune."""
+
+    _parameters = ("frame", "label", "meta", "build", "settings")
 
     @cached_property
     def _funcname(self) -> str:
@@ -21,8 +25,14 @@ class _Step(Expr):
     def _meta(self) -> Any:
         return self.operand("meta")
 
-    def _divisions(self) -> tuple[Any, ...]:
-        return self.frame.divisions if self.operand("keeps_rows") else (None, None)
+    def __str__(self) -> str:
+        return f"{self.frame}.{self._funcname}()"
+
+    def _lower(self) -> None:
+        return None
+
+    def _simplify_up(self, parent: Any, dependents: Any) -> None:
+        return None
 
     def _layer(self) -> dict[Key, Any]:
         layer, frame = Layer(self._name), self.frame
@@ -31,16 +41,31 @@ class _Step(Expr):
         return layer.tasks
 
 
+# Only by these bases does dask know that a result lines up with its frame. Without them, assigning
+# it as a column would shuffle the rows by their labels.
+class ScanStep(_Step, CumulativeAggregations):
+    """A step that keeps the partitions."""
+
+
+class ReductionStep(_Step, Reduction):
+    """A step that leaves one partition."""
+
+
 def planned(
+    kind: type[_Step],
     frame: Any,
     label: str,
     meta: Any,
     build: Callable[[Layer, list[Key], Any], None],
     settings: Any,
-    keeps_rows: bool = True,
 ) -> Any:
     """Return the collection whose tasks `build` adds, given the keys of a frame's partitions."""
-    return new_collection(_Step(frame.expr, label, meta, keeps_rows, build, settings))
+    return new_collection(kind(frame.expr, label, meta, build, settings))
+
+
+def line_up(one: Any, other: Any) -> bool:
+    """Tell whether two collections are sure to have the same rows in the same partitions."""
+    return are_co_aligned(one.expr, other.expr)
 
 
 def mapped(function: Callable[..., Any], request: Any, frame: Any, *arguments: Any) -> Any:

@@ -14,7 +14,7 @@ from ..pandas import blocks, reductions
 from ..pandas.batches import Batch, unmasked
 from ..pandas.columns import Column, column_for
 from ..pandas.positions import labelled
-from .frames import mapped, planned
+from .frames import ReductionStep, mapped, planned
 
 
 class _Values(NamedTuple):
@@ -140,7 +140,7 @@ def reduce(request: Request, frame: Any, axis: object, numeric_only: object) -> 
     frame = frame if empty.shape == frame._meta.shape else frame[list(empty.columns)]
     meta = meta.iloc[:0] if isinstance(meta, pd.Series) else meta
     name = request.operation.name
-    return planned(frame, name, meta, _build, (request, axis, empty), keeps_rows=False)
+    return planned(ReductionStep, frame, name, meta, _build, (request, axis, empty))
 
 
 def _build(layer: Layer, partitions: list[Key], settings: tuple[Request, object, Any]) -> None:

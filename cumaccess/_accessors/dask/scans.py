@@ -10,7 +10,7 @@ from ..._scans.given import Given
 from ..._scans.request import Request
 from ..pandas import blocks, scans
 from . import arguments
-from .frames import planned
+from .frames import ScanStep, planned
 
 _LONGEST = 1 << 40  # partition. Labels need positions that are in order, and not the true ones.
 
@@ -45,7 +45,7 @@ class _Work(NamedTuple):
         )
 
     def place(self, given: Given, packed: Any) -> _Place:
-        anchors: dict[str, Any] = {}
+        anchors: dict[Any, Any] = {}
         if self.anchored:
             scans.find_anchors(packed[0], arguments.frequencies(given), anchors)
         return _Place(len(packed[0]), {k: v for k, v in anchors.items() if v is not None})
@@ -66,13 +66,13 @@ def scan(request: Request, frame: Any, axis: object, numeric_only: object, given
     axis = blocks.axis_number(axis, frame.ndim)
     packed, given, metas = arguments.split(frame, given, down_rows=axis == 0)
     facts = Summary()
-    anchors: dict[str, Any] = {}
+    anchors: dict[Any, Any] = {}
     work = _Work(request._replace(engine="cpu"), axis, numeric_only, facts, False)
     meta = work.scan(
         given, metas, None if axis else Link(Summary(), 0, facts, True, anchors), False
     )
     work = work._replace(request=request, anchored=bool(anchors))
-    return planned(packed, request.name, meta, _build, (work, given))
+    return planned(ScanStep, packed, request.name, meta, _build, (work, given))
 
 
 def _build(layer: Layer, partitions: list[Key], settings: tuple[_Work, Given]) -> None:

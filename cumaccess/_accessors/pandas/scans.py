@@ -42,7 +42,7 @@ def scan(
     return result.__finalize__(obj, method=request.name)
 
 
-def find_anchors(obj: Labelled, given: Given, anchors: dict[str, Any]) -> None:
+def find_anchors(obj: Labelled, given: Given, anchors: dict[Any, Any]) -> None:
     """Note the labels that a chunk's frequencies would count from, if it were the first."""
     arguments.with_names_resolved(obj, 0, given._replace(link=Link(Summary(), anchors=anchors)))
 
