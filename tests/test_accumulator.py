@@ -253,6 +253,12 @@ def test_stored_states_go_on(interpreted, path):
         assert_alike(accumulators[name].update(second), stored.tail(whole, second))
 
 
+def test_labels_stay_objects(interpreted):
+    series = pd.Series([1, 5, 2, 7], pd.Index(list("abcd"), object))
+    found = in_batches(ca.Accumulator("idxmax"), [series[:2], series[2:]])
+    assert_alike(found[1], series.cum.idxmax()[2:])
+
+
 def test_a_newer_format_is_refused():
     state = ca.Accumulator("sum").__getstate__()
     assert (Path(__file__).parent / f"stored/accumulators-{state['version']}.pickle").exists()

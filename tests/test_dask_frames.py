@@ -70,6 +70,30 @@ def test_results_line_up_with_their_frame(dd, call):
     assert_alike(found, call(frame).reset_index(drop=True))
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda obj: obj[obj.kind > 0],
+        lambda obj: obj.sort_values("order"),
+        lambda obj: obj.set_index("order").pipe(getattr(type(obj), "sort_index", lambda own: own)),
+        lambda obj: obj.merge(pd.DataFrame({"kind": [1, 2]})),
+    ],
+)
+def test_a_filter_stays_after_the_steps_that_its_scan_follows(dd, step):
+    """dask's planner would filter first, and its own `cummax` gives other rows here."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"order": rng.permutation(60), "value": rng.normal(size=60), "kind": np.arange(60) % 3}
+    )
+    for chosen in [
+        lambda obj: obj[obj.value.cum.sum() > 1].value,
+        lambda obj: obj[obj.value == obj.value.cum.max()].value,
+        lambda obj: obj[obj.value.cum.count() > obj.value.cum.reduce.argmax()].value,
+    ]:
+        found = chosen(step(dd.from_pandas(frame, 3))).compute()
+        assert found.tolist() == chosen(step(frame)).tolist() != []
+
+
 def test_arguments_in_other_partitions(dd):
     frame = table("prod", 0)
     lazy, keys = dd.from_pandas(frame[4:25], 3), dd.from_pandas(frame.key, 5)

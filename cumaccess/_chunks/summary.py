@@ -64,7 +64,10 @@ class Summary:
 
 def appended(labels: pd.Index, more: pd.Index) -> pd.Index:
     """Join labels. If either has none, it has no say in the dtype."""
-    return labels.append(more) if len(labels) and len(more) else more if len(more) else labels
+    if not (len(labels) and len(more)):
+        return more if len(more) else labels
+    joined = labels.append(more)  # which infers a dtype for objects
+    return joined.astype(object) if labels.dtype == more.dtype != joined.dtype else joined
 
 
 def folded(summaries: Iterable[Summary]) -> Summary:

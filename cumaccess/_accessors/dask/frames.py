@@ -6,16 +6,36 @@ from typing import Any
 
 from dask.dataframe.dask_expr import new_collection
 from dask.dataframe.dask_expr._cumulative import CumulativeAggregations
-from dask.dataframe.dask_expr._expr import Expr, are_co_aligned
+from dask.dataframe.dask_expr._expr import Expr, _DelayedExpr, are_co_aligned
 from dask.dataframe.dask_expr._reductions import Reduction
 
 from ..._lazy.graph import Key, Layer, task
 
 
+class _Pin(_DelayedExpr):
+    """A second user of a frame, with no tasks, that keeps filters from moving past it.
+
+    dask moves a filter ahead of sorts, merges and other filters, and rewrites its condition to
+    match. A scan in the condition would then see other rows. dask refrains if something else uses
+    the same rows, and it counts only this base class as being no part of the condition.
+    """
+
+    @property
+    def _name(self) -> str:
+        return "pin-" + self.obj._name
+
+    @property
+    def _meta(self) -> None:
+        return None
+
+    def _layer(self) -> dict[Key, Any]:
+        return {}
+
+
 class _Step(Expr):
     """Brings its own tasks, so there is nothing to lower, and no column to prune."""
 
-    _parameters = ("frame", "label", "meta", "build", "settings")
+    _parameters = ("frame", "pin", "label", "meta", "build", "settings")
 
     @cached_property
     def _funcname(self) -> str:
@@ -60,7 +80,7 @@ def planned(
     settings: Any,
 ) -> Any:
     """Return the collection whose tasks `build` adds, given the keys of a frame's partitions."""
-    return new_collection(kind(frame.expr, label, meta, build, settings))
+    return new_collection(kind(frame.expr, _Pin(frame.expr), label, meta, build, settings))
 
 
 def line_up(one: Any, other: Any) -> bool:
