@@ -39,7 +39,7 @@ def cases():
         calls[method + " by"] = method, {"by": "key", "reset": "MS"}, keyed
         if method not in ("count", "streak"):
             calls[method + " unskipped"] = method, {"skipna": False}, numbers
-    durations = pd.Series(pd.to_timedelta(gappy, "s"))
+    durations = pd.Series(pd.to_timedelta(gappy, "s").as_unit("ns"))
     grades = pd.Series(pd.Categorical(whole, range(9, 0, -1), ordered=True))
     cube = xr.DataArray(np.c_[gappy, whole], {"time": time.tz_localize(None), "site": ["N", "S"]})
     calls |= {
