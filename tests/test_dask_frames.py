@@ -80,7 +80,7 @@ def test_results_line_up_with_their_frame(dd, call):
     ],
 )
 def test_a_filter_stays_after_the_steps_that_its_scan_follows(dd, step):
-    """dask's planner would filter first, and its own `cummax` gives other rows here."""
+    """Dask's planner would filter first, and its own `cummax` gives other rows here."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
         {"order": rng.permutation(60), "value": rng.normal(size=60), "kind": np.arange(60) % 3}
