@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 
@@ -17,6 +18,8 @@ from .support.tiers import exhaustive
 
 # JAX would take most of the GPU in each process.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# Numba makes millions of objects as it compiles, and each full collection walks all of them.
+gc.set_threshold(100_000)
 
 settings.register_profile(
     "seeded",
