@@ -244,11 +244,11 @@ def test_few_of_many_chunks_are_held(interpreted, da, reverse):
         held.append(sum(each() is not None for each in loaded))
         return chunk
 
-    x = da.map_blocks(load, chunks=((16,) * 200,), meta=np.empty(0, int))
-    steps = np.arange(200).repeat(16)[:: -1 if reverse else 1]
+    x = da.map_blocks(load, chunks=((16,) * 500,), meta=np.empty(0, int))
+    steps = np.arange(500).repeat(16)[:: -1 if reverse else 1]
     assert ca.cumsum(x, reverse=reverse).sum().compute() == steps.cumsum().sum()
-    assert len(held) == 200
-    assert max(held) <= 17
+    assert len(held) == 500
+    assert max(held) <= 10
 
 
 def test_a_summary_needs_only_its_own_chunk(dask, da):

@@ -54,10 +54,10 @@ class Layer:
                 found.append([*found[-1], item])
                 continue
             bundle = operator.add, bundle, items[end - _FAN_IN : end]
-            if goes_on := wide and end % _FAN_IN**2:
+            if wide:  # a link that took the last 8 itself would have them loaded 64 chunks early
                 bundle = self.add(step + "-bundle", (*line, end), *bundle)
             found.append([self.add(step, (*line, end), fold, (operator.add, link, bundle))])
-            if not goes_on:
+            if not wide or end % _FAN_IN**2 == 0:
                 link, bundle = found[-1], []
         return found
 
