@@ -33,8 +33,11 @@ def wait_until(condition):
 
 
 def held_back(chunk, gate, block_id=None):
-    """Keep the last chunk waiting until a file exists. Its worker stays responsive."""
+    """Keep the last chunk waiting until a file exists."""
+    from distributed import secede
+
     if block_id == (19,):
+        secede()  # or earlier chunks could wait for this worker's only thread
         wait_until(Path(gate).exists)
     return chunk
 
