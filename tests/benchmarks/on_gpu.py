@@ -8,6 +8,7 @@ import numpy as np
 
 import cumaccess as ca
 
+from . import cub
 from .measure import Workload, installed
 from .shapes import (
     RUNNING,
@@ -62,6 +63,10 @@ def peers(name, x, axis=None):
         function = getattr(jax.lax if name.startswith("cum") else jax.numpy, name)
         found["jax"] = partial(jax.jit(partial(function, **along)), jax.numpy.from_dlpack(x))
         found["jax"].by_wall_clock = True  # JAX works on a stream of its own
+    if call := cub.peer(name, x):
+        # Ours is checked too. CUB's float32 sums drift.
+        assert cp.allclose(call(), getattr(ca, name)(x), 1e-3 * (name == "cumsum"), 0)
+        found["cub"] = call
     return found
 
 

@@ -1,0 +1,61 @@
+"""NVIDIA's CUB as a peer, through the driver in `cub.cu`."""
+
+import ctypes
+import getpass
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+SOURCE = Path(__file__).with_suffix(".cu")
+_ADDRESS = ctypes.c_void_p
+
+
+def build(capability):
+    """Return the path of the driver for a card such as "90", or None if there is no nvcc."""
+    if not (nvcc := shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")):
+        return None
+    command = [nvcc, f"-arch=sm_{capability}", "-O3", "-std=c++17", "-shared", "-Xcompiler=-fPIC"]
+    version = subprocess.check_output([nvcc, "--version"])
+    digest = hashlib.sha256(SOURCE.read_bytes() + version + str(command).encode()).hexdigest()
+    folder = Path(tempfile.gettempdir(), f"cumaccess-cub-{getpass.getuser()}")
+    folder.mkdir(0o700, exist_ok=True)
+    if not (path := folder / f"{digest[:16]}.so").exists():
+        unfinished = path.with_suffix(f".{os.getpid()}")
+        subprocess.run([*command, SOURCE, "-o", unfinished], check=True)
+        unfinished.replace(path)
+    return path
+
+
+@cache
+def _library(capability):
+    return (path := build(capability)) and ctypes.CDLL(path)
+
+
+def peer(name, x):
+    """Return CUB's call for a CuPy array, or None if it has none."""
+    import cupy as cp
+
+    if x.ndim != 1 or not x.flags.c_contiguous or x.size >= 2**31:
+        return None
+    function = getattr(_library(x.device.compute_capability), f"{name}_{x.dtype.name}", None)
+    if function is None:
+        return None
+    function.argtypes = [_ADDRESS, ctypes.POINTER(ctypes.c_size_t), *[_ADDRESS] * 3, ctypes.c_int]
+    nbytes, shape = ctypes.c_size_t(), x.shape if name.startswith("cum") else ()
+
+    def run(storage, out, position):
+        if error := function(storage, nbytes, x.data.ptr, out, position, x.size):
+            raise RuntimeError(f"CUB's {name} failed with CUDA error {error}")
+
+    def call():
+        storage, out = cp.cuda.alloc(nbytes.value), cp.empty(shape, x.dtype)
+        position = cp.empty((), "int64")
+        run(storage.ptr, out.data.ptr, position.data.ptr)
+        return position if name == "argmin" else out
+
+    run(None, None, None)
+    return call
