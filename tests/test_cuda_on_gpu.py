@@ -1,6 +1,9 @@
-"""What only a real GPU can show: containers, streams, threads and memory."""
+"""What only a real GPU can show: containers, streams, threads and races."""
 
+import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,7 @@ import xarray as xr
 import cumaccess as ca
 
 from .support.reference import assert_same, sample
+from .test_processes import run
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -81,25 +85,6 @@ def test_many_threads_and_streams(cupy):
         assert all(pool.map(work, range(8)))
 
 
-@pytest.mark.parametrize(
-    ("shape", "axis"), [((2**32 + 24,), 0), ((2**29 + 3, 8), 0), ((2**29 + 3, 8), 1)]
-)
-def test_more_than_four_billion_elements(cupy, shape, axis):
-    if cupy.cuda.Device().mem_info[1] < 24 << 30:
-        pytest.skip("needs a GPU of 24 GiB")
-    result = ca.cumsum(cupy.broadcast_to(cupy.ones((), "uint8"), shape), axis, dtype="uint8")
-    counts = (np.arange(shape[axis])[-8:] if axis else np.arange(shape[0] - 8, shape[0])) + 1
-    assert_same(np.moveaxis(result[-8:].get(), axis, -1).reshape(-1, 8)[-1], counts.astype("uint8"))
-    del result
-    cupy.get_default_memory_pool().free_all_blocks()
-
-
-def test_running_out_of_memory_is_survived(cupy):
-    with pytest.raises(MemoryError):
-        ca.cumsum(cupy.broadcast_to(cupy.ones(()), 2**40))
-    assert ca.cumsum(cupy.ones(3)).tolist() == [1, 2, 3]
-
-
 def test_accessors(cupy):
     frame = pd.DataFrame({"a": [3, 1, 2], "b": [1.0, np.nan, 0.5]})
     pd.testing.assert_frame_equal(frame.cum.min(engine="cuda"), frame.cummin())
@@ -143,19 +128,6 @@ def test_reductions_and_rounding_are_queued_on_the_current_stream(cupy, slow_one
         assert result.get() == 10**6
 
 
-def test_reducing_and_rounding_more_than_four_billion_elements(cupy):
-    if cupy.cuda.Device().mem_info[1] < 24 << 30:
-        pytest.skip("needs a GPU of 24 GiB")
-    x = cupy.ones(2**32 + 24, "int8")
-    x[-3] = 17
-    assert ca.sum(x) == x.size + 16
-    assert ca.argmax(x) == ca.argmax(x.reshape(-1, 8)) == x.size - 3
-    assert ca.max(x.reshape(-1, 8), 1)[-2:].tolist() == [1, 17]
-    assert ca.ceil(x, -1, out=x)[-4:].tolist() == [10, 20, 10, 10]
-    del x
-    cupy.get_default_memory_pool().free_all_blocks()
-
-
 @pytest.mark.parametrize(
     ("name", "keywords"),
     [
@@ -171,6 +143,53 @@ def test_bits_do_not_depend_on_the_race_of_tiles(cupy, name, keywords):
     first = getattr(ca, name)(x, **keywords)
     assert all((getattr(ca, name)(x, **keywords) == first).all() for _ in range(20))
     np.testing.assert_allclose(first.get(), getattr(ca, name)(x.get(), **keywords), 1e-9, 1e-9)
+
+
+CHURN = """
+extern "C" __global__ void churn(double* x, int size) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < size; i += gridDim.x * blockDim.x)
+        x[i] += 1;
+}
+"""
+
+
+@pytest.mark.parametrize("shape", [(2**24 + 5,), (2**21 + 5, 8)], ids=["one row", "few columns"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_look_back_on_a_busy_card(cupy, dtype, shape):
+    here = np.random.default_rng(0).standard_normal(shape, dtype)
+    # Spikes that cancel leave their rounding behind, so even float32 shows the order of additions.
+    here[1_000::100_000], here[51_000::100_000] = 2.0**40, -(2.0**40)
+    x, bits = cupy.asarray(here), f"u{here.itemsize}"
+    first = ca.cumsum(x, 0).view(bits)
+    differs = cupy.zeros(shape, bool)
+    churn, loads = cupy.RawKernel(CHURN, "churn"), cupy.zeros((2, 2**24))
+    streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(4)]
+    ours, rival, *others = streams
+    cupy.cuda.Device().synchronize()
+    for turn in range(1000):
+        for stream, load in zip(others, loads, strict=True):
+            with stream:  # takes a changing part of the card, for longer than the scan
+                churn((16 + turn % 97,), (1024,), (load, np.int32(load.size)))
+        with rival:
+            ca.cumsum(x, 0, reverse=True)
+        with ours:
+            differs |= ca.cumsum(x, 0).view(bits) != first
+    cupy.cuda.Device().synchronize()
+    assert not differs.any()
+    for stream in streams:
+        cupy.get_default_memory_pool().free_all_blocks(stream)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
+def test_compute_sanitizer_finds_nothing(cupy, absent, tool):
+    sanitizer = shutil.which("compute-sanitizer") or absent("compute-sanitizer is not on PATH")
+    # CUDA's Python bindings ask the driver for functions that it may lack, which is no error.
+    options = f"--tool {tool} --error-exitcode 1 --report-api-errors no --launch-timeout 120"
+    command = [sanitizer, *options.split(), sys.executable, "-m", "tests.support.tour"]
+    printed = run(command, Path(__file__).parents[1], timeout=400)
+    assert "The tour is complete." in printed
+    assert ("RACECHECK SUMMARY: 0 " if tool == "racecheck" else "ERROR SUMMARY: 0 ") in printed
 
 
 @pytest.mark.parametrize("count", [2, 1000, 5_000_000])

@@ -16,15 +16,30 @@ import cumaccess as ca
 import cumaccess_kernels
 from cumaccess_kernels.cpu import pool
 
+from .support.tiers import exhaustive
 
-def python(script, *path, **variables):
+
+def run(command, *path, timeout=120, **variables):
+    """Return what a command prints. Its Python has this cumaccess, unless `path` has another."""
     folders = [*path, *(Path(each.__file__).parents[1] for each in (ca, cumaccess_kernels))]
     folders += filter(None, [os.environ.get("PYTHONPATH")])
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))} | variables
-    command = [sys.executable, "-P", "-c", textwrap.dedent(script)]
-    done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stderr
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=timeout)
+    assert done.returncode == 0, done.stdout[:4000] + done.stderr
     return done.stdout
+
+
+def python(script, *path, **variables):
+    return run([sys.executable, "-P", "-c", textwrap.dedent(script)], *path, **variables)
+
+
+# Host data on each engine. A script finds the engine's name in ENGINE.
+engines = pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
+
+
+def cold(engine, cache):
+    """Return the variables for a script that has yet to compile its kernels."""
+    return {"ENGINE": engine.engine or "cpu", "NUMBA_CACHE_DIR": str(cache)}
 
 
 def test_calls_from_many_threads():
@@ -35,6 +50,28 @@ def test_calls_from_many_threads():
 
     with ThreadPoolExecutor(8) as callers:
         assert all(callers.map(work, range(32)))
+
+
+@pytest.mark.exhaustive
+@engines
+def test_first_calls_from_many_threads(engine, tmp_path):
+    script = """
+        import os, threading
+        from concurrent.futures import ThreadPoolExecutor
+        import numpy as np, cumaccess as ca
+
+        x = np.arange(2**22) % 7 / 2
+        together = threading.Barrier(8, timeout=30)
+
+        def work(name):
+            together.wait()
+            result = getattr(ca, name)(x, engine=os.environ["ENGINE"])
+            return np.array_equal(result, getattr(np, name)(x))
+
+        with ThreadPoolExecutor(8) as callers:
+            print(*callers.map(work, ["cumsum", "cumsum", "max", "floor"] * 2))
+    """
+    assert python(script, **cold(engine, tmp_path)).split() == ["True"] * 8
 
 
 def test_the_pool_uses_threads_and_passes_errors_on():
@@ -70,6 +107,25 @@ def test_fork_during_use_and_use_during_exit(tmp_path):
     assert python(script, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["0", "True"]
 
 
+def test_a_child_has_the_cpu_after_its_parent_used_the_gpu(gpu):
+    script = """
+        import os, signal
+        import numpy as np, cumaccess as ca
+
+        def works(engine):
+            return np.array_equal(ca.cumsum(x, engine=engine), x.cumsum())
+
+        ca.set_options(threads=4)
+        x = np.ones(2**22)
+        print(works("cuda"), flush=True)
+        if os.fork() == 0:
+            signal.alarm(60)
+            os._exit(int(not works("cpu")))
+        print(os.wait()[1], works("cuda"))
+    """
+    assert python(script).split() == ["True", "0", "True"]
+
+
 def test_imports_wait_and_cuda_is_optional():
     script = """
         import runpy, sys
@@ -88,41 +144,74 @@ def test_imports_wait_and_cuda_is_optional():
     assert 'pip install ".[cu12]"' in report
 
 
-SUM = "import cumaccess as ca; print(ca.cumsum([2, 3])[-1])"
+SUM = "import os, cumaccess as ca; print(ca.cumsum([2, 3], engine=os.getenv('ENGINE'))[-1])"
+
+
+def install(package, folder):
+    source, ignore = Path(package.__file__).parent, shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(source, folder / package.__name__, ignore=ignore)
 
 
 def test_the_cache_is_used_but_never_stale(tmp_path):
-    copy = tmp_path / "cumaccess_kernels"
-    ignore = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(cumaccess_kernels.__file__).parent, copy, ignore=ignore)
+    copy = install(cumaccess_kernels, tmp_path)
 
-    def run():
+    def total():
         return python(SUM, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"), NUMBA_DEBUG_CACHE="1")
 
-    assert "data saved" in run()
-    again = run()
+    assert "data saved" in total()
+    again = total()
     assert "data loaded" in again
     assert "data saved" not in again
     assert again.split()[-1] == "5"
 
     for file in tmp_path.glob("cache/**/*.nbc"):
         file.write_bytes(file.read_bytes()[:100])
-    assert run().split()[-1] == "5"
+    assert total().split()[-1] == "5"
 
     operators = copy / "operators" / "arithmetic.py"
     operators.write_text(
         operators.read_text().replace("left[0] + right[0]", "left[0] ^ right[0] ^ 0")
     )
-    assert run().split()[-1] == "1"
+    assert total().split()[-1] == "1"
 
 
-def test_nowhere_to_write_the_cache():
-    # Numba may then look only in NUMBA_CACHE_DIR, which cannot be created.
-    variables = {
-        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
-        "NUMBA_CACHE_DIR": os.path.join(os.devnull, "cache"),
-    }
-    assert python(SUM, **variables).split() == ["5"]
+@pytest.mark.exhaustive
+@engines
+def test_processes_share_a_cold_cache(engine, tmp_path):
+    def total(_=None):
+        return python(SUM, **cold(engine, tmp_path), NUMBA_DEBUG_CACHE="1")
+
+    with ThreadPoolExecutor(4) as starters:
+        assert [printed.split()[-1] for printed in starters.map(total, range(4))] == ["5"] * 4
+    later = total()
+    assert "data loaded" in later
+    assert "data saved" not in later
+    assert later.split()[-1] == "5"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's capabilities and cache folder")
+@engines
+@pytest.mark.parametrize("home", ["read-only", *exhaustive("writable")])
+def test_a_read_only_install(engine, tmp_path, home):
+    site, user = tmp_path / "site", tmp_path / "home"
+    for package in ca, cumaccess_kernels:
+        install(package, site)
+    user.mkdir(0o555 if home == "read-only" else 0o755)
+    for each in site, *site.rglob("*"):
+        each.chmod(0o555)
+    script = f"""
+        import ctypes
+
+        # Root may write anywhere until it gives up its capabilities.
+        header, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+        assert ctypes.CDLL(None).capset(header, none) == 0
+        {SUM}
+        print(ca.__file__)
+    """
+    printed = python(script, site, **cold(engine, ""), XDG_CACHE_HOME=str(user))
+    assert printed.splitlines() == ["5", str(site / "cumaccess" / "__init__.py")]
+    assert not any(site.rglob("__pycache__"))
+    assert any(user.rglob("*.nbc")) == (home == "writable")
 
 
 def test_a_processor_without_float16_or_rounding_instructions(tmp_path):

@@ -1,0 +1,76 @@
+"""Every family of kernels on small arrays, for compute-sanitizer to watch. Results are checked."""
+
+import numpy as np
+
+import cumaccess as ca
+from cumaccess._streaming import slabs
+
+from .backends import Backend, Cupy
+from .cases import check_call
+from .reference import assert_same, contest, sample
+
+# Shapes and axes. Some are round, for wide loads, and the rest end in ragged tiles.
+LONG_LANES = [((300_001,), 0), ((2**17,), 0), ((70_001, 3), 0), ((2**16, 4), 0)]
+SHORT_LANES = [((1,), 0), ((9_001, 7), 1), ((4_096, 8), 1), ((7, 20_011), 1)]
+LEADING_AXES = [((1_031, 259), 0), ((1_024, 128), 0), ((5, 777, 33), 1)]
+SHAPES = LONG_LANES + SHORT_LANES + LEADING_AXES
+
+
+def layouts(x):
+    """Yield an array as it is, then one element off alignment, backwards and with gaps."""
+    yield x
+    yield np.append(x.flat[0], x)[1:].reshape(x.shape)
+    yield np.flip(x)
+    yield np.repeat(x, 2, -1)[..., ::2]
+
+
+def scans(backend):
+    every = {"float32": SHAPES, "float64": SHAPES, "float16": LONG_LANES, "int8": LEADING_AXES}
+    for dtype, shapes in every.items():
+        for shape, axis in shapes:
+            x = sample("cumsum", shape, dtype)
+            for laid_out in layouts(x):
+                backend.check("cumsum", laid_out, axis)
+            backend.check("cumsum", x, axis, reverse=True, initial=3)
+
+
+def scans_with_sides(backend):
+    rng = np.random.default_rng(0)
+    for shape in (40_001,), (3_001, 11):
+        x = sample("cumsum", shape)
+        check_call(backend, "cumsum", x, 0, {"reset": rng.random(shape) < 1e-4})
+        check_call(backend, "cumsum", x, 0, {"decay": rng.choice([0.5, 1], shape)})
+        # Keys of 14 bits take the sort two passes.
+        check_call(backend, "cumsum", x, 0, {"by": [rng.integers(10_000, size=len(x))]})
+
+
+def reductions(backend):
+    for shape, axis in [*SHAPES, ((5, 777, 33), (0, 2))]:
+        for x in layouts(contest("sum", shape, "float32")):
+            backend.check("sum", x, axis)
+    backend.check("argmin", contest("argmin", (300_001,), missing=0.1), skipna=True)
+
+
+def maps(backend):
+    for shape in (100_003,), (259, 131):
+        for x in layouts(sample("cumsum", shape, "float32") / 4):
+            assert_same(backend("floor", x, 0), np.floor(x))
+    x = sample("cumsum", (20_011,))
+    there = backend.put(x)
+    ca.cumsum(there[:-1], out=there[1:])  # the overlap takes a copy
+    assert_same(backend.get(there)[1:], x[:-1].cumsum())
+
+
+def tour(backend):
+    for family in scans, scans_with_sides, reductions, maps:
+        family(backend)
+
+
+if __name__ == "__main__":
+    import cupy
+
+    cupy.cuda.set_allocator(None)  # an overrun into a pool's spare memory would go unseen
+    tour(Cupy(cupy))
+    slabs.BYTES = 2**18  # each slab leaves its final states for the next
+    Backend("cuda").check("cumsum", sample("cumsum", (100_003,)))
+    print("The tour is complete.")
