@@ -1,12 +1,13 @@
 """Run a checked job on an engine, moving the data there and back if it lives elsewhere."""
 
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from cumaccess_kernels.cuda import support
-from cumaccess_kernels.jobs import Job, Operands, Reduction, Scan
+from cumaccess_kernels.jobs import Job, Operands, Reduction, Scan, Side
 from cumaccess_kernels.operators import Element, State
 from cumaccess_kernels.operators.words import WORD, fields_of, packed_dtype
 from cumaccess_kernels.views import Outline, View, dense_strides
@@ -146,18 +147,35 @@ def _run(
 
         jobs.run(job, source, target, seeds, tuple([_moved(each, source) for each in sides]))
         return
-    states: Array | None = None
-    changes: dict[str, Any] = {"source": source.strides, "target": target.strides}
+    states, seeds_strides = None, None
     if seeds is not None:
         states = move(HostArray(seeds), source)
-        changes["seeds"] = np.broadcast_to(seeds[..., 0], job.shape).strides
-    if sides:
-        sides = tuple([_moved(each, source) for each in sides])
-        changes["sides"] = tuple([each.side for each in sides])
-        changes["beside"] = tuple([each.strides(len(source.shape)) for each in sides])
-    operands = Operands(source, target, states, tuple([each.values for each in sides]))
+        seeds_strides = np.broadcast_to(seeds[..., 0], job.shape).strides
+    elif not sides and (source.strides, target.strides) == (job.source, job.target):
+        source.run(job, Operands(source, target))
+        return
+    sides = tuple([_moved(each, source) for each in sides])
+    beside = tuple([(each.side, each.strides(len(source.shape))) for each in sides])
+    job = _completed(job, source.strides, target.strides, seeds_strides, beside)
     with in_order(source, _arrays(sides)):
-        source.run(job._replace(**changes), operands)
+        source.run(job, Operands(source, target, states, tuple([each.values for each in sides])))
+
+
+@lru_cache(maxsize=256)
+def _completed(
+    job: Job,
+    source: tuple[int, ...],
+    target: tuple[int, ...],
+    seeds: tuple[int, ...] | None,
+    beside: tuple[tuple[Side, tuple[int, ...]], ...],
+) -> Job:
+    """Return a job with its operands' strides. Engines find the same object's plan sooner."""
+    changes: dict[str, Any] = {"source": source, "target": target}
+    if seeds is not None:
+        changes["seeds"] = seeds
+    if beside:
+        changes["sides"], changes["beside"] = zip(*beside, strict=True)
+    return job._replace(**changes)
 
 
 def _moved(side: Beside, beside: Array) -> Beside:

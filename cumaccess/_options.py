@@ -106,7 +106,8 @@ def _setting(name: str) -> Any:
     if _undecided:
         for call in _undecided.copy():
             call.apply()
-    return (_block.get() or _process).get(name, _process[name])
+    block = _block.get()
+    return block[name] if block and name in block else _process[name]
 
 
 @contextmanager

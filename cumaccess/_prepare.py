@@ -1,10 +1,12 @@
 """What every call goes through, so that each error comes before any work.
 
-First its keywords are checked, which gives a *request*. Then that is checked against the arrays.
+First its keywords are checked, which gives a *request*. Then that is checked against the arrays,
+which gives a job. Both outcomes are remembered, since checking takes longer than small work does.
 """
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache, partial, wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -15,12 +17,15 @@ from cumaccess_kernels.dtypes import kind_of, native
 from cumaccess_kernels.jobs import Job
 
 from . import _engines, _options
-from ._arrays import Array, MaskedArray, is_tensor
+from ._arrays import Array, MaskedArray, adapt, is_tensor
 from ._checks import Engine
 from ._operations import Operation
 from ._sides import Beside
 
 _Check = TypeVar("_Check", bound=Callable[..., Any])
+
+_MOST_JOBS = 256
+_jobs: dict[tuple[Any, ...], tuple[Job, np.dtype]] = {}  # with the dtypes of their results
 
 
 def makes_requests(check: _Check) -> _Check:
@@ -33,7 +38,8 @@ def makes_requests(check: _Check) -> _Check:
             checked = remembered(*args, **keywords)
         except TypeError:  # an unhashable argument, or a bad dtype, whose error comes again below
             checked = None
-        checked = checked or check(*args, **keywords)
+        if checked is None:
+            checked = check(*args, **keywords)
         if checked.engine is None and (default := _options.engine()):
             checked = checked._replace(engine=default)
         if checked.engine == "cuda" and not _has_cluster():
@@ -58,7 +64,8 @@ class Rules(NamedTuple):
     skips_nan: bool | None = None  # whatever `skipna` says, where NaN is not the missing value
 
 
-class Prepared(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Prepared:
     """A job that has passed every check. Calling it runs it, and returns the result."""
 
     job: Job
@@ -68,32 +75,65 @@ class Prepared(NamedTuple):
     sides: tuple[Beside, ...]
     out: Array | None
     engine: Engine | None
+    is_guarded: bool = False  # whether the values had to be checked too, for overflow
     steps: tuple[Callable[[Any], Any], ...] = ()  # that the result goes through
 
     def __call__(self, room: Array | None = None) -> Any:
-        job, dtype, source, seeds, sides, out, engine, steps = self
-        target = _engines.run(job, dtype, source, seeds, sides, out, engine, room)
-        if out and out.after_write:
-            out.after_write()
+        out = self.out
+        target = _engines.run(
+            self.job, self.dtype, self.source, self.seeds, self.sides, out, self.engine, room
+        )
+        if out:
+            out.written()
         result = None if out else target.container()
-        for step in steps:
+        for step in self.steps:
             result = step(result)
         return result
 
     def then(self, step: Callable[[Any], Any]) -> "Prepared":
-        """Return this job with one more step for its result."""
-        return Prepared(*self[:-1], (*self.steps, step))
+        """Add a step for the result, and return this job."""
+        self.steps += (step,)
+        return self
 
     def masked_by(self, mask: np.ndarray | None) -> "Prepared":
-        """Return this job of a masked array, with the mask that its result will have."""
-        assert isinstance(self.source, MaskedArray)
-        if isinstance(out := self.out, MaskedArray):
-            return self.then(lambda _: out.set_mask(mask, self.source))
-        return self.then(partial(self.source.like_it, mask=mask))
+        """Add the step that gives the result for a masked array its mask, and return this job."""
+        source, out = self.source, self.out  # a step that held `self` would make a cycle
+        assert isinstance(source, MaskedArray)
+        if isinstance(out, MaskedArray):
+            return self.then(lambda _: out.set_mask(mask, source))
+        return self.then(partial(source.like_it, mask=mask))
 
-    def into(self, out: Any) -> "Prepared":
-        """Return this job, to write to the argument `out`, if any, and return that."""
-        return self if out is None else self.then(lambda _: out)
+
+def prepare(request: Any, x: Any, axis: object, out: Any, name: str, more: Any = None) -> Prepared:
+    """Return `request.checked` for the arrays `x` and `out`, to give its result or else `out`.
+
+    `more` is its last argument, if any. Errors call `x` by `name`.
+    """
+    source = adapt(x, name)
+    target = None if out is None else adapt(out, "out", convert=False)
+    if more is not None:
+        found = request.checked(source, axis, target, more)
+    elif type(source) is MaskedArray or not (axis is None or type(axis) is int):  # True equals 1
+        found = request.checked(source, axis, target)
+    else:
+        in_place = target and target.coincides_with(source)
+        layout = request, axis, source.dtype, source.array.shape, source.strides, in_place
+        if known := _jobs.get(layout):
+            job, dtype = known
+            if target:
+                check_out(target, source, job, dtype, masked=False)
+            found = Prepared(job, dtype, source, None, (), target, request.engine)
+        else:
+            found = request.checked(source, axis, target)
+            _remember(layout, found)
+    return found if out is None else found.then(lambda _: out)
+
+
+def _remember(layout: tuple[Any, ...], found: Prepared) -> None:
+    if not (found.sides or found.is_guarded):
+        if len(_jobs) >= _MOST_JOBS:
+            _jobs.clear()
+        _jobs[layout] = found.job, found.dtype
 
 
 def has_gradient(operation: Operation, dtype: np.dtype | None, x: Any, *others: Any) -> bool:
@@ -114,7 +154,7 @@ def check_out(target: Array, source: Array, job: Job, dtype: np.dtype, masked: b
     if target.place != source.place:
         error = ValueError if target.engine == source.engine else TypeError
         raise error(f"out must be in {source.place}, as x is, not in {target.place}")
-    if (native(target.dtype) if target.engine == "cpu" else target.dtype) != dtype:
+    if target.dtype != dtype and (target.engine != "cpu" or native(target.dtype) != dtype):
         raise TypeError(f"out must have the result's dtype, {dtype}, not {target.dtype}")
     if target.shape != (job.result_shape or (1,)):
         raise ValueError(

@@ -17,11 +17,16 @@ from ._prepare import Prepared
 _ALIGNMENT = 16  # bytes, as NumPy's own allocations have
 
 
-def run_all(tasks: list[Prepared]) -> list[Any]:
-    """Run prepared jobs, and return their results.
+def run_all(parts: list[Any]) -> list[Any]:
+    """Return a list with each prepared job in it replaced by its result."""
+    if len(parts) == 1:
+        return [parts[0]()] if type(parts[0]) is Prepared else parts
+    done = iter(_run([part for part in parts if type(part) is Prepared]))
+    return [next(done) if type(part) is Prepared else part for part in parts]
 
-    Where many are of a like size, a thread for each beats sharing every one among the threads.
-    """
+
+def _run(tasks: list[Prepared]) -> list[Any]:
+    """Where many are of a like size, a thread for each beats sharing every one among them all."""
     sizes = [math.prod(task.job.shape) for task in tasks]
     total = sum(sizes)
     if len(tasks) == 1 or total <= 2 * pool.ELEMENTS_PER_THREAD:

@@ -138,3 +138,25 @@ def test_running_out_of_memory_is_survived():
     with pytest.raises(MemoryError):
         ca.cumsum(np.broadcast_to(1.0, 2**55))
     assert ca.cumsum([1, 2]).tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("name", ["cumsum", "sum"])
+def test_a_good_call_does_not_vouch_for_the_next(interpreted, name):
+    function, x = getattr(ca, name), np.ones((2, 2))
+    right = function(x, 1)
+    for axis in (True, 1.0):
+        with pytest.raises(np.exceptions.AxisError):
+            function(x, axis)
+    function(x, 1, out=np.empty_like(right))
+    with pytest.raises(TypeError, match="out must have the result's dtype"):
+        function(x, 1, out=np.empty_like(right, "float32"))
+    with pytest.raises(ValueError, match="out must be writable"):
+        function(x, 1, out=np.broadcast_to(right, right.shape))
+
+    function(np.array([1, 2], "m8[s]"))
+    with pytest.raises(ValueError, match="overflow"):
+        function(np.array([2**62, 2**62], "m8[s]"))
+
+    small = np.ones(3, "int8")
+    assert ca.cumsum(small, out=small).dtype == "int8"
+    assert ca.cumsum(small).dtype == "int64"

@@ -1,6 +1,8 @@
 """One adapter for each kind of container."""
 
 import sys
+from collections.abc import Callable
+from functools import lru_cache
 from inspect import getattr_static
 from typing import Any
 
@@ -26,6 +28,8 @@ def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
     """
     if type(x) is np.ndarray:
         return HostArray(x)
+    if adapter := _adapter_of(x.__class__):
+        return adapter(x, name)
     if isinstance(x, np.ma.MaskedArray):
         if _is_plain(x.baseclass):
             return MaskedArray(x)
@@ -51,17 +55,17 @@ def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
 
 def is_tensor(x: Any) -> bool:
     """Tell whether something is a PyTorch tensor."""
-    return _is(x, "torch", "Tensor")
+    return isinstance(x, _loaded("torch", "Tensor"))
 
 
 def is_lazy(x: Any) -> bool:
     """Tell whether something is a dask array."""
-    return type(x) is not np.ndarray and _is(x, "dask.array", "Array")
+    return type(x) is not np.ndarray and isinstance(x, _loaded("dask.array", "Array"))
 
 
-def _is(x: Any, library: str, kind: str) -> bool:
-    # No library is imported for this: if the array is theirs, they are loaded already.
-    return isinstance(x, getattr(sys.modules.get(library), kind, ()))
+def _loaded(library: str, kind: str) -> Any:
+    """Return a library's class, or no classes. If an array is theirs, they are loaded already."""
+    return getattr(sys.modules.get(library), kind, ())
 
 
 def _is_plain(kind: type[np.ndarray]) -> bool:
@@ -86,16 +90,24 @@ def _holds_masks(rows: Any, depth: int) -> bool:
     return depth > 0 and any(_holds_masks(row, depth - 1) for row in rows)
 
 
-def _adapt_foreign(x: Any, name: str) -> Array | None:
-    if _is(x, "cupy", "ndarray"):
-        return _device().CupyArray(x)
-    if hasattr(type(x), "__cuda_ndarray__"):
-        return _device().NumbaArray(x)
-    if is_tensor(x):
+@lru_cache(maxsize=64)
+def _adapter_of(kind: type) -> Callable[[Any, str], Array] | None:
+    """Return the adapter for all the arrays of a type, if it is CuPy's, Numba's or PyTorch's."""
+    if issubclass(kind, _loaded("torch", "Tensor")):
         from .pytorch import adapt_tensor
 
-        return adapt_tensor(x, name)
-    if _is(x, "jax", "Array"):
+        return adapt_tensor
+    is_cupy = issubclass(kind, _loaded("cupy", "ndarray"))
+    if not (is_cupy or hasattr(kind, "__cuda_ndarray__")):
+        return None
+    support.require()
+    from .device import CupyArray, NumbaArray
+
+    return lambda x, _: CupyArray.of(x) if is_cupy else NumbaArray(x)
+
+
+def _adapt_foreign(x: Any, name: str) -> Array | None:
+    if isinstance(x, _loaded("jax", "Array")):
         from .jax import adapt_jax
 
         return adapt_jax(x, name)
@@ -111,10 +123,3 @@ def _adapt_foreign(x: Any, name: str) -> Array | None:
 
         return adapt_interface(x, name)
     return None
-
-
-def _device() -> Any:
-    support.require()
-    from . import device
-
-    return device

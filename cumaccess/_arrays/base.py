@@ -21,7 +21,7 @@ class Array(View, ABC):
     engine: ClassVar[Engine]  # that can reach the memory
     flags: "Array | None" = None  # a mask
     read_only = False
-    after_write: Callable[[], object] | None = None  # what is left to do, once it was an `out`
+    after_write: Callable[[], object] | None = None  # what its library needs of `written`
 
     @property
     def place(self) -> str:
@@ -36,6 +36,11 @@ class Array(View, ABC):
     def is_writable(self) -> bool:
         """Tell whether it may be written to."""
         return not self.read_only
+
+    def written(self) -> None:
+        """Do what is left to do, once it has been an `out`."""
+        if self.after_write:
+            self.after_write()
 
     def container(self) -> Any:
         """Return a newly allocated array as the caller's kind, once the work on it is queued."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -65,19 +66,23 @@ def _between(ours: driver.Queue, theirs: driver.Queue) -> Iterator[None]:
 class CupyArray(DeviceArray):
     """A CuPy array, on CuPy's current stream."""
 
-    def __init__(self, array: Any) -> None:
+    @classmethod
+    def of(cls, array: Any) -> "CupyArray":
+        """Return the adapter for an array."""
         import cupy
 
-        device = array.data.device_id
-        queue = driver.Queue(device, cupy.cuda.get_current_stream(device).ptr)
-        super().__init__(array, array.data.ptr, queue)
+        memory = array.data
+        stream = cupy.cuda.get_current_stream(memory.device_id)
+        return cls(array, memory.ptr, driver.Queue(memory.device_id, stream.ptr))
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         import cupy
 
-        with cupy.cuda.Device(self.queue.device):
-            memory = cupy.cuda.alloc(math.prod(shape) * dtype.itemsize)
-            return CupyArray(cupy.ndarray(shape, dtype, memory, strides))
+        if cupy.cuda.runtime.getDevice() != self.queue.device:
+            with cupy.cuda.Device(self.queue.device):
+                return self.allocate(shape, strides, dtype)
+        memory = cupy.cuda.alloc(math.prod(shape) * dtype.itemsize)
+        return CupyArray(cupy.ndarray(shape, dtype, memory, strides), memory.ptr, self.queue)
 
 
 class CudaTensor(DeviceArray):
@@ -86,12 +91,19 @@ class CudaTensor(DeviceArray):
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         import torch
 
-        steps, kind = [stride // dtype.itemsize for stride in strides], getattr(torch, dtype.name)
+        steps, kind = [stride // dtype.itemsize for stride in strides], _torch_dtype(dtype)
         tensor = torch.empty_strided(shape, steps, dtype=kind, device=self.array.owner.device)
         return CudaTensor(Outline(shape, strides, dtype, tensor), tensor.data_ptr(), self.queue)
 
     def container(self) -> Any:
         return self.array.owner
+
+
+@cache  # NumPy takes microseconds to spell a name
+def _torch_dtype(dtype: np.dtype) -> Any:
+    import torch
+
+    return getattr(torch, dtype.name)
 
 
 class NumbaArray(DeviceArray):

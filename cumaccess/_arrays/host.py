@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-from ctypes import c_size_t
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -22,12 +21,10 @@ class HostArray(Array):
 
     engine = "cpu"
 
-    def __init__(self, array: np.ndarray) -> None:
-        # In NumPy's C interface, the data pointer follows the object's header. Asking
-        # `array.ctypes.data` for it takes longer than a small scan does.
-        super().__init__(array, c_size_t.from_address(id(array) + object.__basicsize__).value)
+    def written(self) -> None:
         if not self.dtype.isnative:  # kernels write in this machine's order
-            self.after_write = partial(np.asarray(array).byteswap, inplace=True)
+            np.asarray(self.array).byteswap(inplace=True)
+        super().written()
 
     def is_writable(self) -> bool:
         return self.array.flags.writeable and not self.read_only
@@ -38,7 +35,9 @@ class HostArray(Array):
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         # NumPy asks for huge pages, which makes first writes much cheaper.
         array: np.ndarray = np.ndarray(shape, dtype, None, 0, strides)
-        wrapped = array if type(self.array) is np.ndarray else self.array.__array_wrap__(array)
+        if type(self.array) is np.ndarray:
+            return HostArray(array)
+        wrapped = self.array.__array_wrap__(array)
         return HostArray(wrapped if wrapped.shape == shape else array)  # a matrix is always 2-D
 
     def run(self, job: Job, operands: Operands) -> None:

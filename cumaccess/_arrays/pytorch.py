@@ -1,6 +1,7 @@
 """PyTorch tensors."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +15,11 @@ from .._checks import check_dtype_name
 from .base import Array
 from .host import Guest
 
+# The public way builds an object, and takes several microseconds.
+_current_stream = getattr(
+    torch._C, "_cuda_getCurrentRawStream", lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
+)
+
 
 def adapt_tensor(tensor: torch.Tensor, name: str) -> Array:
     """Return the adapter for a tensor, unless that would lose its gradient."""
@@ -25,8 +31,8 @@ def adapt_tensor(tensor: torch.Tensor, name: str) -> Array:
             "torch.no_grad()"
         )
     # A conjugate view only notes that its memory means something else. Its copy is no `out`.
-    resolved = tensor.resolve_conj().resolve_neg()
     writable = not (tensor.is_conj() or tensor.is_neg())
+    resolved = tensor if writable else tensor.resolve_conj().resolve_neg()
     array = (_on_host if tensor.is_cpu else _on_gpu)(resolved)
     array.read_only = not writable
     array.after_write = lambda: torch.autograd.graph.increment_version(tensor)
@@ -58,7 +64,7 @@ def _is_plain(tensor: torch.Tensor) -> bool:
 
 def _outline(tensor: torch.Tensor) -> Outline:
     dtype = _numpy_dtype(tensor.dtype)
-    strides = tuple(stride * dtype.itemsize for stride in tensor.stride())
+    strides = tuple([stride * dtype.itemsize for stride in tensor.stride()])
     return Outline(tuple(tensor.shape), strides, dtype, tensor)
 
 
@@ -72,13 +78,19 @@ def _on_host(tensor: torch.Tensor) -> Array:
 
 
 def _on_gpu(tensor: torch.Tensor) -> Array:
+    adapter, queue = _gpu_classes()
+    device = tensor.get_device()
+    return adapter(_outline(tensor), tensor.data_ptr(), queue(device, _current_stream(device)))
+
+
+@cache
+def _gpu_classes() -> tuple[Any, Any]:
     support.require()
     from cumaccess_kernels.cuda.driver import Queue
 
     from .device import CudaTensor
 
-    queue = Queue(tensor.get_device(), torch.cuda.current_stream(tensor.get_device()).cuda_stream)
-    return CudaTensor(_outline(tensor), tensor.data_ptr(), queue)
+    return CudaTensor, Queue
 
 
 def _from_numpy(array: np.ndarray) -> torch.Tensor:

@@ -14,11 +14,11 @@ from cumaccess_kernels.jobs import Reduction
 from cumaccess_kernels.operators import Operator
 from cumaccess_kernels.views import dense_strides
 
-from .._arrays import Array, MaskedArray, adapt, is_lazy
+from .._arrays import Array, MaskedArray, is_lazy
 from .._checks import ENGINES, TIES, Engine, Ties, check_axes, check_choice, check_flag
 from .._operations import Operation, check_source
 from .._overflow import may_not_wrap, on_host, refuse_overflow
-from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests
+from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests, prepare
 from .._sides import mask_of
 
 
@@ -36,25 +36,28 @@ class Request(NamedTuple):
 
     def run(self, x: Any, axis: object, out: Any = None) -> Any:
         """Return the reduction of an array."""
-        if is_lazy(x):
-            from .._lazy.reductions import reduction
+        if type(x) is not np.ndarray:
+            if is_lazy(x):
+                from .._lazy.reductions import reduction
 
-            return reduction(self, x, axis, out)
-        if out is None and has_gradient(self.operation, None, x):
-            from .gradients import Reduction
+                return reduction(self, x, axis, out)
+            if out is None and has_gradient(self.operation, None, x):
+                from .gradients import Reduction
 
-            return Reduction.apply(self, x, axis)
-        return self.prepare(x, axis, out)()
+                return Reduction.apply(self, x, axis)
+        return prepare(self, x, axis, out, "x")()
 
-    def prepare(
-        self, x: Any, axis: object, out: Any = None, name: str = "x", flat: bool = False
-    ) -> Prepared:
+    def prepare(self, x: Any, axis: object, name: str = "x", flat: bool = False) -> Prepared:
         """Return the reduction, ready to run. Errors call `x` by `name`.
 
         With `flat`, a position too may be asked for over several axes.
         """
-        source = adapt(x, name)
-        target = None if out is None else adapt(out, "out", convert=False)
+        return prepare(self, x, axis, None, name, flat or None)
+
+    def checked(
+        self, source: Array, axis: object, target: Array | None, flat: bool = False
+    ) -> Prepared:
+        """Return the reduction of one array into another, or into a new one."""
         axes = check_axes(axis, len(source.shape), several=flat or not self.operation.locates)
         shape, sides = source.array.shape, mask_of(source)
         job, dtype = job_for(
@@ -63,13 +66,13 @@ class Request(NamedTuple):
         masked = isinstance(source, MaskedArray) and not self.operation.locates
         if target:
             check_out(target, source, job, dtype, masked)
-        if may_not_wrap(self.operation, self.rules, dtype):
-            probe = self._replace(probe=True).prepare(x, axis)
+        if guarded := may_not_wrap(self.operation, self.rules, dtype):
+            probe = self._replace(probe=True).checked(source, axis, None)
             refuse_overflow(on_host(probe), self.rules, self.operation.name, dtype)
-        prepared = Prepared(job, dtype, source, None, sides, target, self.engine)
+        prepared = Prepared(job, dtype, source, None, sides, target, self.engine, guarded)
         if masked:
             prepared = prepared.masked_by(self.result_mask(source, job))
-        return prepared.into(out)
+        return prepared
 
     def result_mask(self, source: Array, job: Reduction) -> np.ndarray | None:
         """Return the mask of the result, or None if nothing is masked."""

@@ -10,9 +10,9 @@ from cumaccess_kernels.jobs import Map
 from cumaccess_kernels.operators import rounding
 from cumaccess_kernels.views import dense_strides
 
-from .._arrays import MaskedArray, adapt, is_lazy
+from .._arrays import Array, MaskedArray, is_lazy
 from .._checks import ENGINES, MODES, Engine, as_integer, check_choice, describe_kinds, has_kernel
-from .._prepare import Prepared, check_out, makes_requests
+from .._prepare import Prepared, check_out, makes_requests, prepare
 
 
 def can_round(dtype: object) -> bool:
@@ -34,19 +34,21 @@ class Request(NamedTuple):
             from .._lazy.maps import rounded
 
             return rounded(self, x, out)
-        return self.prepare(x, out)()
+        return prepare(self, x, None, out, "x")()
 
-    def prepare(self, x: Any, out: Any = None, name: str = "x") -> Prepared:
+    def prepare(self, x: Any, name: str = "x") -> Prepared:
         """Return the rounding, ready to run. Errors call `x` by `name`."""
-        source = adapt(x, name)
-        target = None if out is None else adapt(out, "out", convert=False)
+        return prepare(self, x, None, None, name)
+
+    def checked(self, source: Array, axis: None, target: Array | None) -> Prepared:
+        """Return the rounding of one array into another, or into a new one. It has no axis."""
         job = _job(self, source.dtype, source.array.shape, source.array.strides)
         if target:
             check_out(target, source, job, job.operator.dtype, isinstance(source, MaskedArray))
         prepared = Prepared(job, job.operator.dtype, source, None, (), target, self.engine)
         if isinstance(source, MaskedArray):
             prepared = prepared.masked_by(None if source.mask is None else source.mask.copy("K"))
-        return prepared.into(out)
+        return prepared
 
 
 @makes_requests

@@ -47,7 +47,7 @@ def cumsum(
     >>> ca.cumsum([6, 6, -3, -20, 4], lower=0, upper=10)
     array([ 6, 10,  7,  0,  4])
     """
-    given = Given(initial, by, reset, lower, upper, decay)
+    given = Given.of(initial, by, reset, lower, upper, decay)
     checked = request(sum_for(given), skipna, gaps, reverse, exclusive, engine, dtype)
     return checked.run(x, axis, given, out)
 
@@ -77,7 +77,7 @@ def cumprod(
     array([1, 2, 6])
     """
     checked = request(PROD, skipna, gaps, reverse, exclusive, engine, dtype)
-    return checked.run(x, axis, Given(initial, by, reset), out)
+    return checked.run(x, axis, Given.of(initial, by, reset), out)
 
 
 @documented
@@ -106,7 +106,7 @@ def cummin(
     array([3., 3., 1.])
     """
     checked = request(MIN, skipna, gaps, reverse, exclusive, engine)
-    return checked.run(x, axis, Given(initial, by, reset), out)
+    return checked.run(x, axis, Given.of(initial, by, reset), out)
 
 
 @documented
@@ -133,7 +133,7 @@ def cummax(
     array([5, 5, 5, 4, 4])
     """
     checked = request(MAX, skipna, gaps, reverse, exclusive, engine)
-    return checked.run(x, axis, Given(initial, by, reset), out)
+    return checked.run(x, axis, Given.of(initial, by, reset), out)
 
 
 @documented
@@ -162,7 +162,7 @@ def cumargmin(
     array([0, 1, 2, 2])
     """
     checked = request(ARGMIN, skipna, gaps, reverse, exclusive, engine, ties=ties)
-    return checked.run(x, axis, Given(None, by, reset), out)
+    return checked.run(x, axis, Given.of(None, by, reset), out)
 
 
 @documented
@@ -189,4 +189,4 @@ def cumargmax(
     array([-1,  1,  2,  2,  4])
     """
     checked = request(ARGMAX, skipna, gaps, reverse, exclusive, engine, ties=ties)
-    return checked.run(x, axis, Given(None, by, reset), out)
+    return checked.run(x, axis, Given.of(None, by, reset), out)

@@ -29,10 +29,19 @@ class Given(NamedTuple):
     periods: Any = None  # stand for `reset`: a run ends wherever these int64s change
     link: Link | None = None
 
+    @staticmethod
+    def of(
+        initial: Any, by: Any, reset: Any, lower: Any = None, upper: Any = None, decay: Any = None
+    ) -> "Given":
+        """Return a caller's arguments. If there are none, that is `NOTHING` itself."""
+        if initial is by is reset is lower is upper is decay is None:
+            return NOTHING
+        return Given(initial, by, reset, lower, upper, decay)
+
     @property
     def is_empty(self) -> bool:
         """Whether none is given."""
-        return all(map(operator.is_, self, NOTHING))
+        return self is NOTHING or all(map(operator.is_, self, NOTHING))
 
     @property
     def cuts(self) -> bool:

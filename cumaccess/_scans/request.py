@@ -43,7 +43,7 @@ from .._operations import (
     check_source,
 )
 from .._overflow import may_not_wrap, on_host, refuse_overflow
-from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests
+from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests, prepare
 from .._reductions.request import Request as Reduction
 from .._sides import Beside, beside, check_place, constant, mask_of
 from . import assembly
@@ -92,29 +92,36 @@ class Request(NamedTuple):
 
     def run(self, x: Any, axis: object, given: Given = NOTHING, out: Any = None) -> Any:
         """Return the scan of an array."""
-        if is_lazy(x):
-            from .._lazy.scans import scan
+        if type(x) is not np.ndarray:
+            if is_lazy(x):
+                from .._lazy.scans import scan
 
-            return scan(self, x, axis, given, out)
-        if out is None and has_gradient(self.operation, self.dtype, x, given.initial, given.decay):
-            from .gradients import Scan
+                return scan(self, x, axis, given, out)
+            others = given.initial, given.decay
+            if out is None and has_gradient(self.operation, self.dtype, x, *others):
+                from .gradients import Scan
 
-            for name in ("lower", "upper"):  # which `adapt` refuses if they want a gradient too
-                if is_tensor(bound := getattr(given, name)):
-                    adapt(bound, name)
-            return Scan.apply(self, given, axis, x, given.initial, given.decay)
-        return self.prepare(x, axis, given, out)()
+                for name in ("lower", "upper"):  # which `adapt` refuses if they want a gradient too
+                    if is_tensor(bound := getattr(given, name)):
+                        adapt(bound, name)
+                return Scan.apply(self, given, axis, x, *others)
+        return prepare(self, x, axis, out, "x", None if given is NOTHING else given)()
 
     def prepare(
         self, x: Any, axis: object, given: Given = NOTHING, out: Any = None, name: str = "x"
     ) -> Prepared:
         """Return the scan, ready to run. Errors call `x` by `name`."""
-        source, link = adapt(x, name), given.link
+        return prepare(self, x, axis, out, name, None if given is NOTHING else given)
+
+    def checked(
+        self, source: Array, axis: object, target: Array | None, given: Given = NOTHING
+    ) -> Prepared:
+        """Return the scan of one array into another, or into a new one."""
+        link = given.link
         if link and 0 in source.shape:
             given, link = given._replace(link=None), None
         if link and isinstance(source, MaskedArray):
             source = source.with_flags()
-        target = None if out is None else adapt(out, "out", convert=False)
         in_place = target is not None and target.coincides_with(source)
         widens = self.operation.result == "total" and self.dtype is None
         if in_place and widens and source.dtype.kind in "iu":
@@ -145,15 +152,17 @@ class Request(NamedTuple):
             form = self._form(source, lifter, names)
             sides = carried(job, form, source, sides, link, given.by, self.engine)
         guarded = not self.probe and may_not_wrap(self.operation, self.rules, dtype)
-        if guarded and (link or not self._surely_fits(x, start, dtype)):
-            probe = self._replace(probe=True).prepare(x, axis, given.for_helper("overflow"))
+        if guarded and (link or not self._surely_fits(source, start, dtype)):
+            probe = self._replace(probe=True).checked(
+                source, axis, None, given.for_helper("overflow")
+            )
             if given.shows:
                 refuse_overflow(on_host(probe), self.rules, self.name, dtype)
-        prepared = Prepared(job, dtype, source, seeds, sides, target, self.engine)
+        prepared = Prepared(job, dtype, source, seeds, sides, target, self.engine, guarded)
         if masked:
             absent = start.absent if start else None
             prepared = prepared.masked_by(result_mask(self, source, index, given, absent))
-        return prepared.into(out)
+        return prepared
 
     def _form(self, source: Array, lifter: Operator, sides: tuple[str, ...]) -> Form:
         operator = assembly.for_carry(self, lifter, sides)
@@ -185,12 +194,12 @@ class Request(NamedTuple):
                 sides += [beside(k, found[k], [axis]) for k in found if hides or k != "keyless"]
         return tuple(sides), groups
 
-    def _surely_fits(self, x: Any, start: Initial | None, dtype: np.dtype) -> bool:
+    def _surely_fits(self, source: Array, start: Initial | None, dtype: np.dtype) -> bool:
         """Tell whether a sum is far from overflowing, which is quicker to find than a probe."""
         if self.operation != SUM or dtype.itemsize < 8:
             return False
         bounding = Reduction(MAGNITUDES, True, False, self.engine, "first", np.dtype(float))
-        bound = on_host(bounding.prepare(x, None)).item()
+        bound = on_host(bounding.checked(source, None, None)).item()
         first = 0 if start is None else abs(start.values.astype(float)).max(initial=0)
         return bound + first < 2.0**62
 

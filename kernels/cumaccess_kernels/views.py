@@ -1,9 +1,16 @@
 """Arrays as addresses and strides, whichever library and device they belong to."""
 
+from ctypes import c_size_t
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+
+# In NumPy's C interface, the data pointer follows the object's header. Asking `array.ctypes.data`
+# for it takes longer than a small scan does.
+_HEADER = object.__basicsize__
+_pointer_at = c_size_t.from_address
 
 
 class Outline(NamedTuple):
@@ -16,44 +23,65 @@ class Outline(NamedTuple):
 
 
 class View:
-    """The memory of an array, on the host or on a device. A 0-D one is seen as 1-D."""
+    """The memory of an array, on the host or on a device. A 0-D one is seen as 1-D.
 
-    def __init__(self, array: Any, address: int) -> None:
+    Only a NumPy array may come without its address.
+    """
+
+    def __init__(self, array: Any, address: int | None = None) -> None:
         self.array = array  # keeps the memory alive
-        self.address = address
+        self.address = _pointer_at(id(array) + _HEADER).value if address is None else address
         self.shape: tuple[int, ...] = array.shape or (1,)
         self.strides: tuple[int, ...] = array.strides or (0,)  # in bytes
         self.dtype: np.dtype = array.dtype
 
     def lies_as(self, strides: tuple[int, ...]) -> bool:
         """Tell whether it has these strides. That of an axis of size 1 means nothing."""
-        return all(
+        return strides == self.strides or all(
             a == b or n == 1 for a, b, n in zip(self.strides, strides, self.shape, strict=True)
         )
 
     def repeats_itself(self) -> bool:
         """Tell whether elements may share memory, as in a broadcast array or a sliding window."""
-        span = self.dtype.itemsize
-        for stride, size in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
-            if size > 1 and stride < span:
-                return 0 not in self.shape
-            span += stride * (size - 1)
-        return False
+        return _repeats(self.shape, self.strides, self.dtype.itemsize)
 
     def coincides_with(self, other: "View") -> bool:
         """Tell whether two views are the same memory, element for element."""
-        mine, theirs = ((each.address, each.shape, each.dtype.itemsize) for each in (self, other))
-        return mine == theirs and self.lies_as(other.strides)
+        return (
+            self.address == other.address
+            and self.shape == other.shape
+            and self.dtype.itemsize == other.dtype.itemsize
+            and self.lies_as(other.strides)
+        )
 
     def clashes_with(self, other: "View") -> bool:
         """Tell whether two views may overlap without coinciding."""
-        if self.coincides_with(other):
+        start, stop = _extent(self.shape, self.strides, self.dtype.itemsize)
+        their_start, their_stop = _extent(other.shape, other.strides, other.dtype.itemsize)
+        may_meet = start - their_stop < other.address - self.address < stop - their_start
+        if not may_meet or self.coincides_with(other):
             return False
         mine, theirs = (as_numpy(each, each.address) for each in (self, other))
         try:
             return np.shares_memory(mine, theirs, max_work=1000)
         except np.exceptions.TooHardError:
             return True
+
+
+@lru_cache(maxsize=256)
+def _repeats(shape: tuple[int, ...], strides: tuple[int, ...], span: int) -> bool:
+    for stride, size in sorted(zip(map(abs, strides), shape, strict=True)):
+        if size > 1 and stride < span:
+            return 0 not in shape
+        span += stride * (size - 1)
+    return False
+
+
+@lru_cache(maxsize=256)
+def _extent(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> tuple[int, int]:
+    """Return where an array's bytes start and stop, counted from its address."""
+    reaches = [stride * (size - 1) for stride, size in zip(strides, shape, strict=True)]
+    return sum(min(each, 0) for each in reaches), sum(max(each, 0) for each in reaches) + itemsize
 
 
 def as_numpy(array: Outline | View, address: int) -> np.ndarray:

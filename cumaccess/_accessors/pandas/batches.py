@@ -42,18 +42,23 @@ class Batch(NamedTuple):
         With no `column`, they stay NumPy's.
         """
         data, mask = unmasked(result)
+        if not self.stacked:
+            return [column.restored(data, mask) if column else data]
         parts, start = [], 0
         for array in self.arrays:
-            rows = len(array) if array.ndim == 2 else 1
-            at = start if array.ndim == 1 else slice(start, start + rows)
-            part = (data[at], None if mask is None else mask[at]) if self.stacked else (data, mask)
-            parts.append(column.restored(*part) if column else part[0])
-            start += rows
+            is_flat = array.ndim == 1
+            stop = start + (1 if is_flat else len(array))
+            at = start if is_flat else slice(start, stop)
+            own = data[at], None if mask is None else mask[at]
+            parts.append(column.restored(*own) if column else own[0])
+            start = stop
         return parts
 
 
 def unmasked(result: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """Return a result's data and its mask, if it has one."""
+    if type(result) is np.ndarray:
+        return result, None
     mask = np.ma.getmask(result)
     return np.asarray(result), mask if isinstance(mask, np.ndarray) else None
 

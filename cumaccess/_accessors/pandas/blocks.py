@@ -13,7 +13,6 @@ from numpy.exceptions import AxisError
 from pandas.core.dtypes.cast import find_common_type
 
 from ..._checks import blame, check_axis, check_flag, has_kernel
-from ..._prepare import Prepared
 from ..._several import run_all
 from .batches import Batch
 
@@ -43,11 +42,11 @@ def select(obj: Labelled, numeric_only: object) -> Labelled:
     return obj._get_numeric_data()
 
 
-def _batches(obj: Labelled) -> list[list[Any]]:
+def _batches(obj: Labelled) -> list[Batch]:
     """Return the blocks in groups that are worth one call each."""
     blocks = obj._mgr.blocks
     if len(blocks) <= 2 or len(obj) > _SMALL:
-        return [[block] for block in blocks]
+        return [Batch([block.values], [block.mgr_locs]) for block in blocks]
     groups: dict[Any, list[Any]] = {}
     for block in blocks:
         values = block.values
@@ -55,29 +54,25 @@ def _batches(obj: Labelled) -> list[list[Any]]:
         # Categories such as [0, 1] and [False, True] count as equal dtypes.
         joins = is_small and not isinstance(values, pd.Categorical)
         groups.setdefault(values.dtype if joins else id(block), []).append(block)
-    return list(groups.values())
+    return [
+        Batch([each.values for each in group], [each.mgr_locs for each in group], len(group) > 1)
+        for group in groups.values()
+    ]
 
 
-def each_batch(obj: Labelled, prepare: Callable[[Batch], Any]) -> list[tuple[Batch, Any]]:
-    """Return each batch of blocks with its result.
+def each_batch(obj: Labelled, prepare: Callable[[Batch], Any]) -> tuple[list[Batch], list[Any]]:
+    """Return the batches of blocks, and their results.
 
     `prepare` returns a `Prepared`, to be run once all have been checked, or else the result itself.
     """
     batches, parts = prepared(obj, prepare)
-    done = iter(run_all([part for part in parts if isinstance(part, Prepared)]))
-    results = (next(done) if isinstance(part, Prepared) else part for part in parts)
-    return list(zip(batches, results, strict=True))
+    return batches, run_all(parts)
 
 
 def prepared(obj: Labelled, prepare: Callable[[Batch], Any]) -> tuple[list[Batch], list[Any]]:
     """Return the batches of blocks, and what `prepare` makes of each."""
-    batches, parts = [], []
-    for group in _batches(obj):
-        arrays, places = [block.values for block in group], [block.mgr_locs for block in group]
-        batch = Batch(arrays, places, stacked=len(group) > 1)
-        batches.append(batch)
-        parts.append(_blaming(obj, batch, prepare))
-    return batches, parts
+    batches = _batches(obj)
+    return batches, [_blaming(obj, batch, prepare) for batch in batches]
 
 
 def _blaming(obj: Labelled, batch: Batch, prepare: Callable[[Batch], Any]) -> Any:
@@ -100,12 +95,10 @@ def mapped(obj: Labelled, prepare: Callable[[Batch], Any]) -> Labelled:
 
     They are the results of `each_batch`: a list for each batch, with an array for each of its own.
     """
-    new = {
-        id(place): values
-        for batch, results in each_batch(obj, prepare)
-        for place, values in zip(batch.places, results, strict=True)
-    }
-    in_order = (new[id(block.mgr_locs)] for block in obj._mgr.blocks)
+    new: dict[int, Any] = {}
+    for batch, results in zip(*each_batch(obj, prepare), strict=True):
+        new.update(zip(map(id, batch.places), results, strict=True))
+    in_order = iter([new[id(block.mgr_locs)] for block in obj._mgr.blocks])
     manager = obj._mgr.apply(lambda _: next(in_order))
     if manager.axes[-1] is obj.index:  # before pandas 3, so that renaming one would rename both
         manager.axes = [axis.view() for axis in manager.axes]

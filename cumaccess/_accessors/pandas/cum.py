@@ -52,7 +52,7 @@ class PandasAccessor(Statistics):
         >>> pd.Series([1, None, 2]).cum.sum().tolist()
         [1.0, nan, 3.0]
         """
-        given = Given(initial, by, reset, lower, upper, decay)
+        given = Given.of(initial, by, reset, lower, upper, decay)
         checked = request(sum_for(given), skipna, gaps, reverse, exclusive, engine, dtype)
         return self._scan(checked, axis, numeric_only, given)
 
@@ -80,7 +80,7 @@ class PandasAccessor(Statistics):
         [20, 60, 240]
         """
         checked = request(PROD, skipna, gaps, reverse, exclusive, engine, dtype)
-        return self._scan(checked, axis, numeric_only, Given(initial, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(initial, by, reset))
 
     @documented
     def min(
@@ -108,7 +108,7 @@ class PandasAccessor(Statistics):
         2  1  0.25
         """
         checked = request(MIN, skipna, gaps, reverse, exclusive, engine)
-        return self._scan(checked, axis, numeric_only, Given(initial, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(initial, by, reset))
 
     @documented
     def max(
@@ -133,7 +133,7 @@ class PandasAccessor(Statistics):
         [1.0, 1.0, 2.0]
         """
         checked = request(MAX, skipna, gaps, reverse, exclusive, engine)
-        return self._scan(checked, axis, numeric_only, Given(initial, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(initial, by, reset))
 
     @documented
     def argmin(
@@ -158,7 +158,7 @@ class PandasAccessor(Statistics):
         [0, -1, 2, 2]
         """
         checked = request(ARGMIN, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(None, by, reset))
 
     @documented
     def argmax(
@@ -183,7 +183,7 @@ class PandasAccessor(Statistics):
         [0, 1, 2, 2]
         """
         checked = request(ARGMAX, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(None, by, reset))
 
     @documented
     def idxmin(
@@ -208,7 +208,7 @@ class PandasAccessor(Statistics):
         ['Mon', 'Tue', 'Tue']
         """
         checked = request(IDXMIN, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(None, by, reset))
 
     @documented
     def idxmax(
@@ -233,7 +233,7 @@ class PandasAccessor(Statistics):
         [2020, 2020, 2022]
         """
         checked = request(IDXMAX, skipna, gaps, reverse, exclusive, engine, ties=ties)
-        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(None, by, reset))
 
     @documented_rounding
     def floor(self, decimals: int = 0, *, engine: Engine | None = None) -> Labelled:

@@ -34,7 +34,7 @@ class Statistics(Accessor):
         [1, 1, 2]
         """
         checked = request(COUNT, True, "fill", reverse, exclusive, engine)
-        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(None, by, reset))
 
     @documented
     def mean(
@@ -58,7 +58,7 @@ class Statistics(Accessor):
         [1.0, 2.0, 4.0]
         """
         checked = request(MEAN, skipna, gaps, reverse, exclusive, engine)
-        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(None, by, reset))
 
     @documented
     def var(
@@ -83,7 +83,7 @@ class Statistics(Accessor):
         [nan, 4.5, 9.0]
         """
         checked = request(VAR, skipna, gaps, reverse, exclusive, engine, ddof=ddof)
-        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(None, by, reset))
 
     @documented
     def std(
@@ -108,7 +108,7 @@ class Statistics(Accessor):
         [0.0, 2.0]
         """
         checked = request(STD, skipna, gaps, reverse, exclusive, engine, ddof=ddof)
-        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(None, by, reset))
 
     @documented
     def logsumexp(
@@ -133,7 +133,7 @@ class Statistics(Accessor):
         [0.0, 1000.0]
         """
         checked = request(LOGSUMEXP, skipna, gaps, reverse, exclusive, engine)
-        return self._scan(checked, axis, numeric_only, Given(initial, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(initial, by, reset))
 
     @documented
     def streak(
@@ -155,7 +155,7 @@ class Statistics(Accessor):
         [1, 2, 0, 1]
         """
         checked = request(STREAK, True, "fill", reverse, exclusive, engine)
-        return self._scan(checked, axis, numeric_only, Given(None, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(None, by, reset))
 
     @documented
     def drawdown(
@@ -179,4 +179,4 @@ class Statistics(Accessor):
         [0, 0, -2, 0]
         """
         checked = request(drawdown_for(relative), skipna, "keep", reverse, False, engine)
-        return self._scan(checked, axis, numeric_only, Given(initial, by, reset))
+        return self._scan(checked, axis, numeric_only, Given.of(initial, by, reset))

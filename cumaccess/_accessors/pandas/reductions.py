@@ -78,7 +78,7 @@ def _reduce_columns(request: Request, frame: pd.DataFrame) -> Any:
         parts = pd.concat(map(blocks.as_labelled, batch.arrays), axis=1)
         return _pandas_own(request, parts, 0).array
 
-    batches, results = zip(*blocks.each_batch(frame, prepare), strict=True)
+    batches, results = blocks.each_batch(frame, prepare)
     order = np.concatenate([batch.columns for batch in batches]).argsort()
     kinds = {each.dtype.kind if isinstance(each, np.ndarray) else "O" for each in results}
     if kinds <= set("iuf"):  # which NumPy and pandas promote alike

@@ -54,7 +54,7 @@ class XarrayAccessor(Statistics):
         >>> xr.DataArray([1, np.nan, 2], dims="time").cum.sum("time").values
         array([1., 1., 3.])
         """
-        given = Given(initial, by, reset, lower, upper, decay)
+        given = Given.of(initial, by, reset, lower, upper, decay)
         checked = request(sum_for(given), skips(skipna), gaps, reverse, exclusive, engine, dtype)
         return self._scan(checked, dim, keep_attrs, given)
 
@@ -82,7 +82,7 @@ class XarrayAccessor(Statistics):
         array([ 2,  6, 24])
         """
         checked = request(PROD, skips(skipna), gaps, reverse, exclusive, engine, dtype)
-        return self._scan(checked, dim, keep_attrs, Given(initial, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(initial, by, reset))
 
     @documented
     def min(
@@ -107,7 +107,7 @@ class XarrayAccessor(Statistics):
         array([1, 1, 2])
         """
         checked = request(MIN, skips(skipna), gaps, reverse, exclusive, engine)
-        return self._scan(checked, dim, keep_attrs, Given(initial, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(initial, by, reset))
 
     @documented
     def max(
@@ -132,7 +132,7 @@ class XarrayAccessor(Statistics):
         array([nan,  2.,  2.])
         """
         checked = request(MAX, skips(skipna), gaps, reverse, exclusive, engine)
-        return self._scan(checked, dim, keep_attrs, Given(initial, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(initial, by, reset))
 
     @documented
     def argmin(
@@ -157,7 +157,7 @@ class XarrayAccessor(Statistics):
         array([-1,  1,  2,  2])
         """
         checked = request(ARGMIN, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(None, by, reset))
 
     @documented
     def argmax(
@@ -182,7 +182,7 @@ class XarrayAccessor(Statistics):
         array([0, 1, 1, 3])
         """
         checked = request(ARGMAX, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(None, by, reset))
 
     @documented
     def idxmin(
@@ -207,7 +207,7 @@ class XarrayAccessor(Statistics):
         array([10, 20, 20])
         """
         checked = request(IDXMIN, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(None, by, reset))
 
     @documented
     def idxmax(
@@ -232,7 +232,7 @@ class XarrayAccessor(Statistics):
         array([2020, 2020, 2022])
         """
         checked = request(IDXMAX, skips(skipna), gaps, reverse, exclusive, engine, ties=ties)
-        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(None, by, reset))
 
     @documented_rounding
     def floor(

@@ -40,7 +40,7 @@ class Statistics:
         array([1, 1, 2])
         """
         checked = request(COUNT, True, "fill", reverse, exclusive, engine)
-        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(None, by, reset))
 
     @documented
     def mean(
@@ -64,7 +64,7 @@ class Statistics:
         array([1., 2., 4.])
         """
         checked = request(MEAN, skips(skipna), gaps, reverse, exclusive, engine)
-        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(None, by, reset))
 
     @documented
     def var(
@@ -89,7 +89,7 @@ class Statistics:
         array([0.  , 2.25, 6.  ])
         """
         checked = request(VAR, skips(skipna), gaps, reverse, exclusive, engine, ddof=ddof)
-        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(None, by, reset))
 
     @documented
     def std(
@@ -114,7 +114,7 @@ class Statistics:
         array([0., 2.])
         """
         checked = request(STD, skips(skipna), gaps, reverse, exclusive, engine, ddof=ddof)
-        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(None, by, reset))
 
     @documented
     def logsumexp(
@@ -139,7 +139,7 @@ class Statistics:
         array([   0., 1000.])
         """
         checked = request(LOGSUMEXP, skips(skipna), gaps, reverse, exclusive, engine)
-        return self._scan(checked, dim, keep_attrs, Given(initial, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(initial, by, reset))
 
     @documented
     def streak(
@@ -161,7 +161,7 @@ class Statistics:
         array([1, 2, 0, 1])
         """
         checked = request(STREAK, True, "fill", reverse, exclusive, engine)
-        return self._scan(checked, dim, keep_attrs, Given(None, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(None, by, reset))
 
     @documented
     def drawdown(
@@ -185,4 +185,4 @@ class Statistics:
         array([ 0,  0, -2,  0])
         """
         checked = request(drawdown_for(relative), skips(skipna), "keep", reverse, False, engine)
-        return self._scan(checked, dim, keep_attrs, Given(initial, by, reset))
+        return self._scan(checked, dim, keep_attrs, Given.of(initial, by, reset))

@@ -27,12 +27,14 @@ def scan(request: Request, obj: Host, dim: Dims, keep_attrs: object, given: Give
         variables.check_single(dims, used[0] if used else request.operation.name)
 
     def scan_node(node: Labelled, path: str) -> Labelled:
+        if not used:
+            return _scan(request, node, dims, keep, None)
         own = Given(*(trees.node_at(each, path) for each in given))
         if own.cuts and dims[0] in node.dims and (isinstance(obj, xr.DataArray) or node.data_vars):
             node, own = arguments.with_names_resolved(node, dims[0], own)
         if own.link:
             chunks.check_alike(node, dims[0], own.link)
-        return _scan(request, node, dims, keep, own if used else None)
+        return _scan(request, node, dims, keep, own)
 
     return trees.each_node(obj, scan_node)
 
