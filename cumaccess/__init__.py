@@ -3,8 +3,9 @@
 Importing this package gives pandas, xarray and dask objects their `.cum` accessor.
 """
 
+import typing as _typing
+
 from . import _accessors  # noqa: F401
-from ._accumulator import Accumulator
 from ._options import set_options
 from ._reductions.functions import argmax, argmin, max, min, prod, sum
 from ._rounding.functions import ceil, floor, round, trunc
@@ -39,3 +40,18 @@ __all__ = [
     "sum",
     "trunc",
 ]
+
+if _typing.TYPE_CHECKING:
+    from ._accumulator import Accumulator
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import `Accumulator` on first use, since it needs xarray."""
+        if name != "Accumulator":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from ._accumulator import Accumulator
+
+        return Accumulator
+
+    def __dir__() -> list[str]:
+        return [*globals(), "Accumulator"]

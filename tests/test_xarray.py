@@ -9,6 +9,7 @@ from xarray.testing import assert_identical
 import cumaccess  # noqa: F401
 
 from .support.reference import assert_same, expected, sample
+from .test_processes import python
 
 pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 
@@ -134,3 +135,18 @@ def test_a_wrapper_is_refused_rather_than_stripped():
 
     with pytest.raises(TypeError, match="WithUnits"):
         xr.DataArray(WithUnits(), dims="time").cum.sum("time")
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "import xarray, cumaccess",
+        "import cumaccess, sys; assert 'xarray' not in sys.modules; import xarray",
+        # As a worker does when it unpickles a task.
+        "import cumaccess._accessors.xarray.variables, xarray",
+    ],
+    ids=["xarray", "cumaccess", "a task"],
+)
+def test_any_may_be_imported_first(start):
+    script = f"{start}; print(xarray.DataArray([1, 2]).cum.sum().values)"
+    assert python(script, PYTHONWARNINGS="error::UserWarning") == "[1 3]\n"

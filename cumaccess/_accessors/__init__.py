@@ -1,8 +1,8 @@
 """The `.cum` accessors: labels in, labels out. Importing this package registers them."""
 
-from . import pandas, xarray
-from .dask.registration import register_when_imported
+from . import pandas
+from .registration import register_when_imported
 
-__all__ = ["pandas", "xarray"]
+__all__ = ["pandas"]
 
 register_when_imported()

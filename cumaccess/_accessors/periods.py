@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from pandas.tseries.frequencies import to_offset
-from xarray.groupers import TimeResampler
 
+from .._arrays import loaded
 from .._chunks import Link
 from .._operations import MAX
 from .._scans.given import Given
@@ -64,8 +63,12 @@ def _offset(frequency: Any, of_periods: bool) -> Any:
     return to_offset(frequency)
 
 
+def _is_cftime(labels: pd.Index) -> bool:
+    return isinstance(labels, loaded("xarray", "CFTimeIndex"))
+
+
 def _has_times(labels: pd.Index) -> bool:
-    return isinstance(labels, pd.PeriodIndex | xr.CFTimeIndex) or labels.dtype.kind in "mM"
+    return isinstance(labels, pd.PeriodIndex) or _is_cftime(labels) or labels.dtype.kind in "mM"
 
 
 def _times(labels: pd.Index) -> pd.Index | None:
@@ -130,7 +133,7 @@ def _anchored(times: pd.Index, grouper: Any, link: Link, subject: str) -> pd.Ind
 
 def _numbers(edges: pd.Index, grouper: Any) -> np.ndarray:
     """Return a number for each period, from its edge in time."""
-    if isinstance(edges, xr.CFTimeIndex):
+    if _is_cftime(edges):
         return edges.asi8
     is_fine = _has_fixed_length(grouper.freq) and pd.Timedelta(grouper.freq).nanoseconds
     return edges.as_unit("ns" if is_fine else "us").asi8
@@ -144,11 +147,8 @@ def _of_sorted(times: pd.Index, grouper: Any) -> tuple[np.ndarray, pd.Index]:
     """Return the number of each label's period among those that have any, and their edges."""
     if times.empty:
         return np.empty(0, int), times
-    if isinstance(times, xr.CFTimeIndex):
-        settings = {each: getattr(grouper, each) for each in ("closed", "origin", "offset")}
-        array = xr.DataArray(times, {"time": times}, "time", "time")
-        found = TimeResampler(grouper.freq.freqstr, **settings).factorize(array)
-        return found.codes.values, xr.CFTimeIndex(found.full_index)
+    if _is_cftime(times):
+        return _of_cftimes(times, grouper)
     grouper = copy.copy(grouper)
     grouper.key = grouper.level = None
     # Only then does the first label have an edge.
@@ -158,6 +158,16 @@ def _of_sorted(times: pd.Index, grouper: Any) -> tuple[np.ndarray, pd.Index]:
     sizes = sizes[sizes > 0]
     numbers = np.arange(len(sizes), dtype=np.min_scalar_type(-len(sizes) - 1))
     return np.repeat(numbers, sizes.to_numpy()), sizes.index
+
+
+def _of_cftimes(times: pd.Index, grouper: Any) -> tuple[np.ndarray, pd.Index]:
+    import xarray as xr
+    from xarray.groupers import TimeResampler
+
+    settings = {each: getattr(grouper, each) for each in ("closed", "origin", "offset")}
+    array = xr.DataArray(times, {"time": times}, "time", "time")
+    found = TimeResampler(grouper.freq.freqstr, **settings).factorize(array)
+    return found.codes.values, xr.CFTimeIndex(found.full_index)
 
 
 def _sizes(times: pd.Index, grouper: Any) -> pd.Series:

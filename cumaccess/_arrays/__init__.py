@@ -14,7 +14,7 @@ from .base import Array
 from .host import HostArray
 from .masked import MaskedArray
 
-__all__ = ["Array", "HostArray", "MaskedArray", "adapt", "is_lazy", "is_tensor"]
+__all__ = ["Array", "HostArray", "MaskedArray", "adapt", "is_lazy", "is_tensor", "loaded"]
 
 _PLAIN = (list, tuple, range, int, float, complex, np.generic)
 # An unknown array with one of these has more to it than its memory.
@@ -55,16 +55,16 @@ def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
 
 def is_tensor(x: Any) -> bool:
     """Tell whether something is a PyTorch tensor."""
-    return isinstance(x, _loaded("torch", "Tensor"))
+    return isinstance(x, loaded("torch", "Tensor"))
 
 
 def is_lazy(x: Any) -> bool:
     """Tell whether something is a dask array."""
-    return type(x) is not np.ndarray and isinstance(x, _loaded("dask.array", "Array"))
+    return type(x) is not np.ndarray and isinstance(x, loaded("dask.array", "Array"))
 
 
-def _loaded(library: str, kind: str) -> Any:
-    """Return a library's class, or no classes. If an array is theirs, they are loaded already."""
+def loaded(library: str, kind: str) -> Any:
+    """Return a library's class, or no classes. If an object is theirs, they are loaded already."""
     return getattr(sys.modules.get(library), kind, ())
 
 
@@ -93,11 +93,11 @@ def _holds_masks(rows: Any, depth: int) -> bool:
 @lru_cache(maxsize=64)
 def _adapter_of(kind: type) -> Callable[[Any, str], Array] | None:
     """Return the adapter for all the arrays of a type, if it is CuPy's, Numba's or PyTorch's."""
-    if issubclass(kind, _loaded("torch", "Tensor")):
+    if issubclass(kind, loaded("torch", "Tensor")):
         from .pytorch import adapt_tensor
 
         return adapt_tensor
-    is_cupy = issubclass(kind, _loaded("cupy", "ndarray"))
+    is_cupy = issubclass(kind, loaded("cupy", "ndarray"))
     if not (is_cupy or hasattr(kind, "__cuda_ndarray__")):
         return None
     support.require()
@@ -107,7 +107,7 @@ def _adapter_of(kind: type) -> Callable[[Any, str], Array] | None:
 
 
 def _adapt_foreign(x: Any, name: str) -> Array | None:
-    if isinstance(x, _loaded("jax", "Array")):
+    if isinstance(x, loaded("jax", "Array")):
         from .jax import adapt_jax
 
         return adapt_jax(x, name)
