@@ -1,6 +1,6 @@
 """Every dtype, operation and `skipna` against pandas' and xarray's own methods.
 
-The functions named `*_is_wrong` list where they differ, as docs/hosts.md does. Each such place
+The functions named `*_is_wrong` list where they differ, as docs/moving.md does. Each such place
 has the right value as a test at the end of this file.
 """
 

@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import re
 import runpy
 from pathlib import Path
 
@@ -12,7 +13,12 @@ import xarray as xr
 
 import cumaccess as ca
 
+from . import api_page
+from .api_page import public_names, signature
+
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+OPTIONAL = ["cupy", "torch"]  # each has a fixture
 SCANS = ["max", "min", "prod", "sum"]
 POSITIONS = ["argmax", "argmin"]
 REDUCTIONS = sorted([*SCANS, *POSITIONS, "idxmax", "idxmin"])
@@ -33,10 +39,6 @@ for host in (pd.DataFrame, xr.Dataset):
     PUBLIC += [getattr(host().cum.reduce, name) for name in REDUCTIONS]
 
 
-def public_names(obj):
-    return [name for name in dir(obj) if not name.startswith("_")]
-
-
 def test_nothing_else_is_public():
     scans = ["cum" + name for name in SCANS + POSITIONS]
     scans += [function for function, _ in STATISTICS.values()]
@@ -47,11 +49,6 @@ def test_nothing_else_is_public():
     for host in (pd.Series, pd.DataFrame, xr.DataArray, xr.Dataset):
         assert public_names(host.cum) == sorted([*REDUCTIONS, *STATISTICS, *ROUNDINGS, "reduce"])
         assert public_names(host().cum.reduce) == REDUCTIONS
-
-
-def signature(function):
-    parameters = inspect.signature(function).parameters.values()
-    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
 
 
 @pytest.mark.parametrize("name", REDUCTIONS)
@@ -133,11 +130,57 @@ def test_docstring(function):
     assert not failed
 
 
-def test_manual():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    results = [run_examples(page.read_text().replace("```", ""), page.name) for page in pages]
-    assert sum(attempted for _, attempted in results)
-    assert not any(failed for failed, _ in results)
+def examples(page, library):
+    """Return a page's examples that import an optional library or, for None, all the others."""
+    blocks = re.findall(r"```python\n(>>> .*?)```", page.read_text(), re.DOTALL)
+    return "\n".join(block for block in blocks if library == needs(block))
+
+
+def needs(block):
+    return next((name for name in OPTIONAL if f">>> import {name}" in block), None)
+
+
+@pytest.mark.parametrize(
+    ("page", "library"),
+    [(page, each) for page in PAGES for each in (None, *OPTIONAL) if examples(page, each)],
+    ids=lambda each: getattr(each, "name", each),
+)
+def test_manual(request, page, library):
+    if library:
+        request.getfixturevalue(library)
+    failed, attempted = run_examples(examples(page, library), page.name)
+    assert attempted
+    assert not failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+    assert page.parent == ROOT or f"(docs/{page.name})" in (ROOT / "README.md").read_text()
+
+
+def test_the_api_page_is_up_to_date():
+    assert api_page.PAGE.read_text() == api_page.page(), "run `python -m tests.api_page`"
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", api_page.OPERATIONS)
+def test_both_engines_do_what_the_api_page_lists(gpu, name):
+    operation = api_page.OPERATIONS[name]
+    for *_, dtype in api_page.DTYPES.values():
+        if (listed := api_page.result_dtype(operation, dtype, "cuda")) is not None:
+            x = np.array([[2, 4, 0, 1], [1, 1, 8, 2]]).astype(dtype)
+            here, there = (operation(x, engine=engine) for engine in api_page.ENGINES)
+            assert here.dtype == there.dtype == listed
+            if listed.kind in "fc":
+                np.testing.assert_allclose(there, here, 1e-12)
+            else:
+                np.testing.assert_array_equal(there, here)
 
 
 def test_quickstart(capsys):
