@@ -1,48 +1,115 @@
 """Check each workload's result, then print our time as a ratio to a copy and to each peer."""
 
 import argparse
+import os
 import re
+import sys
+import time
 
 from cumaccess import __main__ as about
+from cumaccess import _options
 
-from .measure import Device, Host, installed, report
+from . import records, rehearsal
+from .goals import GOALS
+from .measure import clock_for, installed
+from .peers import ON_GPU
+from .shapes import BITS
+from .suites import SUITES
+from .tables import tables
+
+
+def _parser():
+    parser = argparse.ArgumentParser("python -m tests.benchmarks", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, what in ("cpu", "the CPU engine"), ("cuda", "the GPU engine"), ("dask", "chunks"):
+        command = commands.add_parser(name, help=f"time {what}")
+        command.set_defaults(variant="", goals=False)
+        add = command.add_argument
+        add("-k", default="", metavar="REGEX", help="only workloads that match")
+        add("--no-peers", action="store_true", help="compare with a copy only")
+        add("--json", default=os.devnull, metavar="FILE", help="save the figures, a line for each")
+        add("--workers", type=int, metavar="N", help="processes that compile first; 0 for none")
+        variant = {"dest": "variant", "action": "store_const"}
+        if name != "dask":
+            add = command.add_mutually_exclusive_group().add_argument
+            add("--goals", action="store_true", help="only workloads that have a goal")
+            add("--sweep", const=" --sweep", help="look for slow sizes and shapes", **variant)
+        if name == "cpu":
+            add("--threads", const=" --threads", help="try from 1 to 16 threads", **variant)
+    commands.add_parser("cluster", help="scan more than a local cluster's memory")
+    command = commands.add_parser("show", help="print tables from saved figures")
+    command.add_argument("files", nargs="+", metavar="FILE", help="of which medians are taken")
+    command.add_argument("--chart", metavar="SVG", help="draw the chart too")
+    return parser
+
+
+def _run(name, options):
+    """Run a suite, and return how many of its workloads failed."""
+    suite, start = SUITES[name], time.perf_counter()
+    builds = {
+        title: build
+        for title, build in suite.workloads(() if options.no_peers else ON_GPU)
+        if re.search(options.k, title)
+        and (not options.goals or any(goal.covers(title) for goal in GOALS[name]))
+    }
+    if not builds:
+        sys.exit(f"no workload matches {options.k!r}")
+    clock, results = clock_for(suite.library), {}
+
+    def measure(work):
+        return work.measure(clock, suite.effort, not options.no_peers)
+
+    with open(options.json, "w") as file:
+        _rehearse(suite, builds, options.workers)
+        print(records.HEADING * (not options.variant))
+        for title, figures in records.run(builds, measure, clock.release):
+            results[title] = figures | {"threads": _options.threads()}
+            records.save(file, name, title, results[title])
+            if not options.variant or "failed" in figures:
+                print(records.line(title, figures), flush=True)
+    failures = sum("failed" in figures for figures in results.values())
+    print(f"\n{suite.summary(results)}\n")
+    print(f"{len(results)} workloads in {time.perf_counter() - start:.0f} s; {failures} failed")
+    return failures
+
+
+def _rehearse(suite, builds, workers):
+    if workers := rehearsal.default_workers(suite.library) if workers is None else workers:
+        # The workers' only peer is CuPy, whose kernels are cached on disk.
+        alone = {title: build for title, build in suite.workloads(("cupy",)) if title in builds}
+        ahead = [build.ahead for build in builds.values() if hasattr(build, "ahead")]
+        rehearsal.rehearse(suite.library, alone, ahead, workers)
+
+
+def _show(files, chart):
+    suites = records.load(files)
+    for name, results in suites.items():
+        print(f"## {name}\n\n{SUITES[name].summary(results)}\n")
+        if name in BITS:
+            print(f"{tables(results, BITS[name])}\n")
+    if chart:
+        if not suites.keys() & BITS.keys():
+            sys.exit("the chart needs the figures of a cpu or cuda run")
+        from .chart import draw  # which needs matplotlib
+
+        draw(suites, chart)
 
 
 def main():
-    parser = argparse.ArgumentParser("python -m tests.benchmarks", description=__doc__)
-    parser.add_argument(
-        "engine", choices=["cpu", "cuda", "dask", "cluster"], nargs="?", default="cpu"
-    )
-    parser.add_argument("-k", default="", metavar="REGEX", help="only workloads that match")
-    parser.add_argument("--no-peers", action="store_true", help="compare with a copy only")
-    options = parser.parse_args()
-    if options.engine == "cluster":
+    options = (parser := _parser()).parse_args()
+    if options.command == "show":
+        return _show(options.files, options.chart)
+    if options.command == "cuda" and not installed("cupy"):
+        parser.error("the cuda benchmark needs CuPy: pip install cupy-cuda12x")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    os.environ.setdefault("JAX_ENABLE_X64", "true")
+    print(about._report(), flush=True)
+    if options.command == "cluster":
         from . import on_cluster
 
-        print(about._report())
         return on_cluster.report()
-    if options.engine == "dask":
-        from . import in_chunks
-
-        clock, budget, workloads = Host(), 1, in_chunks.workloads()
-    elif options.engine == "cpu":
-        from . import on_cpu
-
-        clock, budget, workloads = Host(), 0.3, on_cpu.workloads()
-    elif cupy := installed("cupy"):
-        from . import on_gpu
-
-        clock, budget, workloads = Device(cupy), 0.005, on_gpu.workloads(not options.no_peers)
-    else:
-        parser.error("the cuda benchmark needs CuPy: pip install cupy-cuda12x")
-    print(about._report())
-    print("\nRatios are our time over theirs: lower is better. Memory is our peak over the result.")
-    print(f"{'workload':<58}{'ms':>10} {'copy':>5} {'memory':>6}  peers")
-    for title, build in workloads:
-        if re.search(options.k, title):
-            report(clock, title, build(), not options.no_peers, budget)
-    return None
+    return 1 if _run(options.command + options.variant, options) else 0
 
 
 if __name__ == "__main__":  # a cluster's workers import this module too
-    main()
+    sys.exit(main())

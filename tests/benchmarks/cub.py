@@ -7,11 +7,13 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 from functools import cache
 from pathlib import Path
 
 SOURCE = Path(__file__).with_suffix(".cu")
 _ADDRESS = ctypes.c_void_p
+_building = threading.Lock()
 
 
 def build(capability):
@@ -31,8 +33,16 @@ def build(capability):
 
 
 @cache
-def _library(capability):
-    return (path := build(capability)) and ctypes.CDLL(path)
+def _load():
+    import cupy as cp
+
+    return (path := build(cp.cuda.Device().compute_capability)) and ctypes.CDLL(path)
+
+
+def library():
+    """Return the driver for the current device, or None. Only one thread builds it."""
+    with _building:
+        return _load()
 
 
 def peer(name, x):
@@ -41,7 +51,7 @@ def peer(name, x):
 
     if x.ndim != 1 or not x.flags.c_contiguous or x.size >= 2**31:
         return None
-    function = getattr(_library(x.device.compute_capability), f"{name}_{x.dtype.name}", None)
+    function = getattr(library(), f"{name}_{x.dtype.name}", None)
     if function is None:
         return None
     function.argtypes = [_ADDRESS, ctypes.POINTER(ctypes.c_size_t), *[_ADDRESS] * 3, ctypes.c_int]

@@ -10,9 +10,13 @@ import xarray as xr
 
 import cumaccess as ca
 
+from . import checks
 from .measure import Workload
-from .on_cpu import close
 from .shapes import random_data
+
+
+def close(result, right):
+    checks.close(np.asarray(result), np.asarray(right))
 
 
 def persisting(call):

@@ -7,6 +7,17 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+QUEUED = 5  # calls in one timing on a GPU
+
+
+class Effort(NamedTuple):
+    """How long to go on timing, in seconds."""
+
+    budget: float  # for each call, which is timed three times at least
+    slow: float  # a peer that takes longer is timed once
 
 
 @dataclass
@@ -16,6 +27,25 @@ class Workload:
     copy: Callable | None  # moves as many bytes as we must
     nbytes: int  # of the result, or 0 if memory is not of interest
     peers: dict[str, Callable] = field(default_factory=dict)
+    extra_bytes: int = 0  # of the codes of groups and of masks, which memory may also hold
+
+    def measure(self, clock, effort, with_peers=True):
+        """Return the figures: seconds for each call, and memory over the result's."""
+        self.check(self.ours())
+        others = ({"copy": self.copy} if self.copy else {}) | (self.peers if with_peers else {})
+        figures = {"seconds": medians(clock, effort, self.ours, others)}
+        if self.nbytes:
+            figures["memory"] = clock.peak_bytes(self.ours) / self.nbytes
+            figures["extra"] = self.extra_bytes / self.nbytes
+        return figures
+
+    def rehearse(self, fully):
+        """Make the calls that compile, without timing them."""
+        result = self.ours()
+        if fully:
+            self.check(result)
+            for call in self.peers.values():
+                call()
 
 
 def installed(name):
@@ -23,7 +53,19 @@ def installed(name):
     return importlib.import_module(name) if importlib.util.find_spec(name) else None
 
 
+def tagged(call, **tags):
+    """Return a call with attributes, such as those that `Device` reads."""
+    call = partial(call)
+    vars(call).update(tags)
+    return call
+
+
 class Host:
+    def warm_up(self, call):
+        """Return the least time that the call can take. A first call may compile, so it is 0."""
+        call()
+        return 0
+
     def seconds(self, call):
         """Time one call by the wall clock."""
         start = time.perf_counter()
@@ -38,66 +80,89 @@ class Host:
         finally:
             tracemalloc.stop()
 
+    def release(self):
+        """Give back the memory that a pool holds. The host has none."""
+
 
 class Device:
-    CALLS = 5
+    """A clock for the default stream.
+
+    A call that works elsewhere is tagged with how many of it to time `by_wall_clock`. Calls that
+    do the `same_work` are made only once between them, if that takes seconds.
+    """
 
     def __init__(self, cupy):
         self.cupy = cupy
+        self._very_slow = {}
+
+    def warm_up(self, call):
+        """Return how long the GPU worked on after the call, which leaves any compiling out."""
+        if (work := getattr(call, "same_work", None)) in self._very_slow:
+            return self._very_slow[work]
+        self._wait()
+        result, start = call(), time.perf_counter()
+        self._wait(result)
+        seconds = 0 if hasattr(call, "by_wall_clock") else time.perf_counter() - start
+        if work and seconds > 1:
+            self._very_slow[work] = seconds
+        return seconds
 
     def seconds(self, call):
-        """Time calls queued back to back, between two events on the default stream."""
-        if getattr(call, "by_wall_clock", False):
-            return self._wall_clock(call)
+        """Time calls queued back to back, between two events."""
+        if hasattr(call, "by_wall_clock"):
+            return self._wall_clock(call, call.by_wall_clock)
         start, end = self.cupy.cuda.Event(), self.cupy.cuda.Event()
-        calls = 1 if self._wall_clock(call, 1) > 0.02 else self.CALLS
-        call()
+        call()  # keeps the GPU busy while the first timed call is queued
         start.record()
-        for _ in range(calls):
+        for _ in range(QUEUED):
             call()
         end.record()
         end.synchronize()
-        return self.cupy.cuda.get_elapsed_time(start, end) / calls / 1000
+        return self.cupy.cuda.get_elapsed_time(start, end) / QUEUED / 1000
 
-    def _wall_clock(self, call, calls=CALLS):
+    def _wall_clock(self, call, calls):
         start = time.perf_counter()
         for _ in range(calls):
             result = call()
-        getattr(result, "block_until_ready", self.cupy.cuda.Device().synchronize)()
+        self._wait(result)
         return (time.perf_counter() - start) / calls
+
+    def _wait(self, result=None):
+        getattr(result, "block_until_ready", self.cupy.cuda.Device().synchronize)()
 
     def peak_bytes(self, call):
         pool = self.cupy.cuda.MemoryPool()
         with self.cupy.cuda.using_allocator(pool.malloc):
             call()
-        self.cupy.cuda.Device().synchronize()
+        self._wait()
         peak = pool.total_bytes()
         pool.free_all_blocks()
         return peak
 
+    def release(self):
+        self.cupy.get_default_memory_pool().free_all_blocks()
 
-def medians(clock, calls, budget):
+
+def clock_for(library):
+    """Return the clock for the arrays of NumPy or CuPy."""
+    return Device(installed(library)) if library == "cupy" else Host()
+
+
+def medians(clock, effort, ours, others):
     """Time the calls in turn, round after round, so that a busy moment hits them all alike."""
-    times = {name: [] for name in calls}
-    for name, call in calls.items():
-        if (first := clock.seconds(call)) > 1 and getattr(clock, "CALLS", 0):
-            times[name].append(first)  # too slow for warming up to matter, or to repeat
-    while due := [
-        name
-        for name, seen in times.items()
-        if len(seen) < 1001 and (sum(seen) < budget or (len(seen) < 5 and sum(seen) < 20 * budget))
-    ]:
+    calls, times = {"ours": ours} | others, {"ours": []}
+    peers = others.keys() - {"copy"}
+    for name, call in others.items():
+        least = clock.warm_up(call)
+        times[name] = [least] if name in peers and least > effort.slow else []
+
+    def is_due(name):
+        seen = times[name]
+        if name in peers and seen and seen[0] > effort.slow:
+            return False
+        return len(seen) < 3 or (len(seen) < 1001 and sum(seen) < effort.budget)
+
+    while due := list(filter(is_due, calls)):
         for name in due:
             times[name].append(clock.seconds(calls[name]))
     return {name: statistics.median(seen) for name, seen in times.items()}
-
-
-def report(clock, title, work, with_peers, budget):
-    work.check(work.ours())
-    calls = {"ours": work.ours} | ({"copy": work.copy} if work.copy else {})
-    times = medians(clock, calls | (work.peers if with_peers else {}), budget)
-    ours = times.pop("ours")
-    memory = f"{clock.peak_bytes(work.ours) / work.nbytes:6.3f}" if work.nbytes else ""
-    copy = f"{ours / times.pop('copy'):5.2f}" if work.copy else ""
-    peers = "  ".join(f"{name} {ours / seconds:.3g}" for name, seconds in times.items())
-    print(f"{title:<58}{ours * 1000:10.3f} {copy:>5} {memory:>6}  {peers}", flush=True)

@@ -1,14 +1,13 @@
-"""The CPU workloads for groups, resets and running statistics, beside the best idioms of peers."""
+"""pandas' workloads for groups, resets and running statistics, beside the best idioms of peers."""
 
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-import cumaccess as ca
-
+from .arrays import CODE_BYTES
+from .checks import close
 from .measure import Workload, installed
-from .shapes import RUNNING, check_running, random_data, running_keywords, seven_shapes
 
 ROWS = 2**24
 pl = installed("polars")
@@ -37,7 +36,7 @@ def _against(ours, pandas, frame, expression):
         peers["polars"] = partial(pl.from_pandas(frame).select, expression())
     return Workload(
         ours,
-        lambda result: np.testing.assert_allclose(result, pandas(), 1e-9),
+        lambda result: close(np.asarray(result), np.asarray(pandas())),
         None,
         8 * ROWS,
         peers,
@@ -48,12 +47,14 @@ def grouped(method, kind, keys=1):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({f"k{i}": _keys(kind, rng) for i in range(keys)} | {"x": rng.random(ROWS)})
     by = list(frame)[:-1]
-    return _against(
+    work = _against(
         lambda: getattr(frame.cum, method)(by=by).x,
         lambda: getattr(frame.groupby(by, sort=False, observed=True).x, "cum" + method)(),
         frame,
         lambda: getattr(pl.col("x"), "cum_" + method)().over(by),
     )
+    work.extra_bytes = CODE_BYTES * keys * ROWS
+    return work
 
 
 def idiom(kind):
@@ -117,20 +118,9 @@ def idiom(kind):
         ),
     }[kind]
     work = _against(ours, pandas, frame, polars)
-    work.check = lambda result: np.testing.assert_allclose(result, pandas(), 1e-8, 1e-7)
+    work.check = lambda result: close(np.asarray(result), np.asarray(pandas()), 1e-8, 1e-7)
+    work.peers["plain"] = x.cum.sum
     return work
-
-
-def array(kind, shape, axis, dtype):
-    x = random_data(np, "cumsum", shape, dtype)
-    name, keywords = running_keywords(np, kind, x, axis)
-    return Workload(
-        ours=partial(getattr(ca, name), x, axis, **keywords),
-        check=partial(check_running, np.asarray, name, x, axis, keywords),
-        copy=x.copy,
-        nbytes=x.nbytes,
-        peers={"plain": partial(ca.cumsum, x, axis)},
-    )
 
 
 def workloads():
@@ -154,10 +144,3 @@ def workloads():
         "drawdown",
     ):
         yield f"Series {kind}", partial(idiom, kind)
-    for kind in RUNNING:
-        for dtype in ("float32", "float64"):
-            for shape, axis in seven_shapes(24):
-                yield (
-                    f"{kind} {dtype} {shape} axis {axis}",
-                    partial(array, kind, shape, axis, dtype),
-                )

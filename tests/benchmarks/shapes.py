@@ -1,10 +1,13 @@
-"""The seven shapes, random data for them, and a check that both engines share."""
+"""The seven shapes, the layouts, random data for them, and a copy to compare with."""
 
 import math
+from functools import cache, lru_cache
 
 import numpy as np
 
-from ..support.serial import serial
+FLOATS = ("float32", "float64")
+ROUNDING = ("floor", "ceil", "trunc", "round")
+BITS = {"cpu": 24, "cuda": 27}  # the exponent of the number of elements in each shape
 
 
 def seven_shapes(bits):
@@ -22,78 +25,65 @@ def seven_shapes(bits):
     ]
 
 
+def title_of(work, shape, axis):
+    return f"{work} {shape} axis {axis}"
+
+
+def work_of(title):
+    """Return a title without its shape."""
+    return title.partition(" (")[0]
+
+
+def _head(flat, shape, start=0):
+    return flat[start : start + math.prod(shape)].reshape(shape)
+
+
+def _twice_as_wide(flat, shape):
+    return _head(flat, (*shape[:-1], 2 * shape[-1]))
+
+
+# Views of a flat array, which holds twice as many elements as they do.
+LAYOUTS = {
+    "C order": _head,
+    "Fortran order": lambda flat, shape: _head(flat, shape[::-1]).T,
+    "offset by one": lambda flat, shape: _head(flat, shape, 1),
+    "reversed": lambda flat, shape: _head(flat, shape)[..., ::-1],
+    "column range": lambda flat, shape: _twice_as_wide(flat, shape)[..., 1 : shape[-1] + 1],
+    "every second": lambda flat, shape: _twice_as_wide(flat, shape)[..., ::2],
+}
+
+
 def random_data(xp, name, shape, dtype, missing=0.0):
+    """Return data for a function. Workloads share them, so they must not be changed."""
+    kind = "signed" if name in ROUNDING else "factors" if name == "cumprod" else "positive"
+    return _random(xp, kind, math.prod(shape), dtype, missing).reshape(shape)
+
+
+@lru_cache(maxsize=2)
+def _random(xp, kind, size, dtype, missing):
     rng = xp.random.default_rng(0)
-    uniform = rng.random(math.prod(shape)).reshape(shape)
+    x = rng.random(size)
     if xp.dtype(dtype).kind != "f":
-        return (uniform * 100).astype(dtype) | 1
-    if name in ("floor", "ceil", "trunc", "round"):
-        return (uniform * 20 - 10).astype(dtype)
-    # Products stay in range, so that neither we nor the peers meet only zeros or inf.
-    x = (xp.exp((uniform - 0.5) * 1e-3) if name == "cumprod" else uniform).astype(dtype)
+        return (x * 100).astype(dtype) | 1
+    if kind == "signed":
+        x = x * 20 - 10
+    elif kind == "factors":  # products stay in range, so that nobody meets only zeros or inf
+        x = xp.exp((x - 0.5) * 1e-3)
+    x = x.astype(dtype, copy=False)
     if missing:
-        x[rng.random(x.size).reshape(shape) < missing] = xp.nan
+        x[rng.random(size) < missing] = xp.nan
     return x
 
 
-def check_rounded(name, x, decimals, result):
-    """Compare with NumPy, whose `floor` has no decimals."""
-    wide = x.astype(np.longdouble)
-    if name == "round":
-        right = np.round(x, decimals)
-    else:
-        right = (getattr(np, name)(wide * 10**decimals) / 10**decimals).astype(x.dtype)
-    stays = np.round(wide, decimals).astype(x.dtype) == x
-    assert (result == np.where(stays, x, right)).all()
+def copy_of(xp, nbytes):
+    """Return a call that allocates and copies so many bytes."""
+    size = 1 << (nbytes - 1).bit_length()
+    if xp is np:
+        return lambda: _spare(xp, size)[:nbytes].copy()
+    # The driver's own copy is quicker than CuPy's `copy`.
+    return lambda: xp.cuda.alloc(nbytes).copy_from_device_async(_spare(xp, size).data, nbytes)
 
 
-RUNNING = [
-    "reset=",
-    "reset= for each lane",
-    "lower=",
-    "lower=, upper=",
-    "decay=",
-    "decay= for each step",
-    "cummean",
-    "drawdown",
-    "by=",
-]
-
-
-def running_keywords(xp, kind, x, axis):
-    """Return the function and the keywords for a workload."""
-    rng, length = xp.random.default_rng(1), x.shape[axis]
-    if kind.startswith("reset="):
-        return "cumsum", {"reset": rng.random(length if kind == "reset=" else x.shape) < 0.01}
-    if kind == "decay= for each step":
-        return "cumsum", {"decay": (0.9 * (rng.random(length) > 0.01)).astype(x.dtype)}
-    if kind == "by=":
-        return "cumsum", {"by": [rng.integers(0, min(1000, length // 4), length)]}
-    if kind.startswith("lower="):
-        x -= 0.51
-    keywords = {
-        "lower=": {"lower": 0},
-        "lower=, upper=": {"lower": 0, "upper": 3},
-        "decay=": {"decay": 0.9},
-    }
-    return ("cumsum", keywords[kind]) if kind in keywords else (kind, {})
-
-
-def check_running(to_host, name, x, axis, keywords, result):
-    """Compare the start of the last lane with a serial loop, and its end if the past fades."""
-    lane = tuple(slice(None) if each == axis else -1 for each in range(x.ndim))
-
-    def check(steps, compared):
-        def cut(array):
-            if isinstance(array, list):
-                return list(map(cut, array))
-            if np.isscalar(array):
-                return array
-            return to_host((array[lane] if array.ndim > 1 else array)[steps])
-
-        right = serial(name, cut(x), **{key: cut(value) for key, value in keywords.items()})
-        np.testing.assert_allclose(cut(result)[compared], right[compared], 1e-6, 1e-7)
-
-    check(np.s_[:100_000], np.s_[:])
-    if keywords and "by" not in keywords:
-        check(np.s_[-100_000:], np.s_[-1000:])
+@cache
+def _spare(xp, nbytes):
+    return xp.random.default_rng(0).random(nbytes // 8 + 1).view("uint8")

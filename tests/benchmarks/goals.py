@@ -1,0 +1,187 @@
+"""The goals for speed and memory, and a run's summary against them."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from operator import ge, le, lt
+from typing import NamedTuple
+
+from .markdown import table
+from .records import over
+
+
+class Measure(NamedTuple):
+    unit: str
+    of: Callable  # takes a workload's figures, and returns a number or None
+
+
+class Goal(NamedTuple):
+    work: str
+    titles: str  # a pattern for the start of its workloads' titles
+    measure: Measure
+    holds: Callable
+    limit: float
+
+    def covers(self, title):
+        return re.match(self.titles, title) is not None
+
+
+def time_over(other, unit=None):
+    return Measure(f"x {unit or other}", partial(over, other=other))
+
+
+def speed_over(other):
+    return Measure(f"x as fast as {other}", lambda each: (ratio := over(each, other)) and 1 / ratio)
+
+
+def _over_best(required, figures):
+    """Compare with the fastest peer. With one of those required missing, that is unknown."""
+    seconds = figures["seconds"]
+    if seconds.keys() >= set(required):
+        return max(over(figures, name) for name in seconds if name not in ("ours", "copy", "cub"))
+    return None
+
+
+def _over_ideal(figures):
+    """Compare with one thread's time shared evenly, or with a copy if memory is the limit."""
+    seconds = figures["seconds"]
+    if "one thread" not in seconds:
+        return None
+    return seconds["ours"] / max(seconds["one thread"] / figures["threads"], seconds["copy"])
+
+
+def _memory_less_extras(figures):
+    return figures["memory"] - figures["extra"] if "memory" in figures else None
+
+
+COPY = time_over("copy", "a copy")
+CUB, NUMPY = time_over("cub", "CUB"), time_over("numpy", "NumPy's time")
+BEST_PEER = Measure("x the best peer", partial(_over_best, ["torch", "jax"]))
+SECONDS = Measure(" s", lambda figures: figures["seconds"]["ours"])
+MEMORY = Measure("x the result", _memory_less_extras)
+
+_FLOAT = r" float(32|64) "
+_SCANS = rf"cum(sum|min|max)( skipna)?{_FLOAT}\("
+_REDUCTIONS = rf"(arg)?min{_FLOAT}\("
+_ONE_ROW = r"\d+,\)"
+_FRAME = r"df.cum.(min|sum)\(\) 2\^20 x 16, "
+_NUMPY_FRAME = _FRAME + "(one block|a block a column|row by row)"
+_LAYOUT = r"(\w+ order|offset by one|reversed|column range|every second): "
+
+
+def _memory(*others):
+    scans = "|".join([r"(cum|logcum|drawdown|lower=|decay=).* (float(32|64)|int\d+) \(", *others])
+    return [
+        Goal("Memory of scans", scans, MEMORY, le, 1.05),
+        Goal("Memory in any layout", _LAYOUT + "cumsum float", MEMORY, le, 1.05),
+        Goal("Memory with `out=`", f"({_LAYOUT})?cumsum out=", MEMORY, le, 0.05),
+        Goal(
+            "Memory of `by=`, less an int64 for each key",
+            "by= (float|.*, 1,000 integers$)",
+            MEMORY,
+            le,
+            1.05,
+        ),
+        Goal(
+            "Memory with masks, less a byte for each masked array's value",
+            rf"reset=|cumsum of a masked|{_FRAME}(Float|Int)64",
+            MEMORY,
+            le,
+            1.05,
+        ),
+        Goal(
+            "Ten times the data, in about ten times as long",
+            "ten times|dask: cumsum of 400",
+            time_over("a tenth", "a tenth's time"),
+            le,
+            15,
+        ),
+    ]
+
+
+def _awkward():
+    works = {"scans": "cum", "reductions": "(arg)?min", "rounding": "floor"}
+    for how in ("off by one", "unaligned"):
+        for work, name in works.items():
+            measure = time_over("round size", "the round size")
+            yield Goal(f"{how.capitalize()}: {work}", f"{how}: {name}", measure, le, 1.3)
+
+
+def _running():
+    for kind in ("reset=", "lower=", "decay=", "mean", "drawdown"):
+        titles = f"(cum)?{kind}|Series {kind}$"
+        yield Goal(f"`{kind}`", titles, time_over("plain", "our plain scan"), le, 2)
+
+
+GOALS = {
+    "cuda": [
+        Goal("`cumsum`, `cummin`, `cummax`, skipping or not", _SCANS, COPY, le, 1.3),
+        Goal("The same, against CuPy, PyTorch and JAX", _SCANS, BEST_PEER, lt, 1),
+        Goal("The same on one row", _SCANS + _ONE_ROW, CUB, le, 1.02),
+        Goal("`cumprod`", rf"cumprod{_FLOAT}\(", COPY, le, 1.6),
+        Goal("`cumargmax`", "cumargmax", COPY, le, 1.6),
+        Goal("`reset=`", "reset=", COPY, le, 1.6),
+        Goal("Scans in half precision", r"cum\w+ b?float16", COPY, le, 1.6),
+        Goal("Scans of integers", r"cum\w+ int", COPY, le, 1.6),
+        Goal("`min`, `argmin`, against CuPy, PyTorch and JAX", _REDUCTIONS, BEST_PEER, le, 1),
+        Goal("The same on one row", _REDUCTIONS + _ONE_ROW, CUB, le, 1),
+        Goal("The same, rows of 8 aside", _REDUCTIONS + r"(?!\d+, 8\) axis 1)", COPY, le, 0.6),
+        Goal("`floor`, `ceil`, `round`, `trunc`", "(floor|ceil|round|trunc) ", COPY, le, 1.05),
+        Goal("The same with decimals", r"(floor|round)\(x, 2\)", COPY, le, 1.05),
+        Goal("A call on 1,024 elements", r"\w+ \w+ of 1,024", time_over("cupy.cumsum"), le, 1.5),
+        *_awkward(),
+        Goal("The first call ever", "first call ever", SECONDS, le, 5),
+        *_memory(),
+    ],
+    "cpu": [
+        Goal("`df.cum.min()`, `.sum()`", _NUMPY_FRAME, speed_over("pandas"), ge, 9),
+        Goal("The same", _NUMPY_FRAME, speed_over("polars"), ge, 2.5),
+        Goal("The same as `Float64`", _FRAME + "Float64", speed_over("pandas"), ge, 3),
+        Goal("The same as Arrow's doubles", _FRAME + "double", speed_over("pandas"), ge, 3),
+        Goal("`da.cum.sum()`, `.max()`", "da.cum", speed_over("da.cumsum"), ge, 10),
+        Goal("`cumsum`, `cummin`, `cummax`", r"cum(sum|min|max) \w+ \(", COPY, le, 1.3),
+        Goal("`cumprod`", r"cumprod \w+ \(", COPY, le, 1.3),
+        Goal("`cumargmax`", "cumargmax", COPY, le, 1.3),
+        Goal("`cumsum` of 2^15, in cache", r"cumsum float64 2\^15", speed_over("numpy"), ge, 5),
+        Goal("`df.cum.min()`: 100 x 4", r"df.cum.min\(\) 100 x 4", time_over("pandas"), le, 1.5),
+        Goal("`min`, `argmin` of floats", _REDUCTIONS, NUMPY, le, 1),
+        Goal("`min`, `argmin` of integers", "(arg)?min u?int", NUMPY, le, 1),
+        Goal("`floor`", "floor", NUMPY, le, 1),
+        Goal("`argmin(skipna=True)`", "argmin skipna", speed_over("numpy"), ge, 4),
+        Goal("`round(x, 2)`", "round", speed_over("numpy"), ge, 1.8),
+        Goal("`by=`, 1,000 integer keys", r"by= \w+, 1,000 integers", speed_over("pandas"), ge, 4),
+        Goal("The same", r"by= \w+, 1,000 integers", time_over("polars", "polars' time"), lt, 1),
+        *_running(),
+        Goal("A new process, warm cache", "new process", time_over("pandas"), le, 3),
+        Goal("The first call ever", "first call ever", SECONDS, le, 2),
+        Goal("Scaling with cores", "on all threads", Measure("x the ideal", _over_ideal), le, 1.3),
+        *_memory(_NUMPY_FRAME, "da.cum"),
+        Goal("Memory of a dask scan", "dask:", MEMORY._replace(unit=" chunks a thread"), le, 5),
+    ],
+}
+
+
+def _row(goal, titles, results):
+    cells = {
+        title: goal.measure.of(results[title]) if "seconds" in results.get(title, {}) else None
+        for title in filter(goal.covers, titles)
+    }
+    values = {title: value for title, value in cells.items() if value is not None}
+    counts = {
+        "MISSED": sum(not goal.holds(value, goal.limit) for value in values.values()),
+        "FAILED": sum("failed" in results.get(title, {}) for title in cells),
+    }
+    counts["not measured"] = len(cells) - len(values) - counts["FAILED"]
+    faults = [f"{word} in {count}" for word, count in counts.items() if count]
+    verdict = f"{', '.join(faults) or f'met in {len(cells)}'} of {len(cells)}"
+    bound = {le: "at most", lt: "under", ge: "at least"}[goal.holds]
+    ends = [f"{end(values.values()):.4g}" for end in (min, max)] if values else []
+    worst = (min if goal.holds is ge else max)(values, key=values.get, default="")
+    wanted = f"{bound} {goal.limit}{goal.measure.unit}"
+    return [goal.work, " to ".join(dict.fromkeys(ends)), worst, wanted, verdict]
+
+
+def summary(goals, titles, results):
+    """Return a table with a line for each goal that the run touched. `titles` is all there are."""
+    rows = [_row(goal, titles, results) for goal in goals if any(map(goal.covers, results))]
+    return table(["Work", "Measured", "Worst", "Goal", "Cells"], rows)

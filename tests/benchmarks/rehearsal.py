@@ -1,0 +1,50 @@
+"""Compile on every core before anything is timed.
+
+Worker processes make the workloads' real calls, which fills the disk caches of Numba and CuPy.
+Whatever fails here is left for the run itself to meet again and report.
+"""
+
+import multiprocessing
+import time
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+
+from cumaccess import _options
+
+from .measure import clock_for, installed
+from .shapes import work_of
+
+WORKER_BYTES = 6 << 30  # of a GPU's memory
+FULLY = 4  # shapes of each work, after which its check and its peers have little left to compile
+
+
+def default_workers(library):
+    cores = _options.threads()
+    if library == "cupy":
+        return min(cores, installed(library).cuda.Device().mem_info[0] // WORKER_BYTES)
+    return min(cores, 16) if cores >= 4 else 0  # making the data twice would cost more
+
+
+def rehearse(library, builds, ahead, workers):
+    """Rehearse the builds, by title, in workers. Meanwhile, threads make the calls in `ahead`."""
+    works = defaultdict(list)  # the shapes of one work share kernels, so one worker takes them all
+    for title, build in builds.items():
+        works[work_of(title)].append(build)
+    start, spawn = time.perf_counter(), multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(workers, spawn) as processes, ThreadPoolExecutor(4) as threads:
+        for each in works.values():
+            processes.submit(_rehearse_work, library, each)
+        if ahead:  # the first one imports, which threads cannot safely do together
+            with suppress(Exception):
+                installed("jax")
+        for call in ahead:
+            threads.submit(call)
+    print(f"{workers} workers compiled for {time.perf_counter() - start:.0f} s", flush=True)
+
+
+def _rehearse_work(library, builds):
+    for index, build in enumerate(builds):
+        with suppress(Exception):
+            build().rehearse(fully=index < FULLY)
+    clock_for(library).release()
