@@ -1,6 +1,7 @@
 """Share memory and threads among several jobs of host data, such as a frame's blocks."""
 
 import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -26,32 +27,35 @@ def run_all(parts: list[Any]) -> list[Any]:
 
 
 def _run(tasks: list[Prepared]) -> list[Any]:
-    """Where many are of a like size, a thread for each beats sharing every one among them all."""
     sizes = [math.prod(task.job.shape) for task in tasks]
-    total = sum(sizes)
-    if len(tasks) == 1 or total <= 2 * pool.ELEMENTS_PER_THREAD:
+    if len(tasks) == 1 or _is_small(sizes):
         return [task() for task in tasks]
-    roomless = [index for index, task in enumerate(tasks) if not task.out]
-    rooms = dict(zip(roomless, _allocate_together([tasks[i] for i in roomless]), strict=True))
-    threads = _options.threads()
+    rooms = iter(_allocate_together([task for task in tasks if not task.out]))
+    calls = [partial(task, None if task.out else next(rooms)) for task in tasks]
+    return call_all(calls, sizes, [task.engine != "cuda" for task in tasks])
+
+
+def _is_small(sizes: list[int]) -> bool:
+    return sum(sizes) <= 2 * pool.ELEMENTS_PER_THREAD
+
+
+def call_all(calls: Sequence[Callable[[], Any]], sizes: list[int], free: list[bool]) -> list[Any]:
+    """Return the results of calls on so many elements. Those that are `free` may leave this thread.
+
+    Where many are of a like size, a thread for each beats sharing every one among the threads.
+    """
+    threads, total = _options.threads(), sum(sizes)
     # Below the lower bound, threads would mostly wait for each other's Python.
-    chosen = [
-        index
-        for index, size in enumerate(sizes)
-        if 1 << 16 <= size <= total // threads and tasks[index].engine != "cuda"
-    ]
-    alone = chosen if len(chosen) >= threads else []
+    alone = [i for i, size in enumerate(sizes) if free[i] and 1 << 16 <= size <= total // threads]
+    results = {}
 
-    results = [None] * len(tasks)
-
-    def run_alone(index: int) -> None:
+    def call_alone(index: int) -> None:
         with _options.few_threads(1):
-            results[index] = tasks[index](rooms.get(index))
+            results[index] = calls[index]()
 
-    pool.run((partial(run_alone, index) for index in alone), threads)
-    for index in sorted(set(range(len(tasks))).difference(alone)):
-        results[index] = tasks[index](rooms.get(index))
-    return results
+    if len(alone) >= threads and not _is_small(sizes):
+        pool.run((partial(call_alone, index) for index in alone), threads)
+    return [results[i] if i in results else call() for i, call in enumerate(calls)]
 
 
 def _allocate_together(tasks: list[Prepared]) -> list[HostArray]:

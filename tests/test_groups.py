@@ -94,6 +94,13 @@ def test_many_scattered_keys(dtype, distinct):
         assert_same(ca.cumcount(numbers[part], by=by[part]), wanted.to_numpy())
 
 
+def test_the_lowest_and_highest_keys_may_lie_anywhere(eager_threads):
+    keys = np.arange(2**20) % 2
+    keys[[2**18 + 1, 2**19 + 1]], keys[[2**18 - 1, -1]] = -5, 9
+    wanted = pd.Series(1.0, range(2**20)).groupby(keys).cumsum().to_numpy()
+    assert_same(ca.cumsum(np.ones(2**20), by=keys), wanted)
+
+
 def test_keys_in_lists(interpreted):
     day = datetime.date(2020, 1, 1)
     for by in [1, "1", 1], [(1, 2), (1, 3), (1, 2)], [2**64, 2**64 + 1, 2**64], [day, 0, day]:

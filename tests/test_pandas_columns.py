@@ -164,6 +164,20 @@ def test_the_column_at_fault_is_named_among_many():
         frame.cum.sum()
 
 
+def test_long_columns_are_prepared_on_threads():
+    steps = np.arange(2**17)
+    whole = pa.array(steps, mask=steps % 7 == 2)
+    arrays = [pd.arrays.ArrowExtensionArray(pa.chunked_array([whole[:5], whole[5:]]))] * 3
+    arrays += [pd.array(whole.to_pylist(), "Int64"), steps]
+    frame = pd.DataFrame(dict(enumerate(arrays)), copy=False)
+    with ca.set_options(threads=2):
+        assert_frame_equal(frame.cum.sum(), frame.cumsum())
+        assert frame.iloc[-1].tolist() == [steps[-1]] * 5  # joined chunks are a copy
+        frame[[1, 2]] *= 2**40
+        with pytest.raises(ValueError, match=r"^column 1: overflow"):
+            frame.cum.sum()
+
+
 @pytest.mark.parametrize(
     "names", [["Int64", "Float64"], ["Int64", "float64"], ["dates", "dates ns"], ["dates", "int8"]]
 )

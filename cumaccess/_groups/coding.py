@@ -3,18 +3,21 @@
 Hashing takes longer than the scan does, so it is the last resort.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cumaccess_kernels.cpu import pool
 from cumaccess_kernels.dtypes import HALVES, native
 
+from .. import _options
 from .._arrays.host import cpu_module
 
 _SAMPLE = 1000  # the keys that are looked at before all are compared with their neighbours
-_CHUNK = 1 << 16  # keys that stay in cache from `min` to `max`. So few are not worth a kernel.
+_FEW = 1 << 16  # keys that are not worth a kernel
+_PART = 1 << 18  # keys for a thread to take at a time
 
 
 class Coded(NamedTuple):
@@ -106,7 +109,7 @@ def _numbered(key: Any) -> Coded:
         span = _span(key)
         if span.stop - span.start <= max(len(key), 256):
             return Coded(numbers=key, span=span)
-        if len(key) > _CHUNK and (found := cpu_module("numbering").numbered(key)):
+        if len(key) > _FEW and (found := cpu_module("numbering").numbered(key)):
             return Coded(numbers=found[0], span=found[1])
     try:
         numbers, distinct = pd.factorize(key)
@@ -116,9 +119,15 @@ def _numbered(key: Any) -> Coded:
 
 
 def _span(key: np.ndarray) -> range:
-    chunks = (key[start : start + _CHUNK] for start in range(0, len(key), _CHUNK))
-    lows, highs = zip(*((chunk.min(), chunk.max()) for chunk in chunks), strict=True)
-    return range(int(min(lows)), int(max(highs)) + 1)
+    ends: list[int] = []
+
+    def look_at(start: int) -> None:  # at few enough to stay in cache from `min` to `max`
+        part = key[start : start + _PART]
+        ends.extend((int(part.min()), int(part.max())))
+
+    starts = range(0, len(key), _PART)
+    pool.run((partial(look_at, start) for start in starts), _options.threads())
+    return range(min(ends), max(ends) + 1)
 
 
 def _if_any(flags: np.ndarray) -> np.ndarray | None:

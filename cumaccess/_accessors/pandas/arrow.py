@@ -53,13 +53,16 @@ class _Arrow(Column):
         return request._replace(dtype=wide, rules=Rules(skips_nan=False))
 
     def numbers(self, values: Any) -> Numbers:
-        array = values.__arrow_array__()
-        chunks = [chunk for chunk in array.chunks if len(chunk)]
-        data = _joined([self._data(chunk) for chunk in chunks], self.dtype)
-        return data, _joined(list(map(_nulls, chunks)), bool) if array.null_count else None
+        if not (chunks := _chunks(values)):
+            return np.empty(0, self.dtype), None
+        whole = pa.concat_arrays(chunks) if len(chunks) > 1 else chunks[0]
+        nulls = (
+            _unpacked(~_bytes_of(whole, whole.buffers()[0]), whole) if whole.null_count else None
+        )
+        return self._data(whole), nulls
 
     def is_copied(self, values: Any) -> bool:
-        return sum(len(chunk) > 0 for chunk in values.__arrow_array__().chunks) > 1
+        return len(_chunks(values)) > 1
 
     def _data(self, chunk: Any) -> np.ndarray:
         buffer = chunk.buffers()[1]
@@ -77,14 +80,8 @@ class _Arrow(Column):
         )
 
 
-def _joined(parts: list[np.ndarray], dtype: Any) -> np.ndarray:
-    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, dtype), *parts])
-
-
-def _nulls(chunk: Any) -> np.ndarray:
-    if not chunk.null_count:
-        return np.zeros(len(chunk), bool)
-    return _unpacked(~_bytes_of(chunk, chunk.buffers()[0]), chunk)
+def _chunks(values: Any) -> list[Any]:
+    return [chunk for chunk in values.__arrow_array__().chunks if len(chunk)]
 
 
 def _bytes_of(chunk: Any, bitmap: Any) -> np.ndarray:

@@ -5,6 +5,8 @@ show it as arrays, and costs more than a small scan does.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +15,7 @@ from numpy.exceptions import AxisError
 from pandas.core.dtypes.cast import find_common_type
 
 from ..._checks import blame, check_axis, check_flag, has_kernel
-from ..._several import run_all
+from ..._several import call_all, run_all
 from .batches import Batch
 
 Labelled: TypeAlias = pd.Series | pd.DataFrame
@@ -21,6 +23,9 @@ Labelled: TypeAlias = pd.Series | pd.DataFrame
 _AXIS_NAMES = {"index": 0, "rows": 0, "columns": 1}
 _REFUSALS = (TypeError, ValueError, NotImplementedError)
 _SMALL = 1 << 14  # a block of so few elements is quicker to copy than to make a call for
+
+_Prepare: TypeAlias = Callable[[Batch], Any]
+_IsFree: TypeAlias = Callable[[Batch], bool] | None
 
 
 def axis_number(axis: object, ndim: int) -> int:
@@ -60,22 +65,34 @@ def _batches(obj: Labelled) -> list[Batch]:
     ]
 
 
-def each_batch(obj: Labelled, prepare: Callable[[Batch], Any]) -> tuple[list[Batch], list[Any]]:
+def each_batch(
+    obj: Labelled, prepare: _Prepare, is_free: _IsFree = None
+) -> tuple[list[Batch], list[Any]]:
     """Return the batches of blocks, and their results.
 
     `prepare` returns a `Prepared`, to be run once all have been checked, or else the result itself.
     """
-    batches, parts = prepared(obj, prepare)
+    batches, parts = prepared(obj, prepare, is_free)
     return batches, run_all(parts)
 
 
-def prepared(obj: Labelled, prepare: Callable[[Batch], Any]) -> tuple[list[Batch], list[Any]]:
-    """Return the batches of blocks, and what `prepare` makes of each."""
+def prepared(
+    obj: Labelled, prepare: _Prepare, is_free: _IsFree = None
+) -> tuple[list[Batch], list[Any]]:
+    """Return the batches of blocks, and what `prepare` makes of each.
+
+    `is_free` tells for which of them that takes long, and may be done on another thread.
+    """
     batches = _batches(obj)
+    if is_free and len(batches) > 1 and len(obj) > _SMALL:
+        calls = [partial(prepare, batch) for batch in batches]
+        sizes = [batch.arrays[0].size for batch in batches]
+        with suppress(*_REFUSALS):  # of which the first is found again below
+            return batches, call_all(calls, sizes, list(map(is_free, batches)))
     return batches, [_blaming(obj, batch, prepare) for batch in batches]
 
 
-def _blaming(obj: Labelled, batch: Batch, prepare: Callable[[Batch], Any]) -> Any:
+def _blaming(obj: Labelled, batch: Batch, prepare: _Prepare) -> Any:
     try:
         return prepare(batch)
     except _REFUSALS as error:
@@ -90,13 +107,13 @@ def _blaming(obj: Labelled, batch: Batch, prepare: Callable[[Batch], Any]) -> An
     raise failure
 
 
-def mapped(obj: Labelled, prepare: Callable[[Batch], Any]) -> Labelled:
+def mapped(obj: Labelled, prepare: _Prepare, is_free: _IsFree = None) -> Labelled:
     """Return an object with the class and the labels of `obj`, and new values in its blocks.
 
     They are the results of `each_batch`: a list for each batch, with an array for each of its own.
     """
     new: dict[int, Any] = {}
-    for batch, results in zip(*each_batch(obj, prepare), strict=True):
+    for batch, results in zip(*each_batch(obj, prepare, is_free), strict=True):
         new.update(zip(map(id, batch.places), results, strict=True))
     in_order = iter([new[id(block.mgr_locs)] for block in obj._mgr.blocks])
     manager = obj._mgr.apply(lambda _: next(in_order))

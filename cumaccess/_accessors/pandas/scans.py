@@ -72,10 +72,17 @@ def scan_columns(request: Request, obj: Labelled, given: Given) -> Labelled:
             return chunks.by_pandas(request, batch, own.link) if len(obj) else batch.arrays
         return [blocks.only_block(_pandas_own(request, part, 0, own)) for part in parts]
 
+    def is_free(batch: Batch) -> bool:
+        """Tell whether there are masks to copy, chunks to join or totals to check for overflow."""
+        values = batch.arrays[0]
+        return not isinstance(values, np.ndarray) and bool(column_for(values, request.operation))
+
     if not given.shows:  # preparing has filled in the summary
         blocks.prepared(obj, prepare)
         return obj
-    return blocks.mapped(obj, prepare)
+    # Keys and links are shared among the batches, and the current GPU is this thread's.
+    is_apart = given is NOTHING and request.engine != "cuda"
+    return blocks.mapped(obj, prepare, is_free if is_apart else None)
 
 
 def stand_in(request: Request, values: Any) -> np.ndarray:
