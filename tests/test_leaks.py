@@ -64,11 +64,15 @@ def test_host_memory_stays_level_over_many_shapes(engine, name):
 
     with ca.set_options(engine=engine.engine):
         CALLS[name](unsorted(1000))  # compiling is slow while it is traced
+        gc.freeze()  # which makes collections quick
         tracemalloc.start()
         try:
-            held = [held_after(sizes) for sizes in np.arange(1000, 1000 + 4 * PLANS).reshape(4, -1)]
+            # The least of each round, since some caches are emptied when they are full.
+            rounds = np.arange(1000, 1000 + 5 * PLANS).reshape(5, -1, 10)
+            held = [min(map(held_after, tens)) for tens in rounds]
         finally:
             tracemalloc.stop()
+            gc.unfreeze()
     assert min(np.diff(held)) < 32 * PLANS  # Python's own caches take a while to fill
 
 
