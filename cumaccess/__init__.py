@@ -6,11 +6,11 @@ Importing this package gives pandas, xarray and dask objects their `.cum` access
 import typing as _typing
 
 from . import _accessors  # noqa: F401
+from ._functions.reductions import argmax, argmin, max, min, prod, sum
+from ._functions.rounding import ceil, floor, round, trunc
+from ._functions.scans import cumargmax, cumargmin, cummax, cummin, cumprod, cumsum
+from ._functions.statistics import cumcount, cummean, cumstd, cumvar, drawdown, logcumsumexp, streak
 from ._options import set_options
-from ._reductions.functions import argmax, argmin, max, min, prod, sum
-from ._rounding.functions import ceil, floor, round, trunc
-from ._scans.functions import cumargmax, cumargmin, cummax, cummin, cumprod, cumsum
-from ._scans.statistics import cumcount, cummean, cumstd, cumvar, drawdown, logcumsumexp, streak
 from ._version import __version__ as __version__
 
 __all__ = [

@@ -13,13 +13,12 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from cumaccess_kernels.cuda import support
-from cumaccess_kernels.dtypes import kind_of, native
+from cumaccess_kernels.dtypes import native
 from cumaccess_kernels.jobs import Job
 
 from . import _engines, _options
-from ._arrays import Array, MaskedArray, adapt, is_tensor
+from ._arrays import Array, MaskedArray, adapt
 from ._checks import Engine
-from ._operations import Operation
 from ._sides import Beside
 
 _Check = TypeVar("_Check", bound=Callable[..., Any])
@@ -134,17 +133,6 @@ def _remember(layout: tuple[Any, ...], found: Prepared) -> None:
         if len(_jobs) >= _MOST_JOBS:
             _jobs.clear()
         _jobs[layout] = found.job, found.dtype
-
-
-def has_gradient(operation: Operation, dtype: np.dtype | None, x: Any, *others: Any) -> bool:
-    """Tell whether PyTorch should record a call. Otherwise `adapt` refuses what requires that."""
-    if not (is_tensor(x) and any(getattr(each, "requires_grad", False) for each in (x, *others))):
-        return False
-    from ._arrays.pytorch import check_tensor
-
-    check_tensor(x, "x")
-    inexact = x.is_floating_point() or x.is_complex() if dtype is None else kind_of(dtype) in "fc"
-    return inexact and operation.differentiable
 
 
 def check_out(target: Array, source: Array, job: Job, dtype: np.dtype, masked: bool) -> None:

@@ -1,12 +1,9 @@
-"""Labels and names in arguments and results, for pandas and xarray alike."""
+"""Labels in arguments and results, for pandas and xarray alike."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-
-from .._groups import several_keys
 
 # In the arguments that have a value for each step.
 IN_PLACE_OF_NA = {"reset": False, "decay": np.nan}
@@ -39,18 +36,3 @@ def without_na(values: Any, gap: Any) -> np.ndarray:
     if array.dtype == object:  # as NA makes it
         array = np.array(np.where(pd.isna(array), gap, array).tolist()).reshape(array.shape)
     return array
-
-
-def is_name(key: Any) -> bool:
-    """Tell whether an argument could be the name of a column, a level or a variable."""
-    if isinstance(key, bool | np.bool_ | range | pd.Grouper | pd.offsets.BaseOffset | None):
-        return False
-    return pd.api.types.is_hashable(key) and not (getattr(key, "shape", ()) or callable(key))
-
-
-def listed(by: Any, length: int, is_known: Callable[[Any], bool]) -> list[Any]:
-    """Return the keys in an accessor's `by`. As in pandas, a list may also be a single one."""
-    if not isinstance(by, list):
-        return list(by) if several_keys(by) else [by]
-    keys = (is_known(key) or isinstance(key, pd.Grouper) or several_keys([key]) for key in by)
-    return by if len(by) != length or (by and all(keys)) else [by]

@@ -18,6 +18,11 @@ from .._scans.request import Request
 _NO_KEY = ()  # stands for the missing keys, where they are a group
 
 
+def is_frequency(reset: Any) -> bool:
+    """Tell whether `reset` is meant as a frequency, unless it is a name."""
+    return isinstance(reset, str | pd.offsets.BaseOffset)
+
+
 def grouper_keys(grouper: pd.Grouper, labels: pd.Index, link: Link | None) -> Any:
     """Return the keys that a `pd.Grouper` makes of the labels that it names."""
     if grouper.freq is not None:

@@ -14,7 +14,6 @@ from .._arrays import adapt
 from .._checks import check_axis
 from .._chunks import Link, Summary
 from .._chunks.states import like_earlier
-from .._scans.given import Given
 from . import calls
 
 
@@ -98,7 +97,7 @@ def _scan_xarray(method: str, keywords: dict[str, Any], batch: Any, advance: Cal
     def scan_node(node: Any, path: str) -> Any:
         if dims[0] not in node.dims:
             return node
-        own = Given(*(trees.node_at(each, path) for each in given))
+        own = trees.for_node(given, path)
 
         def work(link: Link) -> Any:
             return xarray_scans.scan(request, node, dims, keep_attrs, own._replace(link=link))

@@ -114,7 +114,8 @@ def _adapt_foreign(x: Any, name: str) -> Array | None:
     if any(getattr_static(x, extra, None) is not None for extra in _EXTRAS):
         return None
     if hasattr(type(x), "__dlpack__"):
-        from .dlpack import Library, adapt_producer
+        from .dlpack import Library
+        from .producers import adapt_producer
 
         return adapt_producer(x, name, Library(x) if hasattr(x, "__array_namespace__") else None)
     if getattr_static(x, "__cuda_array_interface__", None):

@@ -1,19 +1,14 @@
-"""Arrays of any library that exports DLPack."""
+"""DLPack: how to borrow any library's memory, and to hand memory back to it."""
 
 import ctypes
 from typing import Any
 
 import numpy as np
 
-from cumaccess_kernels.cuda import support
-from cumaccess_kernels.views import Outline, as_numpy, c_strides
+from cumaccess_kernels.views import Outline, c_strides
 
 from .._checks import check_dtype_name
-from .base import Array
-from .host import Guest, HostArray
 
-_ON_HOST = (1, 3)  # DLPack's device types: the CPU, and pinned memory
-_ON_CUDA = (2, 13)  # a GPU, and managed memory
 LEGACY_STREAM = 1  # CUDA's default stream, as DLPack and the driver both spell it
 _CODES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _BOOL_CODE = 6
@@ -33,29 +28,6 @@ class Library:
     def take(self, producer: Any) -> Any:
         """Return an array of this library with the same memory."""
         return self.namespace.from_dlpack(producer)
-
-
-def adapt_producer(x: Any, name: str, library: Library | None) -> Array:
-    """Return the adapter for a producer. With no `library`, results are NumPy's or Numba's."""
-    kind, device = map(int, x.__dlpack_device__())
-    if kind not in _ON_HOST + _ON_CUDA:
-        raise TypeError(f"{name} must be on the CPU or on CUDA, not on DLPack's device {kind}")
-    if kind in _ON_CUDA:
-        support.require()
-    try:
-        outline, address, read_only = borrow(x, None if kind in _ON_HOST else LEGACY_STREAM)
-    except BufferError as error:
-        raise TypeError(f"{name} cannot share its memory: {error}") from None
-    array: Array
-    if kind in _ON_CUDA:
-        from .borrowed import Borrowed
-
-        array = Borrowed(outline, address, device, library)
-    else:
-        view = as_numpy(outline, address)
-        array = Guest(view, library.take) if library else HostArray(view)
-    array.read_only = read_only
-    return array
 
 
 class _Tensor(ctypes.Structure):

@@ -10,7 +10,8 @@ import numpy as np
 
 from .._checks import check_dtype_name
 from .base import Array
-from .dlpack import Library, adapt_producer
+from .dlpack import Library
+from .producers import adapt_producer
 
 _enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
 

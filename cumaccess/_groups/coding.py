@@ -50,6 +50,11 @@ class Coded(NamedTuple):
         return order, opens
 
 
+def values_of(labelled: pd.Series | pd.Index) -> Any:
+    """Return the values as NumPy's array if they have its dtype, or else as pandas' own."""
+    return labelled.to_numpy() if isinstance(labelled.dtype, np.dtype) else labelled.array
+
+
 def coded(keys: list[Any]) -> Coded:
     """Return the groups of one or more arrays of NumPy's or pandas', which are not empty."""
     keys = list(map(_plain, keys))

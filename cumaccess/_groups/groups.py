@@ -12,7 +12,7 @@ from .. import _engines
 from .._arrays import Array, HostArray, adapt, is_lazy, is_tensor
 from .._checks import Engine, fits, has_kernel
 from .._sides import check_place
-from .coding import Coded, coded
+from .coding import Coded, coded, values_of
 from .listing import Listing, listed
 
 
@@ -115,7 +115,7 @@ def _checked(key: Any, length: int) -> Any:
         # NumPy would turn [1, "1"] into strings, tuples into rows, and large integers into floats.
         key = np.fromiter(key, object, len(key))
     elif isinstance(key, pd.Series | pd.Index):
-        key = key.to_numpy() if isinstance(key.dtype, np.dtype) else key.array
+        key = values_of(key)
     elif type(key).__module__ == "pyarrow.lib" and hasattr(key, "null_count"):
         key = pd.arrays.ArrowExtensionArray(key)
     elif not isinstance(key, np.ndarray | pd.api.extensions.ExtensionArray):

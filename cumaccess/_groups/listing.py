@@ -7,7 +7,7 @@ import pandas as pd
 
 from cumaccess_kernels.dtypes import HALVES, native
 
-from .coding import Coded, coded
+from .coding import Coded, coded, values_of
 
 Keys: TypeAlias = list[pd.Index]  # for each array in `by`, the key of each group
 
@@ -40,11 +40,7 @@ def places_among(known: Keys, keys: Keys) -> np.ndarray:
     """
     if not (count := len(known[0])) or not len(keys[0]):
         return np.full(len(keys[0]), -1)
-    arrays = [
-        each.to_numpy() if isinstance(each.dtype, np.dtype) else each.array
-        for each in joined(known, keys)
-    ]
-    numbers, span = coded(arrays).from_zero()
+    numbers, span = coded(list(map(values_of, joined(known, keys)))).from_zero()
     places = np.full(span, -1)
     places[numbers[:count]] = np.arange(count)
     return places[numbers[count:]]

@@ -7,7 +7,7 @@ import dask.array as da
 from dask import delayed
 from dask.base import tokenize
 
-from .._rounding.request import Request
+from .._rounding import Request
 from .blocks import check_data, meta_for, stand_in
 from .graph import task
 

@@ -1,1 +1,1 @@
-"""Reductions: the public functions, and the way from their arguments to a job."""
+"""The way from a reduction's arguments to its job."""

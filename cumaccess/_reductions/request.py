@@ -14,11 +14,11 @@ from cumaccess_kernels.jobs import Reduction
 from cumaccess_kernels.operators import Operator
 from cumaccess_kernels.views import dense_strides
 
-from .._arrays import Array, MaskedArray, is_lazy
+from .._arrays import Array, MaskedArray
 from .._checks import ENGINES, TIES, Engine, Ties, check_axes, check_choice, check_flag
 from .._operations import Operation, check_source
 from .._overflow import may_not_wrap, on_host, refuse_overflow
-from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests, prepare
+from .._prepare import Prepared, Rules, check_out, makes_requests, prepare
 from .._sides import mask_of
 
 
@@ -35,16 +35,7 @@ class Request(NamedTuple):
     probe: bool = False  # whether it finds where the total overflows, and not the total
 
     def run(self, x: Any, axis: object, out: Any = None) -> Any:
-        """Return the reduction of an array."""
-        if type(x) is not np.ndarray:
-            if is_lazy(x):
-                from .._lazy.reductions import reduction
-
-                return reduction(self, x, axis, out)
-            if out is None and has_gradient(self.operation, None, x):
-                from .gradients import Reduction
-
-                return Reduction.apply(self, x, axis)
+        """Return the reduction of an array that is in memory."""
         return prepare(self, x, axis, out, "x")()
 
     def prepare(self, x: Any, axis: object, name: str = "x", flat: bool = False) -> Prepared:

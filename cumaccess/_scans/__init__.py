@@ -1,1 +1,1 @@
-"""Scans: the public functions, and the way from their arguments to a job."""
+"""The way from a scan's arguments to its job."""

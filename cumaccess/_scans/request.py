@@ -12,7 +12,7 @@ from cumaccess_kernels.operators.words import packed_dtype
 from cumaccess_kernels.views import dense_strides
 
 from .. import _engines
-from .._arrays import Array, HostArray, MaskedArray, adapt, is_lazy, is_tensor
+from .._arrays import Array, HostArray, MaskedArray
 from .._checks import (
     ENGINES,
     GAPS,
@@ -43,7 +43,7 @@ from .._operations import (
     check_source,
 )
 from .._overflow import may_not_wrap, on_host, refuse_overflow
-from .._prepare import Prepared, Rules, check_out, has_gradient, makes_requests, prepare
+from .._prepare import Prepared, Rules, check_out, makes_requests, prepare
 from .._reductions.request import Request as Reduction
 from .._sides import Beside, beside, check_place, constant, mask_of
 from . import assembly
@@ -86,25 +86,12 @@ class Request(NamedTuple):
 
     def helper(self, operation: Operation) -> "Request":
         """Return a plain scan in the same direction, to find out something about this one."""
-        return Request(
+        return type(self)(
             operation, False, "fill", self.reverse, self.exclusive, self.engine, hides_keyless=False
         )
 
     def run(self, x: Any, axis: object, given: Given = NOTHING, out: Any = None) -> Any:
-        """Return the scan of an array."""
-        if type(x) is not np.ndarray:
-            if is_lazy(x):
-                from .._lazy.scans import scan
-
-                return scan(self, x, axis, given, out)
-            others = given.initial, given.decay
-            if out is None and has_gradient(self.operation, self.dtype, x, *others):
-                from .gradients import Scan
-
-                for name in ("lower", "upper"):  # which `adapt` refuses if they want a gradient too
-                    if is_tensor(bound := getattr(given, name)):
-                        adapt(bound, name)
-                return Scan.apply(self, given, axis, x, *others)
+        """Return the scan of an array that is in memory."""
         return prepare(self, x, axis, out, "x", None if given is NOTHING else given)()
 
     def prepare(

@@ -10,6 +10,7 @@ from dask.base import is_dask_collection
 
 from ..._groups import several_keys
 from ..._scans.given import Given
+from ..periods import is_frequency
 from .frames import line_up
 
 _POSITIONAL = np.ndarray | pd.Index | pd.api.extensions.ExtensionArray
@@ -103,8 +104,7 @@ def frequencies(given: Given) -> Given:
     """Return only those arguments that may be frequencies."""
     keys = given.by if isinstance(given.by, list) else [given.by]
     groupers = [key for key in keys if isinstance(key, pd.Grouper)]
-    is_frequency = isinstance(given.reset, str | pd.offsets.BaseOffset)
-    return Given(by=groupers or None, reset=given.reset if is_frequency else None)
+    return Given(by=groupers or None, reset=given.reset if is_frequency(given.reset) else None)
 
 
 def for_partition(given: Given, packed: Any, start: int, is_last: bool) -> Given:

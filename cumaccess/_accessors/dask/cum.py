@@ -5,7 +5,7 @@ from typing import Any
 from dask.dataframe.extensions import register_dataframe_accessor, register_series_accessor
 
 from ..._reductions.request import Request as Reduction
-from ..._rounding.request import Request as Rounding
+from ..._rounding import Request as Rounding
 from ..._scans.given import Given
 from ..._scans.request import Request as Scan
 from ..pandas.accessor import Accessor

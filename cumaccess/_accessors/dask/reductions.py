@@ -12,7 +12,8 @@ from ..._reductions import parts
 from ..._reductions.request import Request
 from ..pandas import blocks, reductions
 from ..pandas.batches import Batch, unmasked
-from ..pandas.columns import Column, column_for
+from ..pandas.columns import Column
+from ..pandas.dtypes import column_for
 from ..pandas.positions import labelled
 from .frames import ReductionStep, mapped, planned
 

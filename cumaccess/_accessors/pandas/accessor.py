@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..._reductions.request import Request as Reduction
-from ..._rounding.request import Request as Rounding
+from ..._rounding import Request as Rounding
 from ..._scans.given import Given
 from ..._scans.request import Request as Scan
 from .reductions import reduce

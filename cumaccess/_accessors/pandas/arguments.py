@@ -8,12 +8,10 @@ import pandas as pd
 
 from ..._arrays import Array
 from ..._checks import has_kernel
-from ..._chunks import Link
 from ..._engines import to_numpy
-from ..._groups import Groups
 from ..._scans.given import Given, check_decay, check_reset
-from .. import periods
-from ..labels import IN_PLACE_OF_NA, is_name, listed, positions_of, without_na
+from ..labels import IN_PLACE_OF_NA, positions_of, without_na
+from ..names import Names, is_name
 from . import blocks
 from .batches import Batch
 from .blocks import Labelled
@@ -23,75 +21,71 @@ _LABELLED = pd.Series | pd.Index | pd.api.extensions.ExtensionArray
 
 def with_names_resolved(obj: Labelled, axis: int, given: Given) -> tuple[Labelled, Given]:
     """Look up `by`, and a `reset` that is a name or a frequency. Drop the columns named."""
-    names = _Names(obj, axis, given.link)
-    if given.by is not None:
-        keys = list(map(names.key, listed(given.by, len(names.labels), names.has)))
-        given = given._replace(by=Groups(keys, len(names.labels)))
-    if names.has(given.reset):
-        given = given._replace(reset=names.values("reset", given.reset))
-    elif isinstance(given.reset, str | pd.offsets.BaseOffset):
-        given = periods.with_frequency(given, names.labels, names.sorts)
+    names = _Names(obj, axis)
+    given = names.resolved(given)
     return obj.iloc[:, np.flatnonzero(names.unused)] if not names.unused.all() else obj, given
 
 
-class _Names:
+class _Names(Names):
     """The columns and the levels that lie along an axis."""
 
-    def __init__(self, obj: Labelled, axis: int, link: Link | None) -> None:
-        self.obj, self.labels, self.link = obj, obj.axes[axis], link
+    def __init__(self, obj: Labelled, axis: int) -> None:
+        self.obj, self.index, self.length = obj, obj.axes[axis], obj.shape[axis]
         self.has_columns = obj.ndim == 2 and axis == 0
         self.sorts = "a column or an index level" if self.has_columns else "a level of the axis"
         self.unused = np.ones(obj.shape[1] if self.has_columns else 0, bool)
 
+    def labels(self) -> pd.Index:
+        return self.index
+
     def has(self, key: Any) -> bool:
-        return is_name(key) and (key in self.labels.names or self._is_column(key))
+        return is_name(key) and (key in self.index.names or self._is_column(key))
 
     def _is_column(self, name: Any) -> bool:
         return self.has_columns and name in self.obj.columns
 
-    def values(self, argument: str, name: Any) -> Any:
-        if not self.has(name):
-            raise ValueError(f"{argument} must name {self.sorts}, but there is no {name!r}")
+    def _take(self, argument: str, name: Any) -> Any:
         if not self._is_column(name):
-            return self.labels.get_level_values(name)
+            return self.index.get_level_values(name)
         found = np.ravel(np.arange(self.obj.shape[1])[self.obj.columns.get_loc(name)])
-        if len(found) + self.labels.names.count(name) > 1:
+        if len(found) + self.index.names.count(name) > 1:
             raise ValueError(f"{argument} must name one column or level, but several are {name!r}")
         self.unused[found] = False
         return self.obj.iloc[:, found[0]]
 
-    def key(self, key: Any) -> Any:
-        if isinstance(key, pd.Grouper):
-            return periods.grouper_keys(key, pd.Index(self._of_grouper(key)), self.link)
+    def _aligned(self, key: Any) -> Any:
         if isinstance(key, pd.Series) and self._owns(key):
-            return self.values("by", key.name)
-        if isinstance(key, pd.Series) and not key.index.equals(self.labels):
+            return self._named(key.name)
+        if isinstance(key, pd.Series) and not key.index.equals(self.index):
             if not key.index.is_unique:
                 raise ValueError("by must have each label once, or exactly the data's labels")
             # As in `groupby`, a label that it lacks has a missing key.
             codes, distinct = pd.factorize(key)
-            found = np.append(codes, -1)[key.index.get_indexer(self.labels)]
+            found = np.append(codes, -1)[key.index.get_indexer(self.index)]
             if isinstance(distinct, pd.CategoricalIndex):
                 distinct = distinct.categories[distinct.codes]
             return pd.Categorical.from_codes(found, distinct)
-        return self.values("by", key) if is_name(key) else key
+        return self._named(key) if is_name(key) else key
 
     def _owns(self, series: pd.Series) -> bool:
         """Tell whether a Series is one of the columns itself, which `groupby` leaves out too."""
         own = self.obj[series.name] if self._is_column(series.name) else None
-        if not isinstance(own, pd.Series) or series.name in self.labels.names:
+        if not isinstance(own, pd.Series) or series.name in self.index.names:
             return False
         return own is series or (
             own.index.equals(series.index) and blocks.share_values(own, series)
         )
 
+    def _grouped(self, grouper: pd.Grouper) -> pd.Index:
+        return pd.Index(self._of_grouper(grouper))
+
     def _of_grouper(self, grouper: pd.Grouper) -> Any:
         if grouper.key is not None:
-            return self.values("by", grouper.key)
+            return self._named(grouper.key)
         if grouper.level is None:
-            return self.labels
+            return self.index
         try:
-            return self.labels.get_level_values(grouper.level)
+            return self.index.get_level_values(grouper.level)
         except (KeyError, IndexError):
             raise ValueError(f"by must name a level of the axis, not {grouper.level!r}") from None
 

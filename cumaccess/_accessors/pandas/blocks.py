@@ -1,6 +1,6 @@
 """A Series or a DataFrame as arrays, block by block.
 
-This module and `columns` use pandas' internals. Its public API copies a frame of several blocks to
+This module and `dtypes` use pandas' internals. Its public API copies a frame of several blocks to
 show it as arrays, and costs more than a small scan does.
 """
 

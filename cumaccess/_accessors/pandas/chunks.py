@@ -12,7 +12,7 @@ from ..._scans.request import Request
 from . import blocks
 from .batches import Batch
 from .blocks import Labelled
-from .columns import column_of
+from .dtypes import column_of
 
 
 def conformed(request: Request, obj: Labelled, link: Link) -> Labelled:

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from ..._checks import Engine, Gaps, Mode, Ties
 from ..._docstrings import documented, documented_rounding
 from ..._operations import ARGMAX, ARGMIN, IDXMAX, IDXMIN, MAX, MIN, PROD
-from ..._rounding.request import request as rounding_request
+from ..._rounding import request as rounding_request
 from ..._scans.given import Given
 from ..._scans.request import request, sum_for
 from .blocks import Labelled

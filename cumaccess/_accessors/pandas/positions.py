@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..._chunks import Link
+from ..._groups import values_of
 from ..._operations import ARGMIN, MIN
 from ..labels import with_missing
 from .batches import Batch
 from .blocks import Labelled, common_dtype, from_columns, only_block
-from .columns import column_for
+from .dtypes import column_for
 
 
 def comparable_rows(frame: pd.DataFrame) -> np.ndarray:
@@ -42,7 +43,7 @@ def labels_at(index: pd.Index, positions: np.ndarray) -> Any:
     absent = positions < 0
     if len(positions) < len(index):  # a range or a MultiIndex would take long to spell out
         index, positions = index.take(positions), np.where(absent, -1, np.arange(len(positions)))
-    labels = index.to_numpy() if isinstance(index.dtype, np.dtype) else index.array
+    labels = values_of(index)
     if absent.any():
         labels = with_missing(pd.array(labels) if _lacks_missing(index) else labels)
     return labels.take(positions)

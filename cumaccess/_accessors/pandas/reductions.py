@@ -11,7 +11,7 @@ from ..._reductions.request import Request
 from . import blocks
 from .batches import Batch, unmasked
 from .blocks import Labelled
-from .columns import column_for
+from .dtypes import column_for
 from .positions import comparable_rows, labelled, labels_at, ranks
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from ..._rounding.request import Request, can_round
+from ..._rounding import Request, can_round
 from . import blocks
 from .batches import Batch
 from .blocks import Labelled
-from .columns import column_of
+from .dtypes import column_of
 
 
 def round_numbers(request: Request, obj: Labelled) -> Labelled:

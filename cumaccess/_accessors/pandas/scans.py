@@ -15,7 +15,8 @@ from ..labels import without_na
 from . import arguments, blocks, chunks
 from .batches import Batch
 from .blocks import Labelled
-from .columns import Column, column_for
+from .columns import Column
+from .dtypes import column_for
 from .positions import comparable_rows, labelled, ranks
 
 

@@ -2,71 +2,78 @@
 
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..._chunks import Link
-from ..._groups import Groups
 from ..._scans.given import Given
-from .. import periods
-from ..labels import IN_PLACE_OF_NA, is_name, listed, positions_of, without_na
+from ..labels import IN_PLACE_OF_NA, positions_of, without_na
+from ..names import Names, is_name
 from .variables import Labelled, as_series, mapped
 
-_NAMES = "a coordinate or a variable"
 _BOUNDS = "lower", "upper"
 
 
 def with_names_resolved(obj: Labelled, dim: Hashable, given: Given) -> tuple[Labelled, Given]:
     """Look up `by`, and a `reset` that is a name or a frequency. Drop the variables named."""
-    by, reset, named = given.by, given.reset, []
-    if by is not None:
-        named = listed(by, obj.sizes[dim], lambda key: _find(obj, key) is not None)
-        by = Groups([_key(obj, dim, key, given.link) for key in named], obj.sizes[dim])
-    if (found := _find(obj, reset)) is not None:
-        named, reset = [*named, reset], found
-    given = given._replace(by=by, reset=reset)
-    if isinstance(reset, str | pd.offsets.BaseOffset):
-        given = periods.with_frequency(given, obj.get_index(dim), _NAMES)
+    names = _Names(obj, dim)
+    given = names.resolved(given)
     if isinstance(obj, xr.Dataset):
-        names = (key.key if isinstance(key, pd.Grouper) else key for key in named)
-        obj = obj.drop_vars([name for name in names if is_name(name) and name in obj.data_vars])
+        obj = obj.drop_vars([name for name in names.taken if name in obj.data_vars])
     return obj, given
+
+
+class _Names(Names):
+    """The coordinates and the variables that lie along a dim."""
+
+    sorts = "a coordinate or a variable"
+
+    def __init__(self, obj: Labelled, dim: Hashable) -> None:
+        self.obj, self.dim, self.length = obj, dim, obj.sizes[dim]
+        self.taken: list[Hashable] = []
+        self._find = cache(partial(_find, obj))  # a part of a date takes long
+
+    def labels(self) -> pd.Index:
+        return self.obj.get_index(self.dim)
+
+    def has(self, key: Any) -> bool:
+        return is_name(key) and self._find(key) is not None
+
+    def _take(self, argument: str, name: Any) -> Any:
+        self.taken.append(name)
+        return self._find(name)
+
+    def _grouped(self, grouper: pd.Grouper) -> pd.Index:
+        name = next(each for each in (grouper.key, grouper.level, self.dim) if each is not None)
+        stays = grouper.key is None and self.has(name)  # in the result, as a level does
+        return self._along(self._find(name) if stays else name).to_index()
+
+    def _aligned(self, key: Any) -> Any:
+        if isinstance(key, pd.Series):
+            return key.iloc[positions_of(self.labels(), key.index, "by")]
+        if not (is_name(key) or isinstance(key, xr.DataArray)):
+            return key
+        variable = self._along(key)
+        return variable.data if (series := as_series(variable)) is None else series
+
+    def _along(self, key: Any) -> xr.Variable:
+        """Return keys that are given by name or as a DataArray."""
+        found = key if isinstance(key, xr.DataArray) else self._named(key)
+        if found.dims != (self.dim,):
+            raise ValueError(f"by must have the one dim {self.dim!r}, not {found.dims}")
+        return _aligned("by", found, self.obj, [self.dim])
 
 
 def _find(obj: Labelled, name: Any) -> xr.DataArray | None:
     """Return what a name stands for. That may be a part of a date, as in "time.month"."""
-    if not is_name(name):
-        return None
     with suppress(KeyError, AttributeError, TypeError):
         return obj[name] if isinstance(obj, xr.Dataset) else obj.coords[name]
     dim, _, part = str(name).partition(".")  # xarray itself cannot, if dates have a time zone
     values = np.asarray(getattr(obj.indexes.get(dim), part, None))
     return xr.DataArray(values, dims=obj[dim].dims) if values.ndim == 1 else None
-
-
-def _key(obj: Labelled, dim: Hashable, key: Any, link: Link | None) -> Any:
-    if isinstance(key, pd.Grouper):
-        name = next(each for each in (key.key, key.level, dim) if each is not None)
-        return periods.grouper_keys(key, _along(obj, dim, name).to_index(), link)
-    if isinstance(key, pd.Series):
-        return key.iloc[positions_of(obj.get_index(dim), key.index, "by")]
-    if not (is_name(key) or isinstance(key, xr.DataArray)):
-        return key
-    variable = _along(obj, dim, key)
-    return variable.data if (series := as_series(variable)) is None else series
-
-
-def _along(obj: Labelled, dim: Hashable, key: Any) -> xr.Variable:
-    """Return keys that are given by name or as a DataArray."""
-    found = key if isinstance(key, xr.DataArray) else _find(obj, key)
-    if found is None:
-        raise ValueError(f"by must name {_NAMES}, but there is no {key!r}")
-    if found.dims != (dim,):
-        raise ValueError(f"by must have the one dim {dim!r}, not {found.dims}")
-    return _aligned("by", found, obj, [dim])
 
 
 def for_variable(

@@ -8,7 +8,8 @@ import xarray as xr
 from cumaccess_kernels.dtypes import kind_of
 
 from ..._arrays import is_lazy
-from ..._rounding.request import Request
+from ..._functions import routes
+from ..._rounding import Request
 from ..pandas import rounding as pandas_rounding
 from . import trees, variables
 from .variables import Host, Pending
@@ -27,8 +28,9 @@ def round_numbers(request: Request, obj: Host, keep_attrs: object) -> Any:
         if variable.dtype.kind == "c" and request.mode == "half_even" and request.engine != "cuda":
             return lambda: variables.with_data(variable, variable.data.round(request.decimals))
         if is_lazy(variable.data):
-            return variables.ready(variables.with_data(variable, request.run(variable.data)))
-        job = request.prepare(variable.data, name="the data")
+            job = variables.ready(routes.rounded(request, variable.data))
+        else:
+            job = request.prepare(variable.data, name="the data")
         return lambda: variables.with_data(variable, job())
 
     keep = variables.keeps_attrs(keep_attrs)

@@ -9,6 +9,8 @@ import xarray as xr
 
 from ..._arrays import adapt, is_lazy
 from ..._chunks.states import like_earlier
+from ..._functions import routes
+from ..._groups import values_of
 from ..._operations import COUNT, LOGSUMEXP, MAX, MIN, PROD, SUM
 from ..._scans.given import NOTHING, Given
 from ..._scans.request import Request
@@ -29,7 +31,7 @@ def scan(request: Request, obj: Host, dim: Dims, keep_attrs: object, given: Give
     def scan_node(node: Labelled, path: str) -> Labelled:
         if not used:
             return _scan(request, node, dims, keep, None)
-        own = Given(*(trees.node_at(each, path) for each in given))
+        own = trees.for_node(given, path)
         if own.cuts and dims[0] in node.dims and (isinstance(obj, xr.DataArray) or node.data_vars):
             node, own = arguments.with_names_resolved(node, dims[0], own)
         if own.link:
@@ -75,7 +77,7 @@ def _prepare(
         if given.link:
             data = like_earlier(data, given.link.earlier(), request.operation.result == "count")
         if is_lazy(data):
-            job = variables.ready(request.run(data, first, given))
+            job = variables.ready(routes.scan(request, data, first, given))
         else:
             job = request.prepare(data, first, given, name="the data")
 
@@ -83,7 +85,7 @@ def _prepare(
         data = job()
         for axis in rest:
             in_place = not is_lazy(data) and adapt(data, "the data").is_writable()
-            data = request.run(data, axis, out=data if in_place else None)
+            data = routes.scan(request, data, axis, out=data if in_place else None)
         if request.operation.result != "label":
             return variables.with_data(variable, data)
         coordinate, attrs = obj[dims[0]], variable.attrs
@@ -108,5 +110,4 @@ def _to_count(values: Any, request: Request) -> np.ndarray:
 
 def _scan_series(request: Request, series: Any, given: Given) -> Any:
     plain = request._replace(operation=request.operation.unlabelled)
-    result = pandas_scans.scan_columns(plain, series, given)
-    return result.to_numpy() if isinstance(result.dtype, np.dtype) else result.array
+    return values_of(pandas_scans.scan_columns(plain, series, given))

@@ -6,6 +6,7 @@ from typing import Any
 import xarray as xr
 
 from ..._checks import blame
+from ..._scans.given import Given
 
 
 def dims_of(obj: Any) -> tuple[Hashable, ...]:
@@ -29,9 +30,13 @@ def each_node(obj: Any, work: Callable[[Any, str], Any]) -> Any:
     return type(obj).from_dict(results, name=obj.name)
 
 
-def node_at(given: Any, path: str) -> Any:
-    """Return the part of an argument that is for one node. Only a tree has different parts."""
-    if not isinstance(given, xr.DataTree):
-        return given
-    node = dict(given.subtree_with_keys).get(path)
-    return {} if node is None else node.to_dataset()
+def for_node(given: Given, path: str) -> Given:
+    """Return the parts of the arguments that are for one node. Only a tree has different parts."""
+
+    def part(argument: Any) -> Any:
+        if not isinstance(argument, xr.DataTree):
+            return argument
+        node = dict(argument.subtree_with_keys).get(path)
+        return {} if node is None else node.to_dataset()
+
+    return Given(*map(part, given))

@@ -15,7 +15,7 @@ from ..._arrays import adapt, is_lazy
 from ..._checks import blame, check_flag
 from ..._operations import COUNT, Operation
 from ..labels import with_missing
-from ..pandas.columns import column_for
+from ..pandas.dtypes import column_for
 
 Labelled: TypeAlias = xr.DataArray | xr.Dataset
 Host: TypeAlias = Labelled | xr.DataTree

@@ -10,9 +10,9 @@ from cumaccess_kernels.jobs import Map
 from cumaccess_kernels.operators import rounding
 from cumaccess_kernels.views import dense_strides
 
-from .._arrays import Array, MaskedArray, is_lazy
-from .._checks import ENGINES, MODES, Engine, as_integer, check_choice, describe_kinds, has_kernel
-from .._prepare import Prepared, check_out, makes_requests, prepare
+from ._arrays import Array, MaskedArray
+from ._checks import ENGINES, MODES, Engine, as_integer, check_choice, describe_kinds, has_kernel
+from ._prepare import Prepared, check_out, makes_requests, prepare
 
 
 def can_round(dtype: object) -> bool:
@@ -29,11 +29,7 @@ class Request(NamedTuple):
     mode: Any  # as the operators name it
 
     def run(self, x: Any, out: Any = None) -> Any:
-        """Return an array rounded."""
-        if is_lazy(x):
-            from .._lazy.maps import rounded
-
-            return rounded(self, x, out)
+        """Return an array that is in memory, rounded."""
         return prepare(self, x, None, out, "x")()
 
     def prepare(self, x: Any, name: str = "x") -> Prepared:

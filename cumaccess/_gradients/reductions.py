@@ -8,12 +8,11 @@ from torch import Tensor
 
 from .._checks import check_axes
 from .._operations import POSITION_OF, PROD, SUM
-from .._scans import request as scans
-from .._scans.gradients import scattered, widened
-from .request import Request
+from .._reductions.request import Request
+from .scans import Recorded, scattered, widened
 
 
-class Reduction(torch.autograd.Function):
+class Reduce(torch.autograd.Function):
     """A total or an extreme of a tensor."""
 
     @staticmethod
@@ -48,6 +47,6 @@ def _gradient(request: Request, rows: Tensor, grad: Tensor) -> Tensor:
     if request.operation == PROD:
         factors = widened(rows).conj()
         for reverse in (False, True):  # the product of the others, without dividing
-            others = scans.Request(PROD, request.skipna, "fill", reverse, True, request.engine)
+            others = Recorded(PROD, request.skipna, "fill", reverse, True, request.engine)
             grad = grad * others.run(factors, -1)
     return grad.expand_as(rows).masked_fill(rows.isnan(), 0) if request.skipna else grad

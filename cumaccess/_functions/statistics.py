@@ -6,8 +6,9 @@ from .._checks import Engine, Gaps
 from .._docstrings import documented
 from .._graphs import never_traced
 from .._operations import COUNT, LOGSUMEXP, MEAN, STD, STREAK, VAR
-from .given import Given
-from .request import drawdown_for, request
+from .._scans.given import Given
+from .._scans.request import drawdown_for, request
+from .routes import scan
 
 
 @documented
@@ -31,7 +32,7 @@ def cumcount(
     array([1, 1, 2])
     """
     checked = request(COUNT, True, "fill", reverse, exclusive, engine)
-    return checked.run(x, axis, Given.of(None, by, reset), out)
+    return scan(checked, x, axis, Given.of(None, by, reset), out)
 
 
 @documented
@@ -57,7 +58,7 @@ def cummean(
     array([1., 2., 4.])
     """
     checked = request(MEAN, skipna, gaps, reverse, exclusive, engine)
-    return checked.run(x, axis, Given.of(None, by, reset), out)
+    return scan(checked, x, axis, Given.of(None, by, reset), out)
 
 
 @documented
@@ -84,7 +85,7 @@ def cumvar(
     array([0.  , 2.25, 6.  ])
     """
     checked = request(VAR, skipna, gaps, reverse, exclusive, engine, ddof=ddof)
-    return checked.run(x, axis, Given.of(None, by, reset), out)
+    return scan(checked, x, axis, Given.of(None, by, reset), out)
 
 
 @documented
@@ -111,7 +112,7 @@ def cumstd(
     array([0., 2.])
     """
     checked = request(STD, skipna, gaps, reverse, exclusive, engine, ddof=ddof)
-    return checked.run(x, axis, Given.of(None, by, reset), out)
+    return scan(checked, x, axis, Given.of(None, by, reset), out)
 
 
 @documented
@@ -138,7 +139,7 @@ def logcumsumexp(
     array([   0., 1000.])
     """
     checked = request(LOGSUMEXP, skipna, gaps, reverse, exclusive, engine)
-    return checked.run(x, axis, Given.of(initial, by, reset), out)
+    return scan(checked, x, axis, Given.of(initial, by, reset), out)
 
 
 @documented
@@ -162,7 +163,7 @@ def streak(
     array([1, 2, 0, 1])
     """
     checked = request(STREAK, True, "fill", reverse, exclusive, engine)
-    return checked.run(x, axis, Given.of(None, by, reset), out)
+    return scan(checked, x, axis, Given.of(None, by, reset), out)
 
 
 @documented
@@ -188,4 +189,4 @@ def drawdown(
     array([ 0,  0, -2,  0])
     """
     checked = request(drawdown_for(relative), skipna, "keep", reverse, False, engine)
-    return checked.run(x, axis, Given.of(initial, by, reset), out)
+    return scan(checked, x, axis, Given.of(initial, by, reset), out)

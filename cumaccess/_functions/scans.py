@@ -8,8 +8,9 @@ from .._checks import Engine, Gaps, Ties
 from .._docstrings import documented
 from .._graphs import never_traced
 from .._operations import ARGMAX, ARGMIN, MAX, MIN, PROD
-from .given import Given
-from .request import request, sum_for
+from .._scans.given import Given
+from .._scans.request import request, sum_for
+from .routes import scan
 
 
 @documented
@@ -49,7 +50,7 @@ def cumsum(
     """
     given = Given.of(initial, by, reset, lower, upper, decay)
     checked = request(sum_for(given), skipna, gaps, reverse, exclusive, engine, dtype)
-    return checked.run(x, axis, given, out)
+    return scan(checked, x, axis, given, out)
 
 
 @documented
@@ -77,7 +78,7 @@ def cumprod(
     array([1, 2, 6])
     """
     checked = request(PROD, skipna, gaps, reverse, exclusive, engine, dtype)
-    return checked.run(x, axis, Given.of(initial, by, reset), out)
+    return scan(checked, x, axis, Given.of(initial, by, reset), out)
 
 
 @documented
@@ -106,7 +107,7 @@ def cummin(
     array([3., 3., 1.])
     """
     checked = request(MIN, skipna, gaps, reverse, exclusive, engine)
-    return checked.run(x, axis, Given.of(initial, by, reset), out)
+    return scan(checked, x, axis, Given.of(initial, by, reset), out)
 
 
 @documented
@@ -133,7 +134,7 @@ def cummax(
     array([5, 5, 5, 4, 4])
     """
     checked = request(MAX, skipna, gaps, reverse, exclusive, engine)
-    return checked.run(x, axis, Given.of(initial, by, reset), out)
+    return scan(checked, x, axis, Given.of(initial, by, reset), out)
 
 
 @documented
@@ -162,7 +163,7 @@ def cumargmin(
     array([0, 1, 2, 2])
     """
     checked = request(ARGMIN, skipna, gaps, reverse, exclusive, engine, ties=ties)
-    return checked.run(x, axis, Given.of(None, by, reset), out)
+    return scan(checked, x, axis, Given.of(None, by, reset), out)
 
 
 @documented
@@ -189,4 +190,4 @@ def cumargmax(
     array([-1,  1,  2,  2,  4])
     """
     checked = request(ARGMAX, skipna, gaps, reverse, exclusive, engine, ties=ties)
-    return checked.run(x, axis, Given.of(None, by, reset), out)
+    return scan(checked, x, axis, Given.of(None, by, reset), out)

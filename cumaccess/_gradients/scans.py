@@ -7,17 +7,30 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._arrays import adapt
+from .._arrays import adapt, is_tensor
 from .._checks import check_axis
 from .._groups import Groups, keys_in
 from .._operations import CLAMPED, COUNT, DECAYED, LOGSUMEXP, POSITION_OF, PROD, SUM
-from . import slopes
-from .given import Given
-from .initial import check_initial, fitted_shape
-from .request import Request
+from .._scans.given import NOTHING, Given
+from .._scans.initial import check_initial, fitted_shape
+from .._scans.request import Request
+from . import has_gradient, slopes
 
 
-class Scan(torch.autograd.Function):
+class Recorded(Request):
+    """A request whose scans PyTorch records, as it does those of the requests made from it."""
+
+    def run(self, x: Any, axis: object, given: Given = NOTHING, out: Any = None) -> Any:
+        """Return the scan of a tensor. A backward pass also scans some that have no gradient."""
+        if not has_gradient(self.operation, self.dtype, x, given.initial, given.decay):
+            return super().run(x, axis, given, out)
+        for name in ("lower", "upper"):  # which `adapt` refuses if they want a gradient too
+            if is_tensor(bound := getattr(given, name)):
+                adapt(bound, name)
+        return _Scan.apply(self, given, axis, x, given.initial, given.decay)
+
+
+class _Scan(torch.autograd.Function):
     """A scan of a tensor."""
 
     @staticmethod

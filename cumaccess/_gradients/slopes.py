@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from .._operations import CLAMPED, COUNT, DECAYED, LOGSUMEXP, PROD, SUM
-from .given import Given
-from .request import Request
+from .._scans.given import Given
+from .._scans.request import Request
 
 
 def gradients(

@@ -5,7 +5,8 @@ from typing import Any
 from .._checks import Engine, Mode
 from .._docstrings import documented_rounding
 from .._graphs import never_traced
-from .request import request
+from .._rounding import request
+from .routes import rounded
 
 
 @documented_rounding
@@ -18,7 +19,7 @@ def floor(x: Any, decimals: int = 0, *, out: Any = None, engine: Engine | None =
     >>> ca.floor([0.29, 0.299, -0.291], 2)
     array([ 0.29,  0.29, -0.3 ])
     """
-    return request("floor", decimals, engine).run(x, out)
+    return rounded(request("floor", decimals, engine), x, out)
 
 
 @documented_rounding
@@ -31,7 +32,7 @@ def ceil(x: Any, decimals: int = 0, *, out: Any = None, engine: Engine | None = 
     >>> ca.ceil([101, 200, -199], -2)
     array([ 200,  200, -100])
     """
-    return request("ceil", decimals, engine).run(x, out)
+    return rounded(request("ceil", decimals, engine), x, out)
 
 
 @documented_rounding
@@ -44,7 +45,7 @@ def trunc(x: Any, decimals: int = 0, *, out: Any = None, engine: Engine | None =
     >>> ca.trunc([1.9, -1.9])
     array([ 1., -1.])
     """
-    return request("trunc", decimals, engine).run(x, out)
+    return rounded(request("trunc", decimals, engine), x, out)
 
 
 @documented_rounding
@@ -66,4 +67,4 @@ def round(
     >>> ca.round([0.5, 1.5, 2.5, -2.5], mode="half_away")
     array([ 1.,  2.,  3., -3.])
     """
-    return request("round", decimals, engine, mode).run(x, out)
+    return rounded(request("round", decimals, engine, mode), x, out)

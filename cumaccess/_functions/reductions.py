@@ -6,7 +6,8 @@ from .._checks import Engine, Ties
 from .._docstrings import documented_reduction
 from .._graphs import never_traced
 from .._operations import ARGMAX, ARGMIN, MAX, MIN, PROD, SUM
-from .request import request
+from .._reductions.request import request
+from .routes import reduce
 
 
 @documented_reduction
@@ -27,7 +28,7 @@ def sum(
     >>> ca.sum([[1, 2], [3, 4]], axis=0)
     array([4, 6])
     """
-    return request(SUM, skipna, keepdims, engine).run(x, axis, out)
+    return reduce(request(SUM, skipna, keepdims, engine), x, axis, out)
 
 
 @documented_reduction
@@ -48,7 +49,7 @@ def prod(
     >>> ca.prod([2, np.nan, 3], skipna=True)
     np.float64(6.0)
     """
-    return request(PROD, skipna, keepdims, engine).run(x, axis, out)
+    return reduce(request(PROD, skipna, keepdims, engine), x, axis, out)
 
 
 @documented_reduction
@@ -69,7 +70,7 @@ def min(
     >>> ca.min([[3, np.nan], [np.nan, np.nan]], axis=1, skipna=True)
     array([ 3., nan])
     """
-    return request(MIN, skipna, keepdims, engine).run(x, axis, out)
+    return reduce(request(MIN, skipna, keepdims, engine), x, axis, out)
 
 
 @documented_reduction
@@ -91,7 +92,7 @@ def max(
     array([[3],
            [5]])
     """
-    return request(MAX, skipna, keepdims, engine).run(x, axis, out)
+    return reduce(request(MAX, skipna, keepdims, engine), x, axis, out)
 
 
 @documented_reduction
@@ -113,7 +114,7 @@ def argmin(
     >>> ca.argmin([3, 1, 1, 2], ties="last")
     np.int64(2)
     """
-    return request(ARGMIN, skipna, keepdims, engine, ties).run(x, axis, out)
+    return reduce(request(ARGMIN, skipna, keepdims, engine, ties), x, axis, out)
 
 
 @documented_reduction
@@ -135,4 +136,4 @@ def argmax(
     >>> ca.argmax([[1, 2], [np.nan, np.nan]], axis=1, skipna=True)
     array([ 1, -1])
     """
-    return request(ARGMAX, skipna, keepdims, engine, ties).run(x, axis, out)
+    return reduce(request(ARGMAX, skipna, keepdims, engine, ties), x, axis, out)

@@ -1,1 +1,0 @@
-"""Rounding: the public functions, and the way from their arguments to a job."""
