@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import threading
 import tracemalloc
 import weakref
@@ -56,9 +57,10 @@ def test_arrays_are_let_go_at_once(name):
 @pytest.mark.parametrize("name", ["scan", *exhaustive(*list(CALLS)[1:])])
 @pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
 def test_host_memory_stays_level_over_many_shapes(engine, name):
-    def held_after(sizes):
-        for size in sizes:
-            CALLS[name](unsorted(size))
+    def held_after(size):
+        CALLS[name](unsorted(size))
+        # Python keeps thousands of the names that C code has looked up.
+        (sys._clear_internal_caches if sys.version_info >= (3, 13) else sys._clear_type_cache)()
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
@@ -68,12 +70,12 @@ def test_host_memory_stays_level_over_many_shapes(engine, name):
         tracemalloc.start()
         try:
             # The least of each round, since some caches are emptied when they are full.
-            rounds = np.arange(1000, 1000 + 5 * PLANS).reshape(5, -1, 10)
-            held = [min(map(held_after, tens)) for tens in rounds]
+            rounds = np.arange(1000, 1000 + 4 * PLANS).reshape(4, -1)
+            held = [min(map(held_after, sizes)) for sizes in rounds]
         finally:
             tracemalloc.stop()
             gc.unfreeze()
-    assert min(np.diff(held)) < 32 * PLANS  # Python's own caches take a while to fill
+    assert min(np.diff(held)) < 32 * PLANS  # bytes for each call
 
 
 @pytest.mark.xfail(reason="the executor starts a thread whenever none is idle yet")
