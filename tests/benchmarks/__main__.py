@@ -10,12 +10,12 @@ from cumaccess import __main__ as about
 from cumaccess import _options
 
 from . import records, rehearsal
-from .goals import GOALS
+from .goals import GOALS, peers_for
 from .measure import clock_for, installed
 from .peers import ON_GPU
-from .shapes import BITS
+from .shapes import BITS, work_of
 from .suites import SUITES
-from .tables import tables
+from .tables import CHARTED, tables
 
 
 def _parser():
@@ -32,7 +32,7 @@ def _parser():
         variant = {"dest": "variant", "action": "store_const"}
         if name != "dask":
             add = command.add_mutually_exclusive_group().add_argument
-            add("--goals", action="store_true", help="only workloads that have a goal")
+            add("--goals", action="store_true", help="only what the goals and the chart need")
             add("--sweep", const=" --sweep", help="look for slow sizes and shapes", **variant)
         if name == "cpu":
             add("--threads", const=" --threads", help="try from 1 to 16 threads", **variant)
@@ -56,8 +56,11 @@ def _run(name, options):
         sys.exit(f"no workload matches {options.k!r}")
     clock, results = clock_for(suite.library), {}
 
-    def measure(work):
-        return work.measure(clock, suite.effort, not options.no_peers)
+    def measure(title, work):
+        only = () if options.no_peers else None
+        if only is None and options.goals and work_of(title) != CHARTED:
+            only = peers_for(GOALS[name], title)
+        return work.measure(clock, suite.effort, only)
 
     with open(options.json, "w") as file:
         _rehearse(suite, builds, options.workers)

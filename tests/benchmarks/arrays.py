@@ -65,7 +65,9 @@ class Arrays:
         return Workload(
             ours=partial(getattr(ca, name), x, *[axis] * (axis is not None), **keywords),
             check=check_all,
-            copy=x.copy if self.xp is np and moved == x.nbytes else copy_of(self.xp, moved),
+            copy=x.copy
+            if self.xp is np and x.flags.c_contiguous and moved == x.nbytes
+            else copy_of(self.xp, moved),
             nbytes=nbytes if nbytes > 2**20 and name not in REDUCTIONS else 0,
             peers=theirs,
         )

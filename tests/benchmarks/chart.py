@@ -4,7 +4,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from .shapes import BITS, seven_shapes
-from .tables import LETTERS, seven
+from .tables import CHARTED, LETTERS, seven
 
 STYLES = {
     "ours": ("cumaccess", "#0072b2", "o"),
@@ -23,7 +23,7 @@ def _label(letter, shape, axis):
 
 
 def _panel(axes, engine, results):
-    cells = [each.get("seconds", {}) for each in seven(results, "cumsum float32", BITS[engine])]
+    cells = [each.get("seconds", {}) for each in seven(results, CHARTED, BITS[engine])]
     for name, (label, color, marker) in STYLES.items():
         points = [
             (each[name] / each["copy"], row) for row, each in enumerate(cells) if name in each

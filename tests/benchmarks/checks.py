@@ -1,5 +1,7 @@
 """Checks of large results, for NumPy's arrays and CuPy's, that take only a few passes."""
 
+import operator
+
 import numpy as np
 
 from ..support.serial import serial
@@ -7,19 +9,22 @@ from .shapes import ROUNDING
 
 
 def same(actual, right):
-    assert actual.shape == right.shape, f"the shape is {actual.shape}, not {right.shape}"
-    equal = actual == right
-    assert equal.all() or (equal | ((actual != actual) & (right != right))).all(), "wrong values"
+    _compare(actual, right, operator.eq)
 
 
 def close(actual, right, rtol=None, atol=0):
+    rtol = rtol or (2e-6 if actual.dtype == "float32" else 1e-9)
+    _compare(actual, right, lambda a, b: abs(a - b) <= abs(b) * rtol + atol)
+
+
+def _compare(actual, right, agree):
     assert actual.shape == right.shape, f"the shape is {actual.shape}, not {right.shape}"
-    near = abs(actual - right) <= abs(right) * (rtol or _tolerance(actual.dtype)) + atol
-    assert near.all() or (near | ((actual != actual) & (right != right))).all(), "wrong values"
-
-
-def _tolerance(dtype):
-    return 2e-6 if dtype == "float32" else 1e-9
+    parts = [(actual, right)]
+    if isinstance(actual, np.ndarray):  # large temporaries would take longer than all the timing
+        parts = np.nditer(parts[0], ["external_loop", "buffered", "zerosize_ok"], buffersize=2**13)
+    for a, b in parts:
+        good = agree(a, b)
+        assert good.all() or (good | ((a != a) & (b != b))).all(), "wrong values"
 
 
 def to_host(array):

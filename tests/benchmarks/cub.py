@@ -12,12 +12,13 @@ from functools import cache
 from pathlib import Path
 
 SOURCE = Path(__file__).with_suffix(".cu")
+NAMES = ("cumsum", "cummin", "cummax", "min", "argmin")
 _ADDRESS = ctypes.c_void_p
 _building = threading.Lock()
 
 
 def build(capability):
-    """Return the path of the driver for a card such as "90", or None if there is no nvcc."""
+    """Return the path of the driver for a card such as "90", or None if nvcc cannot build it."""
     if not (nvcc := shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")):
         return None
     command = [nvcc, f"-arch=sm_{capability}", "-O3", "-std=c++17", "-shared", "-Xcompiler=-fPIC"]
@@ -27,7 +28,8 @@ def build(capability):
     folder.mkdir(0o700, exist_ok=True)
     if not (path := folder / f"{digest[:16]}.so").exists():
         unfinished = path.with_suffix(f".{os.getpid()}")
-        subprocess.run([*command, SOURCE, "-o", unfinished], check=True)
+        if subprocess.run([*command, SOURCE, "-o", unfinished]).returncode:  # it has said why
+            return None
         unfinished.replace(path)
     return path
 
@@ -39,19 +41,24 @@ def _load():
     return (path := build(cp.cuda.Device().compute_capability)) and ctypes.CDLL(path)
 
 
-def library():
-    """Return the driver for the current device, or None. Only one thread builds it."""
+def _library():
     with _building:
         return _load()
+
+
+def compile_ahead(name):
+    """Build the driver, unless another thread is doing so."""
+    if name in NAMES and not _building.locked():
+        _library()
 
 
 def peer(name, x):
     """Return CUB's call for a CuPy array, or None if it has none."""
     import cupy as cp
 
-    if x.ndim != 1 or not x.flags.c_contiguous or x.size >= 2**31:
+    if name not in NAMES or x.ndim != 1 or not x.flags.c_contiguous or x.size >= 2**31:
         return None
-    function = getattr(library(), f"{name}_{x.dtype.name}", None)
+    function = getattr(_library(), f"{name}_{x.dtype.name}", None)
     if function is None:
         return None
     function.argtypes = [_ADDRESS, ctypes.POINTER(ctypes.c_size_t), *[_ADDRESS] * 3, ctypes.c_int]

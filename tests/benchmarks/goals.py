@@ -13,6 +13,7 @@ from .records import over
 class Measure(NamedTuple):
     unit: str
     of: Callable  # takes a workload's figures, and returns a number or None
+    peers: tuple[str, ...] = ()  # that it reads
 
 
 class Goal(NamedTuple):
@@ -27,19 +28,20 @@ class Goal(NamedTuple):
 
 
 def time_over(other, unit=None):
-    return Measure(f"x {unit or other}", partial(over, other=other))
+    return Measure(f"x {unit or other}", partial(over, other=other), (other,))
 
 
 def speed_over(other):
-    return Measure(f"x as fast as {other}", lambda each: (ratio := over(each, other)) and 1 / ratio)
+    def of(figures):
+        return (ratio := over(figures, other)) and 1 / ratio
+
+    return Measure(f"x as fast as {other}", of, (other,))
 
 
-def _over_best(required, figures):
-    """Compare with the fastest peer. With one of those required missing, that is unknown."""
-    seconds = figures["seconds"]
-    if seconds.keys() >= set(required):
-        return max(over(figures, name) for name in seconds if name not in ("ours", "copy", "cub"))
-    return None
+def _over_best(figures):
+    """Compare with the fastest library, which is unknown without those that do every work."""
+    cupy, torch, jax = (over(figures, name) for name in BEST_PEER.peers)
+    return torch and jax and max(cupy or 0, torch, jax)
 
 
 def _over_ideal(figures):
@@ -56,13 +58,15 @@ def _memory_less_extras(figures):
 
 COPY = time_over("copy", "a copy")
 CUB, NUMPY = time_over("cub", "CUB"), time_over("numpy", "NumPy's time")
-BEST_PEER = Measure("x the best peer", partial(_over_best, ["torch", "jax"]))
+BEST_PEER = Measure("x the best peer", _over_best, ("cupy", "torch", "jax"))
+IDEAL = Measure("x the ideal", _over_ideal, ("one thread",))
 SECONDS = Measure(" s", lambda figures: figures["seconds"]["ours"])
 MEMORY = Measure("x the result", _memory_less_extras)
 
 _FLOAT = r" float(32|64) "
 _SCANS = rf"cum(sum|min|max)( skipna)?{_FLOAT}\("
 _REDUCTIONS = rf"(arg)?min{_FLOAT}\("
+_ROUNDING = r"(floor|ceil|round|trunc) \w+ \("
 _ONE_ROW = r"\d+,\)"
 _FRAME = r"df.cum.(min|sum)\(\) 2\^20 x 16, "
 _NUMPY_FRAME = _FRAME + "(one block|a block a column|row by row)"
@@ -71,31 +75,16 @@ _LAYOUT = r"(\w+ order|offset by one|reversed|column range|every second): "
 
 def _memory(*others):
     scans = "|".join([r"(cum|logcum|drawdown|lower=|decay=).* (float(32|64)|int\d+) \(", *others])
+    groups = "by= (float|.*, 1,000 integers$)"
+    masks = f"reset=|cumsum of a masked|{_FRAME}(Float|Int)64"
+    tenth = time_over("a tenth", "a tenth's time")
     return [
         Goal("Memory of scans", scans, MEMORY, le, 1.05),
         Goal("Memory in any layout", _LAYOUT + "cumsum float", MEMORY, le, 1.05),
         Goal("Memory with `out=`", f"({_LAYOUT})?cumsum out=", MEMORY, le, 0.05),
-        Goal(
-            "Memory of `by=`, less an int64 for each key",
-            "by= (float|.*, 1,000 integers$)",
-            MEMORY,
-            le,
-            1.05,
-        ),
-        Goal(
-            "Memory with masks, less a byte for each masked array's value",
-            rf"reset=|cumsum of a masked|{_FRAME}(Float|Int)64",
-            MEMORY,
-            le,
-            1.05,
-        ),
-        Goal(
-            "Ten times the data, in about ten times as long",
-            "ten times|dask: cumsum of 400",
-            time_over("a tenth", "a tenth's time"),
-            le,
-            15,
-        ),
+        Goal("Memory with `by=`, less an int64 for each key", groups, MEMORY, le, 1.05),
+        Goal("Memory with masks, less the result's own", masks, MEMORY, le, 1.05),
+        Goal("Ten times the data", "ten times|dask: cumsum of 200", tenth, le, 15),
     ]
 
 
@@ -126,7 +115,7 @@ GOALS = {
         Goal("`min`, `argmin`, against CuPy, PyTorch and JAX", _REDUCTIONS, BEST_PEER, le, 1),
         Goal("The same on one row", _REDUCTIONS + _ONE_ROW, CUB, le, 1),
         Goal("The same, rows of 8 aside", _REDUCTIONS + r"(?!\d+, 8\) axis 1)", COPY, le, 0.6),
-        Goal("`floor`, `ceil`, `round`, `trunc`", "(floor|ceil|round|trunc) ", COPY, le, 1.05),
+        Goal("`floor`, `ceil`, `round`, `trunc`", _ROUNDING, COPY, le, 1.05),
         Goal("The same with decimals", r"(floor|round)\(x, 2\)", COPY, le, 1.05),
         Goal("A call on 1,024 elements", r"\w+ \w+ of 1,024", time_over("cupy.cumsum"), le, 1.5),
         *_awkward(),
@@ -154,11 +143,16 @@ GOALS = {
         *_running(),
         Goal("A new process, warm cache", "new process", time_over("pandas"), le, 3),
         Goal("The first call ever", "first call ever", SECONDS, le, 2),
-        Goal("Scaling with cores", "on all threads", Measure("x the ideal", _over_ideal), le, 1.3),
+        Goal("Scaling with cores", "on all threads", IDEAL, le, 1.3),
         *_memory(_NUMPY_FRAME, "da.cum"),
         Goal("Memory of a dask scan", "dask:", MEMORY._replace(unit=" chunks a thread"), le, 5),
     ],
 }
+
+
+def peers_for(goals, title):
+    """Return the peers that a workload's goals compare it with."""
+    return {peer for goal in goals if goal.covers(title) for peer in goal.measure.peers}
 
 
 def _row(goal, titles, results):
@@ -184,4 +178,4 @@ def _row(goal, titles, results):
 def summary(goals, titles, results):
     """Return a table with a line for each goal that the run touched. `titles` is all there are."""
     rows = [_row(goal, titles, results) for goal in goals if any(map(goal.covers, results))]
-    return table(["Work", "Measured", "Worst", "Goal", "Cells"], rows)
+    return table(["Work", "Measured", "Worst", "Goal", "Cells"], rows) if rows else ""

@@ -29,10 +29,11 @@ class Workload:
     peers: dict[str, Callable] = field(default_factory=dict)
     extra_bytes: int = 0  # of the codes of groups and of masks, which memory may also hold
 
-    def measure(self, clock, effort, with_peers=True):
-        """Return the figures: seconds for each call, and memory over the result's."""
+    def measure(self, clock, effort, only=None):
+        """Return the seconds for each call, and memory over the result's. `only` names peers."""
         self.check(self.ours())
-        others = ({"copy": self.copy} if self.copy else {}) | (self.peers if with_peers else {})
+        others = {"copy": self.copy} if self.copy else {}
+        others |= {name: call for name, call in self.peers.items() if only is None or name in only}
         figures = {"seconds": medians(clock, effort, self.ours, others)}
         if self.nbytes:
             figures["memory"] = clock.peak_bytes(self.ours) / self.nbytes

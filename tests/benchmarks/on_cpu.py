@@ -56,7 +56,8 @@ def lazy(chunks):
     size, workers = 2**19, _options.threads()
 
     def scan(chunks):
-        ends = ca.cumsum(da.ones(chunks * size, chunks=size))[size - 1 :: size].map_blocks(np.copy)
+        totals = ca.cumsum(da.ones(chunks * size, chunks=size))
+        ends = totals.map_blocks(lambda chunk: chunk[-1:].copy(), chunks=(1,))
         return ends.compute(num_workers=workers)
 
     right = size * np.arange(1, chunks + 1)
@@ -119,5 +120,5 @@ def workloads():
     yield "cumsum out= float64 2^24", with_out
     yield "cumsum of a masked array", masked
     yield from CPU.memory_workloads()
-    for chunks in (40, 400):
+    for chunks in (20, 200):
         yield f"dask: cumsum of {chunks} chunks", partial(lazy, chunks)

@@ -71,4 +71,4 @@ def compile_ahead(libraries, name, shape, axis, dtype):
     if "jax" in libraries and installed("jax"):
         _jax_function(name, shape, axis, dtype)
     if "cub" in libraries and len(shape) == 1:
-        cub.library()
+        cub.compile_ahead(name)

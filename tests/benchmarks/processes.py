@@ -38,7 +38,7 @@ class FirstCall:
     last: float  # the right value of its last result
     processes: int
 
-    def measure(self, clock, effort, with_peers=True):
+    def measure(self, clock, effort, only=None):
         return {"seconds": {"ours": statistics.median(map(self._seconds, range(self.processes)))}}
 
     def _seconds(self, _):

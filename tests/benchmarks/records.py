@@ -19,7 +19,7 @@ def run(builds, measure, release):
         try:
             if work != (work := work_of(title)):
                 release()
-            figures = measure(build())
+            figures = measure(title, build())
         except Exception as error:
             figures = _outcome(error)
         yield title, figures

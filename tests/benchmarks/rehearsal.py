@@ -5,6 +5,7 @@ Whatever fails here is left for the run itself to meet again and report.
 """
 
 import multiprocessing
+import os
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -15,7 +16,7 @@ from cumaccess import _options
 from .measure import clock_for, installed
 from .shapes import work_of
 
-WORKER_BYTES = 6 << 30  # of a GPU's memory
+WORKER_BYTES = 6 << 30
 FULLY = 4  # shapes of each work, after which its check and its peers have little left to compile
 
 
@@ -23,7 +24,9 @@ def default_workers(library):
     cores = _options.threads()
     if library == "cupy":
         return min(cores, installed(library).cuda.Device().mem_info[0] // WORKER_BYTES)
-    return min(cores, 16) if cores >= 4 else 0  # making the data twice would cost more
+    if cores < 4 or not hasattr(os, "sysconf"):  # making the data twice would cost more
+        return 0
+    return min(cores, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // WORKER_BYTES)
 
 
 def rehearse(library, builds, ahead, workers):
@@ -35,7 +38,7 @@ def rehearse(library, builds, ahead, workers):
     with ProcessPoolExecutor(workers, spawn) as processes, ThreadPoolExecutor(4) as threads:
         for each in works.values():
             processes.submit(_rehearse_work, library, each)
-        if ahead:  # the first one imports, which threads cannot safely do together
+        if ahead:  # threads cannot safely import JAX together
             with suppress(Exception):
                 installed("jax")
         for call in ahead:
