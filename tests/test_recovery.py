@@ -45,7 +45,6 @@ INTERRUPTING = """
 """
 
 
-@pytest.mark.xfail(reason="Ctrl-C cuts the wait for the threads short")
 def test_ctrl_c_waits_for_the_threads(ctrl_c):
     meeting, finished = threading.Barrier(2, timeout=30), []
 
@@ -63,7 +62,6 @@ def test_ctrl_c_waits_for_the_threads(ctrl_c):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.xfail(reason="Ctrl-C cuts the wait for the threads short")
 def test_ctrl_c_at_any_moment_of_a_threaded_call():
     script = """
         ca.set_options(threads=4)
@@ -82,7 +80,6 @@ def test_ctrl_c_at_any_moment_of_a_threaded_call():
 
 @pytest.mark.exhaustive
 @engines
-@pytest.mark.xfail(reason="Ctrl-C leaves Numba half imported")
 def test_ctrl_c_during_the_first_import_and_compile(engine, tmp_path):
     script = """
         def total():

@@ -65,5 +65,5 @@ class Guest(HostArray):
 @cache
 def cpu_module(name: str) -> ModuleType:
     """Import a part of the CPU engine on first use, since Numba is slow to import."""
-    with compiling:
+    with compiling():
         return import_module(f"cumaccess_kernels.cpu.{name}")

@@ -2,6 +2,10 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .interrupts import uninterrupted
 
 
 def fork_safe_lock() -> threading.RLock:
@@ -14,6 +18,14 @@ def fork_safe_lock() -> threading.RLock:
     return lock
 
 
-# Held while Numba is imported or compiles. Both take locks of their own, for which a child
-# forked at that moment would wait for ever.
-compiling = fork_safe_lock()
+_compiling = fork_safe_lock()
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Keep `fork` and Ctrl-C waiting while Numba is imported or compiles.
+
+    A child would wait for ever on Numba's locks, and an import that was cut short never mends.
+    """
+    with _compiling, uninterrupted():
+        yield

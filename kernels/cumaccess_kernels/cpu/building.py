@@ -49,7 +49,7 @@ def build(kernel: Callable[[int], None], variant: object) -> Kernel:
     jit = partial(
         numba.njit, signature, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True
     )
-    with compiling:
+    with compiling():
         processor = llvmlite.binding.get_host_cpu_name()  # machines may share a home folder
         entry = compile_cached(kernel, (variant, processor), jit).get_overload(signature)
 

@@ -15,6 +15,8 @@ from itertools import pairwise
 from threading import Lock
 from typing import Any
 
+from ..interrupts import uninterrupted
+
 ELEMENTS_PER_THREAD = 1 << 18  # less work than this does not repay waking a thread
 _MOST_THREADS = 1024  # they start only as they are needed
 _executor: ThreadPoolExecutor
@@ -49,6 +51,7 @@ def for_each(task: Callable[[Any], object], shares: list[Any]) -> None:
         run((partial(task, share) for share in shares), len(shares))
 
 
+@uninterrupted()  # or threads would go on writing to arrays that the caller has freed
 def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:
     """Run the tasks on up to `threads` threads, this one included."""
     queue = deque(tasks)
@@ -77,7 +80,7 @@ def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:
                     helpers.append(_executor.submit(help_out, index))
         work()
     finally:
-        # Also after Ctrl-C: nothing may go on writing to the caller's arrays.
+        # Also after an error: nothing may go on writing to the caller's arrays.
         queue.clear()
         started = [helper for helper in helpers if not helper.cancel()]
         wait(started)

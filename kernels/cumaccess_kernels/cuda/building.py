@@ -25,7 +25,7 @@ def build(define: Callable[[Any], Callable[..., None]], variant: Any, device: in
     """Compile or load the kernel `define(variant)` for the current device."""
     kernel, (threads, blocks, shared_bytes) = define(variant), variant.resources
     jit = partial(toolchain.jit, signature_of(kernel, len(variant.sides)), threads, blocks)
-    with compiling:
+    with compiling():
         dispatcher = compile_cached(kernel, (variant, driver.card(device).capability), jit)
     _loaded.append(dispatcher)
     return driver.prepare(device, toolchain.handle(dispatcher), threads, shared_bytes)

@@ -3,6 +3,8 @@
 import importlib.util
 from functools import cache
 
+from ..forking import compiling
+
 _INSTALL = (
     "The CUDA engine needs an NVIDIA GPU with its driver, and the CUDA extra. In a clone of "
     'cumaccess, run: pip install ".[cu12]" (or ".[cu13]" for CUDA 13)'
@@ -10,6 +12,7 @@ _INSTALL = (
 
 
 @cache
+@compiling()
 def _problem() -> str | None:
     if importlib.util.find_spec("numba_cuda") is None:
         return "numba-cuda is not installed"
