@@ -78,7 +78,6 @@ def test_host_memory_stays_level_over_many_shapes(engine, name):
     assert min(np.diff(held)) < 32 * PLANS  # bytes for each call
 
 
-@pytest.mark.xfail(reason="the executor starts a thread whenever none is idle yet")
 @pytest.mark.usefixtures("eager_threads")
 def test_threads_are_used_again():
     x = np.ones(50_000)

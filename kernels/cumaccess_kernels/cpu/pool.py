@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from threading import Lock
 from typing import Any
@@ -18,18 +18,17 @@ from typing import Any
 from ..interrupts import uninterrupted
 
 ELEMENTS_PER_THREAD = 1 << 18  # less work than this does not repay waking a thread
-_MOST_THREADS = 1024  # they start only as they are needed
-_executor: ThreadPoolExecutor
+_CORES = os.cpu_count() or 1
 
 
-def _reset() -> None:
-    global _executor
-    _executor = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="cumaccess")
+@cache
+def _executor(size: int) -> ThreadPoolExecutor:
+    """Return a pool. It fills up in time, since it adds a thread whenever none is idle yet."""
+    return ThreadPoolExecutor(size, thread_name_prefix="cumaccess")
 
 
-_reset()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_reset)  # a child has none of its parent's threads
+    os.register_at_fork(after_in_child=_executor.cache_clear)  # a child has no threads
 
 
 def worth_waking(threads: int, shape: tuple[int, ...]) -> int:
@@ -75,9 +74,11 @@ def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:
     try:
         # Where no thread can start, as while the interpreter exits, this one does all the work.
         with suppress(RuntimeError):
-            for index in range(min(threads, len(queue)) - 1):
+            count = min(threads, len(queue)) - 1
+            executor = _executor(max(_CORES, 1 << count.bit_length()))
+            for index in range(count):
                 with enrolling:
-                    helpers.append(_executor.submit(help_out, index))
+                    helpers.append(executor.submit(help_out, index))
         work()
     finally:
         # Also after an error: nothing may go on writing to the caller's arrays.
