@@ -17,7 +17,6 @@ import cumaccess as ca
 from cumaccess._streaming import slabs
 
 from .support.tiers import exhaustive
-from .support.versions import PANDAS
 
 CALLS = {
     "scan": lambda x: ca.cumsum(x, initial=1),
@@ -45,8 +44,6 @@ def no_collector():
 @pytest.mark.usefixtures("eager_threads", "no_collector")
 @pytest.mark.parametrize("name", CALLS)
 def test_arrays_are_let_go_at_once(name):
-    if name == "xarray" or (name == "pandas" and PANDAS < (3, 0)):
-        pytest.xfail("the host keeps its accessor, which makes a cycle")
     CALLS[name](unsorted(50_000))  # Numba's cycles hold on to the frames of a call that compiles
     x = unsorted(50_000)
     remains = weakref.ref(x), weakref.ref(CALLS[name](x))

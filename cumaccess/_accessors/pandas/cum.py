@@ -11,6 +11,7 @@ from ..._operations import ARGMAX, ARGMIN, IDXMAX, IDXMIN, MAX, MIN, PROD
 from ..._rounding import request as rounding_request
 from ..._scans.given import Given
 from ..._scans.request import request, sum_for
+from ..uncached import uncache
 from .blocks import Labelled
 from .cum_reduce import Reductions
 from .cum_statistics import Statistics
@@ -281,3 +282,6 @@ class PandasAccessor(Statistics):
         0  tea    3.0
         """
         return self._round(rounding_request("round", decimals, engine, mode))
+
+
+uncache(pd.Series, pd.DataFrame)

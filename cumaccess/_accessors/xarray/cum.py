@@ -11,6 +11,7 @@ from ..._operations import ARGMAX, ARGMIN, IDXMAX, IDXMIN, MAX, MIN, PROD
 from ..._rounding import request as rounding_request
 from ..._scans.given import Given
 from ..._scans.request import request, sum_for
+from ..uncached import uncache
 from .cum_reduce import Reductions
 from .cum_statistics import Statistics
 from .rounding import round_numbers
@@ -292,3 +293,6 @@ class XarrayAccessor(Statistics):
         return round_numbers(
             rounding_request("round", decimals, engine, mode), self._obj, keep_attrs
         )
+
+
+uncache(xr.DataArray, xr.Dataset, xr.DataTree)
