@@ -105,6 +105,7 @@ def run_out_of_memory():
         ("Memory", KeyboardInterrupt),
         ("copy", KeyboardInterrupt),
         ("order", KeyboardInterrupt),
+        ("synchronize", KeyboardInterrupt),
     ],
 )
 def test_streaming_stops_at_any_step(monkeypatch, ctrl_c, step, error):

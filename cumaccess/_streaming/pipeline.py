@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from cumaccess_kernels.cuda import driver, engine
+from cumaccess_kernels.interrupts import uninterrupted
 from cumaccess_kernels.jobs import Job, Operands
 from cumaccess_kernels.layout import ceil_div
 from cumaccess_kernels.views import Outline, View, as_numpy, dense_strides
@@ -55,6 +56,7 @@ class _Berth:
             self.on_arrival = None
             deliver()
 
+    @uninterrupted()  # `close` must know of all memory
     def buffers(self, models: list[Model]) -> list[Buffer]:
         sizes = (math.prod(each.shape) * each.dtype.itemsize for each in models)
         *offsets, end = accumulate((_ALIGNMENT * ceil_div(n, _ALIGNMENT) for n in sizes), initial=0)
@@ -105,6 +107,7 @@ class Pipeline:
             (host, device), berth.on_arrival = arrival
             driver.copy(berth.queue, host.ctypes.data, device.address, host.nbytes)
 
+    @uninterrupted()
     def _memory(self, name: Hashable, size: int) -> View:
         """Return device memory that stays to the end, since freeing it would wait for the GPU."""
         if (name, size) not in self._scratch:
@@ -131,6 +134,7 @@ class Pipeline:
             self._berths.rotate(-1)
             self._berths[0].drain()
 
+    @uninterrupted()
     def close(self) -> None:
         """Give the memory back while the streams still exist, also after an error."""
         for berth in self._berths:
