@@ -4,6 +4,7 @@ First its keywords are checked, which gives a *request*. Then that is checked ag
 which gives a job. Both outcomes are remembered, since checking takes longer than small work does.
 """
 
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from cumaccess_kernels.dtypes import native
 from cumaccess_kernels.jobs import Job
 
 from . import _engines, _options
-from ._arrays import Array, MaskedArray, adapt
+from ._arrays import Array, HostArray, MaskedArray, adapt
 from ._checks import Engine
 from ._sides import Beside
 
@@ -76,11 +77,12 @@ class Prepared:
     engine: Engine | None
     is_guarded: bool = False  # whether the values had to be checked too, for overflow
     steps: tuple[Callable[[Any], Any], ...] = ()  # that the result goes through
+    room: Array | None = None  # for a new result, if it is not to be allocated as usual
 
-    def __call__(self, room: Array | None = None) -> Any:
+    def __call__(self) -> Any:
         out = self.out
         target = _engines.run(
-            self.job, self.dtype, self.source, self.seeds, self.sides, out, self.engine, room
+            self.job, self.dtype, self.source, self.seeds, self.sides, out, self.engine, self.room
         )
         if out:
             out.written()
@@ -88,6 +90,16 @@ class Prepared:
         for step in self.steps:
             result = step(result)
         return result
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the result."""
+        return math.prod(self.job.result_shape) * self.dtype.itemsize
+
+    def place_in(self, buffer: Any, offset: int = 0) -> None:
+        """Have the result of host data lie in a buffer."""
+        job = self.job
+        self.room = HostArray(np.ndarray(job.result_shape, self.dtype, buffer, offset, job.target))
 
     def then(self, step: Callable[[Any], Any]) -> "Prepared":
         """Add a step for the result, and return this job."""

@@ -12,7 +12,6 @@ from cumaccess_kernels.cpu import pool
 from cumaccess_kernels.layout import ceil_div
 
 from . import _options
-from ._arrays import HostArray
 from ._prepare import Prepared
 
 _ALIGNMENT = 16  # bytes, as NumPy's own allocations have
@@ -30,9 +29,8 @@ def _run(tasks: list[Prepared]) -> list[Any]:
     sizes = [math.prod(task.job.shape) for task in tasks]
     if len(tasks) == 1 or _is_small(sizes):
         return [task() for task in tasks]
-    rooms = iter(_allocate_together([task for task in tasks if not task.out]))
-    calls = [partial(task, None if task.out else next(rooms)) for task in tasks]
-    return call_all(calls, sizes, [task.engine != "cuda" for task in tasks])
+    _allocate_together([task for task in tasks if not (task.out or task.room)])
+    return call_all(tasks, sizes, [task.engine != "cuda" for task in tasks])
 
 
 def _is_small(sizes: list[int]) -> bool:
@@ -58,16 +56,14 @@ def call_all(calls: Sequence[Callable[[], Any]], sizes: list[int], free: list[bo
     return [results[i] if i in results else call() for i, call in enumerate(calls)]
 
 
-def _allocate_together(tasks: list[Prepared]) -> list[HostArray]:
-    """Return an array for each job's result, all in one allocation.
+def _allocate_together(tasks: list[Prepared]) -> None:
+    """Place the results of some jobs in one allocation.
 
     That gets huge pages. Small allocations get few or none, and their page faults can take longer
     than the work.
     """
-    sizes = (math.prod(task.job.result_shape) * task.dtype.itemsize for task in tasks)
-    *offsets, end = accumulate((_ALIGNMENT * ceil_div(n, _ALIGNMENT) for n in sizes), initial=0)
+    sizes = (_ALIGNMENT * ceil_div(task.nbytes, _ALIGNMENT) for task in tasks)
+    *offsets, end = accumulate(sizes, initial=0)
     memory = np.empty(end, np.uint8)
-    return [
-        HostArray(np.ndarray(task.job.result_shape, task.dtype, memory, offset, task.job.target))
-        for task, offset in zip(tasks, offsets, strict=True)
-    ]
+    for task, offset in zip(tasks, offsets, strict=True):
+        task.place_in(memory, offset)

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..._operations import COUNT, Operation
-from ..._prepare import Rules
+from ..._prepare import Prepared, Rules
 from ..._scans.request import Request as Scan
 from .columns import Column, Numbers, Request
 
@@ -69,6 +69,10 @@ class _Arrow(Column):
         if self.dtype.kind == "b":
             return _unpacked(_bytes_of(chunk, buffer), chunk)
         return np.frombuffer(buffer, self.dtype, len(chunk), chunk.offset * self.dtype.itemsize)
+
+    def place(self, work: Prepared) -> None:
+        """Use Arrow's pool, as its own results do. It keeps its pages, and so saves faults."""
+        work.place_in(pa.allocate_buffer(work.nbytes))
 
     def restored(self, data: np.ndarray, mask: np.ndarray | None) -> Any:
         same = data.dtype == self.dtype

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..._operations import SUM, Operation
+from ..._prepare import Prepared
 from ..._reductions.request import Request as Reduction
 from ..._scans.request import Request as Scan
 
@@ -41,6 +42,9 @@ class Column:
     def is_copied(self, values: Any) -> bool:
         """Tell whether `numbers` has to copy the data."""
         return False
+
+    def place(self, work: Prepared) -> None:
+        """Choose the memory for a result, if NumPy is not to allocate it."""
 
     def restored(self, data: np.ndarray, mask: np.ndarray | None) -> Any:
         """Return a result as pandas holds it."""

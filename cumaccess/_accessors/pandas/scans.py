@@ -104,9 +104,10 @@ def _prepare(request: Request, batch: Batch, column: Column, axis: int, given: G
         return request.prepare(data, axis, given).then(partial(batch.split, None))
     fits = batch.is_copied(column) and request.result_dtype(data.dtype) == data.dtype
     out = data if fits and (column.masked or not _lacks_keys(given)) else None
-    return request.prepare(data, axis, _in_terms_of(column, given), out).then(
-        partial(batch.split, column)
-    )
+    work = request.prepare(data, axis, _in_terms_of(column, given), out)
+    if out is None:
+        column.place(work)
+    return work.then(partial(batch.split, column))
 
 
 def _lacks_keys(given: Given) -> bool:
