@@ -1,15 +1,17 @@
 """The CUDA kernels compile, and their logic is right in the simulator."""
 
 import re
+from itertools import cycle
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import cumaccess as ca
+from cumaccess_kernels.cuda.tuning import tuning_for
 from cumaccess_kernels.dtypes import BFLOAT16, TICKS
-from cumaccess_kernels.jobs import Side
-from cumaccess_kernels.layout import Extent
+from cumaccess_kernels.jobs import Scan, Side
+from cumaccess_kernels.layout import cut_scan
 from cumaccess_kernels.operators import (
     ClampedSum,
     ComplexProduct,
@@ -29,9 +31,11 @@ from cumaccess_kernels.operators import (
     Skip,
     SkipMasked,
     Sum,
+    WithinPeriods,
     rounding,
 )
 from cumaccess_kernels.operators.words import packed_dtype
+from cumaccess_kernels.views import c_strides
 
 from .support.reference import assert_same, contest, sample
 from .support.tiers import exhaustive
@@ -56,6 +60,11 @@ KINDS = [
 ]
 
 
+def shared_memory(capability):
+    """Return the bytes that a block may have: on an H100, or else on the smallest card."""
+    return (227 if capability == (9, 0) else 64) * 1024
+
+
 @pytest.fixture
 def ptx_of(cuda_compiler, monkeypatch):
     from cumaccess_kernels.compiler.tracing import signature_of
@@ -72,7 +81,7 @@ def ptx_of(cuda_compiler, monkeypatch):
         )
         assert ".entry" in ptx
         assert ".local" not in ptx
-        assert resources.shared_bytes <= (227 if capability == (9, 0) else 64) * 1024
+        assert resources.shared_bytes <= shared_memory(capability)
         return ptx
 
     return compile_kernel
@@ -81,14 +90,73 @@ def ptx_of(cuda_compiler, monkeypatch):
 WIDE_LOAD, WIDE_STORE = r"ld\.global\.v[24]", r"st\.global\.v[24]"
 
 
-@pytest.mark.parametrize(("operator", "source", "exclusive", "capability"), KINDS, ids=str)
-def test_scans_compile(ptx_of, operator, source, exclusive, capability):
-    from cumaccess_kernels.cuda.scan import kernel, tuning, variant
+# One long row, rows of three, a wide leading axis, three columns, short rows, and short columns.
+FORMS = [
+    ((2**20,), 0),
+    ((999, 3), 1),
+    ((999, 1024), 0),
+    ((2**20, 3), 0),
+    ((999, 64), 1),
+    ((8, 2**20), 0),
+]
 
-    row = tuning.tuning_for(capability, Extent(1, 2**20, 1))
-    built = variant.Variant(operator, source, exclusive, row)
+
+def scan_variant(operator, source, capability, form=FORMS[0], exclusive=False, **more):
+    from cumaccess_kernels.cuda.scan.tiling import variant_for
+    from cumaccess_kernels.cuda.tiling import orient
+
+    shape, axis = form
+    strides = (c_strides(shape, each.itemsize) for each in (source, operator.dtype))
+    beside = ((0,) * len(shape),) * len(more.get("sides", ()))
+    job = Scan(operator, source, shape, axis, False, exclusive, *strides, beside=beside, **more)
+    cut = cut_scan(job)
+    return variant_for(job, orient(cut), cut.interleaved, tuning_for(capability))
+
+
+@pytest.mark.parametrize(
+    ("operator", "source", "exclusive", "capability", "form"),
+    [(*kind, form) for kind, form in zip(KINDS, cycle(FORMS))],
+    ids=str,
+)
+def test_scans_compile(ptx_of, operator, source, exclusive, capability, form):
+    from cumaccess_kernels.cuda.scan import kernel
+
+    built = scan_variant(operator, source, capability, form, exclusive)
     ptx = ptx_of(kernel.define, built, capability)
-    assert all(re.search(each, ptx) for each in (WIDE_LOAD, WIDE_STORE, "shfl.sync"))
+    assert "shfl.sync" in ptx
+    assert source.itemsize * built.chunk < 8 or re.search(WIDE_LOAD, ptx)
+    assert operator.dtype.itemsize * built.chunk < 8 or re.search(WIDE_STORE, ptx)
+
+
+CAPABILITIES = [(7, 5), (8, 0), (8, 6), (8, 9), (9, 0), (10, 0), (12, 0)]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
+def test_every_kernel_compiles_for_every_card(ptx_of, capability):
+    from cumaccess_kernels.cuda import elementwise
+    from cumaccess_kernels.cuda.building import Resources
+    from cumaccess_kernels.cuda.groups import keys, marks, sorting
+    from cumaccess_kernels.cuda.reduce import kernel as reduce
+    from cumaccess_kernels.cuda.reduce import variant
+    from cumaccess_kernels.cuda.scan import kernel as scan
+
+    for form in FORMS:
+        ptx_of(scan.define, scan_variant(Sum(BFLOAT16), F2, capability, form), capability)
+    for form in (4, 1, 1, 4), (1, 1, 1, 16, True):
+        ptx_of(reduce.define, variant.Variant(ARGMIN, F4, variant.Form(*form), 256), capability)
+    rounder = elementwise.Variant(rounding(F2, "half_even", 2)[0], F2, tuning_for(capability).map)
+    ptx_of(elementwise.define, rounder, capability)
+    for each in marks, sorting:
+        ptx_of(each.define, keys.Variant(F4, I4, True, Resources(32, 16, 2**13)), capability)
+
+
+@pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
+def test_the_widest_state_fits_in_shared_memory(cuda_compiler, capability):
+    widest = Restarted(WithinPeriods(Deviation(F8), False), False)
+    for form in FORMS:
+        needed = scan_variant(widest, F8, capability, form).resources.shared_bytes
+        assert needed <= shared_memory(capability)
 
 
 RESETS, OPENS, ORDER = Side("resets", BOOL), Side("opens", BOOL), Side("order", I4)
@@ -114,23 +182,20 @@ BOUNDS = Side("lower", F4, True), Side("upper", F4, True)
     ids=str,
 )
 def test_scans_with_sides_compile(ptx_of, operator, source, sides, capability):
-    from cumaccess_kernels.cuda.scan import kernel, tuning, variant
+    from cumaccess_kernels.cuda.scan import kernel
 
-    row = tuning.tuning_for(capability, Extent(1, 2**20, 1))
-    built = variant.Variant(operator, source, False, row, tuple(sides))
+    built = scan_variant(operator, source, capability, sides=tuple(sides))
     assert re.search(WIDE_STORE, ptx_of(kernel.define, built, capability))
 
 
 @pytest.mark.parametrize("summarizes", [True, *exhaustive(False)])
 def test_chunks_compile(ptx_of, summarizes):
-    from cumaccess_kernels.cuda.scan import kernel, tuning, variant
+    from cumaccess_kernels.cuda.scan import kernel
 
     operator = Restarted(Continued(Sum(F4)), False, ("opens",))
     sides = OPENS, Side("slot", I8), Side("carry", F8), *[Side("ends", BOOL)] * summarizes
-    row = tuning.tuning_for((7, 5), Extent(1, 2**20, 1))
-    ptx = ptx_of(
-        kernel.define, variant.Variant(operator, F4, False, row, sides, summarizes), (7, 5)
-    )
+    built = scan_variant(operator, F4, (7, 5), sides=sides, summarizes=summarizes)
+    ptx = ptx_of(kernel.define, built, (7, 5))
     assert bool(re.search(WIDE_STORE, ptx)) != summarizes
 
 
@@ -176,19 +241,21 @@ def test_reductions_compile(ptx_of, operator, source, form, capability):
 def test_rounding_compiles(ptx_of, dtype, mode, decimals, capability):
     from cumaccess_kernels.cuda import elementwise
 
-    built = elementwise.Variant(rounding(dtype, mode, decimals)[0], dtype, 256)
+    built = elementwise.Variant(
+        rounding(dtype, mode, decimals)[0], dtype, tuning_for(capability).map
+    )
     ptx = ptx_of(elementwise.define, built, capability)
     assert all(re.search(each, ptx) for each in (WIDE_LOAD, WIDE_STORE))
 
 
-# In the simulator, a tile has 2,048 slots of 4 bytes or 1,024 of 8, and a strip 8 or 4 columns.
+# In the simulator, a tile has 8 KiB of slots, and a strip 32 bytes of columns.
 GEOMETRIES = [
     ("cumsum", "float32", (2047,), 0),
     ("cumsum", "float32", (2048,), 0),
     ("cumsum", "float32", (2049,), 0),
     ("cumsum", "float32", (11_000,), 0),
     ("cumprod", "float64", (2, 1_100), 1),
-    ("cummax", "int8", (4_100,), 0),
+    ("cummax", "int8", (8_300,), 0),
     ("cumsum", "int16", (1_500,), 0),
     ("cummin", "float32", (300, 8), 1),
     ("cumsum", "float64", (300, 3), 1),
@@ -201,6 +268,10 @@ GEOMETRIES = [
     ("cumsum", "float32", (64, 40), 0),
     ("cummin", "int64", (3, 70, 6), 1),
     ("cumsum", "float64", (2, 300, 4), 1),
+    ("cumsum", "float32", (1_203, 5), 0),
+    ("cummax", "int8", (2, 3_001, 3), 1),
+    ("cumsum", "float32", (50, 5, 3), 1),
+    ("cummin", "int16", (9, 301), 1),
 ]
 
 
@@ -232,6 +303,7 @@ def test_tile_shapes(simulator, name, dtype, shape, axis, plain):
         ("argmax", "float32", (600, 8), 0),
         ("prod", "float64", (300, 3), 0),
         ("argmin", "int32", (70, 45), 0),
+        ("argmax", "float32", (2, 901, 9), 1),
         ("max", "bool", (3, 300), 0),
         ("sum", "float32", (9, 20, 6), 1),
         ("sum", "float32", (9, 5, 12), (0, 2)),

@@ -22,16 +22,23 @@ from cumaccess_kernels.compiler.tracing import nested
 from cumaccess_kernels.cuda import building, driver, elementwise, primitives, support, toolchain
 from cumaccess_kernels.cuda.groups import plan as groups
 from cumaccess_kernels.cuda.reduce import plan as reduce
-from cumaccess_kernels.cuda.reduce import tiling as reduce_tiling
 from cumaccess_kernels.cuda.scan import look_back
 from cumaccess_kernels.cuda.scan import plan as scan
-from cumaccess_kernels.cuda.scan.tuning import Tuning
+from cumaccess_kernels.cuda.tuning import MapTuning, ReduceTuning, ScanTuning, Tuning
 
 from .backends import Backend
 
 # Two warps. A scan's tile is 2,048 elements of 4 bytes or 1,024 of 8.
-TUNING = Tuning(threads=64, share=128, blocks=1, strip=8, window=3, polls=2)
-REDUCE_TUNING = reduce_tiling.Tuning(threads=64, loads=4, rounds=2, blocks=4, side=8)
+_SCAN = ScanTuning(
+    threads=64, share=128, strip=32, loads=4, narrow_loads=8, blocks=1, window=3, ahead=8192
+)
+TUNING = Tuning(
+    _SCAN,
+    _SCAN,
+    _SCAN,
+    ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, side=8),
+    MapTuning(threads=32, loads=4, narrow_loads=8),
+)
 
 _regions = weakref.WeakSet()
 
@@ -112,7 +119,15 @@ class Primitives:
             action(*args)
 
     def either(condition, then, otherwise):
-        (then if condition else otherwise)()
+        return (then if condition else otherwise)()
+
+    def repeat(going, body, current):
+        while going(current):
+            current = body(current)
+        return current
+
+    def prefetch(address):
+        _memory(address, np.uint8)
 
     def _exchange(word):
         thread = Primitives.thread_index()
@@ -135,8 +150,8 @@ class Primitives:
     def count_bits(word):
         return np.int32(int(word).bit_count())
 
-    def load(address, dtype, count):
-        return list(_memory(address, dtype, count))
+    def load(address, dtype, count, wanted=True):
+        return list(_memory(address, dtype, count) if wanted else np.zeros(count, dtype))
 
     def store(address, values):
         _memory(address, values[0].dtype, len(values))[:] = values
@@ -170,15 +185,18 @@ class Primitives:
         with _block.lock:
             _memory(address, np.uint64)[0] |= bits
 
-    def load_shared(offset, dtype):
-        value = _block.shared[int(offset)]
-        assert value.dtype == dtype
-        return value
+    def load_shared(offset, dtype, count):
+        assert offset % (count * dtype.itemsize) == 0, "misaligned"
+        values = [_block.shared[int(offset) + k * dtype.itemsize] for k in range(count)]
+        assert all(value.dtype == dtype for value in values)
+        return values
 
-    def store_shared(offset, value):
-        assert offset % value.dtype.itemsize == 0, "misaligned"
-        assert 0 <= offset <= _block.shared_bytes - value.dtype.itemsize, "out of bounds"
-        _block.shared[int(offset)] = value[()]
+    def store_shared(offset, values):
+        size = values[0].dtype.itemsize
+        assert offset % (len(values) * size) == 0, "misaligned"
+        assert 0 <= offset <= _block.shared_bytes - len(values) * size, "out of bounds"
+        for k, value in enumerate(values):
+            _block.shared[int(offset) + k * size] = value[()]
 
     def raise_shared(offset, value):
         with _block.lock:
@@ -227,13 +245,10 @@ class Simulator(Backend):
             BlockThread: {"is_alive": BlockThread.join},
             support: {"_problem": lambda: None},
             toolchain.cuda: {"device_array": _allocate},
-            scan: {
-                "tuning_for": lambda capability, extent: TUNING,
-                "_plan": scan._plan.__wrapped__,
+            **{
+                planner: {"_plan": planner._plan.__wrapped__, "tuning_for": lambda _: TUNING}
+                for planner in (scan, reduce, elementwise)
             },
-            reduce: {"_plan": reduce._plan.__wrapped__},
-            reduce_tiling: {"TUNING": REDUCE_TUNING},
-            elementwise: {"_plan": elementwise._plan.__wrapped__, "THREADS": 32},
             pipeline: {"_spare": deque()},
             groups: {"_MARKERS": 32, "_SHORTEST_RUN": 128},
             building: {"build": lambda define, variant, _: (define(variant), variant)},

@@ -1,4 +1,4 @@
-"""Loads and stores by address, for traced code."""
+"""Loads and stores by address, for traced code on the CPU. No address need be aligned."""
 
 from typing import Any
 
@@ -9,26 +9,26 @@ from .calls import call
 from .values import Value, as_value, builder, llvm_type
 
 
-def load(address: Any, dtype: np.dtype, count: int = 0, *, align: int = 1, space: int = 0) -> Value:
+def load(address: Any, dtype: np.dtype, count: int = 0) -> Value:
     """Read a scalar, or a vector of `count` adjacent elements."""
-    pointer = _pointer(address, llvm_type(dtype, count), space)
-    return Value(builder.get().load(pointer, align=align), dtype)
+    pointer = _pointer(address, llvm_type(dtype, count))
+    return Value(builder.get().load(pointer, align=1), dtype)
 
 
-def store(address: Any, value: Any, *, align: int = 1, space: int = 0) -> None:
+def store(address: Any, value: Any) -> None:
     """Write a scalar or a vector."""
     llvm = as_value(value).llvm
-    builder.get().store(llvm, _pointer(address, llvm.type, space), align=align)
+    builder.get().store(llvm, _pointer(address, llvm.type), align=1)
 
 
 def prefetch(address: Any) -> None:
     """Start fetching a line into the CPU's cache. The address need not be valid."""
     for_reading, keep_close, as_data = map(ir.IntType(32), (0, 3, 1))
-    pointer = _pointer(address, ir.IntType(8), 0)
+    pointer = _pointer(address, ir.IntType(8))
     call(
         builder.get(), "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, keep_close, as_data
     )
 
 
-def _pointer(address: Any, kind: ir.Type, space: int) -> ir.Value:
-    return builder.get().inttoptr(as_value(address).llvm, kind.as_pointer(space))
+def _pointer(address: Any, kind: ir.Type) -> ir.Value:
+    return builder.get().inttoptr(as_value(address).llvm, kind.as_pointer())

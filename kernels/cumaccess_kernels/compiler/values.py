@@ -184,14 +184,41 @@ def either(condition: Any, then: Branch, otherwise: Branch) -> Any:
     def merge(*values: Any) -> Any:
         if values[0] is None:
             return None
-        if isinstance(values[0], tuple):
-            return tuple(map(merge, *values))
         merged = emit.phi(values[0].llvm.type)
         for value, block in zip(values, blocks, strict=True):
             merged.add_incoming(value.llvm, block)
         return Value(merged, values[0].dtype)
 
-    return merge(*outcomes)
+    return _each(merge, *outcomes)
+
+
+def repeat(going: Callable[[Any], Any], body: Callable[[Any], Any], start: Any) -> Any:
+    """Emit a loop that replaces a value, or a tuple, by `body` of it while it is `going`."""
+    emit = builder.get()
+    start, before = _each(as_value, start), emit.block
+    test, turn, after = (emit.append_basic_block(name) for name in ("test", "turn", "after"))
+    emit.branch(test)
+    emit.position_at_end(test)
+    current = _each(lambda value: Value(emit.phi(value.llvm.type), value.dtype), start)
+    emit.cbranch(as_bit(going(current)), turn, after)
+    emit.position_at_end(turn)
+
+    def join(joined: Value, first: Value, later: Any) -> None:
+        joined.llvm.add_incoming(first.llvm, before)
+        joined.llvm.add_incoming(as_value(later, count=first.count).llvm, emit.block)
+
+    _each(join, current, start, body(current))
+    emit.branch(test)
+    emit.position_at_end(after)
+    return current
+
+
+def _each(function: Callable[..., Any], *values: Any) -> Any:
+    """Apply a function to each value in some tuples that are alike, however deeply they nest."""
+    if not isinstance(values[0], tuple):
+        return function(*values)
+    results = (_each(function, *items) for items in zip(*values, strict=True))
+    return getattr(values[0], "_make", tuple)(results)
 
 
 def stack(scalars: list[Value]) -> Value:

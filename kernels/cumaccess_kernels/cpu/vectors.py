@@ -16,7 +16,6 @@ from ..operators.words import WORD, from_bits
 # The elements in a vector. It is the same on every processor, so that the order of additions is
 # too; LLVM splits a vector into as many registers as it must.
 WIDTH = 8
-UNSETTLED = 64  # the most steps between settlings, as a shortcut needs
 
 
 class Span(NamedTuple):

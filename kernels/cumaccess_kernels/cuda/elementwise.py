@@ -18,10 +18,7 @@ from . import building, driver
 from . import primitives as gpu
 from .tiles import Tile, find_tile, inside, places
 from .tiling import WIDEST, Tiling, bits, cover, direction
-
-THREADS = 256
-_LOADS = 4  # wide ones, for each thread
-_NARROW_LOADS = 8  # at a time, where the array is unfit for wide ones
+from .tuning import MapTuning, tuning_for
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Variant(Static):
 
     operator: Elementwise
     source: np.dtype
-    threads: int
+    tuning: MapTuning
     sides = ()
 
     @property
@@ -41,12 +38,12 @@ class Variant(Static):
     @property
     def slots(self) -> int:
         """The elements in a tile."""
-        return self.threads * _LOADS * self.chunk
+        return self.tuning.threads * self.tuning.loads * self.chunk
 
     @property
     def resources(self) -> building.Resources:
         """What a block takes."""
-        return building.Resources(self.threads, 4, 0)
+        return building.Resources(self.tuning.threads, 4, 0)
 
 
 def run(job: Map, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
@@ -69,18 +66,21 @@ class _Plan(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _plan(job: Map, device: int) -> _Plan:
-    pieces, variant = cut_map(job), Variant(job.operator, job.dtype, THREADS)
+    tuning = tuning_for(driver.card(device).capability).map
+    pieces, variant = cut_map(job), Variant(job.operator, job.dtype, tuning)
     extent, tile_bits = pieces.piece.extent, bits(variant.slots)
     column_bits = min(bits(extent.inner), tile_bits)
     step_bits = min(bits(extent.length), tile_bits - column_bits)
-    tiling = cover(extent, tile_bits - step_bits - column_bits, step_bits, column_bits)
+    outer_bits = tile_bits - step_bits - column_bits
+    tiling = cover(extent, outer_bits, column_bits, step_bits, 1 << step_bits)
     kernel = building.build(define, variant, device)
     return _Plan(pieces, kernel, tiling.strips * tiling.depth, (*pieces.piece.numbers, *tiling))
 
 
 def define(variant: Variant) -> Callable[[Piece, Tiling, int, Origins, Constants], None]:
     """Return the kernel as a Python function."""
-    chunk, slots, stride = variant.chunk, variant.slots, variant.threads * _NARROW_LOADS
+    chunk, slots = variant.chunk, variant.slots
+    stride = variant.tuning.threads * variant.tuning.narrow_loads
 
     def map_tile(
         piece: Piece, tiling: Tiling, wide: int, origins: Origins, constants: Constants
@@ -99,12 +99,13 @@ def define(variant: Variant) -> Callable[[Piece, Tiling, int, Origins, Constants
 
 @traced
 def _map_wide(variant: Variant, tile: Tile, constants: Constants) -> None:
-    _map(variant, tile, gpu.thread_index() * variant.chunk, variant.chunk, _LOADS, constants)
+    chunk = variant.chunk
+    _map(variant, tile, gpu.thread_index() * chunk, chunk, variant.tuning.loads, constants)
 
 
 @traced
 def _map_narrow(variant: Variant, tile: Tile, first: Values, constants: Constants) -> None:
-    _map(variant, tile, first + gpu.thread_index(), 1, _NARROW_LOADS, constants)
+    _map(variant, tile, first + gpu.thread_index(), 1, variant.tuning.narrow_loads, constants)
 
 
 def _map(
@@ -114,7 +115,7 @@ def _map(
     operator, part = variant.operator, tile.part
     unsigned = bits_dtype(operator.dtype.itemsize)
     sources, targets = (
-        places(tile, operand, slot, variant.threads * width, count)
+        places(tile, operand, slot, variant.tuning.threads * width, count)
         for operand in (part.source, part.target)
     )
     wanted = [inside(tile, slot + ahead) for ahead, _ in sources]

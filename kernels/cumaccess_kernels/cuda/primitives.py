@@ -4,23 +4,25 @@ Global memory is reached by 64-bit address, and shared memory by 32-bit offset, 
 """
 
 from collections.abc import Callable
+from functools import partial, reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 
-from ..compiler import memory
-from ..compiler import values as llvm_values
+from ..compiler import values
 from ..compiler.calls import call
 from ..compiler.tracing import traced
-from ..compiler.values import Branch, Value, as_bit, as_value, builder, llvm_type, stack
+from ..compiler.values import Value, as_bit, as_value, builder, llvm_type, stack
 from ..operators import Values
+from ..operators.words import WORD
 from .toolchain import cuda
 
 _GLOBAL, _SHARED = 1, 3  # LLVM's address spaces
 _I32 = ir.IntType(32)
 
-barrier = cuda.syncthreads
+barrier, either, repeat = cuda.syncthreads, values.either, values.repeat
 
 
 def _ptx(text: str, constraints: str, result: Any, *args: Value) -> Any:
@@ -49,11 +51,6 @@ def when(condition: Values, action: Callable[..., None], *args: Values) -> None:
         action(*args)
 
 
-def either(condition: Values, then: Branch, otherwise: Branch) -> None:
-    """Call one of two functions."""
-    llvm_values.either(condition, then, otherwise)
-
-
 def shuffle(word: Values, lane: Values) -> Values:
     """Return the word that another thread of this warp holds. The whole warp must call this."""
     by_index, result = _I32(0), ir.LiteralStructType([_I32, ir.IntType(1)])
@@ -77,16 +74,58 @@ def count_bits(word: Values) -> Values:
     return _ptx("popc.b32 $0, $1;", "=r,r", np.int32, word)
 
 
-def load(address: Values, dtype: np.dtype, count: int) -> list[Values]:
-    """Read `count` adjacent elements in one instruction. The address is aligned to them all."""
-    vector = memory.load(address, dtype, count, align=count * dtype.itemsize, space=_GLOBAL)
+def _vector(pointer: Callable[[ir.Type], ir.Value], dtype: np.dtype, count: int) -> Value:
+    kind = llvm_type(dtype, count)
+    return Value(builder.get().load(pointer(kind), align=count * dtype.itemsize), dtype)
+
+
+def _read(fetch: Callable[[np.dtype, int], Value], dtype: np.dtype, count: int) -> list[Values]:
+    size = count * dtype.itemsize
+    if dtype.itemsize < WORD.itemsize <= size:  # the compiler would split a vector of bytes
+        shifts = range(0, 32, 8 * dtype.itemsize)
+        words = _read(fetch, WORD, size // WORD.itemsize)
+        return [(word >> shift).astype(dtype) for word in words for shift in shifts]
+    vector = fetch(dtype, count)
     return [vector[index] for index in range(count)]
 
 
-def store(address: Values, values: list[Values]) -> None:
+def _write(pointer: Callable[[ir.Type], ir.Value], elements: list[Values]) -> None:
+    each = elements[0].dtype.itemsize
+    if each < WORD.itemsize <= each * len(elements):
+        count = WORD.itemsize // each
+        placed = [value.astype(WORD) << 8 * each * (k % count) for k, value in enumerate(elements)]
+        _write(pointer, [reduce(or_, placed[k : k + count]) for k in range(0, len(placed), count)])
+    else:
+        vector = stack(list(map(as_value, elements))).llvm
+        builder.get().store(vector, pointer(vector.type), align=each * len(elements))
+
+
+def _global(address: Values, kind: ir.Type) -> ir.Value:
+    return builder.get().inttoptr(as_value(address).llvm, kind.as_pointer(_GLOBAL))
+
+
+def load(address: Values, dtype: np.dtype, count: int, wanted: Values = None) -> list[Values]:
+    """Read `count` adjacent elements in one instruction, or give zeros if they are not `wanted`.
+
+    The address is aligned to them all.
+    """
+
+    def fetch(dtype: np.dtype, count: int) -> Value:
+        read = partial(_vector, partial(_global, address), dtype, count)
+        zeros = Value(llvm_type(dtype, count)(None), dtype)
+        return read() if wanted is None else either(wanted, read, lambda: zeros)
+
+    return _read(fetch, dtype, count)
+
+
+def store(address: Values, elements: list[Values]) -> None:
     """Write adjacent elements in one instruction. The address is aligned to them all."""
-    size = len(values) * values[0].dtype.itemsize
-    memory.store(address, stack(list(map(as_value, values))), align=size, space=_GLOBAL)
+    _write(partial(_global, address), elements)
+
+
+def prefetch(address: Values) -> None:
+    """Start fetching some memory into the cache that all blocks share."""
+    _ptx("prefetch.global.L2 [$0];", "l", None, address)
 
 
 def peek(address: Values, wanted: Values) -> Values:
@@ -115,27 +154,26 @@ def set_bits(address: Values, bits: Values) -> None:
     _ptx("red.relaxed.gpu.global.or.b64 [$0], $1;", "l,l", None, address, as_value(bits))
 
 
-def _shared(offset: Values, dtype: np.dtype) -> ir.Value:
+def _shared(offset: Values, kind: ir.Type) -> ir.Value:
     emit, name = builder.get(), "dynamic_shared_memory"
     base = emit.module.globals.get(name)
     if base is None:
         base = ir.GlobalVariable(emit.module, ir.ArrayType(ir.IntType(8), 0), name, _SHARED)
         base.linkage, base.align = "external", 16
     byte = emit.gep(base, [_I32(0), as_value(offset, np.int32).llvm], inbounds=True)
-    return emit.bitcast(byte, llvm_type(dtype).as_pointer(_SHARED))
+    return emit.bitcast(byte, kind.as_pointer(_SHARED))
 
 
-def load_shared(offset: Values, dtype: np.dtype) -> Values:
-    """Read from the block's shared memory."""
-    return Value(builder.get().load(_shared(offset, dtype), align=dtype.itemsize), dtype)
+def load_shared(offset: Values, dtype: np.dtype, count: int) -> list[Values]:
+    """Do as `load`, in the block's shared memory."""
+    return _read(partial(_vector, partial(_shared, offset)), dtype, count)
 
 
-def store_shared(offset: Values, value: Values) -> None:
-    """Write to the block's shared memory."""
-    pointer = _shared(offset, value.dtype)
-    builder.get().store(as_value(value).llvm, pointer, align=value.dtype.itemsize)
+def store_shared(offset: Values, elements: list[Values]) -> None:
+    """Do as `store`, in the block's shared memory."""
+    _write(partial(_shared, offset), elements)
 
 
 def raise_shared(offset: Values, value: Values) -> None:
     """Raise an int32 in shared memory to `value`, atomically, unless it is higher already."""
-    builder.get().atomic_rmw("max", _shared(offset, value.dtype), value.llvm, "monotonic")
+    builder.get().atomic_rmw("max", _shared(offset, _I32), value.llvm, "monotonic")

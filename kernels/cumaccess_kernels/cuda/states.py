@@ -14,14 +14,14 @@ def load_state(operator: Operator, table: int, index: Values) -> State:
     """Read a state from a table in shared memory."""
     count = word_count(operator)
     offsets = (table + (index * count + i) * WORD.itemsize for i in range(count))
-    return from_words(operator, [gpu.load_shared(offset, WORD) for offset in offsets])
+    return from_words(operator, [gpu.load_shared(offset, WORD, 1)[0] for offset in offsets])
 
 
 def store_state(table: int, index: Values, state: State) -> None:
     """Write a state to a table in shared memory."""
     words = to_words(state)
     for i, word in enumerate(words):
-        gpu.store_shared(table + (index * len(words) + i) * WORD.itemsize, word)
+        gpu.store_shared(table + (index * len(words) + i) * WORD.itemsize, [word])
 
 
 def load_words(operator: Operator, address: Values) -> list[Values]:

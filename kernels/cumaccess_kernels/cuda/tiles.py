@@ -27,10 +27,11 @@ def find_tile(piece: Piece, origins: Origins, tiling: Tiling, number: Values) ->
     """Return a tile by its number. All strips take their first tile, then their second."""
     rank, strip = divide(number, tiling.strips, np.uint32)  # 64 bits would be slow
     row, column = divide(strip, tiling.across, np.uint32)
-    origin = row << tiling.outer_bits, rank << tiling.step_bits, column << tiling.column_bits
+    origin = row << tiling.outer_bits, rank * tiling.steps, column << tiling.column_bits
+    room = 1 << tiling.outer_bits, tiling.steps, 1 << tiling.column_bits
     extent: list[Values] = [
-        np.minimum(size - start, 1 << size_bits).astype(np.int32)
-        for size, start, size_bits in zip(piece.extent, origin, tiling[:3], strict=True)
+        np.minimum(size - start, most).astype(np.int32)
+        for size, start, most in zip(piece.extent, origin, room, strict=True)
     ]
     step_bits, column_bits = (
         each.astype(np.int32) for each in (tiling.step_bits, tiling.column_bits)

@@ -1,7 +1,7 @@
 """How, on the host, a piece is covered with tiles.
 
-A tile is a box of `(outer, steps, columns)`, each a power of two, and is the work of one block of
-threads. The tiles that follow each other along the same lanes make a strip.
+A tile is a box of `(outer, steps, columns)`, and is the work of one block of threads. Its slots
+round each side up to a power of two. Tiles that follow each other along the same lanes are a strip.
 """
 
 from typing import NamedTuple
@@ -22,6 +22,7 @@ class Tiling(NamedTuple):
     across: int  # strips side by side along the inner axis
     strips: int
     depth: int  # tiles in a strip
+    steps: Values  # in every tile of a strip but the last
 
 
 def bits(size: int) -> int:
@@ -34,12 +35,18 @@ def orient(pieces: Cut) -> Piece:
     return pieces.piece if pieces.interleaved else pieces.piece.swapped()
 
 
-def cover(extent: Extent, outer_bits: int, step_bits: int, column_bits: int) -> Tiling:
-    """Count the tiles of a given shape."""
+def cover(
+    extent: Extent, outer_bits: int, column_bits: int, step_bits: int, most: int, unit: int = 1
+) -> Tiling:
+    """Count the tiles that have at `most` so many steps, which is a multiple of `unit`.
+
+    They share the steps evenly, or a strip's last tile might be almost idle.
+    """
     across = ceil_div(extent.inner, 1 << column_bits)
     strips = across * ceil_div(extent.outer, 1 << outer_bits)
-    depth = ceil_div(extent.length, 1 << step_bits)
-    return Tiling(outer_bits, step_bits, column_bits, across, strips, depth)
+    depth = ceil_div(extent.length, most)
+    steps = unit * ceil_div(extent.length, unit * depth)
+    return Tiling(outer_bits, step_bits, column_bits, across, strips, depth, steps)
 
 
 def direction(operand: Strided, origin: int, size: int, chunk: int, by_columns: bool) -> int:

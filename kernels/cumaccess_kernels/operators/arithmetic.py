@@ -5,6 +5,8 @@ import numpy as np
 from ..dtypes import HALVES, computed_in, kind_of
 from .base import Commutative, Element, Shortcut, State, Values
 
+NO_EXPONENT = np.float64(-0.0)  # a compiler can drop an addition of this, but not one of 0.0
+
 
 class Sum(Commutative):
     """The sum."""
@@ -116,7 +118,7 @@ class _ProductOfModerates(Product):
         return (size < 2.0**-12) | (size > 2.0**12)
 
     def lift(self, element: Element) -> State:
-        return element.value.astype(self.dtype).astype(np.float64), np.float64(0)
+        return element.value.astype(self.dtype).astype(np.float64), NO_EXPONENT
 
 
 def _split(value: Values) -> State:

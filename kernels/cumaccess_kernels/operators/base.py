@@ -13,6 +13,8 @@ from ..dtypes import kind_of, nan_of
 Values: TypeAlias = Any
 State: TypeAlias = tuple[Values, ...]
 
+UNSETTLED = 64  # the most values that a shortcut takes in between settlings
+
 
 class Element(NamedTuple):
     """An element as an operator sees it. After `position` come the *sides* that a job may have."""
@@ -113,10 +115,7 @@ class Operator(ABC):
 
 
 class Shortcut(NamedTuple):
-    """An operator that may stand in for another, to lift values and to take in their states.
-
-    Its states need settling every 64 values.
-    """
+    """An operator that may stand in for another, to lift values and to take in their states."""
 
     operator: Operator
     refuses: Callable[[Element], Values]

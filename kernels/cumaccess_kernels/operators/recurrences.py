@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arithmetic import Product, power_of_two
+from .arithmetic import NO_EXPONENT, Product, power_of_two
 from .base import Element, Operator, Shortcut, State, Values
 from .extremes import limits_of
 
@@ -140,7 +140,7 @@ class _ModeratelyDecayedSum(DecayedSum):
         return (size < 2.0**-6) & (size > 0) | (size > 2.0**6)
 
     def _split(self, decay: Values) -> State:
-        return decay, np.float64(0)
+        return decay, NO_EXPONENT
 
     def _times(self, total: Values, mantissa: Values, exponent: Values) -> Values:
         return total * mantissa

@@ -9,12 +9,13 @@ import numpy as np
 from ...jobs import Operands, Reduction
 from ...layout import Cut, ceil_div
 from ...operators import Resumed
+from ...operators.base import UNSETTLED
 from ...stages import Stage, stages
 from ...views import View
 from .. import pool
 from ..building import Kernel
 from ..rows import WIDEST_BUNDLE, aligned, row_size_for, scratch_type
-from ..vectors import UNSETTLED, WIDTH
+from ..vectors import WIDTH
 from .kernel import Share, kernel_for
 from .sweeps import Variant
 

@@ -10,10 +10,10 @@ from ...compiler.values import either
 from ...jobs import Side, element_of
 from ...layout import Piece
 from ...operators import Element, Operator, Position, State, Values
-from ...operators.base import choose
+from ...operators.base import UNSETTLED, choose
 from ...operators.words import to_words
 from ..rows import load_state, store_state
-from ..vectors import UNSETTLED, WIDTH, Span, cheapest, fold_vector, read_side, spread
+from ..vectors import WIDTH, Span, cheapest, fold_vector, read_side, spread
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 from ...compiler.tracing import jitable, traced
 from ...layout import Piece
 from ...operators import Operator, State, Values
-from ...operators.base import choose
+from ...operators.base import UNSETTLED, choose
 from ..rows import load_state, store_state
-from ..vectors import UNSETTLED, WIDTH, cheapest, pick, scan_vector, spread
+from ..vectors import WIDTH, cheapest, pick, scan_vector, spread
 from . import segments
 from .variant import Slots, Variant
 

@@ -61,15 +61,15 @@ def _begin(variant: Variant, sorting: Pass, digit: Values) -> None:
     offset, address = _places(variant, sorting, digit)
     gpu.either(
         sorting.target != 0,
-        lambda: gpu.store_shared(offset, *gpu.load(address, variant.index, 1)),
-        lambda: gpu.store_shared(offset, variant.index.type(0)),
+        lambda: gpu.store_shared(offset, gpu.load(address, variant.index, 1)),
+        lambda: gpu.store_shared(offset, [variant.index.type(0)]),
     )
 
 
 @traced
 def _hand_in(variant: Variant, sorting: Pass, digit: Values) -> None:
     offset, address = _places(variant, sorting, digit)
-    gpu.store(address, [gpu.load_shared(offset, variant.index)])
+    gpu.store(address, gpu.load_shared(offset, variant.index, 1))
 
 
 @traced
@@ -86,9 +86,9 @@ def _take_round(variant: Variant, keys: Keys, sorting: Pass, first: Values) -> N
         ).astype(np.int32)
         peers = gpu.peers(np.where(wanted, digit, np.int32(-1)))
         offset, rank = digit * index.itemsize, gpu.count_bits(peers & earlier)
-        start = gpu.load_shared(offset, index)
+        (start,) = gpu.load_shared(offset, index, 1)
         gpu.warp_barrier()
-        gpu.when(wanted & (rank == 0), gpu.store_shared, offset, start + gpu.count_bits(peers))
+        gpu.when(wanted & (rank == 0), gpu.store_shared, offset, [start + gpu.count_bits(peers)])
         gpu.warp_barrier()
         address = sorting.target + (start + rank).astype(np.int64) * index.itemsize
         gpu.when(wanted & (sorting.target != 0), gpu.store, address, [position.astype(index)])

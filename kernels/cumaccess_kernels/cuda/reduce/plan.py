@@ -9,8 +9,9 @@ from ...layout import Cut
 from ...stages import Stage, stages
 from .. import building, driver
 from ..tiling import WIDEST, direction, orient
+from ..tuning import tuning_for
 from .kernel import define
-from .tiling import geometry_for
+from .tiling import Geometry, geometry_for
 
 
 def run(job: Reduction, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
@@ -35,12 +36,13 @@ class _Plan(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _plan(job: Reduction, device: int) -> list[_Plan]:
-    planned = stages(job, lambda stage: 1 << geometry_for(stage).tiling.step_bits)
-    return [_plan_stage(stage, device) for stage in planned]
+    tuning = tuning_for(driver.card(device).capability).reduce
+    planned = stages(job, lambda stage: geometry_for(stage, tuning).tiling.steps)
+    return [_plan_stage(stage, geometry_for(stage, tuning), device) for stage in planned]
 
 
-def _plan_stage(stage: Stage, device: int) -> _Plan:
-    piece, (variant, tiling, team_bits) = orient(stage.cut), geometry_for(stage)
+def _plan_stage(stage: Stage, geometry: Geometry, device: int) -> _Plan:
+    piece, (variant, tiling, team_bits) = orient(stage.cut), geometry
     size, chunk = stage.dtype.itemsize, variant.form.steps * variant.form.columns
     return _Plan(
         stage.cut,

@@ -10,14 +10,12 @@ from ..tiling import WARP_BITS
 from .threads import Place, Totals
 from .variant import Variant
 
-_WARP = 1 << WARP_BITS
-
 
 @jitable
 def merge_team(variant: Variant, place: Place, totals: Totals) -> Totals:
     """Return the team's totals, if this thread's rank is 0. The order of merging is fixed."""
     distance, span = place.side, np.int32(place.side * place.team)
-    while distance < span and distance < _WARP:
+    while distance < span and distance < _shuffles_reach(variant):
         totals = _take_from_warp(variant, totals, distance)
         distance = np.int32(2 * distance)
     if distance < span:
@@ -28,6 +26,11 @@ def merge_team(variant: Variant, place: Place, totals: Totals) -> Totals:
             totals = _take_from_block(variant, totals, ahead)
             ahead = np.int32(ahead + distance)
     return totals
+
+
+@traced
+def _shuffles_reach(variant: Variant) -> Values:
+    return np.int32(0 if variant.form.packed else 1 << WARP_BITS)
 
 
 @traced

@@ -34,6 +34,10 @@ class Place(NamedTuple):
 def find_place(variant: Variant, tile: Tile, team_bits: Values) -> Place:
     """Return this thread's place."""
     thread, columns = gpu.thread_index(), variant.form.columns
+    if variant.form.packed:  # the threads left over get ranks beyond the team's
+        side = tile.part.extent.inner
+        rank, team = (_over(each, side) for each in (thread, np.int32(variant.threads)))
+        return Place(np.int32(0), np.int32(1), rank, team, thread - rank * side, side)
     side_bits, team_bits = tile.column_bits - bits(columns), team_bits.astype(np.int32)
     return Place(
         thread >> side_bits + team_bits,
@@ -43,6 +47,10 @@ def find_place(variant: Variant, tile: Tile, team_bits: Values) -> Place:
         low_bits(thread, side_bits) * columns,
         1 << side_bits,
     )
+
+
+def _over(dividend: Values, divisor: Values) -> Values:
+    return (dividend.astype(np.uint32) // divisor.astype(np.uint32)).astype(np.int32)
 
 
 @jitable

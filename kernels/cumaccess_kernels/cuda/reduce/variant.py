@@ -22,6 +22,7 @@ class Form(NamedTuple):
     columns: int  # in a chunk
     rows: int  # places along the outer axis
     loads: int  # chunks in each row
+    packed: bool = False  # whether the block is one team, with just a thread for each column
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...compiler.tracing import traced
 from ...layout import Origins, Piece
+from ...operators import Values
 from .. import primitives as gpu
-from ..tiles import find_tile
+from ..tiles import Tile, find_tile
 from ..tiling import Tiling
 from .block import block_prefix, warp_prefix
 from .look_back import Board, look_back, take_ticket
@@ -20,23 +22,28 @@ from .segments import (
     segment_numbers,
     settle,
 )
-from .staging import load_tile, store_tile
+from .staging import load_tile, prefetch_tile, store_tile
 from .tiling import Access
 from .variant import Variant
 
 
 def define(variant: Variant) -> Callable[[Piece, Tiling, Access, Origins, Board], None]:
     """Return the kernel as a Python function."""
-    stores = not variant.summarizes
+    stores, tall = not variant.summarizes, variant.tall
+    prefetches = tall and variant.tuning.ahead > 0 and not variant.has_order
 
     def scan_tile(
         piece: Piece, tiling: Tiling, access: Access, origins: Origins, board: Board
     ) -> None:
-        number = take_ticket(variant, board) if tiling.depth > 1 else gpu.block_index()
-        tile = find_tile(piece, origins, tiling, number)
+        number = take_ticket(variant, board) if tall and tiling.depth > 1 else gpu.block_index()
+        if prefetches and number + board.ahead < tiling.strips * tiling.depth:
+            prefetch_tile(
+                variant, _find_tile(variant, piece, origins, tiling, number + board.ahead)
+            )
+        tile = _find_tile(variant, piece, origins, tiling, number)
         load_tile(variant, tile, access.source)
         gpu.barrier()
-        if tile.step_bits == segment_bits(variant, tile):  # each segment is a whole lane
+        if not tall and tile.step_bits == segment_bits(variant, tile):  # a segment for each lane
             index, stop, stride = segment_numbers(variant, tile)
             while index < stop:
                 segment = find_segment(variant, tile, index)
@@ -56,3 +63,16 @@ def define(variant: Variant) -> Callable[[Piece, Tiling, Access, Origins, Board]
             store_tile(variant, tile, access.target)
 
     return scan_tile
+
+
+@traced
+def _find_tile(
+    variant: Variant, piece: Piece, origins: Origins, tiling: Tiling, number: Values
+) -> Tile:
+    """Do as `find_tile`, and tell the compiler what the variant knows of the tile."""
+    if variant.form == "along":
+        tiling = tiling._replace(column_bits=np.int64(0))
+    if not variant.tall:
+        return find_tile(piece, origins, tiling, number)._replace(rank=np.int64(0))
+    step_bits = variant.tile_bits - tiling.column_bits
+    return find_tile(piece, origins, tiling._replace(outer_bits=0, step_bits=step_bits), number)

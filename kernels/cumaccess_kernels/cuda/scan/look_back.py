@@ -38,12 +38,13 @@ class Board(NamedTuple):
     # From a lane's seed to its final state, or 0 for none. Only lanes that are longer than a
     # segment, and whole batches long, can leave one.
     onward: Values
+    ahead: int
 
 
 def window_for(variant: Variant, tiling: Tiling) -> int:
     """Return the window. The more strips there are, the earlier a tile's forerunner started."""
     tuning = variant.tuning
-    watchers = tuning.threads * tuning.polls >> tiling.column_bits
+    watchers = tuning.threads * variant.polls >> tiling.column_bits
     return min(ceil_div(tuning.window, tiling.strips) + 1, watchers)
 
 
@@ -64,16 +65,14 @@ def take_ticket(variant: Variant, board: Board) -> Values:
 @traced
 def _draw(variant: Variant, board: Board) -> None:
     thread, shared = gpu.thread_index(), variant.shared
-    gpu.when(thread == 0, lambda: gpu.store_shared(shared.ticket, gpu.count_up(board.address)))
+    gpu.when(thread == 0, lambda: gpu.store_shared(shared.ticket, [gpu.count_up(board.address)]))
     # `latest` is cleared here because a barrier follows.
-    gpu.when(
-        thread < variant.tuning.strip, gpu.store_shared, shared.latest + thread * 4, np.int32(0)
-    )
+    gpu.when(thread < variant.strip, gpu.store_shared, shared.latest + thread * 4, [np.int32(0)])
 
 
 @traced
 def _drawn(variant: Variant) -> Values:
-    return gpu.load_shared(variant.shared.ticket, _INT32)
+    return gpu.load_shared(variant.shared.ticket, _INT32, 1)[0]
 
 
 @jitable
@@ -175,7 +174,7 @@ def _watch(
     """
     reach = _reach(board, tile)
     polls = []
-    for poll in range(variant.tuning.polls):
+    for poll in range(variant.polls):
         index = gpu.thread_index() + poll * variant.tuning.threads
         entry = index >> tile.column_bits
         wanted = _has_lane(tile) & (entry < reach) & (pending & 1 << poll != 0)
@@ -202,7 +201,7 @@ def _reach(board: Board, tile: Tile) -> Values:
 @traced
 def _since_prefix(variant: Variant, board: Board, tile: Tile) -> tuple[Values, Values, Values]:
     """Return the range of this lane's entries in the window, from its latest prefix on."""
-    start = gpu.load_shared(variant.shared.latest + _column(tile) * 4, _INT32)
+    (start,) = gpu.load_shared(variant.shared.latest + _column(tile) * 4, _INT32, 1)
     return start, _reach(board, tile) << tile.column_bits, 1 << tile.column_bits
 
 

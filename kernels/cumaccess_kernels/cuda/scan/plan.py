@@ -1,6 +1,7 @@
 """Plan a scan and queue its kernel."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
@@ -8,11 +9,10 @@ from ...jobs import Operands, Scan
 from ...layout import Cut, cut_scan
 from .. import building, driver
 from ..tiling import WIDEST, orient
+from ..tuning import tuning_for
 from .kernel import define
 from .look_back import board_size, window_for
-from .tiling import Access, access_for, tiling_for
-from .tuning import tuning_for
-from .variant import Variant
+from .tiling import Access, access_for, tiling_for, variant_for
 
 
 def run(job: Scan, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
@@ -21,7 +21,7 @@ def run(job: Scan, operands: Operands, queue: driver.Queue, scratch: driver.Scra
     board = scratch(plan.board_size) if plan.board_size else None
     seeds, finals = operands.seeds, operands.finals
     onward = finals.address - seeds.address if seeds and finals else 0
-    posts = board.address if board else 0, plan.window, onward
+    posts = board.address if board else 0, plan.window, onward, plan.ahead
     for origins in plan.cut.origins(operands):
         if board:
             driver.zero(queue, board.address, plan.board_size)
@@ -37,21 +37,30 @@ class _Plan(NamedTuple):
     access: Callable[[int, int], Access]  # for the source's and the target's alignment
     board_size: int
     window: int
+    ahead: int
 
 
 @lru_cache(maxsize=256)
 def _plan(job: Scan, device: int) -> _Plan:
     pieces = cut_scan(job)
     piece = orient(pieces)
-    tuning = tuning_for(driver.card(device).capability, piece.extent)
-    variant = Variant(job.operator, job.dtype, job.exclusive, tuning, job.sides, job.summarizes)
-    tiling = tiling_for(variant, piece.extent, pieces.interleaved)
+    tuning = tuning_for(driver.card(device).capability)
+    variant = variant_for(job, piece, pieces.interleaved, tuning)
+    tiling = tiling_for(variant, piece.extent)
     return _Plan(
         pieces,
-        building.build(define, variant, device),
+        building.build(
+            define,
+            replace(
+                variant,
+                tuning=variant.tuning._replace(window=0, ahead=int(bool(variant.tuning.ahead))),
+            ),
+            device,
+        ),
         tiling.strips * tiling.depth,
         (*piece.numbers, *tiling),
-        cache(partial(access_for, variant, piece, tiling)),
+        cache(partial(access_for, variant, piece)),
         board_size(variant, piece.extent, tiling) if tiling.depth > 1 else 0,
         window_for(variant, tiling),
+        variant.tuning.ahead // (variant.source.itemsize << variant.tile_bits),
     )

@@ -1,21 +1,25 @@
 """One thread's work: a segment, which is a run of steps of one lane, held in shared memory."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from ...compiler.tracing import jitable, traced
 from ...jobs import is_last
-from ...operators import Element, State, Values
-from ...operators.words import from_bits, from_words, resized, to_bits
+from ...operators import Element, Maximum, Minimum, Operator, State, Values
+from ...operators.base import UNSETTLED
+from ...operators.words import WORD, from_bits, from_words, resized, to_bits
 from .. import primitives as gpu
 from ..states import load_words
 from ..tiles import Tile, coordinates, inside, low_bits
 from ..tiling import bits
-from .sides import element_at, store_entry
-from .staging import slot_offset
-from .variant import BATCH, Variant
+from .sides import element_at, read_flags, store_entry
+from .staging import as_stored, slot_offset
+from .variant import Variant
 
 
 class Segment(NamedTuple):
@@ -25,7 +29,8 @@ class Segment(NamedTuple):
     outer: Values
     step: Values
     column: Values
-    length: Values  # inside the array
+    length: Values  # inside the array, or less than 1 if it lies outside
+    flags: tuple[Values, ...]  # for each of the variant's, a bit for each step
 
 
 @traced
@@ -44,12 +49,17 @@ def segment_numbers(variant: Variant, tile: Tile) -> tuple[Values, Values, Value
 @traced
 def find_segment(variant: Variant, tile: Tile, number: Values) -> Segment:
     """Return a segment by its number, which counts columns fastest, then along the lanes."""
-    size_bits = segment_bits(variant, tile)
-    column = low_bits(number, tile.column_bits)
+    size_bits, column = segment_bits(variant, tile), low_bits(number, tile.column_bits)
     slot = (number - column << size_bits) + column
-    place = coordinates(tile, slot)
-    length: Values = np.minimum(tile.part.extent.length - place[1], 1 << size_bits)
-    return Segment(slot, *place, np.where(inside(tile, slot), length, 0))
+    if variant.stretches:
+        spread = bits(variant.tuning.threads * variant.batch) - tile.column_bits
+        size = ((tile.part.extent.length - 1 >> spread) + 1) * variant.batch
+        place = np.int32(0), (number >> tile.column_bits) * size, column
+        is_inside = column < tile.part.extent.inner
+    else:
+        size, place, is_inside = 1 << size_bits, coordinates(tile, slot), inside(tile, slot)
+    length = np.where(is_inside, np.minimum(tile.part.extent.length - place[1], size), 0)
+    return Segment(slot, *place, length, read_flags(variant, tile, place, length))
 
 
 @traced
@@ -89,16 +99,17 @@ def _seed(variant: Variant, tile: Tile, segment: Segment) -> State:
     return from_words(variant.operator, load_words(variant.operator, at))
 
 
-@jitable
+@traced
 def fold_segment(variant: Variant, tile: Tile, segment: Segment) -> State:
     """Return a segment's total. That of a lane's last segment may take in slots beyond its end."""
-    step, total = np.int32(0), identity(variant)
-    while step < segment.length:
-        step, total = _fold_batch(variant, tile, segment, step, total)
-    return settle(variant, total)
+
+    def fold(way: Operator, batch: _Batch, total: State) -> State:
+        return reduce(way.combine, map(way.lift, batch.elements), total)
+
+    return settle(variant, _sweep(variant, tile, segment, fold, identity(variant)))
 
 
-@jitable
+@traced
 def scan_segment(
     variant: Variant, tile: Tile, segment: Segment, prefixes: tuple[State, ...]
 ) -> None:
@@ -108,65 +119,105 @@ def scan_segment(
     in one by one. Joining them first would round differently from the way that the next
     segment's prefixes were formed, and a sum of non-negative values could then step back.
     """
-    local, remaining = _regroup(variant, prefixes)
-    step = np.int32(0)
-    while step < segment.length:
-        step, local = _scan_batch(variant, tile, segment, step, local, remaining)
-
-
-@traced
-def _regroup(variant: Variant, prefixes: tuple[State, ...]) -> tuple[State, tuple[State, ...]]:
-    """Return the state to start from, and the prefixes that each result must still take in."""
-    operator = variant.operator
+    operator, start = variant.operator, identity(variant)
     if operator.regroups:
-        return reduce(operator.combine, reversed(prefixes)), ()
-    return operator.identity, prefixes
+        start, prefixes = operator.settle(reduce(operator.combine, reversed(prefixes))), ()
+
+    def scan(way: Operator, batch: _Batch, local: State) -> State:
+        states = list(accumulate(map(way.lift, batch.elements), way.combine, initial=local))
+        shown = states[:-1] if variant.exclusive else states[1:]
+        for prefix in prefixes:
+            shown = [operator.combine(prefix, state) for state in shown]
+        (_write_entries if variant.summarizes else _write)(variant, tile, segment, batch, shown)
+        return states[-1]
+
+    _sweep(variant, tile, segment, scan, start)
 
 
-def _batch(
-    variant: Variant, tile: Tile, segment: Segment, first: Values
-) -> list[tuple[Values, Element, State]]:
-    """Read a few steps: the offset, the element and the state of each."""
-    batch = []
-    start = slot_offset(variant, segment.slot + (first << tile.column_bits))
-    for k in range(BATCH):
-        offset = start + slot_offset(variant, k << tile.column_bits)
-        value = from_bits(gpu.load_shared(offset, variant.slot), variant.source)
-        at = segment.outer, segment.step + first + k, segment.column
-        element = element_at(variant, tile, value, at, first + k < segment.length)
-        batch.append((offset, element, variant.operator.lift(element)))
-    return batch
+class _Batch(NamedTuple):
+    """A few steps of a segment."""
+
+    first: Values
+    offsets: list[Values]  # of each chunk of their slots
+    elements: list[Element]
 
 
-@traced
-def _fold_batch(
-    variant: Variant, tile: Tile, segment: Segment, first: Values, total: State
-) -> tuple[Values, State]:
-    for _, _, state in _batch(variant, tile, segment, first):
-        total = variant.operator.combine(total, state)
-    return first + BATCH, total
-
-
-@traced
-def _scan_batch(
+def _sweep(
     variant: Variant,
     tile: Tile,
     segment: Segment,
-    first: Values,
-    local: State,
-    prefixes: tuple[State, ...],
-) -> tuple[Values, State]:
+    work: Callable[[Operator, _Batch, State], State],
+    start: State,
+) -> State:
+    """Hand a state through a segment's batches, by the operator's shortcut where it takes them."""
     operator = variant.operator
-    for k, (offset, element, state) in enumerate(_batch(variant, tile, segment, first)):
-        before, local = local, operator.combine(local, state)
-        shown = before if variant.exclusive else local
-        for prefix in prefixes:
-            shown = operator.combine(prefix, shown)
-        if variant.summarizes:
-            wanted = is_last(element) & (first + k < segment.length)
-            at = segment.outer, 0, segment.column
-            gpu.when(wanted, store_entry, variant, tile, at, element, shown)
-        else:
-            result = to_bits(operator.finish(shown, element))
-            gpu.store_shared(offset, resized(result, variant.slot.itemsize))
-    return first + BATCH, local
+    if isinstance(operator, Minimum | Maximum) and start[0].dtype.itemsize < WORD.itemsize:
+        # The compiler would widen both small integers anew for each comparison.
+        operator, start = replace(operator, dtype=np.dtype(np.int32)), (start[0].astype(np.int32),)
+
+    def take(current: tuple[Values, State]) -> tuple[Values, State]:
+        first, state = current
+        batch, stop = _read(variant, tile, segment, first), first + variant.batch
+        if (shortcut := operator.shortcut) is None:
+            return stop, work(operator, batch, state)
+        fits = reduce(np.bitwise_or, map(shortcut.refuses, batch.elements)) == 0
+        state = gpu.either(
+            fits,
+            lambda: work(shortcut.operator, batch, state),
+            lambda: work(operator, batch, state),
+        )
+        if variant.longest <= UNSETTLED:
+            return stop, state
+        return stop, gpu.either(
+            stop & UNSETTLED - 1 != 0, lambda: state, lambda: operator.settle(state)
+        )
+
+    _, end = gpu.repeat(lambda current: current[0] < segment.length, take, (np.int32(0), start))
+    return tuple(field.astype(own.dtype) for field, own in zip(end, identity(variant), strict=True))
+
+
+def _offsets(variant: Variant, tile: Tile, segment: Segment, first: Values) -> list[Values]:
+    """Locate the slots of a batch: each chunk of them if they are adjacent, or else each one."""
+    if variant.form == "packed":
+        stored, (_, length, inner) = as_stored(variant, tile), tile.part.extent
+        start = (segment.outer * length + segment.step) * inner + segment.column
+        # Steps beyond the end, whose slots are another lane's, stand on the last one.
+        taken = (np.minimum(first + k, segment.length - 1) for k in range(variant.batch))
+        return [slot_offset(variant, stored, start + step * inner) for step in taken]
+    pitch = variant.slot.itemsize << tile.column_bits
+    offset = slot_offset(variant, tile, segment.slot) ^ first * pitch
+    steps = range(0, variant.batch, variant.chunk if variant.form == "along" else 1)
+    return [offset ^ k * pitch for k in steps]
+
+
+def _read(variant: Variant, tile: Tile, segment: Segment, first: Values) -> _Batch:
+    offsets = _offsets(variant, tile, segment, first)
+    width = variant.batch // len(offsets)
+    slots = [slot for at in offsets for slot in gpu.load_shared(at, variant.slot, width)]
+    flags = [(each >> first.astype(each.dtype)).astype(WORD) for each in segment.flags]
+    elements = []
+    for k, slot in enumerate(slots):
+        at = segment.outer, segment.step + first + k, segment.column
+        known = [each & 1 << k != 0 for each in flags]
+        value, wanted = from_bits(slot, variant.source), first + k < segment.length
+        elements.append(element_at(variant, tile, value, known, at, wanted))
+    return _Batch(first, offsets, elements)
+
+
+def _write(
+    variant: Variant, tile: Tile, segment: Segment, batch: _Batch, shown: list[State]
+) -> None:
+    results = map(variant.operator.finish, shown, batch.elements)
+    slots = [resized(to_bits(result), variant.slot.itemsize) for result in results]
+    width = len(slots) // len(batch.offsets)
+    for k, offset in reversed(list(enumerate(batch.offsets))):  # so that the last step's stays
+        gpu.store_shared(offset, slots[k * width :][:width])
+
+
+def _write_entries(
+    variant: Variant, tile: Tile, segment: Segment, batch: _Batch, shown: list[State]
+) -> None:
+    at = segment.outer, 0, segment.column
+    for k, (state, element) in enumerate(zip(shown, batch.elements, strict=True)):
+        wanted = is_last(element) & (batch.first + k < segment.length)
+        gpu.when(wanted, store_entry, variant, tile, at, element, state)

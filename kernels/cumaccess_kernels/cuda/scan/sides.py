@@ -1,9 +1,15 @@
 """What lies beside a tile's elements, and where the elements lie if a job has an `order`."""
 
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from ...dtypes import bits_dtype
 from ...jobs import Side, element_of
 from ...layout import Strided
 from ...operators import Element, State, Values
-from ...operators.words import to_bits
+from ...operators.words import WORD, to_bits
 from .. import primitives as gpu
 from ..tiles import Tile, read_side
 from .variant import Variant
@@ -19,14 +25,53 @@ def reordered(variant: Variant, tile: Tile, at: tuple, wanted: Values) -> tuple:
     return outer, step, column
 
 
-def element_at(variant: Variant, tile: Tile, value: Values, at: tuple, wanted: Values) -> Element:
+def read_flags(variant: Variant, tile: Tile, at: tuple, length: Values) -> tuple[Values, ...]:
+    """Return a word for each of the variant's flags, with a bit for each of so many steps."""
+    sides = zip(variant.sides, tile.part.sides, strict=True)
+    word = bits_dtype(max(variant.longest // 8, WORD.itemsize))
+    return tuple(
+        _as_bits(operand.at(*at), operand.step, length, word)
+        for side, operand in sides
+        if side in variant.flags
+    )
+
+
+def _as_bits(address: Values, stride: Values, length: Values, word: np.dtype) -> Values:
+    def take(current: tuple[Values, Values]) -> tuple[Values, Values]:
+        step, found = current
+
+        def at_once() -> Values:
+            (low,), (high,) = (gpu.load(address + step + k, np.dtype(np.uint64), 1) for k in (0, 8))
+            return _packed(low) | _packed(high) << 8
+
+        def one_by_one() -> Values:
+            steps = (np.minimum(step + k, length - 1) for k in range(16))
+            octets = [gpu.load(address + each * stride, np.dtype(np.uint8), 1)[0] for each in steps]
+            return reduce(or_, ((each != 0).astype(WORD) << k for k, each in enumerate(octets)))
+
+        is_dense = (stride == 1) & (address & 7 == 0) & (step + 16 <= length)
+        more = gpu.either(is_dense, at_once, one_by_one)
+        return step + 16, found | more.astype(word) << step.astype(word)
+
+    return gpu.repeat(lambda current: current[0] < length, take, (np.int32(0), word.type(0)))[1]
+
+
+def _packed(octets: Values) -> Values:
+    """Return a bit for each byte of a uint64 that is not 0. The product gathers their top bits."""
+    low = 0x7F7F7F7F7F7F7F7F
+    tops = ((octets & low) + low | octets) & (2**64 - 1 - low)
+    return (tops * 0x0002040810204081 >> 56).astype(WORD)
+
+
+def element_at(
+    variant: Variant, tile: Tile, value: Values, flags: list[Values], at: tuple, wanted: Values
+) -> Element:
     """Return the element that has a value. Unless `wanted`, it may lie outside the array."""
     place = reordered(variant, tile, at, wanted)
-    found = {
-        side: read_side(side, operand, at if side.in_turn else place, wanted)
-        for side, operand in zip(variant.sides, tile.part.sides, strict=True)
-        if side.name != "carry"
-    }
+    found = dict(zip(variant.flags, flags, strict=True))
+    for side, operand in zip(variant.sides, tile.part.sides, strict=True):
+        if side.name != "carry" and side not in found:
+            found[side] = read_side(side, operand, at if side.in_turn else place, wanted)
     slot = next((found[side] for side in found if side.name == "slot"), None)
     tables = _tables(variant, tile, slot)
     carry = [(side, read_side(side, table, at, wanted)) for side, table in tables]

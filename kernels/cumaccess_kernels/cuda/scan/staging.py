@@ -1,42 +1,71 @@
 """Move a tile between global and shared memory, with neighbouring threads side by side."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import reduce
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from ...compiler.tracing import traced
 from ...dtypes import bits_dtype
-from ...layout import Strided
+from ...layout import SOURCE, TARGET, Extent, Strided
 from ...operators import Values
 from ...operators.words import resized
 from .. import primitives as gpu
-from ..tiles import Tile, coordinates, inside, places
+from ..tiles import Tile, coordinates, inside, low_bits, places
 from ..tiling import bits
 from .sides import reordered
 from .variant import Variant
 
+_BANKS = 128  # the bytes of shared memory that a warp can reach at once
+_LINE = 128  # the bytes that one prefetch brings
 
-def slot_offset(variant: Variant, slot: Values) -> Values:
-    """Locate a slot. A spare one after each thread's share spreads a warp over the banks."""
-    return (slot + (slot >> bits(variant.items))) * variant.slot.itemsize
+
+def as_stored(variant: Variant, tile: Tile) -> Tile:
+    """Return the tile whose slots shared memory holds."""
+    if variant.form != "packed":
+        return tile
+    part, zero, one = tile.part, np.int32(0), np.int32(1)
+    row = part._replace(
+        extent=Extent(one, reduce(np.multiply, part.extent), one),
+        source=Strided(part.source.address, 0, np.int64(variant.source.itemsize), 0),
+        target=Strided(part.target.address, 0, np.int64(variant.operator.dtype.itemsize), 0),
+    )
+    return tile._replace(part=row, step_bits=np.int32(variant.tile_bits), column_bits=zero)
+
+
+def slot_offset(variant: Variant, tile: Tile, slot: Values) -> Values:
+    """Locate a slot. For numbers with no bit in common, `offset(a + b) == offset(a) ^ offset(b)`.
+
+    The segments of a lane would all begin in the same bank, so each is shuffled differently.
+    """
+    size = variant.slot.itemsize
+    unit = np.maximum(size << tile.column_bits, variant.chunk * size)
+    segment_bits = np.minimum(tile.step_bits, bits(variant.items)) + tile.column_bits
+    turn = slot >> np.maximum(segment_bits, bits(_BANKS // size))
+    return slot * size ^ turn * unit & _BANKS - 1
 
 
 @traced
 def load_tile(variant: Variant, tile: Tile, direction: Values) -> None:
-    """Fill the slots from the source. Those outside the array get some other element of it."""
-    source, unsigned = tile.part.source, bits_dtype(variant.source.itemsize)
+    """Fill the slots from the source. Those outside the array get zeros."""
+    unsigned = bits_dtype(variant.source.itemsize)
 
-    def load(chunks: list[_Chunk], spare: Values) -> None:
+    def load(chunks: list[_Chunk], width: int) -> None:
         # Every load starts before the first is waited for.
-        addresses = (np.where(chunk.inside, chunk.address, spare) for chunk in chunks)
-        loaded = [gpu.load(address, unsigned, len(chunks[0].offsets)) for address in addresses]
-        for chunk, values in zip(chunks, loaded, strict=True):
-            for offset, value in zip(chunk.offsets, values, strict=True):
-                gpu.store_shared(offset, resized(value, variant.slot.itemsize))
+        loaded = [gpu.load(chunk.address, unsigned, width, chunk.inside) for chunk in chunks]
 
-    _move(load, variant, tile, source, unsigned.itemsize, direction)
+        def keep(order: slice) -> None:
+            for chunk, values in zip(chunks, loaded, strict=True):
+                slots = [resized(value, variant.slot.itemsize) for value in values[order]]
+                gpu.store_shared(chunk.offset, slots)
+
+        _in_order_of_memory(keep, variant, width, direction)
+
+    # Slots of other tiles take more registers to locate.
+    count = variant.tuning.narrow_loads if variant.tall else variant.tuning.loads
+    _move(load, variant, tile, SOURCE, unsigned.itemsize, direction, count)
 
 
 @traced
@@ -44,12 +73,43 @@ def store_tile(variant: Variant, tile: Tile, direction: Values) -> None:
     """Write the slots to the target."""
     size = variant.operator.dtype.itemsize
 
-    def store(chunks: list[_Chunk], _: Values) -> None:
-        for chunk in chunks:
-            values = [resized(gpu.load_shared(at, variant.slot), size) for at in chunk.offsets]
-            gpu.when(chunk.inside, gpu.store, chunk.address, values)
+    def store(chunks: list[_Chunk], width: int) -> None:
+        kept = [gpu.load_shared(chunk.offset, variant.slot, width) for chunk in chunks]
 
-    _move(store, variant, tile, tile.part.target, size, direction)
+        def write(order: slice) -> None:
+            for chunk, slots in zip(chunks, kept, strict=True):
+                values = [resized(slot, size) for slot in slots[order]]
+                gpu.when(chunk.inside, gpu.store, chunk.address, values)
+
+        _in_order_of_memory(write, variant, width, direction)
+
+    _move(store, variant, tile, TARGET, size, direction, variant.tuning.loads)
+
+
+@traced
+def prefetch_tile(variant: Variant, tile: Tile) -> None:
+    """Start fetching a tile's elements and flags into the cache that all blocks share."""
+
+    def fetch(tile: Tile, operand: Strided, itemsize: int) -> None:
+        width = min(_LINE // itemsize, variant.items)
+        slot, count = gpu.thread_index() * width, variant.items // width
+        for address, is_inside in _locate(variant, tile, operand, slot, width, count):
+            gpu.when(is_inside, gpu.prefetch, address)
+
+    stored = as_stored(variant, tile)
+    fetch(stored, stored.part.source, variant.source.itemsize)
+    for side, operand in zip(variant.sides, tile.part.sides, strict=True):
+        if side in variant.flags:
+            fetch(tile, operand, 1)
+
+
+def _in_order_of_memory(
+    action: Callable[[slice], None], variant: Variant, width: int, direction: Values
+) -> None:
+    if width == 1 or variant.form == "packed":
+        action(np.s_[:])
+    else:
+        gpu.either(direction > 0, lambda: action(np.s_[:]), lambda: action(np.s_[::-1]))
 
 
 class _Chunk(NamedTuple):
@@ -57,51 +117,75 @@ class _Chunk(NamedTuple):
 
     address: Values
     inside: Values
-    offsets: list[Values]  # of the elements' slots, in the order of memory
+    offset: Values  # of the first one's slot
 
 
 def _move(
-    action: Callable[[list[_Chunk], Values], None],
+    action: Callable[[list[_Chunk], int], None],
     variant: Variant,
     tile: Tile,
-    operand: Strided,
+    which: int,
     itemsize: int,
     direction: Values,
+    narrow_count: int,
 ) -> None:
-    """Call `action` with this thread's chunks, wide ones if possible, and the tile's first."""
+    """Call `action` with this thread's chunks, a few at a time, and with their width."""
+    threads, tile = variant.tuning.threads, as_stored(variant, tile)
+    (outer, length, inner), (address, *strides) = tile.part.extent, tile.part.operands[which]
+    rows = (outer - 1 << tile.step_bits) + (length + variant.batch - 1 & -variant.batch)
+    if variant.form == "packed":
+        direction = (address & variant.chunk * itemsize - 1 == 0).astype(np.int32)
 
-    def in_chunks_of(width: int) -> None:
-        flip = np.where(direction < 0, np.int32(width - 1), np.int32(0))
-        start = operand.address - flip * itemsize  # a mirrored chunk starts at its last slot
-        slot = gpu.thread_index() * width
-        offsets = [slot_offset(variant, slot + (k ^ flip)) for k in range(width)]
-        locate = partial(_places_in_order, variant) if variant.has_order else places
-        found = locate(
-            tile,
-            Strided(start, *operand[1:]),
-            slot,
-            width * variant.tuning.threads,
-            variant.items // width,
-        )
-        chunks = [
-            _Chunk(
-                at, inside(tile, slot + ahead), [o + slot_offset(variant, ahead) for o in offsets]
-            )
-            for ahead, at in found
-        ]
-        action(chunks, start)
+    def in_chunks_of(width: int, count: int) -> None:
+        # A mirrored chunk starts at its last slot.
+        start = address - np.where(direction < 0, np.int32((width - 1) * itemsize), 0)
+        count = min(variant.items // width, count)
 
-    fast = np.where(tile.column_bits > 0, tile.part.extent.inner, tile.part.extent.length)
-    wide = (direction != 0) & (fast & variant.chunk - 1 == 0)
-    gpu.either(wide, lambda: in_chunks_of(variant.chunk), lambda: in_chunks_of(1))
+        def take_round(first: Values) -> Values:
+            slot = first + gpu.thread_index() * width
+            found = _locate(variant, tile, Strided(start, *strides), slot, width, count)
+            offsets = _offsets(variant, tile, slot, width * threads, count)
+            action([_Chunk(*at, offset) for at, offset in zip(found, offsets, strict=True)], width)
+            return first + width * threads * count
+
+        if width * count == variant.items:
+            take_round(np.int32(0))
+        else:
+            gpu.repeat(lambda first: first < rows << tile.column_bits, take_round, np.int32(0))
+
+    fast = inner if variant.form == "across" else length
+    gpu.either(
+        (direction != 0) & (fast & variant.chunk - 1 == 0),
+        lambda: in_chunks_of(variant.chunk, variant.tuning.loads),
+        lambda: in_chunks_of(1, narrow_count),
+    )
 
 
-def _places_in_order(
-    variant: Variant, tile: Tile, operand: Strided, slot: Values, apart: int, count: int
-) -> list[tuple[int, Values]]:
-    """Do as `places`, looking up each step."""
+def _offsets(variant: Variant, tile: Tile, slot: Values, apart: int, count: int) -> list[Values]:
+    """Locate in shared memory `count` slots that are `apart`."""
+    found = [slot_offset(variant, tile, slot)]
+    for bit in range(bits(apart), bits(apart * count)):
+        offset = slot_offset(variant, tile, np.int32(1 << bit))
+        found += [each ^ offset for each in found]
+    return found
 
-    def address(slot: Values) -> Values:
-        return operand.at(*reordered(variant, tile, coordinates(tile, slot), inside(tile, slot)))
 
-    return [(ahead, address(slot + ahead)) for ahead in range(0, apart * count, apart)]
+def _locate(
+    variant: Variant, tile: Tile, operand: Strided, slot: Values, width: int, count: int
+) -> list[tuple[Values, Values]]:
+    """Return the address of each of a thread's next chunks, and whether it is inside the array."""
+    apart = width * variant.tuning.threads
+    if variant.has_order:
+        slots = [slot + apart * k for k in range(count)]
+        found = [(coordinates(tile, each), inside(tile, each)) for each in slots]
+        return [(operand.at(*reordered(variant, tile, *each)), each[1]) for each in found]
+    if not variant.tall and variant.form != "packed":
+        placed = places(tile, operand, slot, apart, count)
+        return [(address, inside(tile, slot + ahead)) for ahead, address in placed]
+    # The thread stays in its column, which saves half the work.
+    step, column = slot >> tile.column_bits, low_bits(slot, tile.column_bits)
+    _, length, inner = tile.part.extent
+    left = np.where(column < inner, (length << tile.column_bits) - slot, 0)
+    stride = operand.step * (apart >> tile.column_bits)
+    addresses = accumulate([stride] * (count - 1), initial=operand.at(0, step, column))
+    return [(address, left > apart * k) for k, address in enumerate(addresses)]

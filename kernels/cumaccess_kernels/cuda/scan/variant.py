@@ -2,22 +2,28 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ...compiler.tracing import Static
-from ...dtypes import bits_dtype
+from ...dtypes import BOOL, bits_dtype
 from ...jobs import Side
 from ...operators import Operator
 from ...operators.words import WORD, word_count
 from ..building import Resources
-from ..tiling import WIDEST, bits
-from .tuning import Tuning
+from ..tiling import bits
+from ..tuning import ScanTuning
 
-BATCH_BITS = 2  # a thread scans this many steps (as a power of two) between two loop tests
-BATCH = 1 << BATCH_BITS
+BATCH = 4  # the fewest steps or states that a thread takes between two loop tests
 CELL = 8  # bytes for a flag and a word on the look-back's board
+_MOST_ITEMS = 128
+_TABLE = 40  # bytes of states for each thread. More would cost a multiprocessor a block.
+_MOST_FLAGS = 64  # as the bits of a register
+
+# A tile has one column ("along"), or several ("across"). If its rows are unfit for wide access but
+# lie in memory without a gap, it is "packed": moved and held as one long row.
+Form: TypeAlias = Literal["along", "across", "packed"]
 
 
 class Shared(NamedTuple):
@@ -30,6 +36,11 @@ class Shared(NamedTuple):
     end: int
 
 
+def slot_for(operator: Operator, source: np.dtype) -> np.dtype:
+    """Return what holds the bits of an element in shared memory, and then those of its result."""
+    return bits_dtype(max(source.itemsize, operator.dtype.itemsize))
+
+
 @dataclass(frozen=True)
 class Variant(Static):
     """All that the kernel is compiled for. The array's shape and strides are not among it."""
@@ -37,7 +48,10 @@ class Variant(Static):
     operator: Operator
     source: np.dtype
     exclusive: bool
-    tuning: Tuning
+    tuning: ScanTuning
+    form: Form
+    chunk: int  # the elements in one wide load or store
+    tall: bool  # whether a tile has one outer index, and several segments of each lane
     sides: tuple[Side, ...] = ()
     summarizes: bool = False
 
@@ -47,14 +61,36 @@ class Variant(Static):
         return any(side.name == "order" for side in self.sides)
 
     @property
+    def flags(self) -> tuple[Side, ...]:
+        """The sides that a thread reads once for its whole segment, and keeps as bits."""
+        bools = (side for side in self.sides if side.dtype == BOOL and side.name != "carry")
+        return tuple(side for side in bools if side.in_turn or not self.has_order)
+
+    @property
     def slot(self) -> np.dtype:
-        """What holds the bits of an element in shared memory, and then those of its result."""
-        return bits_dtype(max(4, self.source.itemsize, self.operator.dtype.itemsize))
+        """The dtype of a slot."""
+        return slot_for(self.operator, self.source)
 
     @property
     def items(self) -> int:
         """The slots for each thread."""
-        return self.tuning.share // self.slot.itemsize
+        most = _MOST_FLAGS if self.flags else _MOST_ITEMS
+        return min(self.tuning.share // self.slot.itemsize, most)
+
+    @property
+    def stretches(self) -> bool:
+        """Whether its segments grow, to fill the slots that further columns would have."""
+        return self.form == "packed" and self.tall
+
+    @property
+    def longest(self) -> int:
+        """The most steps in a segment."""
+        return min(self.items << self.stretches, _MOST_FLAGS if self.flags else _MOST_ITEMS)
+
+    @property
+    def batch(self) -> int:
+        """The steps that a thread takes between two loop tests."""
+        return BATCH if self.form == "packed" else max(BATCH, self.chunk)
 
     @property
     def tile_bits(self) -> int:
@@ -62,22 +98,31 @@ class Variant(Static):
         return bits(self.tuning.threads * self.items)
 
     @property
-    def chunk(self) -> int:
-        """The elements in one wide load or store."""
-        return WIDEST // self.slot.itemsize
-
-    @property
     def entry_size(self) -> int:
         """The bytes that a state takes on the look-back's board."""
         return word_count(self.operator) * CELL
 
     @property
+    def strip(self) -> int:
+        """The most lanes in a tile that looks back. Each has at least two segments."""
+        # The board has an entry for each lane of a tile. Keep it to 4% of the result.
+        least_steps = max(25 * self.entry_size // self.operator.dtype.itemsize, 2 * self.items)
+        most = 1 << max(self.tile_bits - bits(least_steps), 0)
+        return 1 if self.form == "along" else min(self.tuning.strip // self.slot.itemsize, most)
+
+    @property
+    def polls(self) -> int:
+        """The most earlier tiles that one thread watches."""
+        room = _TABLE // (word_count(self.operator) * WORD.itemsize)
+        return 1 if self.form == "along" or not self.tall else min(max(room, 2), 4)
+
+    @property
     def shared(self) -> Shared:
         """The plan of shared memory."""
-        threads, lanes = self.tuning.threads, self.tuning.strip
+        threads, lanes = self.tuning.threads, self.strip
         state = word_count(self.operator) * WORD.itemsize
-        slots = threads * (self.items + 1) * self.slot.itemsize
-        sizes = slots, threads * self.tuning.polls * state, lanes * state, lanes * 4, 4
+        slots = threads * self.items * self.slot.itemsize
+        sizes = slots, threads * self.polls * state, lanes * state, lanes * 4, 4
         return Shared(*accumulate(sizes))
 
     @property

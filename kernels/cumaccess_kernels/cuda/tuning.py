@@ -1,0 +1,71 @@
+"""Every number that suits a kernel to a card.
+
+Those of scans and reductions change the order of additions, and so the last bits of a float64.
+"""
+
+from typing import NamedTuple
+
+
+class ScanTuning(NamedTuple):
+    """All but the last three are powers of two."""
+
+    threads: int  # in a block
+    share: int  # the bytes of a tile for each thread
+    strip: int  # the bytes of a tile's row, when lanes run down a leading axis
+    loads: int  # wide ones that a thread has in flight
+    narrow_loads: int  # the same, where the array is unfit for wide ones
+    blocks: int  # that should fit one multiprocessor, which limits the registers
+    window: int  # the earlier tiles that a look-back watches, if all belong to one strip
+    ahead: int  # the bytes from a block's own tile to the one that it prefetches, or 0 for none
+
+
+class ReduceTuning(NamedTuple):
+    """All but `blocks` are powers of two."""
+
+    threads: int
+    loads: int
+    rounds: int  # that repay a thread's setting up and its team's merging
+    blocks: int  # that fill the card; for fewer strips than this, lanes are cut into parts
+    side: int  # the threads side by side, when lanes run down a leading axis
+
+
+class MapTuning(NamedTuple):
+    """All are powers of two."""
+
+    threads: int
+    loads: int  # wide ones, for each thread
+    narrow_loads: int  # at a time, where the array is unfit for wide ones
+
+
+class Tuning(NamedTuple):
+    """The numbers for one card."""
+
+    scan: ScanTuning
+    wide_scan: ScanTuning  # with states of more than two words
+    long_scan: ScanTuning  # of few lanes, in which each tile waits for the one just before it
+    reduce: ReduceTuning
+    map: MapTuning
+
+
+# fmt: off
+# These fit the 64 KiB of shared memory that every card gives a block.
+_SAFE = Tuning(
+    #                    threads share strip loads narrow blocks window ahead
+    scan=ScanTuning(     256,    128,  512,  8,    16,    4,     128,   0),
+    wide_scan=ScanTuning(256,    128,  512,  8,    16,    3,     128,   0),
+    long_scan=ScanTuning(256,    128,  64,   8,    16,    3,     128,   0),
+    reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, side=32),
+    map=MapTuning(threads=256, loads=4, narrow_loads=8),
+)
+_MEASURED = {
+    (9, 0): _SAFE._replace(  # an H100
+        wide_scan=ScanTuning(256, 256, 512,  8,    16,    3,     128,   0),
+        long_scan=ScanTuning(256, 256, 64,   8,    32,    3,     64,    2 << 20),
+    ),
+}
+# fmt: on
+
+
+def tuning_for(capability: tuple[int, int]) -> Tuning:
+    """Return the numbers for a compute capability."""
+    return _MEASURED.get(capability, _SAFE)
