@@ -61,6 +61,7 @@ _MEASURED = {
     (9, 0): _SAFE._replace(  # an H100
         wide_scan=ScanTuning(256, 256, 512,  8,    16,    3,     128,   0),
         long_scan=ScanTuning(256, 256, 64,   8,    32,    3,     64,    2 << 20),
+        reduce=_SAFE.reduce._replace(blocks=32 * 132),
     ),
 }
 # fmt: on

@@ -38,7 +38,7 @@ class Board(NamedTuple):
     # From a lane's seed to its final state, or 0 for none. Only lanes that are longer than a
     # segment, and whole batches long, can leave one.
     onward: Values
-    ahead: int
+    ahead: int  # from a tile to the one that its block prefetches
 
 
 def window_for(variant: Variant, tiling: Tiling) -> int:

@@ -1,7 +1,6 @@
 """Plan a scan and queue its kernel."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
@@ -49,14 +48,7 @@ def _plan(job: Scan, device: int) -> _Plan:
     tiling = tiling_for(variant, piece.extent)
     return _Plan(
         pieces,
-        building.build(
-            define,
-            replace(
-                variant,
-                tuning=variant.tuning._replace(window=0, ahead=int(bool(variant.tuning.ahead))),
-            ),
-            device,
-        ),
+        building.build(define, variant, device),
         tiling.strips * tiling.depth,
         (*piece.numbers, *tiling),
         cache(partial(access_for, variant, piece)),

@@ -17,7 +17,8 @@ from ..tuning import ScanTuning
 
 BATCH = 4  # the fewest steps or states that a thread takes between two loop tests
 CELL = 8  # bytes for a flag and a word on the look-back's board
-_MOST_ITEMS = 128
+_LEAST_COLUMNS = 16
+_MOST_ITEMS = 128  # a streamed slab has more steps, as it must to leave its final states
 _TABLE = 40  # bytes of states for each thread. More would cost a multiprocessor a block.
 _MOST_FLAGS = 64  # as the bits of a register
 
@@ -108,7 +109,8 @@ class Variant(Static):
         # The board has an entry for each lane of a tile. Keep it to 4% of the result.
         least_steps = max(25 * self.entry_size // self.operator.dtype.itemsize, 2 * self.items)
         most = 1 << max(self.tile_bits - bits(least_steps), 0)
-        return 1 if self.form == "along" else min(self.tuning.strip // self.slot.itemsize, most)
+        wanted = max(self.tuning.strip // self.slot.itemsize, _LEAST_COLUMNS)
+        return 1 if self.form == "along" else min(wanted, most)
 
     @property
     def polls(self) -> int:
