@@ -1,23 +1,24 @@
 """Put Ctrl-C off during work that must not stop halfway."""
 
-import signal
-import threading
+# The `signal` module's own functions wrap these, and take ten times as long to look up enums.
+import _signal  # type: ignore[import-not-found]
 from collections.abc import Iterator
 from contextlib import contextmanager
+from signal import SIGINT
+from threading import current_thread, main_thread
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Let a Ctrl-C within this block take effect at its end."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if not (is_main and callable(signal.getsignal(signal.SIGINT))):
+    if current_thread() is not main_thread() or not callable(_signal.getsignal(SIGINT)):
         yield
         return
     pressed: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    handler = _signal.signal(SIGINT, lambda number, _: pressed.append(number))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
-        if pressed and callable(handler):
-            handler(signal.SIGINT, None)
+        _signal.signal(SIGINT, handler)
+        if pressed:
+            handler(SIGINT, None)

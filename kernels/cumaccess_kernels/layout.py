@@ -133,13 +133,10 @@ class Cut(NamedTuple):
     def origins(self, operands: Operands) -> Iterable[tuple[int, ...]]:
         """Return the `Origins` of each piece, as plain tuples."""
         source, target, seeds, sides, position, _ = operands
-        first = (
-            source.address,
-            target.address,
-            seeds.address if seeds else 0,
-            position,
-            *[side.address for side in sides],
-        )
+        first: tuple[int, ...]
+        first = source.address, target.address, seeds.address if seeds else 0, position
+        for side in sides:
+            first += (side.address,)
         if not self.spare:
             return (first,)
         offsets = ([[i * s for s in strides] for i in range(size)] for size, strides in self.spare)

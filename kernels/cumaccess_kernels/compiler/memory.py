@@ -6,7 +6,9 @@ import numpy as np
 from llvmlite import ir
 
 from .calls import call
-from .values import Value, as_value, builder, llvm_type
+from .values import Value, as_bit, as_value, builder, llvm_type
+
+_UNALIGNED = ir.IntType(32)(1)
 
 
 def load(address: Any, dtype: np.dtype, count: int = 0) -> Value:
@@ -19,6 +21,23 @@ def store(address: Any, value: Any) -> None:
     """Write a scalar or a vector."""
     llvm = as_value(value).llvm
     builder.get().store(llvm, _pointer(address, llvm.type), align=1)
+
+
+def load_some(address: Any, wanted: Value, others: Value) -> Value:
+    """Read those elements of a vector that are `wanted`, and take the rest from `others`."""
+    kind = others.llvm.type
+    args = _pointer(address, kind), _UNALIGNED, as_bit(wanted), others.llvm
+    return Value(call(builder.get(), _masked("load", others), kind, *args), others.dtype)
+
+
+def store_some(address: Any, wanted: Value, values: Value) -> None:
+    """Write those elements of a vector that are `wanted`."""
+    args = values.llvm, _pointer(address, values.llvm.type), _UNALIGNED, as_bit(wanted)
+    call(builder.get(), _masked("store", values), ir.VoidType(), *args)
+
+
+def _masked(action: str, vector: Value) -> str:
+    return f"llvm.masked.{action}.v{vector.count}{vector.llvm.type.element.intrinsic_name}.p0"
 
 
 def prefetch(address: Any) -> None:

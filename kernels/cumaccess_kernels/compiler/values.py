@@ -173,6 +173,8 @@ def as_bit(condition: Any) -> ir.Value:
 
 def either(condition: Any, then: Branch, otherwise: Branch) -> Any:
     """Emit a branch, for what `np.where` cannot choose between, and return its value."""
+    if not isinstance(condition, Value):  # known while tracing
+        return then() if condition else otherwise()
     emit = builder.get()
     outcomes, blocks = [], []
     with emit.if_else(as_bit(condition), likely=True) as arms:

@@ -1,11 +1,13 @@
 """From a kernel's Python function to machine code.
 
-A kernel takes one address, where its arguments lie as int64s. Numba's way of unpacking so many
-from Python would take a quarter of the time to compile.
+A kernel takes the addresses of its arguments, which lie there as int64s: those that its plan has
+fixed, then those of this call. Numba's way of unpacking so many from Python would take a quarter of
+the time to compile, and longer to run than small work does. Last comes that of scratch memory.
 """
 
+import ctypes
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import count
 from typing import Any, TypeAlias
@@ -21,17 +23,23 @@ from ..compiler.values import builder
 from ..forking import compiling
 from ..operators import Values
 
-Kernel: TypeAlias = Callable[..., None]  # takes every number of its arguments, in order
+Kernel: TypeAlias = Callable[[int, int, int], None]
+Call: TypeAlias = Callable[[Sequence[int]], None]  # takes the numbers that no plan can fix
+
+_LINE = 64  # bytes in a cache line
 
 
-def arguments(*kinds: Any) -> Callable[[Any, int], tuple[Any, ...]]:
+def arguments(planned: tuple[Any, ...], given: tuple[Any, ...]) -> Callable[..., tuple[Any, ...]]:
     """Return a kernel's first step, which reads arguments of these annotations for a variant."""
 
     @traced
-    def read(variant: Any, address: Values) -> tuple[Any, ...]:
+    def read(variant: Any, fixed: Values, varying: Values, scratch: Values) -> tuple[Any, ...]:
         _align_frame()
-        numbers = (load(address + 8 * index, np.dtype(np.int64)) for index in count())
-        return tuple(nested(kind, numbers, len(variant.sides)) for kind in kinds)
+        found = []
+        for address, kinds in (fixed, planned), (varying, given):
+            numbers = (load(address + 8 * index, np.dtype(np.int64)) for index in count())
+            found += [nested(kind, numbers, len(variant.sides)) for kind in kinds]
+        return (*found, scratch + _LINE - 1 & -_LINE)
 
     return read
 
@@ -39,11 +47,11 @@ def arguments(*kinds: Any) -> Callable[[Any, int], tuple[Any, ...]]:
 def _align_frame() -> None:
     """Keep vectors that spill to the stack from straddling cache lines, which can halve speed."""
     attributes = builder.get().function.attributes
-    attributes.alignstack = 64
+    attributes.alignstack = _LINE
     attributes.add("noinline")  # llvmlite leaves the alignment out if it stands alone
 
 
-def build(kernel: Callable[[int], None], variant: object) -> Kernel:
+def build(kernel: Kernel, variant: object) -> Kernel:
     """Compile or load a kernel, which releases the GIL."""
     signature = signature_of(kernel)
     jit = partial(
@@ -51,10 +59,15 @@ def build(kernel: Callable[[int], None], variant: object) -> Kernel:
     )
     with compiling():
         processor = llvmlite.binding.get_host_cpu_name()  # machines may share a home folder
-        entry = compile_cached(kernel, (variant, processor), jit).get_overload(signature)
+        return compile_cached(kernel, (variant, processor), jit).get_overload(signature)
 
-    def call(*numbers: int) -> None:
-        words = array("q", numbers)
-        entry(words.buffer_info()[0])
+
+def bound(kernel: Kernel, planned: Iterable[int], scratch: int = 0) -> Call:
+    """Return one thread's call of a kernel, which has so many bytes of `scratch`."""
+    fixed, memory = array("q", planned), ctypes.c_char * (scratch + _LINE)
+
+    def call(given: Sequence[int]) -> None:
+        varying, own = array("q", given), memory()
+        kernel(fixed.buffer_info()[0], varying.buffer_info()[0], ctypes.addressof(own))
 
     return call

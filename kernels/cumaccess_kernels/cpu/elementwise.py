@@ -1,7 +1,7 @@
 """Maps: each thread takes a box of the array, a vector at a time."""
 
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -10,35 +10,26 @@ from ..jobs import Map, Operands
 from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map, piece_of
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
+from ..planning import remembered
 from . import pool
-from .building import Kernel, arguments, build
+from .building import Call, Kernel, arguments, bound, build
 from .vectors import WIDTH, Span
 
 _WIDTH = 2 * WIDTH
 _RUN = 4096  # columns at a time: if they are strided, the next step finds their lines in cache
 
-_arguments = arguments(Piece, Origins, Constants)
+_arguments = arguments((Piece, Constants), (Origins,))
 
 
 def run(job: Map, operands: Operands, threads: int) -> None:
     """Run a map."""
-    pieces, kernel, boxes = _plan(job, threads)
+    pieces, calls = _plan(job, threads)
     for origins in pieces.origins(operands):
-        pool.for_each(partial(_run, kernel, operands, origins, job.constants), boxes)
+        pool.call_each(calls, origins, operands)
 
 
-def _run(
-    kernel: Kernel,
-    operands: Operands,  # stay alive for as long as any thread runs
-    origins: tuple[int, ...],
-    constants: Constants,
-    box: tuple[int, ...],
-) -> None:
-    kernel(*box, *origins, *constants)
-
-
-@lru_cache(maxsize=256)
-def _plan(job: Map, threads: int) -> tuple[Cut, Kernel, list[tuple[int, ...]]]:
+@remembered
+def _plan(job: Map, threads: int) -> tuple[Cut, list[Call]]:
     pieces = cut_map(job)
     piece = pieces.piece
     outer, length, inner = piece.extent
@@ -49,12 +40,12 @@ def _plan(job: Map, threads: int) -> tuple[Cut, Kernel, list[tuple[int, ...]]]:
     sizes = piece.extent
     # The outermost axis that shares out evenly keeps the threads furthest apart.
     axis = next(i for i, size in enumerate(sizes) if size >= min(16 * threads, max(sizes)))
-    boxes = []
+    kernel, calls = _kernel_for(_Variant(job.operator, job.dtype)), []
     for start, stop in pool.ranges(sizes[axis], threads):
         origin, extent = [0, 0, 0], list(sizes)
         origin[axis], extent[axis] = start, stop - start
-        boxes.append(piece.part(origin, Extent(*extent)).numbers)
-    return pieces, _kernel_for(_Variant(job.operator, job.dtype)), boxes
+        calls.append(bound(kernel, (*piece.part(origin, Extent(*extent)).numbers, *job.constants)))
+    return pieces, calls
 
 
 @dataclass(frozen=True)
@@ -66,8 +57,8 @@ class _Variant(Static):
 
 @cache
 def _kernel_for(variant: _Variant) -> Kernel:
-    def map_box(address: int) -> None:
-        box, origins, constants = _arguments(variant, address)
+    def map_box(fixed: int, varying: int, scratch: int) -> None:
+        box, constants, origins, _ = _arguments(variant, fixed, varying, scratch)
         columns = box.extent.inner
         for outer in range(box.extent.outer):
             for first in range(0, columns, _RUN):

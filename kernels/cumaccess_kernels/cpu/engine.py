@@ -17,5 +17,11 @@ _RUN: dict[type, Callable[..., None]] = {
 
 def run(job: Job, operands: Operands, thread_limit: Callable[[], int]) -> None:
     """Run a job on host memory. The limit is asked for only if there is work for two."""
-    threads = math.prod(job.shape) // pool.ELEMENTS_PER_THREAD
+    # What a reduction or a map costs is its bytes, and a scan's element takes as long as eight.
+    size = (
+        math.prod(job.shape)
+        if type(job) is Scan
+        else math.prod(job.shape) * job.dtype.itemsize // 8
+    )
+    threads = size // pool.ELEMENTS_PER_THREAD
     _RUN[type(job)](job, operands, min(threads, thread_limit()) if threads > 1 else 1)

@@ -9,7 +9,7 @@ import numpy as np
 from ..compiler.memory import load, store
 from ..compiler.tracing import Static, traced
 from ..operators import Values
-from .building import Kernel, arguments, build
+from .building import Kernel, arguments, bound, build
 
 _NUMBER = np.dtype(np.int16)
 _MOST = np.iinfo(_NUMBER).max
@@ -32,22 +32,22 @@ class _Variant(Static):
     sides = ()
 
 
-_arguments = arguments(_Addresses)
+_arguments = arguments((), (_Addresses,))
 
 
 def numbered(keys: np.ndarray) -> tuple[np.ndarray, range] | None:
     """Return each key's number and the range of those, or None if too many keys are distinct."""
     numbers, table = np.empty(len(keys), _NUMBER), np.zeros(1 << _SLOT_BITS, _ENTRY)
     numbers[-1] = 0  # and so it stays if the kernel gives up
-    kernel = _kernel_for(_Variant(keys.dtype))
-    kernel(keys.ctypes.data, *keys.strides, len(keys), numbers.ctypes.data, table.ctypes.data)
+    call = bound(_kernel_for(_Variant(keys.dtype)), ())
+    call((keys.ctypes.data, *keys.strides, len(keys), numbers.ctypes.data, table.ctypes.data))
     return (numbers, range(1, int(table["number"].max()) + 1)) if numbers[-1] else None
 
 
 @cache
 def _kernel_for(variant: _Variant) -> Kernel:
-    def number_keys(address: int) -> None:
-        (at,) = _arguments(variant, address)
+    def number_keys(fixed: int, varying: int, scratch: int) -> None:
+        at, _ = _arguments(variant, fixed, varying, scratch)
         count = 0
         for index in range(at.length):
             key, slot = _read(variant, at, index)

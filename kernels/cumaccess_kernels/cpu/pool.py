@@ -1,34 +1,52 @@
 """The threads that run kernels.
 
 Numba's own `parallel=True` kills a forked child (OpenMP) or aborts when two threads call at once
-(workqueue). Kernels that release the GIL, on an ordinary pool, survive both.
+(workqueue). Kernels that release the GIL, on ordinary threads, survive both. The standard library's
+pool would take several times as long to hand work over.
 """
 
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
-from threading import Lock
+from queue import SimpleQueue
+from threading import Lock, Thread
 from typing import Any
 
 from ..interrupts import uninterrupted
 
-ELEMENTS_PER_THREAD = 1 << 18  # less work than this does not repay waking a thread
-_CORES = os.cpu_count() or 1
+ELEMENTS_PER_THREAD = 1 << 19  # less work than this does not repay waking a thread
+
+_requests: SimpleQueue[Callable[[], None]]
+_helpers: list[Thread]
 
 
-@cache
-def _executor(size: int) -> ThreadPoolExecutor:
-    """Return a pool. It fills up in time, since it adds a thread whenever none is idle yet."""
-    return ThreadPoolExecutor(size, thread_name_prefix="cumaccess")
+def _reset() -> None:
+    global _requests, _helpers
+    _requests, _helpers = SimpleQueue(), []
 
 
+_reset()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_executor.cache_clear)  # a child has no threads
+    os.register_at_fork(after_in_child=_reset)  # a child has none of its parent's threads
+
+
+def _serve(requests: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        requests.get()()
+
+
+def _hire(count: int) -> int:
+    """Start helpers until there are so many, and return how many of them there are."""
+    with suppress(RuntimeError):  # no thread starts while the interpreter exits
+        while len(_helpers) < count:
+            helper = Thread(target=_serve, args=(_requests,), name="cumaccess", daemon=True)
+            helper.start()
+            _helpers.append(helper)
+    return min(count, len(_helpers))
 
 
 def worth_waking(threads: int, shape: tuple[int, ...]) -> int:
@@ -42,18 +60,22 @@ def ranges(count: int, threads: int) -> list[tuple[int, int]]:
     return list(pairwise(count * i // parts for i in range(parts + 1)))
 
 
-def for_each(task: Callable[[Any], object], shares: list[Any]) -> None:
-    """Call `task` with each share, on as many threads."""
-    if len(shares) == 1:
-        task(shares[0])
+def call_each(calls: Sequence[Callable[[Any], object]], argument: Any, memory: object) -> None:
+    """Make some calls with one argument, on as many threads, each of which keeps `memory` alive."""
+    if len(calls) == 1:
+        calls[0](argument)
     else:
-        run((partial(task, share) for share in shares), len(shares))
+        run([partial(_holding, memory, call, argument) for call in calls], len(calls))
 
 
-@uninterrupted()  # or threads would go on writing to arrays that the caller has freed
+def _holding(memory: object, call: Callable[[Any], object], argument: Any) -> None:
+    call(argument)  # any signal's handler may raise, and take the caller away
+
+
 def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:
     """Run the tasks on up to `threads` threads, this one included."""
     queue = deque(tasks)
+    errors: list[BaseException] = []
 
     def work() -> None:
         while True:
@@ -61,29 +83,23 @@ def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:
                 task = queue.popleft()
             except IndexError:
                 return
-            task()
+            try:
+                task()
+            except BaseException as error:
+                queue.clear()
+                errors.append(error)
 
-    def help_out(index: int) -> None:
-        with enrolling:
-            enrolled = index < len(helpers)  # `submit` can queue this and still raise
-        if enrolled:
+    def help_out(busy: Lock) -> None:
+        with busy:
             work()
 
-    helpers: list[Future[None]] = []
-    enrolling = Lock()
-    try:
-        # Where no thread can start, as while the interpreter exits, this one does all the work.
-        with suppress(RuntimeError):
-            count = min(threads, len(queue)) - 1
-            executor = _executor(max(_CORES, 1 << count.bit_length()))
-            for index in range(count):
-                with enrolling:
-                    helpers.append(executor.submit(help_out, index))
+    locks = [Lock() for _ in range(_hire(min(threads, len(queue)) - 1))]
+    with uninterrupted():  # or helpers would go on writing after the call
+        for lock in locks:
+            _requests.put(partial(help_out, lock))
         work()
-    finally:
-        # Also after an error: nothing may go on writing to the caller's arrays.
-        queue.clear()
-        started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
-    for helper in started:
-        helper.result()
+        for lock in locks:  # a helper that has not come yet will find nothing to do
+            with lock:
+                pass
+    if errors:
+        raise errors.pop(0)

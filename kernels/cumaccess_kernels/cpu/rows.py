@@ -1,7 +1,5 @@
 """Rows of states in a thread's scratch memory: one state for each of some adjacent lanes."""
 
-import ctypes
-
 import numpy as np
 from llvmlite import ir
 
@@ -12,17 +10,6 @@ from ..operators import Operator, State, Values
 from .vectors import WIDTH
 
 WIDEST_BUNDLE = 2048  # the most lanes in a row, which should stay in cache
-_LINE = 64  # bytes in a cache line
-
-
-def scratch_type(size: int) -> type[ctypes.Array]:
-    """Return a type whose instances have `size` bytes from their `aligned` address on."""
-    return ctypes.c_char * (size + _LINE)
-
-
-def aligned(scratch: ctypes.Array) -> int:
-    """Return the address of the first cache line in some scratch memory."""
-    return ctypes.addressof(scratch) + _LINE - 1 & -_LINE
 
 
 def row_size_for(operator: Operator, lanes: int, width: int = WIDTH) -> int:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiler.memory import load, store
+from ..compiler.memory import load, load_some, store, store_some
 from ..compiler.values import Branch, Value, as_value, either, stack
 from ..dtypes import bits_dtype
 from ..jobs import Side
@@ -16,6 +16,7 @@ from ..operators.words import WORD, from_bits
 # The elements in a vector. It is the same on every processor, so that the order of additions is
 # too; LLVM splits a vector into as many registers as it must.
 WIDTH = 8
+MASKABLE = 4, 8  # the sizes of element of which most processors can move part of a vector
 
 
 class Span(NamedTuple):
@@ -38,6 +39,11 @@ class Span(NamedTuple):
         values = self._by_stride(
             dtype.itemsize,
             lambda: load(self.address, stored, self.width),
+            lambda: load_some(
+                self.address,
+                self._wanted(),
+                as_value(load(self._at(self.width), stored), count=self.width),
+            ),
             lambda: _mirror(load(self._at(self.width - 1), stored, self.width)),
             lambda: stack([load(self._at(index), stored) for index in range(self.width)]),
         )
@@ -54,6 +60,7 @@ class Span(NamedTuple):
         self._by_stride(
             values.dtype.itemsize,
             lambda: store(self.address, values),
+            lambda: store_some(self.address, self._wanted(), values),
             lambda: store(self._at(self.width - 1), _mirror(values)),
             scatter,
         )
@@ -61,13 +68,20 @@ class Span(NamedTuple):
     def _at(self, index: int) -> Values:
         return self.address + np.minimum(index, self.filled - 1) * self.stride
 
-    def _by_stride(self, size: int, dense: Branch, mirrored: Branch, scattered: Branch) -> Values:
-        whole = self.filled == self.width
-        return either(
-            whole & (self.stride == size),
-            dense,
-            lambda: either(whole & (self.stride == -size), mirrored, scattered),
-        )
+    def _wanted(self) -> Value:
+        return as_value(self.filled).astype(np.int32) > np.arange(self.width, dtype=np.int32)
+
+    def _by_stride(
+        self, size: int, dense: Branch, partial: Branch, mirrored: Branch, scattered: Branch
+    ) -> Values:
+        whole, adjacent = self.filled == self.width, self.stride == size
+
+        def spread_out() -> Values:
+            return either(whole & (self.stride == -size), mirrored, scattered)
+
+        if size not in MASKABLE:
+            return either(whole & adjacent, dense, spread_out)
+        return either(adjacent, lambda: either(whole, dense, partial), spread_out)
 
 
 def read_side(side: Side, span: Span) -> Values:

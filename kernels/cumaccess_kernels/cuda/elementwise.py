@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..layout import Cut, Origins, Piece, cut_map
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
 from ..operators.words import from_bits, to_bits
+from ..planning import remembered
 from . import building, driver
 from . import primitives as gpu
 from .tiles import Tile, find_tile, inside, places
@@ -64,7 +64,7 @@ class _Plan(NamedTuple):
     arguments: tuple[int, ...]
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _plan(job: Map, device: int) -> _Plan:
     tuning = tuning_for(driver.card(device).capability).map
     pieces, variant = cut_map(job), Variant(job.operator, job.dtype, tuning)

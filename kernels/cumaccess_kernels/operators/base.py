@@ -58,6 +58,11 @@ class Operator(ABC):
         return kind_of(self.dtype) not in "fc"
 
     @property
+    def selects(self) -> bool:
+        """Whether most elements of a long lane leave the state as it is, as they do a record."""
+        return False
+
+    @property
     def counter(self) -> np.dtype | None:
         """A dtype that holds the positions for `lift`, or None if they do not matter."""
         return None

@@ -33,6 +33,10 @@ class Extreme(Commutative):
         return True
 
     @property
+    def selects(self) -> bool:
+        return True
+
+    @property
     def identity(self) -> State:
         return (nan_of(computed_in(self.dtype)) if self.nan == "loses" else self._worst,)
 

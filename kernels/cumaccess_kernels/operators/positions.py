@@ -23,6 +23,10 @@ class Position(Operator):
         return self.index
 
     @property
+    def selects(self) -> bool:
+        return True
+
+    @property
     def missing(self) -> Values:
         return np.int64(-1)
 

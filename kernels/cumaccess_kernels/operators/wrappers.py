@@ -23,6 +23,10 @@ class Wrapper(Operator):
         return self.inner.regroups
 
     @property
+    def selects(self) -> bool:
+        return self.inner.selects
+
+    @property
     def counter(self) -> np.dtype | None:
         return self.inner.counter
 

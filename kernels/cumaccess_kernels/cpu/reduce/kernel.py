@@ -23,16 +23,16 @@ class Share(NamedTuple):
     depth: int  # the steps that `sweep_across` takes before it turns to the next lanes
 
 
-_arguments = arguments(Piece, Origins, Share, int)
+_arguments = arguments((Piece, Share), (Origins,))
 
 
 @cache
 def kernel_for(variant: Variant) -> Kernel:
-    """Compile or load a kernel. `row` is the address of a row of states of the thread's own."""
+    """Compile or load a kernel. Its scratch memory is a row of states."""
     sweep = sweep_along if variant.along else sweep_across
 
-    def reduce_share(address: int) -> None:
-        piece, origins, share, row = _arguments(variant, address)
+    def reduce_share(fixed: int, varying: int, scratch: int) -> None:
+        piece, share, origins, row = _arguments(variant, fixed, varying, scratch)
         for number in range(share.first, share.last):
             box = _find_box(piece, origins, share, number)
             sweep(variant, box, share.part_stride == 0, row, share.depth)

@@ -1,7 +1,5 @@
 """Choose the kernels for a reduction and share the work among threads."""
 
-import ctypes
-from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +8,19 @@ from ...jobs import Operands, Reduction
 from ...layout import Cut, ceil_div
 from ...operators import Resumed
 from ...operators.base import UNSETTLED
+from ...planning import remembered
 from ...stages import Stage, stages
 from ...views import View
 from .. import pool
-from ..building import Kernel
-from ..rows import WIDEST_BUNDLE, aligned, row_size_for, scratch_type
+from ..building import Call, bound
+from ..rows import WIDEST_BUNDLE, row_size_for
 from ..vectors import WIDTH
 from .kernel import Share, kernel_for
 from .sweeps import Variant
 
 # The elements in a box, and the fewest steps in a part. They fix the order of additions, so the
 # number of threads has no say in them.
-_BOX = 1 << 16
+_BOX = 1 << 18
 _SHORTEST_PART = 512
 _STREAMS = 4  # rows that are read side by side
 _LONG = 4 * WIDTH  # along a lane, several vectors at once hide each other's latency
@@ -29,40 +28,22 @@ _LONG = 4 * WIDTH  # along a lane, several vectors at once hide each other's lat
 
 def run(job: Reduction, operands: Operands, threads: int) -> None:
     """Run a reduction."""
-    source, result, sides = operands.source, operands.target, operands.sides
-    for plan in _plan(job, threads):
-        target = _table(plan.table_size) if plan.table_size else result
+    source, result, _, sides, *_ = operands
+    for pieces, calls, table_size in _plan(job, threads):
+        target = View(np.empty(table_size, np.uint8)) if table_size else result
         views = Operands(source, target, None, sides)
-        for origins in plan.cut.origins(views):
-            pool.for_each(partial(_run, plan, views, origins), plan.shares)
+        for origins in pieces.origins(views):
+            pool.call_each(calls, origins, views)
         source, sides = target, ()
-
-
-def _table(size: int) -> View:
-    memory = np.empty(size, np.uint8)
-    return View(memory, memory.ctypes.data)
 
 
 class _Plan(NamedTuple):
     cut: Cut
-    piece: tuple[int, ...]
-    kernel: Kernel
-    shares: list[Share]
+    calls: list[Call]
     table_size: int
-    row: type[ctypes.Array]
 
 
-def _run(
-    plan: _Plan,
-    operands: Operands,  # stay alive for as long as any thread runs
-    origins: tuple[int, ...],
-    share: Share,
-) -> None:
-    row = plan.row()
-    plan.kernel(*plan.piece, *origins, *share, aligned(row))
-
-
-@lru_cache(maxsize=256)
+@remembered
 def _plan(job: Reduction, threads: int) -> list[_Plan]:
     return [_plan_stage(stage, threads) for stage in stages(job, lambda each: _box(each).steps)]
 
@@ -117,5 +98,6 @@ def _plan_stage(stage: Stage, threads: int) -> _Plan:
     ]
     variant = _variant(stage, box)
     kernel = kernel_for(variant)
-    row = scratch_type(0 if along else row_size_for(stage.operator, width, variant.width))
-    return _Plan(pieces, pieces.piece.numbers, kernel, shares, stage.table_size, row)
+    row = 0 if along else row_size_for(stage.operator, width, variant.width)
+    calls = [bound(kernel, (*pieces.piece.numbers, *share), row) for share in shares]
+    return _Plan(pieces, calls, stage.table_size)

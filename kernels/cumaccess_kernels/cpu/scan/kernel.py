@@ -28,7 +28,7 @@ class Share(NamedTuple):
     row_size: int  # the bytes in a row of states
 
 
-_arguments = arguments(Piece, Origins, Share, Slots, int, int)
+_arguments = arguments((Piece, Share, Slots), (Origins, int))
 
 
 @cache
@@ -36,16 +36,16 @@ def kernel_for(variant: Variant) -> Kernel:
     """Compile or load a kernel.
 
     `table` is the address of a row of totals for every bundle and block: a kernel that does not
-    write fills it, and one that does reads the rows before its first block. `scratch` is the
-    address of the thread's own totals, which its carries follow.
+    write fills it, and one that does reads the rows before its first block. Scratch memory holds
+    the thread's own totals, then its carries.
     """
     loops = groups if any(side.name == "group" for side in variant.sides) else sweeps
     sweep = loops.sweep_along if variant.along else loops.sweep_across
     writes = variant.writes
 
-    def scan_share(address: int) -> None:
-        piece, origins, share, slots, table, scratch = _arguments(variant, address)
-        totals, carries = scratch, scratch + share.row_size
+    def scan_share(fixed: int, varying: int, scratch: int) -> None:
+        piece, share, slots, origins, table, totals = _arguments(variant, fixed, varying, scratch)
+        carries = totals + share.row_size
         blocks = (piece.extent.length + share.steps - 1) // share.steps
         for bundle in range(share.first_bundle, share.last_bundle):
             known = table + bundle * blocks * share.row_size

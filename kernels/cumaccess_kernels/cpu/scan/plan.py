@@ -2,14 +2,16 @@
 
 import ctypes
 import math
-from functools import lru_cache, partial
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...jobs import Operands, Scan
 from ...layout import Cut, Piece, ceil_div, cut_scan
+from ...planning import remembered
 from .. import pool
-from ..building import Kernel
-from ..rows import WIDEST_BUNDLE, aligned, row_size_for, scratch_type
+from ..building import Call, Kernel, bound
+from ..pages import touch_pages
+from ..rows import WIDEST_BUNDLE, row_size_for
 from ..vectors import WIDTH
 from . import segments
 from .kernel import Share, kernel_for
@@ -20,40 +22,28 @@ from .variant import Slots, Variant
 _BLOCK = 8192
 _STEPS_PER_GROUP = 64  # in a block, at the least, so that its totals are small beside it
 _MOST_SLOTS = 1 << 15  # for the groups of adjacent lanes, which should stay in cache
+_FEW_LANES = 32
 
 
 def run(job: Scan, operands: Operands, threads: int) -> None:
     """Run a scan."""
-    plan = _plan(job, threads)
-    table = plan.table()
-    for origins in plan.cut.origins(operands):
-        for kernel, shares in plan.passes:
-            pool.for_each(partial(_run, kernel, plan, operands, origins, table), shares)
+    pieces, passes, table_type, shares_pages = _plan(job, threads)
+    if shares_pages:
+        touch_pages(operands, threads)
+    table = table_type()
+    for origins in pieces.origins(operands):
+        for calls in passes:
+            pool.call_each(calls, (*origins, ctypes.addressof(table)), (operands, table))
 
 
 class _Plan(NamedTuple):
     cut: Cut
-    piece: tuple[int, ...]
-    slots: Slots
-    passes: list[tuple[Kernel, list[Share]]]
-    # Each allocates the kernel's buffer of that name.
-    table: type[ctypes.Array]
-    scratch: type[ctypes.Array]
+    passes: list[list[Call]]
+    table: type[ctypes.Array]  # allocates the kernel's
+    shares_pages: bool = False  # whether the threads write side by side in each row
 
 
-def _run(
-    kernel: Kernel,
-    plan: _Plan,
-    operands: Operands,  # stay alive for as long as any thread runs
-    origins: tuple[int, ...],
-    table: ctypes.Array,
-    share: Share,
-) -> None:
-    scratch = plan.scratch()
-    kernel(*plan.piece, *origins, *share, *plan.slots, ctypes.addressof(table), aligned(scratch))
-
-
-@lru_cache(maxsize=256)
+@remembered
 def _plan(job: Scan, threads: int) -> _Plan:
     pieces = cut_scan(job)
     piece, groups = pieces.piece, len(job.groups)
@@ -75,24 +65,25 @@ def _plan(job: Scan, threads: int) -> _Plan:
     pitch = width if along else WIDTH * ceil_div(width, WIDTH)
     slots = Slots(pitch * groups, job.groups.start, pitch, 0 if groups > blocks == 1 else -1)
     row_size = row_size_for(job.operator, slots.used)
-    scratch = scratch_type(row_size + row_size_for(job.operator, slots.used & slots.carried or 1))
+    scratch = row_size + row_size_for(job.operator, slots.used & slots.carried or 1)
 
-    def share(bundles: tuple[int, int], blocks: tuple[int, int]) -> Share:
-        return Share(*bundles, *blocks, steps, width, across, row_size)
+    def calls(writes: bool, parts: Iterable[tuple[int, int, int, int]]) -> list[Call]:
+        kernel = _kernel(job, piece, along, writes)
+        shares = (Share(*part, steps, width, across, row_size) for part in parts)
+        return [bound(kernel, (*piece.numbers, *share, *slots), scratch) for share in shares]
 
-    writing = _kernel(job, piece, along, writes=True)
     if _busiest(bundles, threads) <= 1.4 * _busiest(blocks, threads):
-        shares = [share(part, (0, blocks)) for part in pool.ranges(bundles, threads)]
-        return _Plan(pieces, piece.numbers, slots, [(writing, shares)], ctypes.c_char * 0, scratch)
+        whole = ((*part, 0, blocks) for part in pool.ranges(bundles, threads))
+        shares_pages = pieces.interleaved and outer < threads and not job.summarizes
+        return _Plan(pieces, [calls(True, whole)], ctypes.c_char * 0, shares_pages)
 
     # Too few lanes: share each one, at the price of a first pass for the blocks' totals.
-    def split(stop: int) -> list[Share]:
-        return [share((0, bundles), part) for part in pool.ranges(stop, threads)]
+    def split(stop: int) -> list[tuple[int, int, int, int]]:
+        return [(0, bundles, *part) for part in pool.ranges(stop, threads)]
 
-    shares = split(blocks)
-    first = _kernel(job, piece, along, writes=False), split(shares[-1].first_block)
-    table = ctypes.c_char * (bundles * blocks * row_size)
-    return _Plan(pieces, piece.numbers, slots, [first, (writing, shares)], table, scratch)
+    *_, (last_start, _) = pool.ranges(blocks, threads)
+    passes = [calls(False, split(last_start)), calls(True, split(blocks))]
+    return _Plan(pieces, passes, ctypes.c_char * (bundles * blocks * row_size))
 
 
 def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
@@ -104,7 +95,8 @@ def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
     uniform = tuple(stride == 0 for stride in strides[2:])
     checked = zip(strides, sizes, (False, False, *uniform), strict=True)
     dense = all(exempt or stride == size for stride, size, exempt in checked)
-    form = along, along and segments.suits(job), uniform, dense, writes, job.summarizes and writes
+    way = along, along and segments.suits(job), not along and piece.extent.inner <= _FEW_LANES
+    form = *way, uniform, dense, writes, job.summarizes and writes
     return kernel_for(Variant(job.operator, job.dtype, job.sides, job.exclusive, *form))
 
 

@@ -4,12 +4,18 @@ Both show `combine(carry, local)`, where `local` starts afresh in each block, an
 block's last `local` in `totals`. So a block's total does not depend on the blocks before it.
 """
 
+from functools import reduce
+from operator import or_
+
 import numpy as np
 
+from ...compiler.memory import prefetch
 from ...compiler.tracing import jitable, traced
+from ...compiler.values import either, repeat
 from ...layout import Piece
 from ...operators import Operator, State, Values
 from ...operators.base import UNSETTLED, choose
+from ...operators.words import to_bits
 from ..rows import load_state, store_state
 from ..vectors import WIDTH, cheapest, pick, scan_vector, spread
 from . import segments
@@ -40,16 +46,17 @@ def sweep_along(variant: Variant, block: Piece, carries: int, totals: int, slots
 
 @jitable
 def sweep_across(variant: Variant, block: Piece, carries: int, totals: int, slots: Slots) -> None:
-    """Scan step after step, WIDTH lanes at a time."""
-    lanes = block.extent.inner
-    whole = lanes & -WIDTH
+    """Scan WIDTH lanes at a time: step after step or, if they are few, many steps in registers."""
+    length, lanes = block.extent.length, block.extent.inner
+    whole, depth = lanes & -WIDTH, _depth(variant)
     clear(variant, totals, lanes)
-    for step in range(block.extent.length):
+    for first in range(0, length, depth):
+        stop = first + 1 if depth == 1 else min(first + depth, length)
         for lane in range(0, whole, WIDTH):
-            _across(variant, block, lane, step, WIDTH, carries, totals)
+            _across(variant, block, lane, (first, stop), WIDTH, carries, totals)
         if whole < lanes:
-            _across(variant, block, whole, step, lanes - whole, carries, totals)
-        if (step + 1) % UNSETTLED == 0:
+            _across(variant, block, whole, (first, stop), lanes - whole, carries, totals)
+        if stop % UNSETTLED == 0:
             for lane in range(0, lanes, WIDTH):
                 _settle_row(variant, totals, lane)
 
@@ -64,6 +71,11 @@ def clear(variant: Variant, row: int, slots: int) -> None:
 @traced
 def _stride(variant: Variant) -> Values:
     return np.int64(segments.STEPS if variant.in_segments else _PAIR)
+
+
+@traced
+def _depth(variant: Variant) -> Values:
+    return np.int64(UNSETTLED if variant.narrow else 1)
 
 
 @traced
@@ -120,21 +132,33 @@ def _along(
     width: int,
 ) -> State:
     """Scan a vector of steps, and return the next `local`. It and `carry` are uniform vectors."""
-    places = np.arange(width)
+    operator, places = variant.operator, np.arange(width)
+    everywhere = (places % WIDTH).tolist()
     elements, target = variant.locate(block, lane, step, filled, width)
 
     def scan(way: Operator) -> State:
         states = scan_vector(way, spread(way.lift(elements), width))
         if variant.writes:
-            before, start = (pick(each, (places % WIDTH).tolist()) for each in (carry, local))
+            before, start = (pick(each, everywhere) for each in (carry, local))
             shown = way.combine(start, states)
             if variant.exclusive:
                 shown = choose(places == 0, start, pick(shown, [0, *range(width - 1)]))
-            operator = variant.operator  # a shortcut cannot take in what earlier vectors left
+            # A shortcut cannot take in what earlier vectors left.
             target.store(*variant.output(operator.combine(before, shown), elements))
         return way.combine(local, pick(states, [width - 1] * WIDTH))
 
-    return cheapest(variant.operator, elements, scan)
+    def stand_still() -> State:
+        if variant.writes:
+            shown = pick(operator.combine(carry, local), everywhere)
+            target.store(*variant.output(shown, elements))
+        return local
+
+    if width == WIDTH or not operator.selects:
+        return cheapest(operator, elements, scan)
+    start = pick(local, everywhere)
+    taken = operator.combine(start, spread(operator.lift(elements), width))
+    moves = reduce(or_, (to_bits(a) != to_bits(b) for a, b in zip(start, taken, strict=True)))
+    return either(moves.any() == 0, stand_still, lambda: scan(operator))
 
 
 @traced
@@ -142,20 +166,27 @@ def _across(
     variant: Variant,
     block: Piece,
     lane: Values,
-    step: Values,
+    steps: tuple[Values, Values],
     filled: Values,
     carries: Values,
     totals: Values,
 ) -> None:
-    elements, target = variant.locate(block, lane, step, filled, WIDTH)
+    operator, (first, stop) = variant.operator, steps
+    carry, start = (load_state(operator, row, lane, WIDTH) for row in (carries, totals))
 
-    operator = variant.operator
-    before = load_state(operator, totals, lane, WIDTH)
-    after = cheapest(
-        operator, elements, lambda way: spread(way.combine(before, way.lift(elements)))
-    )
-    store_state(operator, totals, lane, after)
-    if variant.writes:
-        carry = load_state(operator, carries, lane, WIDTH)
-        shown = operator.combine(carry, before if variant.exclusive else after)
-        target.store(*variant.output(shown, elements))
+    def take(current: tuple[Values, State]) -> tuple[Values, State]:
+        step, before = current
+        elements, target = variant.locate(block, lane, step, filled, WIDTH)
+        if not variant.narrow:  # the processor's own prefetching loses track between rows
+            prefetch(block.source.at(0, step + 1, lane))
+            prefetch(block.target.at(0, step + 1, lane))
+        after = cheapest(
+            operator, elements, lambda way: spread(way.combine(before, way.lift(elements)))
+        )
+        if variant.writes:
+            shown = operator.combine(carry, before if variant.exclusive else after)
+            target.store(*variant.output(shown, elements))
+        return step + 1, after
+
+    _, total = repeat(lambda current: current[0] < stop, take, (first, start))
+    store_state(operator, totals, lane, total)

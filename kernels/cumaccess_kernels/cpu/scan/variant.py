@@ -32,6 +32,7 @@ class Variant(Static):
     exclusive: bool
     along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
     in_segments: bool  # whether it goes along by way of `segments`
+    narrow: bool  # whether it goes across so few lanes that the rows of many steps stay in cache
     uniform: tuple[bool, ...]  # for each side, whether a vector's elements share one value of it
     dense: bool  # whether the elements of a vector are adjacent in every other operand
     writes: bool  # whether it writes results, or else only finds each block's total

@@ -1,11 +1,12 @@
 """Plan a reduction and queue a kernel for each stage."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from ...jobs import Operands, Reduction
 from ...layout import Cut
+from ...planning import remembered
 from ...stages import Stage, stages
 from .. import building, driver
 from ..tiling import WIDEST, direction, orient
@@ -34,7 +35,7 @@ class _Plan(NamedTuple):
     table_size: int
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _plan(job: Reduction, device: int) -> list[_Plan]:
     tuning = tuning_for(driver.card(device).capability).reduce
     planned = stages(job, lambda stage: geometry_for(stage, tuning).tiling.steps)

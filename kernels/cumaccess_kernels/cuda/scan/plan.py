@@ -1,11 +1,12 @@
 """Plan a scan and queue its kernel."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from ...jobs import Operands, Scan
 from ...layout import Cut, cut_scan
+from ...planning import remembered
 from .. import building, driver
 from ..tiling import WIDEST, orient
 from ..tuning import tuning_for
@@ -39,7 +40,7 @@ class _Plan(NamedTuple):
     ahead: int
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _plan(job: Scan, device: int) -> _Plan:
     pieces = cut_scan(job)
     piece = orient(pieces)
