@@ -51,7 +51,8 @@ def typed_frame(method, shape, dtype, chunks=1):
         ours=lambda: getattr(df.cum, method)(),
         check=lambda result: _check_frame(result, theirs()),
         copy=None,
-        nbytes=values.nbytes if values.nbytes > 2**20 else 0,
+        # Arrow's results come from its own pool, which `tracemalloc` cannot see.
+        nbytes=values.nbytes if values.nbytes > 2**20 and "pyarrow" not in dtype else 0,
         peers={"pandas": theirs},
         extra_bytes=values.size,  # a mask
     )

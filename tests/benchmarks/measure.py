@@ -16,8 +16,9 @@ QUEUED = 5  # calls in one timing on a GPU
 class Effort(NamedTuple):
     """How long to go on timing, in seconds."""
 
-    budget: float  # for each call, which is timed three times at least
+    budget: float  # for each call
     slow: float  # a peer that takes longer is timed once
+    rounds: int = 3  # at least
 
 
 @dataclass
@@ -161,7 +162,7 @@ def medians(clock, effort, ours, others):
         seen = times[name]
         if name in peers and seen and seen[0] > effort.slow:
             return False
-        return len(seen) < 3 or (len(seen) < 1001 and sum(seen) < effort.budget)
+        return len(seen) < effort.rounds or (len(seen) < 1001 and sum(seen) < effort.budget)
 
     while due := list(filter(is_due, calls)):
         for name in due:
