@@ -33,7 +33,10 @@ def _sweep(library, effort):
 
 SUITES = {
     "cpu": Suite(
-        "numpy", Effort(0.12, 2, rounds=9), lambda _: on_cpu.workloads(), partial(_against_goals, "cpu")
+        "numpy",
+        Effort(0.12, 2, rounds=9),
+        lambda _: on_cpu.workloads(),
+        partial(_against_goals, "cpu"),
     ),
     "cuda": Suite("cupy", Effort(0.005, 0.02), on_gpu.workloads, partial(_against_goals, "cuda")),
     "dask": Suite("numpy", Effort(1, 10), _in_chunks, lambda _: ""),

@@ -13,7 +13,7 @@ from ..operators.elementwise import Constants
 from ..planning import remembered
 from . import pool
 from .building import Call, Kernel, arguments, bound, build
-from .vectors import WIDTH, Span
+from .vectors import WIDTH, Span, fills_vectors
 
 _WIDTH = 2 * WIDTH
 _RUN = 4096  # columns at a time: if they are strided, the next step finds their lines in cache
@@ -33,7 +33,7 @@ def _plan(job: Map, threads: int) -> tuple[Cut, list[Call]]:
     pieces = cut_map(job)
     piece = pieces.piece
     outer, length, inner = piece.extent
-    if inner < min(_WIDTH, length):  # too few columns to fill a vector
+    if inner < length and not fills_vectors(inner, piece.source.inner, job.dtype):
         operands = (Strided(address, o, i, step) for address, o, step, i in piece.operands)
         piece = piece_of(Extent(outer, inner, length), operands)
     threads = pool.worth_waking(threads, piece.extent)

@@ -16,7 +16,7 @@ from ..operators.words import WORD, from_bits
 # The elements in a vector. It is the same on every processor, so that the order of additions is
 # too; LLVM splits a vector into as many registers as it must.
 WIDTH = 8
-MASKABLE = 4, 8  # the sizes of element of which most processors can move part of a vector
+_MASKABLE = 4, 8  # the sizes of element of which most processors can move part of a vector
 
 
 class Span(NamedTuple):
@@ -79,9 +79,15 @@ class Span(NamedTuple):
         def spread_out() -> Values:
             return either(whole & (self.stride == -size), mirrored, scattered)
 
-        if size not in MASKABLE:
+        if size not in _MASKABLE:
             return either(whole & adjacent, dense, spread_out)
         return either(adjacent, lambda: either(whole, dense, partial), spread_out)
+
+
+def fills_vectors(lanes: int, stride: int, dtype: np.dtype) -> bool:
+    """Tell whether some lanes are enough to go side by side in vectors, if only under a mask."""
+    is_maskable = stride == dtype.itemsize and stride in _MASKABLE
+    return lanes >= (WIDTH // 2 if is_maskable else WIDTH)
 
 
 def read_side(side: Side, span: Span) -> Values:

@@ -12,7 +12,7 @@ from .. import pool
 from ..building import Call, Kernel, bound
 from ..pages import touch_pages
 from ..rows import WIDEST_BUNDLE, row_size_for
-from ..vectors import WIDTH
+from ..vectors import WIDTH, fills_vectors
 from . import segments
 from .kernel import Share, kernel_for
 from .variant import Slots, Variant
@@ -45,14 +45,14 @@ class _Plan(NamedTuple):
 
 @remembered
 def _plan(job: Scan, threads: int) -> _Plan:
-    pieces = cut_scan(job)
+    pieces = _oriented(job)
     piece, groups = pieces.piece, len(job.groups)
     threads = pool.worth_waking(threads, piece.extent)
     outer, length, inner = piece.extent
     # These choices change the order of additions, so the number of threads has no say in them.
     crowded = groups * WIDTH > max(_MOST_SLOTS, math.prod(job.shape) // _STEPS_PER_GROUP)
     shortest = segments.STEPS if segments.suits(job) else WIDTH
-    along = inner < WIDTH or (length >= shortest and not pieces.interleaved) or crowded
+    along = not _fills(job, piece) or (length >= shortest and not pieces.interleaved) or crowded
     steps = max(_BLOCK, _STEPS_PER_GROUP * groups)
 
     blocks = ceil_div(length, steps)
@@ -84,6 +84,19 @@ def _plan(job: Scan, threads: int) -> _Plan:
     *_, (last_start, _) = pool.ranges(blocks, threads)
     passes = [calls(False, split(last_start)), calls(True, split(blocks))]
     return _Plan(pieces, passes, ctypes.c_char * (bundles * blocks * row_size))
+
+
+def _oriented(job: Scan) -> Cut:
+    """Cut a job. Where only the outer axis can fill a vector, it becomes the inner one."""
+    pieces = cut_scan(job)
+    outer, length, inner = pieces.piece.extent
+    if inner < outer and length < WIDTH and not _fills(job, pieces.piece):
+        return pieces._replace(piece=pieces.piece.swapped(), interleaved=False)
+    return pieces
+
+
+def _fills(job: Scan, piece: Piece) -> bool:
+    return fills_vectors(piece.extent.inner, piece.source.inner, job.dtype)
 
 
 def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
