@@ -48,6 +48,49 @@ def test_few_long_lanes(engine, name, lanes):
     engine.check(name, np.ascontiguousarray(x.T), 1)
 
 
+# Rows that no wide access fits: few long columns, short rows, small planes and long rows.
+RAGGED = [
+    *[((70_001, columns), 0) for columns in (3, 5, 9, 15)],
+    *[((5_001, length), 1) for length in (3, 9, 33)],
+    ((3_001, 3, 3), 1),
+    ((3, 9_001, 7), 1),
+    ((3, 70_001), 1),
+    ((1_025, 131), 0),
+]
+
+
+@pytest.mark.parametrize("dtype", ["float32", *exhaustive("float64", "int8")])
+@pytest.mark.parametrize("resets", [False, *exhaustive(True)])
+def test_ragged_rows(engine, dtype, resets):
+    for shape, axis in RAGGED:
+        x = sample("cumsum", shape, dtype)
+        starts = (np.random.default_rng(0).random(shape) < 0.003) & resets
+        total = x.cumsum(axis, "int64")
+        steps = np.indices(shape)[axis]
+        first = np.maximum.accumulate(steps * starts, axis)
+        right = total - np.take_along_axis(total - x.astype("int64"), first, axis)
+        keywords = {"reset": engine.view(starts)} if resets else {}
+        assert_same(engine("cumsum", x, axis, dtype=dtype, **keywords), right.astype(dtype))
+        assert_same(engine("sum", x, axis), x.sum(axis))
+
+
+@pytest.mark.parametrize("name", ["cummin", "cumargmin"])
+def test_rare_records(engine, name):
+    x = np.ones(40_000, "float32")
+    for place, value in (7, 1), (8_191, 0.5), (8_192, 0.5), (20_015, -1), (39_000, np.nan):
+        x[place] = value
+    for reverse in False, True:
+        engine.check(name, x, reverse=reverse)
+
+
+def test_threads_side_by_side_leave_what_they_read(eager_threads):
+    x = sample("cumsum", (9, 64), "float64") + 0.1
+    right, decays = ca.cumsum(x, 0, decay=np.full(x.shape, 0.9)), np.full(x.shape, 0.9)
+    assert_same(ca.cumsum(x, 0, decay=decays, out=decays), right)
+    right = x.cumsum(0)
+    assert_same(ca.cumsum(x, 0, out=x), right)
+
+
 LAYOUTS = {
     "Fortran": np.asfortranarray,
     "transposed": lambda x: x.transpose(1, 2, 0),

@@ -57,6 +57,11 @@ def test_sums_never_step_back_and_zeros_change_nothing(engine, shape, axis, dtyp
     assert not steps[x == 0].any()
 
 
+def test_sums_down_odd_columns_never_step_back(engine):
+    x = nine_decades(SIZE, "float64")[: SIZE // 9 * 9].reshape(-1, 9)
+    assert np.diff(engine("cumsum", x, 0), axis=0).min() == 0
+
+
 @shapes
 def test_exclusive_is_inclusive_shifted(engine, shape, axis):
     x = nine_decades(SIZE, "float64").reshape(shape)
