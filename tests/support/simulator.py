@@ -1,7 +1,7 @@
 """Run the real CUDA kernels in Numba's simulator, on host memory and small tiles.
 
 The simulator has no shuffles or inline PTX, so every primitive and driver call has a twin here.
-The twins also check alignment, bounds and reads of shared memory that nothing wrote. Blocks run
+The twins also check alignment and bounds, and memory that nothing wrote holds junk. Blocks run
 one after another, so races show only on a GPU.
 """
 
@@ -187,7 +187,9 @@ class Primitives:
 
     def load_shared(offset, dtype, count):
         assert offset % (count * dtype.itemsize) == 0, "misaligned"
-        values = [_block.shared[int(offset) + k * dtype.itemsize] for k in range(count)]
+        junk = np.full(dtype.itemsize, 0xA5, np.uint8).view(dtype)[0]
+        assert 0 <= offset <= _block.shared_bytes - count * dtype.itemsize, "out of bounds"
+        values = [_block.shared.get(int(offset) + k * dtype.itemsize, junk) for k in range(count)]
         assert all(value.dtype == dtype for value in values)
         return values
 
