@@ -343,6 +343,10 @@ def test_order_of_additions_is_monotone(simulator, shape, axis):
     assert not steps[x == 0].any()
 
 
+def test_narrow_loads_with_wide_stores(simulator):
+    simulator.check("cumsum", np.arange(400, dtype="float32")[::2])
+
+
 def test_unaligned_device_data_is_refused(simulator):
     with pytest.raises(ValueError, match="aligned"):
         simulator("cumsum", np.frombuffer(bytes(17), offset=1))

@@ -2,10 +2,12 @@
 
 import gc
 import itertools
+import os
 import signal
 import sys
 import threading
 import time
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -59,6 +61,33 @@ def test_ctrl_c_waits_for_the_threads(ctrl_c):
     with pytest.raises(KeyboardInterrupt):
         pool.run([task] * 2, 2)
     assert finished  # or a kernel would now be writing to memory that its caller has freed
+
+
+@pytest.mark.parametrize("raises", [True, False])
+def test_ctrl_c_drops_waiting_tasks_unless_it_is_handled(ctrl_c, raises):
+    done = []
+    if not raises:
+        signal.signal(signal.SIGINT, lambda *_: done.append("handled"))
+    with pytest.raises(KeyboardInterrupt) if raises else nullcontext():
+        pool.run([ctrl_c, lambda: done.append("task")], 1)
+    assert done == ([] if raises else ["handled", "task"])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+def test_a_child_forked_during_a_call_gets_ctrl_c_back():
+    script = """
+        import threading
+        from cumaccess_kernels.cpu import pool
+
+        def fork():
+            if os.fork() == 0:
+                os._exit(signal.getsignal(signal.SIGINT) is not signal.default_int_handler)
+            print(os.wait()[1])
+
+        other = threading.Thread(target=fork)
+        pool.run([other.start, other.join], 1)
+    """
+    assert python(INTERRUPTING + script).split() == ["0"]
 
 
 @pytest.mark.exhaustive

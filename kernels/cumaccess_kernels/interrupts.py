@@ -2,23 +2,44 @@
 
 # The `signal` module's own functions wrap these, and take ten times as long to look up enums.
 import _signal  # type: ignore[import-not-found]
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from signal import SIGINT
 from threading import current_thread, main_thread
 
 
+class _Deferring:
+    """A handler that only notes each press."""
+
+    def __init__(self, replaced: Callable[..., object]) -> None:
+        self.replaced = replaced
+        self.pressed: list[int] = []
+
+    def __call__(self, number: int, _: object) -> None:
+        self.pressed.append(number)
+
+
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Let a Ctrl-C within this block take effect at its end."""
-    if current_thread() is not main_thread() or not callable(_signal.getsignal(SIGINT)):
-        yield
+def uninterrupted() -> Iterator[list[int]]:
+    """Let a Ctrl-C within this block take effect at its end. The list shows whether one came."""
+    if current_thread() is not main_thread() or not callable(handler := _signal.getsignal(SIGINT)):
+        yield []
         return
-    pressed: list[int] = []
-    handler = _signal.signal(SIGINT, lambda number, _: pressed.append(number))
+    _signal.signal(SIGINT, deferring := _Deferring(handler))
     try:
-        yield
+        yield deferring.pressed
     finally:
         _signal.signal(SIGINT, handler)
-        if pressed:
+        if deferring.pressed:
             handler(SIGINT, None)
+
+
+def _restore() -> None:
+    """Undo the blocks that a forked child inherits from another thread, and will never leave."""
+    while isinstance(handler := _signal.getsignal(SIGINT), _Deferring):
+        _signal.signal(SIGINT, handler.replaced)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_restore)

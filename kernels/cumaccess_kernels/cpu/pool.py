@@ -77,8 +77,8 @@ def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:
     queue = deque(tasks)
     errors: list[BaseException] = []
 
-    def work() -> None:
-        while True:
+    def work(pressed: list[int]) -> None:
+        while not pressed:
             try:
                 task = queue.popleft()
             except IndexError:
@@ -89,17 +89,18 @@ def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:
                 queue.clear()
                 errors.append(error)
 
-    def help_out(busy: Lock) -> None:
+    def help_out(busy: Lock, pressed: list[int]) -> None:
         with busy:
-            work()
+            work(pressed)
 
-    locks = [Lock() for _ in range(_hire(min(threads, len(queue)) - 1))]
-    with uninterrupted():  # or helpers would go on writing after the call
-        for lock in locks:
-            _requests.put(partial(help_out, lock))
-        work()
-        for lock in locks:  # a helper that has not come yet will find nothing to do
-            with lock:
-                pass
+    while queue:  # again after a Ctrl-C whose handler does not raise
+        locks = [Lock() for _ in range(_hire(min(threads, len(queue)) - 1))]
+        with uninterrupted() as pressed:  # or helpers would go on writing after the call
+            for lock in locks:
+                _requests.put(partial(help_out, lock, pressed))
+            work(pressed)
+            for lock in locks:  # a helper that has not come yet will find nothing to do
+                with lock:
+                    pass
     if errors:
         raise errors.pop(0)

@@ -151,7 +151,7 @@ def _sweep(
 ) -> State:
     """Hand a state through a segment's batches, by the operator's shortcut where it takes them."""
     operator = variant.operator
-    if isinstance(operator, Minimum | Maximum) and start[0].dtype.itemsize < WORD.itemsize:
+    if type(operator) in (Minimum, Maximum) and start[0].dtype.itemsize < WORD.itemsize:
         # The compiler would widen both small integers anew for each comparison.
         operator, start = replace(operator, dtype=np.dtype(np.int32)), (start[0].astype(np.int32),)
 

@@ -44,7 +44,7 @@ def slot_for(operator: Operator, source: np.dtype) -> np.dtype:
 
 @dataclass(frozen=True)
 class Variant(Static):
-    """All that the kernel is compiled for. The array's shape and strides are not among it."""
+    """All that the kernel is compiled for. Of shape and strides, that is only their kind."""
 
     operator: Operator
     source: np.dtype
@@ -64,7 +64,8 @@ class Variant(Static):
     @property
     def flags(self) -> tuple[Side, ...]:
         """The sides that a thread reads once for its whole segment, and keeps as bits."""
-        bools = (side for side in self.sides if side.dtype == BOOL and side.name != "carry")
+        arrays = (side for side in self.sides if not side.constant and side.name != "carry")
+        bools = (side for side in arrays if side.dtype == BOOL)
         return tuple(side for side in bools if side.in_turn or not self.has_order)
 
     @property
