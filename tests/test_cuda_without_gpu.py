@@ -307,6 +307,12 @@ def test_tile_shapes(simulator, name, dtype, shape, axis, plain):
         ("max", "bool", (3, 300), 0),
         ("sum", "float32", (9, 20, 6), 1),
         ("sum", "float32", (9, 5, 12), (0, 2)),
+        *exhaustive(
+            ("argmin", "float32", (301, 2), 1),
+            ("argmax", "float32", (70, 3, 3), 1),
+            ("argmin", "float64", (3, 301), 0),
+            ("argmax", "float32", (21, 129), 1),
+        ),
     ],
     ids=str,
 )

@@ -51,6 +51,7 @@ SHAPES = [
     ((4_000, 41), 1),
     ((70_001, 8), 1),
     ((5_000, 3), 1),
+    ((5_003, 2), 1),
     ((70_001, 8), 0),
     ((70_001, 3), 0),
     ((1_100, 2_052), 0),
@@ -58,6 +59,8 @@ SHAPES = [
     ((2, 9_001), 0),
     ((5, 700, 44), 1),
     ((3_000, 4, 2), 1),
+    ((3_001, 3, 3), 1),
+    ((1_001, 129), 1),
 ]
 
 
@@ -98,7 +101,7 @@ def test_shapes(engine, name, dtype, keywords):
 @pytest.mark.parametrize("dtype", [np.dtype(code).name for code in "?bhiqBHIQfd"])
 @pytest.mark.parametrize("name", NAMES)
 def test_the_gpu_equals_the_cpu(cupy, name, dtype):
-    for shape, axis in SHAPES[3:12:2]:
+    for shape, axis in SHAPES[3:14:2]:
         x = contest(name, shape, dtype, missing=0.1)
         for index in (np.s_[:], np.s_[..., 1:], np.s_[::-2]):
             here, there = (

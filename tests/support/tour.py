@@ -45,7 +45,7 @@ def scans_with_sides(backend):
 
 
 def reductions(backend):
-    for shape, axis in [*SHAPES, ((5, 777, 33), (0, 2))]:
+    for shape, axis in [*SHAPES, ((5, 777, 33), (0, 2)), ((4_001, 2), 1), ((1_001, 3, 3), 1)]:
         for x in layouts(contest("sum", shape, "float32")):
             backend.check("sum", x, axis)
     backend.check("argmin", contest("argmin", (300_001,), missing=0.1), skipna=True)

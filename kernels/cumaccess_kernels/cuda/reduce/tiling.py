@@ -14,6 +14,7 @@ from ..tuning import ReduceTuning
 from .variant import Form, Variant
 
 _MOST_COLUMNS = 4  # each has a state in registers
+_FEW_CHUNKS = 64
 _LONGEST_PART = 1 << 30  # steps in a tile are int32
 
 
@@ -58,11 +59,13 @@ def _form_for(stage: Stage, tuning: ReduceTuning) -> Form:
     chunk = WIDEST // stage.dtype.itemsize
     if stage.cut.interleaved:
         columns = min(chunk, _MOST_COLUMNS, 1 << bits(inner))
-        if inner % columns == 0:
+        if inner % columns == 0 or 2 * length <= loads * columns:  # or too short for more loads
             return Form(1, columns, 1, loads)
         loads *= columns
         is_long = length * inner >= tuning.threads * loads * tuning.rounds
         return Form(1, 1, 1, loads, packed=is_long and 3 * inner <= tuning.threads)
-    if length >= chunk * loads or inner == 1:
+    # Short rows cannot keep many loads in flight, and ragged ones waste less of a small round.
+    steps = min(chunk, _MOST_COLUMNS)
+    if inner == 1 or length >= (_FEW_CHUNKS * steps if length % chunk else chunk * loads):
         return Form(chunk, 1, 1, loads)
-    return Form(min(chunk, _MOST_COLUMNS), 1, 2, 1)  # rows too short to keep loads in flight
+    return Form(2, 1, 4, 1) if length <= 2 < steps else Form(steps, 1, 2, 1)
