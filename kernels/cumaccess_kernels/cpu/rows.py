@@ -7,7 +7,8 @@ from ..compiler.memory import load, store
 from ..compiler.values import Value, as_value, builder
 from ..layout import ceil_div
 from ..operators import Operator, State, Values
-from .vectors import WIDTH
+from .loops import loop
+from .vectors import WIDTH, spread
 
 WIDEST_BUNDLE = 2048  # the most lanes in a row, which should stay in cache
 
@@ -44,6 +45,12 @@ def store_state(operator: Operator, row: Values, lane: Values, state: State) -> 
     fields = _fields(operator, row, lane, as_value(state[0]).count)
     for (at, _), field in zip(fields, state, strict=True):
         store(_disguised(at), field)
+
+
+def fill_row(operator: Operator, row: Values, lanes: Values, state: State) -> None:
+    """Give so many lanes the same state."""
+    for lane in loop(0, lanes, WIDTH):
+        store_state(operator, row, lane, spread(state))
 
 
 def _disguised(address: Value) -> Value:

@@ -1,17 +1,19 @@
 """The two inner loops, which reduce each lane of a box to a result or, unless `final`, a state."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ...compiler.memory import prefetch
-from ...compiler.tracing import Static, jitable, traced
+from ...compiler.tracing import Static, traced
 from ...compiler.values import either
 from ...jobs import Side, element_of
-from ...layout import Piece
+from ...layout import Piece, divide
 from ...operators import Element, Operator, Position, State, Values
 from ...operators.base import UNSETTLED, choose
 from ...operators.words import to_words
+from ..loops import fold, loop
 from ..rows import load_state, store_state
 from ..vectors import WIDTH, Span, cheapest, fold_vector, read_side, spread
 
@@ -35,66 +37,59 @@ class Variant(Static):
         return replace(self.operator, index=np.dtype(f"i{min(self.source.itemsize, 4)}"))
 
 
-@jitable
-def sweep_along(variant: Variant, box: Piece, final: bool, row: int, depth: int) -> None:
+@traced
+def sweep_along(variant: Variant, box: Piece, final: Values, row: Values, depth: Values) -> None:
     """Fold lane after lane, a vector of steps at each turn, and then fold that vector."""
-    length, width = box.extent.length, _width(variant)
-    whole = length & -width
-    for lane in range(box.extent.inner):
-        long = _identity(variant)
-        for first in range(0, whole, width * UNSETTLED):
-            run = _begin_run(variant)
-            for turn in range(min((whole - first) // width, UNSETTLED)):
-                run = _take_turn(variant, box, lane, first, turn, run)
-            long = _end_run(variant, box, lane, first, long, run)
-        total = _shorten(variant, long)
-        for step in range(whole, length, WIDTH):
-            total = _take_end(variant, box, lane, step, total)
-        _deliver_lane(variant, box, final, lane, total)
+    operator, width, length = variant.operator, variant.width, box.extent.length
+    whole, identity = length & -width, spread(operator.identity, width)
+    for lane in loop(0, box.extent.inner):
+        long = fold(0, whole, width * UNSETTLED, partial(_take_run, variant, box, lane), identity)
+        short = fold_vector(operator, long, WIDTH)
+        total = fold(whole, length, WIDTH, partial(_take_end, variant, box, lane), short)
+        span = Span(box.target.at(0, 0, lane), np.int64(0), np.int64(1), 1)
+        _deliver(operator, span, final, fold_vector(operator, operator.settle(total), 1))
 
 
-@jitable
-def sweep_across(variant: Variant, box: Piece, final: bool, row: int, depth: int) -> None:
+@traced
+def sweep_across(variant: Variant, box: Piece, final: Values, row: Values, depth: Values) -> None:
     """Fold `depth` steps of a vector of lanes at a time."""
-    length, lanes, width = box.extent.length, box.extent.inner, _width(variant)
-    filled = min(lanes, width)
-    for first in range(0, length, depth):
-        stop = min(first + depth, length)
-        for slot in range(0, lanes, width):
-            lane = min(slot, lanes - filled)  # the last vector overlaps the one before it
-            total = _recall(variant, row, slot) if first else _identity(variant)
-            for step in range(first, stop):
-                _look_ahead(box, lane, step + depth)
-                total = _take_across(variant, box, lane, step, filled, total)
-            if stop < length:
-                _remember(variant, row, slot, total)
-            else:
-                _deliver_lanes(variant, box, final, lane, filled, total)
+    for first in loop(0, box.extent.length, depth):
+        for slot in loop(0, box.extent.inner, variant.width):
+            _fold_lanes(variant, box, final, row, slot, first, depth)
 
 
-@traced
-def _width(variant: Variant) -> Values:
-    return np.int64(variant.width)
+def _fold_lanes(
+    variant: Variant,
+    box: Piece,
+    final: Values,
+    row: Values,
+    slot: Values,
+    first: Values,
+    depth: Values,
+) -> None:
+    operator, width, (_, length, lanes) = variant.operator, variant.width, box.extent
+    stop, filled = np.minimum(first + depth, length), np.minimum(lanes, width)
+    lane = np.minimum(slot, lanes - filled)  # the last vector overlaps the one before it
 
+    def take(step: Values, total: State) -> State:
+        # The processor's own prefetching loses track of several short rows at once.
+        prefetch(box.source.at(0, step + depth, lane))
+        values = _load(variant, box, lane, step, filled, width)
+        positions = _count(variant, box.positions.at(0, step, lane), box.positions.inner, width)
+        return _take(operator, values, positions, total)
 
-@traced
-def _identity(variant: Variant) -> State:
-    return spread(variant.operator.identity, variant.width)
-
-
-@traced
-def _shorten(variant: Variant, total: State) -> State:
-    return fold_vector(variant.operator, total, WIDTH)
-
-
-@traced
-def _recall(variant: Variant, row: Values, lane: Values) -> State:
-    return load_state(variant.operator, row, lane, variant.width)
-
-
-@traced
-def _remember(variant: Variant, row: Values, lane: Values, total: State) -> None:
-    store_state(variant.operator, row, lane, variant.operator.settle(total))
+    start = either(
+        first > 0,
+        lambda: load_state(operator, row, slot, width),
+        lambda: spread(operator.identity, width),
+    )
+    total = fold(first, stop, 1, take, start)
+    span = Span(box.target.at(0, 0, lane), box.target.inner, filled, width)
+    either(
+        stop < length,
+        lambda: store_state(operator, row, slot, operator.settle(total)),
+        lambda: _deliver(operator, span, final, total),
+    )
 
 
 def _count(variant: Variant, first: Values, stride: Values, width: int) -> Values:
@@ -125,36 +120,27 @@ def _take(operator: Operator, values: Element, positions: Values, total: State) 
     return cheapest(operator, elements, take)
 
 
-@traced
-def _begin_run(variant: Variant) -> State:
-    return spread(variant.in_runs.identity, variant.width)
+def _take_run(variant: Variant, box: Piece, lane: Values, first: Values, total: State) -> State:
+    """Take in up to `UNSETTLED` whole vectors of steps."""
+    operator, width, stride = variant.operator, variant.width, box.positions.step
+    locates = isinstance(operator, Position)
 
+    def positions(step: Values) -> Values:
+        return _count(variant, box.positions.at(0, step, lane), stride, width)
 
-@traced
-def _take_turn(
-    variant: Variant, box: Piece, lane: Values, first: Values, turn: Values, run: State
-) -> State:
-    step = first + turn * variant.width
-    values = _load(variant, box, lane, step, _width(variant), variant.width)
-    if isinstance(variant.operator, Position):
-        return _take(variant.in_runs, values, turn, run)
-    positions = _count(variant, box.positions.at(0, step, lane), box.positions.step, variant.width)
-    return _take(variant.operator, values, positions, run)
+    def take(turn: Values, run: State) -> State:
+        step = first + turn * width
+        values = _load(variant, box, lane, step, np.int64(width), width)
+        return _take(variant.in_runs, values, turn if locates else positions(step), run)
 
-
-@traced
-def _end_run(
-    variant: Variant, box: Piece, lane: Values, first: Values, total: State, run: State
-) -> State:
-    operator, stride = variant.operator, box.positions.step
-    if isinstance(operator, Position):
+    turns = np.minimum(divide(box.extent.length - first, np.int64(width))[0], UNSETTLED)
+    run = fold(0, turns, 1, take, spread(variant.in_runs.identity, width))
+    if locates:
         best, turn = run
-        start = _count(variant, box.positions.at(0, first, lane), stride, variant.width)
-        run = best, start + turn * (stride * variant.width).astype(operator.index)
+        run = best, positions(first) + turn * (stride * width).astype(operator.counter)
     return operator.settle(operator.combine(total, run))
 
 
-@traced
 def _take_end(variant: Variant, box: Piece, lane: Values, step: Values, total: State) -> State:
     filled = np.minimum(box.extent.length - step, WIDTH)
     values = _load(variant, box, lane, step, filled, WIDTH)
@@ -164,21 +150,6 @@ def _take_end(variant: Variant, box: Piece, lane: Values, step: Values, total: S
     )
 
 
-@traced
-def _take_across(
-    variant: Variant, box: Piece, lane: Values, step: Values, filled: Values, total: State
-) -> State:
-    values = _load(variant, box, lane, step, filled, variant.width)
-    positions = _count(variant, box.positions.at(0, step, lane), box.positions.inner, variant.width)
-    return _take(variant.operator, values, positions, total)
-
-
-@traced
-def _look_ahead(box: Piece, lane: Values, step: Values) -> None:
-    """The processor's own prefetching loses track of several short rows at once."""
-    prefetch(box.source.at(0, step, lane))
-
-
 def _deliver(operator: Operator, span: Span, final: Values, total: State) -> None:
     def store_words() -> None:
         for index, word in enumerate(to_words(total)):
@@ -186,18 +157,3 @@ def _deliver(operator: Operator, span: Span, final: Values, total: State) -> Non
 
     total = operator.settle(total)
     either(final, lambda: span.store(operator.finish(total, Element())), store_words)
-
-
-@traced
-def _deliver_lane(variant: Variant, box: Piece, final: Values, lane: Values, total: State) -> None:
-    operator = variant.operator
-    span = Span(box.target.at(0, 0, lane), np.int64(0), np.int64(1), 1)
-    _deliver(operator, span, final, fold_vector(operator, operator.settle(total), 1))
-
-
-@traced
-def _deliver_lanes(
-    variant: Variant, box: Piece, final: Values, lane: Values, filled: Values, total: State
-) -> None:
-    span = Span(box.target.at(0, 0, lane), box.target.inner, filled, variant.width)
-    _deliver(variant.operator, span, final, total)

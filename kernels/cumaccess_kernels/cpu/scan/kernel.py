@@ -9,8 +9,9 @@ from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ...operators.words import WORD, from_words, word_count
 from ..building import Kernel, arguments, build
-from ..rows import load_state, store_state
-from ..vectors import WIDTH, spread
+from ..loops import loop, only_if
+from ..rows import fill_row, load_state, store_state
+from ..vectors import WIDTH
 from . import groups, sweeps
 from .variant import Slots, Variant
 
@@ -49,11 +50,7 @@ def kernel_for(variant: Variant) -> Kernel:
         blocks = (piece.extent.length + share.steps - 1) // share.steps
         for bundle in range(share.first_bundle, share.last_bundle):
             known = table + bundle * blocks * share.row_size
-            start = _cut(piece, origins, share, bundle, 0)
-            for slot in range(0, (slots.used - 1 & slots.carried) + 1, WIDTH):
-                _start(variant, carries, slot)
-            for lane in range(start.extent.inner if origins.seeds else 0):
-                _seed(variant, start, carries, lane)
+            _start(variant, _cut(piece, origins, share, bundle, 0), origins.seeds, carries, slots)
             for block in range(0 if writes else share.first_block, share.last_block):
                 found = known + block * share.row_size
                 if block >= share.first_block:
@@ -62,8 +59,7 @@ def kernel_for(variant: Variant) -> Kernel:
                         variant, _cut(piece, origins, share, bundle, block), carries, found, slots
                     )
                 if writes and block + 1 < share.last_block:
-                    for slot in range(0, slots.used, WIDTH):
-                        _carry_over(variant, carries, found, slot)
+                    _carry_over(variant, carries, found, slots)
 
     return build(scan_share, variant)
 
@@ -77,20 +73,21 @@ def _cut(piece: Piece, origins: Origins, share: Share, bundle: Values, block: Va
 
 
 @traced
-def _start(variant: Variant, carries: Values, lane: Values) -> None:
+def _start(variant: Variant, block: Piece, seeds: Values, carries: Values, slots: Slots) -> None:
+    """Give a bundle's lanes their first carries."""
     operator = variant.operator
-    store_state(operator, carries, lane, spread(operator.start(variant.exclusive)))
+    used = (slots.used - 1 & slots.carried) + 1
+    fill_row(operator, carries, used, operator.start(variant.exclusive))
+    with only_if(seeds != 0):
+        for lane in loop(0, block.extent.inner):
+            at = block.seeds.at(0, 0, lane)
+            words = [load(at + i * WORD.itemsize, WORD) for i in range(word_count(operator))]
+            store_state(operator, carries, lane, from_words(operator, words))
 
 
 @traced
-def _seed(variant: Variant, block: Piece, carries: Values, lane: Values) -> None:
-    operator, at = variant.operator, block.seeds.at(0, 0, lane)
-    words = [load(at + i * WORD.itemsize, WORD) for i in range(word_count(operator))]
-    store_state(operator, carries, lane, from_words(operator, words))
-
-
-@traced
-def _carry_over(variant: Variant, carries: Values, totals: Values, lane: Values) -> None:
+def _carry_over(variant: Variant, carries: Values, totals: Values, slots: Slots) -> None:
     operator = variant.operator
-    carry, total = (load_state(operator, row, lane, WIDTH) for row in (carries, totals))
-    store_state(operator, carries, lane, operator.settle(operator.combine(carry, total)))
+    for slot in loop(0, slots.used, WIDTH):
+        carry, total = (load_state(operator, row, slot, WIDTH) for row in (carries, totals))
+        store_state(operator, carries, slot, operator.settle(operator.combine(carry, total)))

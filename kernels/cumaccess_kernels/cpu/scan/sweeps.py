@@ -10,13 +10,14 @@ from operator import or_
 import numpy as np
 
 from ...compiler.memory import prefetch
-from ...compiler.tracing import jitable, traced
-from ...compiler.values import either, repeat
+from ...compiler.tracing import traced
+from ...compiler.values import either
 from ...layout import Piece
 from ...operators import Operator, State, Values
 from ...operators.base import UNSETTLED, choose
 from ...operators.words import to_bits
-from ..rows import load_state, store_state
+from ..loops import fold, loop, only_if, vectors
+from ..rows import fill_row, load_state, store_state
 from ..vectors import WIDTH, cheapest, pick, scan_vector, spread
 from . import segments
 from .variant import Slots, Variant
@@ -24,101 +25,61 @@ from .variant import Slots, Variant
 _PAIR = 2 * WIDTH  # two vectors at once hide each other's latency
 
 
-@jitable
-def sweep_along(variant: Variant, block: Piece, carries: int, totals: int, slots: Slots) -> None:
+@traced
+def sweep_along(
+    variant: Variant, block: Piece, carries: Values, totals: Values, slots: Slots
+) -> None:
     """Scan lane after lane, a vector of steps at a time."""
-    length = block.extent.length
-    stride = _stride(variant)
-    whole = length & -stride
-    for lane in range(block.extent.inner):
-        carry, local = _begin_lane(variant, carries, lane)
-        for step in range(0, whole, stride):
-            local = _along_run(variant, block, lane, step, carry, local)
-            if (step + stride) % UNSETTLED == 0:
-                local = _settle(variant, local)
-        if whole == length:
-            _end_lane(variant, totals, lane, local)
-            continue
-        # Only a lane's last block gets here, and nothing asks for its total.
-        for step in range(whole, length, WIDTH):
-            local = _along_end(variant, block, lane, step, carry, local)
+    for lane in loop(0, block.extent.inner):
+        _scan_lane(variant, block, lane, carries, totals)
 
 
-@jitable
-def sweep_across(variant: Variant, block: Piece, carries: int, totals: int, slots: Slots) -> None:
+@traced
+def sweep_across(
+    variant: Variant, block: Piece, carries: Values, totals: Values, slots: Slots
+) -> None:
     """Scan WIDTH lanes at a time: step after step or, if they are few, many steps in registers."""
-    length, lanes = block.extent.length, block.extent.inner
-    whole, depth = lanes & -WIDTH, _depth(variant)
-    clear(variant, totals, lanes)
-    for first in range(0, length, depth):
-        stop = first + 1 if depth == 1 else min(first + depth, length)
-        for lane in range(0, whole, WIDTH):
-            _across(variant, block, lane, (first, stop), WIDTH, carries, totals)
-        if whole < lanes:
-            _across(variant, block, whole, (first, stop), lanes - whole, carries, totals)
-        if stop % UNSETTLED == 0:
-            for lane in range(0, lanes, WIDTH):
-                _settle_row(variant, totals, lane)
+    operator, (_, length, lanes) = variant.operator, block.extent
+    depth = UNSETTLED if variant.narrow else 1
+    fill_row(operator, totals, lanes, operator.identity)
+    for first in loop(0, length, depth):
+        stop = np.minimum(first + depth, length) if variant.narrow else first + 1
+        for lane, filled in vectors(lanes):
+            _across(variant, block, lane, (first, stop), filled, carries, totals)
+        with only_if(_is_due(stop)):
+            for lane in loop(0, lanes, WIDTH):
+                total = load_state(operator, totals, lane, WIDTH)
+                store_state(operator, totals, lane, operator.settle(total))
 
 
-@jitable
-def clear(variant: Variant, row: int, slots: int) -> None:
-    """Fill a row with the identity."""
-    for slot in range(0, slots, WIDTH):
-        _clear(variant, row, slot)
+def _is_due(steps: Values) -> Values:
+    """Tell whether a state must settle after so many steps."""
+    return steps & UNSETTLED - 1 == 0
 
 
-@traced
-def _stride(variant: Variant) -> Values:
-    return np.int64(segments.STEPS if variant.in_segments else _PAIR)
+def _scan_lane(
+    variant: Variant, block: Piece, lane: Values, carries: Values, totals: Values
+) -> None:
+    operator, length = variant.operator, block.extent.length
+    stride = segments.STEPS if variant.in_segments else _PAIR
+    whole, carry = length & -stride, spread(load_state(operator, carries, lane))
 
+    def take_run(step: Values, local: State) -> State:
+        if variant.in_segments:
+            after = segments.scan_segments(variant, block, lane, step, carry, local)
+        else:
+            after = _along(variant, block, lane, step, carry, local, np.int64(_PAIR), _PAIR)
+        return either(_is_due(step + stride) == 0, lambda: after, lambda: operator.settle(after))
 
-@traced
-def _depth(variant: Variant) -> Values:
-    return np.int64(UNSETTLED if variant.narrow else 1)
+    def take_end(step: Values, local: State) -> State:
+        filled = np.minimum(length - step, WIDTH)
+        return _along(variant, block, lane, step, carry, local, filled, WIDTH)
 
-
-@traced
-def _begin_lane(variant: Variant, carries: Values, lane: Values) -> tuple[State, State]:
-    return spread(load_state(variant.operator, carries, lane)), spread(variant.operator.identity)
-
-
-@traced
-def _end_lane(variant: Variant, totals: Values, lane: Values, local: State) -> None:
-    store_state(variant.operator, totals, lane, pick(local, 0))
-
-
-@traced
-def _settle(variant: Variant, state: State) -> State:
-    return variant.operator.settle(state)
-
-
-@traced
-def _settle_row(variant: Variant, totals: Values, lane: Values) -> None:
-    operator = variant.operator
-    store_state(operator, totals, lane, operator.settle(load_state(operator, totals, lane, WIDTH)))
-
-
-@traced
-def _clear(variant: Variant, totals: Values, lane: Values) -> None:
-    store_state(variant.operator, totals, lane, spread(variant.operator.identity))
-
-
-@traced
-def _along_run(
-    variant: Variant, block: Piece, lane: Values, step: Values, carry: State, local: State
-) -> State:
-    if variant.in_segments:
-        return segments.scan_segments(variant, block, lane, step, carry, local)
-    return _along(variant, block, lane, step, carry, local, np.int64(_PAIR), _PAIR)
-
-
-@traced
-def _along_end(
-    variant: Variant, block: Piece, lane: Values, step: Values, carry: State, local: State
-) -> State:
-    filled = np.minimum(block.extent.length - step, WIDTH)
-    return _along(variant, block, lane, step, carry, local, filled, WIDTH)
+    local = fold(0, whole, stride, take_run, spread(operator.identity))
+    # Only a lane's last block has an end, and nothing asks for its total.
+    with only_if(whole == length):
+        store_state(operator, totals, lane, pick(local, 0))
+    fold(whole, length, WIDTH, take_end, local)
 
 
 def _along(
@@ -161,7 +122,6 @@ def _along(
     return either(moves.any() == 0, stand_still, lambda: scan(operator))
 
 
-@traced
 def _across(
     variant: Variant,
     block: Piece,
@@ -174,8 +134,7 @@ def _across(
     operator, (first, stop) = variant.operator, steps
     carry, start = (load_state(operator, row, lane, WIDTH) for row in (carries, totals))
 
-    def take(current: tuple[Values, State]) -> tuple[Values, State]:
-        step, before = current
+    def take(step: Values, before: State) -> State:
         elements, target = variant.locate(block, lane, step, filled, WIDTH)
         if not variant.narrow:  # the processor's own prefetching loses track between rows
             prefetch(block.source.at(0, step + 1, lane))
@@ -186,7 +145,6 @@ def _across(
         if variant.writes:
             shown = operator.combine(carry, before if variant.exclusive else after)
             target.store(*variant.output(shown, elements))
-        return step + 1, after
+        return after
 
-    _, total = repeat(lambda current: current[0] < stop, take, (first, start))
-    store_state(operator, totals, lane, total)
+    store_state(operator, totals, lane, fold(first, stop, 1, take, start))

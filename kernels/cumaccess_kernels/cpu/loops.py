@@ -1,0 +1,50 @@
+"""Loops for traced code. Numba would compile a function that has its own loops twice over."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+
+import numpy as np
+from numba.core import cgutils
+
+from ..compiler.values import Value, as_bit, as_value, builder, repeat
+from ..operators import State, Values
+from .vectors import WIDTH
+
+
+def loop(start: Values, stop: Values, stride: Values = 1) -> Iterator[Values]:
+    """Emit the body of a `for` statement once, as a loop. It can hand nothing to its next turn."""
+    bounds = (as_value(each, np.int64).llvm for each in (start, stop, stride))
+    with cgutils.for_range_slice(builder.get(), *bounds) as (index, _):
+        yield Value(index, np.int64)
+
+
+def fold(
+    start: Values,
+    stop: Values,
+    stride: Values,
+    take: Callable[[Values, State], State],
+    state: State,
+) -> State:
+    """Emit a loop that replaces a state by `take(index, state)`, and return the last."""
+    return repeat(
+        lambda current: current[0] < stop,
+        lambda current: (current[0] + stride, take(*current)),
+        (as_value(start, np.int64), state),
+    )[1]
+
+
+def only_if(condition: Values) -> AbstractContextManager[object]:
+    """Emit the body of a `with` statement as a branch."""
+    return builder.get().if_then(as_bit(condition))
+
+
+def vectors(count: Values, width: int = WIDTH) -> Iterator[tuple[Values, Values]]:
+    """Loop over vectors of `count` elements, and give each one's start and how many it holds.
+
+    The body is emitted twice, so that whole vectors do not pay for the ragged end.
+    """
+    whole = count & -width
+    for start in loop(0, whole, width):
+        yield start, np.int64(width)
+    with only_if(whole < count):
+        yield whole, count - whole
