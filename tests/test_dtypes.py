@@ -188,7 +188,8 @@ def test_complex(engine, name, dtype, skipna):
         x = (data_for(name, shape, axis, 0) * turns).astype(dtype)
         if skipna:
             x.real[::7] = x.imag[::11] = np.nan
-        right = getattr(np, "nan" * skipna + name)(x.astype(np.clongdouble), axis).astype(dtype)
+        with np.errstate(over="ignore"):
+            right = getattr(np, "nan" * skipna + name)(x.astype(np.clongdouble), axis).astype(dtype)
         assert_same(engine(name, x, axis, skipna=skipna), np.asarray(right))
 
 

@@ -34,7 +34,7 @@ def frame_of(dtypes):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("axis", [0, "columns"])
 @pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
-def test_frames(engine, method, axis):
+def test_frames(compiled_if_exhaustive, engine, method, axis):
     with ca.set_options(engine=engine.engine):
         for dtypes in ("f8 f8", "i8 f8 i8 f8", "i8 i8"):
             frame = frame_of(dtypes)

@@ -122,7 +122,7 @@ def run_examples(text, name, **names):
 
 
 @pytest.mark.parametrize("function", PUBLIC, ids=lambda function: function.__qualname__)
-def test_docstring(function):
+def test_docstring(compiled_if_exhaustive, function):
     failed, attempted = run_examples(
         function.__doc__, function.__name__, ca=ca, np=np, pd=pd, xr=xr
     )
@@ -145,7 +145,7 @@ def needs(block):
     [(page, each) for page in PAGES for each in (None, *OPTIONAL) if examples(page, each)],
     ids=lambda each: getattr(each, "name", each),
 )
-def test_manual(request, page, library):
+def test_manual(compiled_if_exhaustive, request, page, library):
     if library:
         request.getfixturevalue(library)
     failed, attempted = run_examples(examples(page, library), page.name)

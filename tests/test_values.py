@@ -83,7 +83,7 @@ def test_sign_of_zero(scan, name, x, keywords, negative):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", ["cumsum", "cummin", *exhaustive("cumprod", "cummax")])
+@pytest.mark.parametrize("name", ["cumsum", *exhaustive("cummin", "cumprod", "cummax")])
 def test_every_dtype(engine, name, dtype):
     for shape, axis in [((20_011,), 0), ((20_000,), 0), ((300, 44), 0)]:
         engine.check(name, sample(name, shape, dtype), axis)
