@@ -26,11 +26,14 @@ def fold(
     state: State,
 ) -> State:
     """Emit a loop that replaces a state by `take(index, state)`, and return the last."""
-    return repeat(
-        lambda current: current[0] < stop,
-        lambda current: (current[0] + stride, take(*current)),
-        (as_value(start, np.int64), state),
-    )[1]
+    step = as_value(stride, np.int64).llvm
+
+    def turn(current: tuple[Value, State]) -> tuple[Value, State]:
+        index, taken = current[0], take(*current)
+        # With "no signed wrap", LLVM can count the turns.
+        return Value(builder.get().add(index.llvm, step, flags=["nsw"]), np.int64), taken
+
+    return repeat(lambda current: current[0] < stop, turn, (as_value(start, np.int64), state))[1]
 
 
 def only_if(condition: Values) -> AbstractContextManager[object]:

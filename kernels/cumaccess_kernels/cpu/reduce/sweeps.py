@@ -13,7 +13,7 @@ from ...layout import Piece, divide
 from ...operators import Element, Operator, Position, State, Values
 from ...operators.base import UNSETTLED, choose
 from ...operators.words import to_words
-from ..loops import fold, loop
+from ..loops import fold, loop, only_if
 from ..rows import load_state, store_state
 from ..vectors import WIDTH, Span, cheapest, fold_vector, read_side, spread
 
@@ -85,11 +85,10 @@ def _fold_lanes(
     )
     total = fold(first, stop, 1, take, start)
     span = Span(box.target.at(0, 0, lane), box.target.inner, filled, width)
-    either(
-        stop < length,
-        lambda: store_state(operator, row, slot, operator.settle(total)),
-        lambda: _deliver(operator, span, final, total),
-    )
+    with only_if(stop < length):
+        store_state(operator, row, slot, operator.settle(total))
+    with only_if(stop == length):
+        _deliver(operator, span, final, total)
 
 
 def _count(variant: Variant, first: Values, stride: Values, width: int) -> Values:

@@ -76,10 +76,10 @@ def _scan_lane(
         return _along(variant, block, lane, step, carry, local, filled, WIDTH)
 
     local = fold(0, whole, stride, take_run, spread(operator.identity))
-    # Only a lane's last block has an end, and nothing asks for its total.
+    with only_if(whole < length):  # in a lane's last block, whose total nothing asks for
+        fold(whole, length, WIDTH, take_end, local)
     with only_if(whole == length):
         store_state(operator, totals, lane, pick(local, 0))
-    fold(whole, length, WIDTH, take_end, local)
 
 
 def _along(
