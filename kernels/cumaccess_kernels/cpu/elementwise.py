@@ -13,6 +13,7 @@ from ..operators.elementwise import Constants
 from ..planning import remembered
 from . import pool
 from .building import Call, Kernel, arguments, bound, build
+from .loops import loop
 from .vectors import WIDTH, Span, fills_vectors
 
 _WIDTH = 2 * WIDTH
@@ -63,27 +64,33 @@ def _kernel_for(variant: _Variant) -> Kernel:
         for outer in range(box.extent.outer):
             for first in range(0, columns, _RUN):
                 stop = min(first + _RUN, columns)
-                whole = stop & -_WIDTH
                 for step in range(box.extent.length):
-                    for column in range(first, whole, _WIDTH):
-                        _map(variant, box, origins, (outer, step, column), _WIDTH, constants)
-                    if whole < stop:
-                        _map(variant, box, origins, (outer, step, whole), stop - whole, constants)
+                    _map_run(variant, box, origins, (outer, step, first), stop, constants)
 
     return build(map_box, variant)
 
 
 @traced
-def _map(
+def _map_run(
     variant: _Variant,
     box: Piece,
     origins: Origins,
-    at: tuple[Values, ...],
-    filled: Values,
+    start: tuple[Values, Values, Values],
+    stop: Values,
     constants: Constants,
 ) -> None:
-    box, operator = box.placed(origins), variant.operator
-    source, target = (
-        Span(each.at(*at), each.inner, filled, _WIDTH) for each in (box.source, box.target)
-    )
-    target.store(operator.apply(source.load(variant.source), constants))
+    """Map the columns from an element up to `stop`."""
+    box, (outer, step, first) = box.placed(origins), start
+
+    def map_vector(column: Values, filled: Values, width: int) -> None:
+        source, target = (
+            Span(each.at(outer, step, column), each.inner, filled, width)
+            for each in (box.source, box.target)
+        )
+        target.store(variant.operator.apply(source.load(variant.source), constants))
+
+    whole = stop & -_WIDTH
+    for column in loop(first, whole, _WIDTH):
+        map_vector(column, np.int64(_WIDTH), _WIDTH)
+    for column in loop(whole, stop, WIDTH):
+        map_vector(column, np.minimum(stop - column, WIDTH), WIDTH)

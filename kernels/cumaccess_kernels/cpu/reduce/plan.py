@@ -14,7 +14,7 @@ from ...views import View
 from .. import pool
 from ..building import Call, bound
 from ..rows import WIDEST_BUNDLE, row_size_for
-from ..vectors import WIDTH
+from ..vectors import WIDTH, fills_vectors
 from .kernel import Share, kernel_for
 from .sweeps import Variant
 
@@ -61,7 +61,8 @@ def _box(stage: Stage) -> _Box:
     if inner < min(WIDTH, outer) and length < _LONG:  # only the outer axis can fill a vector
         pieces = pieces._replace(piece=pieces.piece.swapped(), interleaved=False)
         inner = outer
-    along = inner < WIDTH or (length >= _LONG and not pieces.interleaved)
+    fills = fills_vectors(inner, pieces.piece.source.inner, stage.dtype)
+    along = not fills or (length >= _LONG and not pieces.interleaved)
     # Tables are small: one kernel will do for them all.
     along = along and not isinstance(stage.operator, Resumed)
     width, elements = min(inner, WIDEST_BUNDLE), _scaled(_BOX, stage)
