@@ -250,11 +250,9 @@ def test_rounding_compiles(ptx_of, dtype, mode, decimals, capability):
 
 # In the simulator, a tile has 8 KiB of slots, and a strip 32 bytes of columns.
 GEOMETRIES = [
-    ("cumsum", "float32", (2047,), 0),
     ("cumsum", "float32", (2048,), 0),
     ("cumsum", "float32", (2049,), 0),
     ("cumsum", "float32", (11_000,), 0),
-    ("cumprod", "float64", (2, 1_100), 1),
     ("cummax", "int8", (8_300,), 0),
     ("cumsum", "int16", (1_500,), 0),
     ("cummin", "float32", (300, 8), 1),
@@ -263,15 +261,19 @@ GEOMETRIES = [
     ("cumprod", "float32", (5, 260), 1),
     ("cumsum", "float32", (1_100, 8), 0),
     ("cummax", "float64", (1_100, 3), 0),
-    ("cumsum", "float32", (520, 12), 0),
     ("cumsum", "float32", (5, 300), 0),
     ("cumsum", "float32", (64, 40), 0),
     ("cummin", "int64", (3, 70, 6), 1),
     ("cumsum", "float64", (2, 300, 4), 1),
     ("cumsum", "float32", (1_203, 5), 0),
-    ("cummax", "int8", (2, 3_001, 3), 1),
     ("cumsum", "float32", (50, 5, 3), 1),
     ("cummin", "int16", (9, 301), 1),
+]
+SLOW_GEOMETRIES = [
+    ("cumprod", "float64", (2, 1_100), 1),
+    ("cumsum", "float32", (520, 12), 0),
+    ("cummax", "int8", (2, 3_001, 3), 1),
+    ("cumsum", "float32", (2047,), 0),
 ]
 
 
@@ -280,6 +282,7 @@ GEOMETRIES = [
     [
         *[(*each, index % 2 == 0) for index, each in enumerate(GEOMETRIES)],
         *exhaustive(*[(*each, index % 2 == 1) for index, each in enumerate(GEOMETRIES)]),
+        *exhaustive(*[(*each, plain) for each in SLOW_GEOMETRIES for plain in (False, True)]),
     ],
     ids=str,
 )

@@ -209,6 +209,7 @@ def test_errors_come_before_any_work(da, call, error, words):
         call(da.ones((4, 2), chunks=2).map_blocks(pytest.fail, meta=np.empty((0, 0))))
 
 
+@pytest.mark.exhaustive
 def test_keys_depend_on_the_call_alone(da):
     script = """
         import dask.array as da, dask.dataframe as dd, pandas as pd, cumaccess as ca

@@ -39,7 +39,7 @@ SKIPPING = [{}, *({"skipna": True, "gaps": gaps} for gaps in ("keep", "carry", "
 
 
 @engines
-@pytest.mark.parametrize("name", ["cumsum", "cummin"])
+@pytest.mark.parametrize("name", ["cumsum", *exhaustive("cummin")])
 @pytest.mark.parametrize("skipping", SKIPPING, ids=str)
 def test_every_keyword(engine, name, skipping):
     x = sample(name, (6, 21), missing=0.15, axis=1)

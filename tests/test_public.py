@@ -205,7 +205,7 @@ def test_records(capsys):
         ("levels_and_returns", ["empty on 58 days, and full on 409", "-3630 thousand"]),
     ],
 )
-def test_examples_with_plots(capsys, monkeypatch, tmp_path, name, answers):
+def test_examples_with_plots(compiled_if_exhaustive, capsys, monkeypatch, tmp_path, name, answers):
     pytest.importorskip("matplotlib")
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")

@@ -111,7 +111,7 @@ def test_extremes_of_the_dtype(engine, dtype):
     ],
 )
 @pytest.mark.parametrize("name", ["cumsum", *exhaustive("cumprod")])
-def test_dtype_keyword(engine, name, source, dtype):
+def test_dtype_keyword(compiled_if_exhaustive, engine, name, source, dtype):
     # Short enough for every product to be exact; the fractions show when the cast is made.
     x = np.random.default_rng(0).integers(0, 24, (40, 4)) / 4
     engine.check(name, x.astype(source), 1, dtype=dtype)

@@ -10,6 +10,7 @@ import threading
 import weakref
 from collections import Counter, deque
 from contextlib import nullcontext
+from functools import cache
 from inspect import signature
 from types import SimpleNamespace
 
@@ -64,6 +65,11 @@ class DeviceArray:
 def _allocate(shape, dtype, strides, stream=0):
     junk = np.full(int(np.prod(shape)) * dtype.itemsize, 0xA5, np.uint8)
     return DeviceArray(np.ndarray(shape, dtype, junk, strides=strides))
+
+
+@cache
+def _junk(dtype):
+    return np.full(dtype.itemsize, 0xA5, np.uint8).view(dtype)[0]
 
 
 class _Memory:
@@ -187,7 +193,7 @@ class Primitives:
 
     def load_shared(offset, dtype, count):
         assert offset % (count * dtype.itemsize) == 0, "misaligned"
-        junk = np.full(dtype.itemsize, 0xA5, np.uint8).view(dtype)[0]
+        junk = _junk(dtype)
         assert 0 <= offset <= _block.shared_bytes - count * dtype.itemsize, "out of bounds"
         values = [_block.shared.get(int(offset) + k * dtype.itemsize, junk) for k in range(count)]
         assert all(value.dtype == dtype for value in values)
