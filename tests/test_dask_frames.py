@@ -23,7 +23,7 @@ def both(dd, obj, seed, call):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_any_partitions(dd, method):
-    for seed in range(4):
+    for seed in range(6):
         frame, keywords = table(method, seed), random_keywords(method, seed, reverse=True)
         lazy = both(dd, frame, seed, lambda obj: getattr(obj.cum, method)(**keywords))  # noqa: B023
         assert lazy.columns.tolist() == getattr(frame.cum, method)(**keywords).columns.tolist()

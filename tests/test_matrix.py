@@ -121,7 +121,7 @@ def test_pandas(engine, name, dtype):
 @engines
 @dtypes(slow=set(COLUMNS) - {"float64", "time zone", "ordered", "Arrow int64", "objects"})
 @pytest.mark.parametrize("name", ["cummax", "min", *exhaustive("cumsum", "prod", "idxmax")])
-def test_pandas_across_columns(interpreted, engine, name, dtype):
+def test_pandas_across_columns(engine, name, dtype):
     check_pandas(engine.engine, name, dtype, [1, None])
 
 

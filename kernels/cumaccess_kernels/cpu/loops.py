@@ -41,13 +41,13 @@ def only_if(condition: Values) -> AbstractContextManager[object]:
     return builder.get().if_then(as_bit(condition))
 
 
-def vectors(count: Values, width: int = WIDTH) -> Iterator[tuple[Values, Values]]:
+def vectors(count: Values) -> Iterator[tuple[Values, Values]]:
     """Loop over vectors of `count` elements, and give each one's start and how many it holds.
 
     The body is emitted twice, so that whole vectors do not pay for the ragged end.
     """
-    whole = count & -width
-    for start in loop(0, whole, width):
-        yield start, np.int64(width)
+    whole = count & -WIDTH
+    for start in loop(0, whole, WIDTH):
+        yield start, np.int64(WIDTH)
     with only_if(whole < count):
         yield whole, count - whole
