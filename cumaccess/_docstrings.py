@@ -59,7 +59,8 @@ _PARAMETERS = {
     Where to write the result, of its shape and dtype. It may be `x` itself or overlap it.
     A dask array takes none.""",
     "keep_attrs": """bool, optional
-    Whether to keep `attrs`. They are kept unless this, or xarray's own option, is False.""",
+    Whether to keep those `attrs` that are true of the result, as `valid_range` or the `units` of a
+    count are not. They are kept unless this, or xarray's own option, is False.""",
     "engine": """{None, "cpu", "cuda"}
     Where to compute. None is where the data lives, unless `set_options` chose an engine.""",
 }

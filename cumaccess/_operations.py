@@ -27,6 +27,9 @@ class Operation(NamedTuple):
     neutral: bool = False  # whether it has a result for no values, as a sum has 0
     differentiable: bool = False
     ufunc: np.ufunc | None = None  # of a total that can wrap
+    # A level lies on the data's scale. An amount has their units but not their origin, as a
+    # duration has of dates. Any other result is not in their units.
+    measures: Literal["level", "amount", "other"] = "other"
 
     @property
     def locates(self) -> bool:
@@ -95,9 +98,20 @@ def _clamped(dtype: np.dtype) -> Operator:
     return operators.ClampedIntegerSum(dtype)
 
 
-SUM = Operation("sum", _sum, "biufcm", "total", neutral=True, differentiable=True, ufunc=np.add)
-PROD = SUM._replace(name="prod", operator=_product, kinds="biufc", ufunc=np.multiply)
-MIN = Operation("min", operators.Minimum, "biufmM", "value", differentiable=True)
+SUM = Operation(
+    "sum",
+    _sum,
+    "biufcm",
+    "total",
+    neutral=True,
+    differentiable=True,
+    ufunc=np.add,
+    measures="amount",
+)
+PROD = SUM._replace(
+    name="prod", operator=_product, kinds="biufc", ufunc=np.multiply, measures="other"
+)
+MIN = Operation("min", operators.Minimum, "biufmM", "value", differentiable=True, measures="level")
 MAX = MIN._replace(name="max", operator=operators.Maximum)
 ARGMIN = Operation("argmin", operators.Minimum, "biufmM", "position")
 ARGMAX = Operation("argmax", operators.Maximum, "biufmM", "position")
@@ -109,13 +123,13 @@ POSITION_OF = {MIN: ARGMIN, MAX: ARGMAX}
 # Scans only.
 CLAMPED = SUM._replace(operator=_clamped, kinds="biufm", ufunc=None)
 DECAYED = CLAMPED._replace(operator=operators.DecayedSum, kinds="biuf", result="float")
-LOGSUMEXP = DECAYED._replace(name="logsumexp", operator=operators.LogSumExp)
+LOGSUMEXP = DECAYED._replace(name="logsumexp", operator=operators.LogSumExp, measures="other")
 COUNT = Operation("count", operators.Count, "biufcmM", "count", neutral=True)
 STREAK = Operation("streak", operators.Streak, "biuf", "count", neutral=True)
-MEAN = Operation("mean", operators.Mean, "biuf", "float")
+MEAN = Operation("mean", operators.Mean, "biuf", "float", measures="level")
 VAR = Operation("var", operators.Variance, "biuf", "float")
-STD = Operation("std", operators.Deviation, "biuf", "float")
-DRAWDOWN = Operation("drawdown", operators.Drawdown, "biufmM", "fall")
+STD = Operation("std", operators.Deviation, "biuf", "float", measures="amount")
+DRAWDOWN = Operation("drawdown", operators.Drawdown, "biufmM", "fall", measures="amount")
 RELATIVE_DRAWDOWN = Operation("drawdown", operators.RelativeDrawdown, "biuf", "float")
 
 

@@ -148,7 +148,9 @@ def test_xarray(engine, name, dtype):
             if not xarray_is_wrong(dtype, name, skipna):
                 assert_same_outcome(
                     partial(ours(part, name), "time", skipna=skipna, engine=engine.engine),
-                    partial(getattr(part, name), "time", skipna=skipna, keep_attrs=True),
+                    partial(
+                        getattr(part, name), "time", skipna=skipna, keep_attrs="arg" not in name
+                    ),
                 )
 
 

@@ -25,6 +25,11 @@ def cube(name="cumsum", dtype="float64"):
     return xr.DataArray(data, coords, ["y", "time", "x"], "rain", {"units": "mm"})
 
 
+def bare(array, data):
+    """Return a result that is not in the units of an array."""
+    return xr.DataArray(data, array.coords, array.dims, array.name)
+
+
 @pytest.mark.parametrize("dim", ["time", "x", ["x", "time"], ("y",), None, ...], ids=str)
 @pytest.mark.parametrize("skipna", [True, False, None])
 @pytest.mark.parametrize("dtype", ["float64", "int8"])
@@ -33,7 +38,9 @@ def test_values_are_xarray_s(method, dtype, skipna, dim):
     array = cube("cum" + method, dtype)
     right = getattr(array.variable, "cum" + method)(dim, skipna=skipna)
     result = getattr(array.cum, method)(dim, skipna=skipna)
-    assert_identical(result, array.copy(data=right.data))
+    assert_identical(
+        result, array.copy(data=right.data) if method == "sum" else bare(array, right.data)
+    )
     assert result.dtype == right.dtype
 
 

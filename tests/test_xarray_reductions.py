@@ -11,13 +11,16 @@ import cumaccess  # noqa: F401
 
 from .support.reference import assert_same, located
 from .support.versions import OLD_XARRAY
-from .test_xarray import cube
+from .test_xarray import bare, cube
 
 
 def assert_as_xarray(obj, method, *args, **keywords):
     result, right = (
         getattr(each, method)(*args, keep_attrs=True, **keywords) for each in (obj.cum.reduce, obj)
     )
+    if method in ("prod", "argmax"):  # which are not in the data's units
+        for each in right.values() if isinstance(right, dict) else [right]:
+            each.attrs = {}
     if isinstance(right, dict):
         assert list(result) == list(right)
         result, right = xr.Dataset(result), xr.Dataset(right)
@@ -89,7 +92,7 @@ def test_running_positions(engine):
     keywords = {"reverse": True, "exclusive": True, "ties": "last"}
     result = cube().cum.argmin("time", engine=engine.engine, **keywords)
     right = located("cumargmin", cube().data, 1, skipna=True, **keywords)
-    assert_identical(result, cube().copy(data=right))
+    assert_identical(result, bare(cube(), right))
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,14 @@ def with_missing(labels: Any) -> Any:
     return pd.api.extensions.take(labels, np.append(np.arange(len(labels)), -1), allow_fill=True)
 
 
+def fit_floats(labels: np.ndarray) -> bool:
+    """Tell whether `with_missing` keeps labels exact. It makes float64 of NumPy's integers."""
+    if labels.dtype.kind not in "iu":
+        return True
+    large = labels[(labels > 2**53) | (labels < -(2**53))]
+    return all(float(each) == int(each) for each in large)
+
+
 def without_na(values: Any, gap: Any) -> np.ndarray:
     """Return pandas' bools or numbers as NumPy's, with `gap` for what is missing."""
     array = np.asarray(values)

@@ -11,7 +11,7 @@ import xarray as xr
 from ..._arrays import is_lazy
 from ..._reductions.request import Request
 from ..pandas import reductions as pandas_reductions
-from . import trees, variables
+from . import attrs, links, trees, variables
 from .variables import Dims, Host, Labelled, Pending
 
 
@@ -33,8 +33,13 @@ def reduce(request: Request, obj: Host, dim: Dims, keep_attrs: object) -> Any:
                 _reduce_dataset(request, node, dims, everything), keep
             ),
         )
+    obj = links.with_grid_mappings_off(dims, obj)
+
+    def finished(result: xr.DataArray) -> Labelled:
+        return variables.finished(links.without_dangling({"/": obj}, {"/": result})["/"], keep)
+
     if _is_for_xarray(request, obj.variable):
-        return variables.finished(_xarray_own(request, obj, dims), keep)
+        return finished(_xarray_own(request, obj, dims))
     obj = _loaded(obj)
 
     def as_array(data: Any, along: Hashable) -> Labelled:
@@ -42,7 +47,7 @@ def reduce(request: Request, obj: Host, dim: Dims, keep_attrs: object) -> Any:
         result = _labelled(request, obj, dims, data, coordinate)
         if coordinate is not None:
             result.name = along
-        return variables.finished(result, keep)
+        return finished(result)
 
     data = _prepare(request, obj.variable, dims)()
     if by_dim:
@@ -70,7 +75,8 @@ def _is_for_xarray(request: Request, variable: xr.Variable) -> bool:
 
 def _xarray_own(request: Request, source: Any, dims: list[Hashable]) -> Any:
     method = getattr(source, request.operation.name)
-    return method(dims, skipna=request.skipna, keepdims=request.keepdims, keep_attrs=True)
+    result = method(dims, skipna=request.skipna, keepdims=request.keepdims)
+    return _described(request, source, result, None)
 
 
 def _prepare(request: Request, variable: xr.Variable, dims: list[Hashable]) -> Any:
@@ -98,9 +104,14 @@ def _labelled(
     """
     if coordinate is not None:
         data = variables.labels_at(coordinate, data, variables.may_skip(request, source))
-    result = source.reduce(lambda *_, **__: data, dims, keepdims=request.keepdims, keep_attrs=True)
-    if coordinate is not None:
-        result.attrs = coordinate.attrs
+    result = source.reduce(lambda *_, **__: data, dims, keepdims=request.keepdims)
+    return _described(request, source, result, coordinate)
+
+
+def _described(request: Request, source: Any, result: Any, coordinate: xr.DataArray | None) -> Any:
+    """Give a new DataArray or Variable the attrs and the encoding that hold for it."""
+    result.attrs = attrs.of_result(request.operation, source, coordinate)
+    result.encoding = attrs.encoding_of(source)
     return result
 
 
@@ -116,7 +127,7 @@ def _unravel(flat: Any, array: xr.DataArray, dims: list[Hashable]) -> dict[Hasha
 def _reduce_dataset(
     request: Request, dataset: xr.Dataset, dims: list[Hashable], everything: bool
 ) -> xr.Dataset:
-    operation = request.operation
+    operation, dataset = request.operation, links.with_grid_mappings_off(dims, dataset)
     coordinate = (
         dataset[dims[0]] if operation.result == "label" and dims[0] in dataset.dims else None
     )

@@ -15,7 +15,7 @@ from ..._operations import COUNT, LOGSUMEXP, MAX, MIN, PROD, SUM
 from ..._scans.given import NOTHING, Given
 from ..._scans.request import Request
 from ..pandas import scans as pandas_scans
-from . import arguments, chunks, trees, variables
+from . import arguments, attrs, chunks, trees, variables
 from .variables import Dims, Host, Labelled, Pending
 
 _IN_TURN = SUM, PROD, MIN, MAX, LOGSUMEXP  # for which a scan of a scan has a meaning
@@ -46,9 +46,7 @@ def _scan(
 ) -> Labelled:
     def prepare(name: Hashable, variable: xr.Variable) -> Pending | None:
         own = [each for each in dims if each in variable.dims]
-        if own and (
-            isinstance(obj, xr.DataArray) or variables.has_meaning(request.operation, variable)
-        ):
+        if own and (isinstance(obj, xr.DataArray) or _is_wanted(request, variable)):
             aligned = (
                 arguments.for_variable(given, obj, name, variable, own[0]) if given else NOTHING
             )
@@ -61,6 +59,15 @@ def _scan(
     if given and given.link and request.operation.result == "label":
         given.link.record_labels(chunks.labels_of(obj, dims[0], given.link))
     return result
+
+
+def _is_wanted(request: Request, variable: xr.Variable) -> bool:
+    """Tell whether a Dataset's variable is to be scanned or refused, rather than passed through."""
+    if variables.has_meaning(request.operation, variable):
+        return True
+    # Numbers among objects or as decimals would pass for results. Categories are only labels.
+    is_opaque = variable.dtype.kind == "O" and variable.dtype.name != "category"
+    return is_opaque and variables.holds_numbers(variable)
 
 
 def _prepare(
@@ -87,8 +94,9 @@ def _prepare(
             in_place = not is_lazy(data) and adapt(data, "the data").is_writable()
             data = routes.scan(request, data, axis, out=data if in_place else None)
         if request.operation.result != "label":
-            return variables.with_data(variable, data)
-        coordinate, attrs = obj[dims[0]], variable.attrs
+            return variables.with_data(variable, data, attrs.of_result(request.operation, variable))
+        coordinate = obj[dims[0]]
+        kept = attrs.of_result(request.operation, variable, coordinate)
         if given.link:
             coordinate, data = chunks.among_labels(
                 obj, dims[0], variables.on_host(data), given.link
@@ -97,9 +105,7 @@ def _prepare(
             request.exclusive or given.by is not None or variables.may_skip(request, variable)
         )
         labels = variables.labels_at(coordinate, data, may_lack)
-        if labels.dtype.kind not in "biufc":  # xarray refuses to save dates with these
-            attrs = {key: attrs[key] for key in attrs if key not in ("units", "calendar")}
-        return xr.Variable(variable.dims, labels, attrs)
+        return xr.Variable(variable.dims, labels, kept, attrs.encoding_of(variable))
 
     return run
 

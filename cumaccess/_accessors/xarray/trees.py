@@ -7,6 +7,7 @@ import xarray as xr
 
 from ..._checks import blame
 from ..._scans.given import Given
+from . import links
 
 
 def dims_of(obj: Any) -> tuple[Hashable, ...]:
@@ -17,17 +18,25 @@ def dims_of(obj: Any) -> tuple[Hashable, ...]:
 
 
 def each_node(obj: Any, work: Callable[[Any, str], Any]) -> Any:
-    """Return `work(obj, ".")` or, for a tree, a tree of the work on each node and its path."""
-    if not isinstance(obj, xr.DataTree):
+    """Return `work(obj, ".")` or, for a tree, a tree of the work on each node and its path.
+
+    The work sees CF metadata, such as bounds, as coordinates, and so leaves them alone.
+    """
+    if isinstance(obj, xr.DataArray):
         return work(obj, ".")
-    results = {}
-    for path, node in obj.subtree_with_keys:
+    if isinstance(obj, xr.Dataset):
+        return links.on_data({"/": obj}, lambda dataset, _: work(dataset, "."))["/"]
+    paths = {node.path: path for path, node in obj.subtree_with_keys}
+
+    def on_node(dataset: xr.Dataset, group: str) -> xr.Dataset:
         try:
-            results[path] = work(node.to_dataset(), path)
+            return work(dataset, paths[group])
         except (TypeError, ValueError) as error:
-            blame(error, f"node {node.path!r}")
+            blame(error, f"node {group!r}")
             raise
-    return type(obj).from_dict(results, name=obj.name)
+
+    results = links.on_data({node.path: node.to_dataset() for node in obj.subtree}, on_node)
+    return type(obj).from_dict({paths[at]: each for at, each in results.items()}, name=obj.name)
 
 
 def for_node(given: Given, path: str) -> Given:

@@ -1,6 +1,7 @@
 """What every method does with the dims, the variables and the attrs of an xarray object."""
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from types import EllipsisType
 from typing import Any, TypeAlias
 
@@ -13,9 +14,12 @@ from cumaccess_kernels.dtypes import has_nan, kind_of
 from ... import _engines
 from ..._arrays import adapt, is_lazy
 from ..._checks import blame, check_flag
+from ..._groups import values_of
 from ..._operations import COUNT, Operation
-from ..labels import with_missing
+from ..labels import fit_floats, with_missing
+from ..pandas import rounding as pandas_rounding
 from ..pandas.dtypes import column_for
+from .attrs import Attrs, encoding_of
 
 Labelled: TypeAlias = xr.DataArray | xr.Dataset
 Host: TypeAlias = Labelled | xr.DataTree
@@ -80,14 +84,11 @@ def each_variable(dataset: xr.Dataset, prepare: Prepare) -> dict[Hashable, xr.Va
     return {name: work() for name, work in pending.items() if work}
 
 
-def with_data(variable: xr.Variable, data: Any) -> xr.Variable:
-    """Return new data with a variable's dims and attrs.
-
-    Its encoding is left behind: how the input was packed into a file does not suit new values.
-    """
+def with_data(variable: xr.Variable, data: Any, attrs: Attrs) -> xr.Variable:
+    """Return a result with the dims of the variable that it came from."""
     if isinstance(data, pd.arrays.DatetimeArray):  # which keeps its time zone only as an index
         data = pd.DatetimeIndex(data)
-    return xr.Variable(variable.dims, data, variable.attrs)
+    return xr.Variable(variable.dims, data, attrs, encoding_of(variable))
 
 
 def as_series(variable: xr.Variable) -> pd.Series | None:
@@ -108,18 +109,30 @@ def has_meaning(operation: Operation, variable: xr.Variable) -> bool:
     return kind_of(variable.dtype) in operation.kinds
 
 
+def holds_numbers(variable: xr.Variable) -> bool:
+    """Tell whether a variable is known to hold numbers, in whatever form."""
+    if (series := as_series(variable)) is not None:
+        return pandas_rounding.holds_numbers(values_of(series))
+    if variable.dtype == object:
+        return not is_lazy(variable.data) and pandas_rounding.holds_numbers(variable.values)
+    return kind_of(variable.dtype) in "iufc"
+
+
 def in_same_shape(obj: Labelled, prepare: Prepare, keep_attrs: bool) -> Labelled:
     """Return `obj` with new values in the variables for which there is work."""
     if isinstance(obj, xr.Dataset):
-        return finished(obj.assign(each_variable(obj, prepare)), keep_attrs)
+        computed, dataset = each_variable(obj, prepare), obj.copy()
+        dataset._variables.update(computed)  # `assign` would take long to align what has not moved
+        return finished(dataset, keep_attrs)
     work = prepare(obj.name, obj.variable)
     if work is None:
         return finished(obj.copy(), keep_attrs)
     new = work()
     if isinstance(obj.variable, xr.IndexVariable) or not isinstance(new.dtype, np.dtype):
-        return finished(xr.DataArray(new, obj.coords, name=obj.name), keep_attrs)
-    result = obj.copy(deep=False, data=new.data)  # unlike the constructor, it shares the coords
-    result.attrs, result.encoding = new.attrs, {}
+        result = xr.DataArray(new, obj.coords, name=obj.name)
+    else:
+        result = obj.copy(deep=False, data=new.data)  # unlike the constructor, it shares the coords
+    result.attrs, result.encoding = new.attrs, new.encoding
     return finished(result, keep_attrs)
 
 
@@ -171,15 +184,29 @@ def labels_at(coordinate: xr.DataArray, positions: Any, may_lack: bool) -> Any:
     is_numpy = isinstance(coordinate.dtype, np.dtype)
     labels = coordinate.values if is_numpy else coordinate.to_index().array
     positions = for_numpy(positions)
+    take: Callable[[Any, Any], Any] = _take
     if may_lack if is_lazy(positions) else (positions < 0).any():
-        labels = with_missing(labels)
+        if is_numpy and not fit_floats(labels):
+            take = partial(_take_present, coordinate.dims[0])
+        else:
+            labels = with_missing(labels)
     if not is_numpy and (positions.ndim != 1 or is_lazy(positions)):  # pandas' have one axis
         labels = np.asarray(labels, object)
     if not is_lazy(positions):
-        return _take(positions, labels)
+        return take(positions, labels)
     from ..._lazy import maps
 
-    return maps.mapped(_take, positions, labels, _take(np.zeros_like(positions._meta), labels))
+    return maps.mapped(take, positions, labels, _take(np.zeros_like(positions._meta), labels))
+
+
+def _take_present(dim: Hashable, positions: Any, labels: np.ndarray) -> Any:
+    """Take integer labels that cannot become floats, and so cannot be missing."""
+    if (positions < 0).any():
+        raise ValueError(
+            f"a label along {dim!r} is missing, which takes float64, and that cannot hold these "
+            "integers exactly; use argmin or argmax, or cast the coordinate to object"
+        )
+    return _take(positions, labels)
 
 
 def _take(positions: Any, labels: Any) -> Any:
