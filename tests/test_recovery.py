@@ -90,6 +90,33 @@ def test_a_child_forked_during_a_call_gets_ctrl_c_back():
     assert python(INTERRUPTING + script).split() == ["0"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's `struct sigaction`")
+def test_a_c_library_keeps_its_handler():
+    script = """
+        import ctypes, faulthandler
+        from cumaccess_kernels.cpu import pool
+
+        def action():
+            words = (ctypes.c_uint64 * 32)()
+            assert ctypes.CDLL(None).sigaction(signal.SIGINT, None, words) == 0
+            return words[0], words[1], words[17] & 0xFFFFFFFF  # handler, mask and flags
+
+        pythons, seen = action(), []
+        faulthandler.register(signal.SIGINT, chain=True)  # passes each on, as polars does
+        signal.siginterrupt(signal.SIGINT, False)
+        theirs = action()
+        ca.set_options(threads=2)
+        ca.cumsum(np.ones(2**21))  # loads a kernel, and starts a thread
+        pool.run([lambda: seen.append(action())], 1)
+        print(theirs != pythons, seen == [theirs], action() == theirs)
+        try:
+            pool.run([lambda: (signal.raise_signal(signal.SIGINT), print("finished"))], 1)
+        except KeyboardInterrupt:
+            print(action()[0] == theirs[0])
+    """
+    assert python(INTERRUPTING + script).split() == ["True"] * 3 + ["finished", "True"]
+
+
 @pytest.mark.exhaustive
 def test_ctrl_c_at_any_moment_of_a_threaded_call():
     script = """
