@@ -1,19 +1,31 @@
 """Settings: for the whole process, or for one `with` block."""
 
+import dis
 import os
-import threading
+import sys
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, Token
-from typing import Any
+from functools import lru_cache
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
 
 from cumaccess_kernels.forking import fork_safe_lock
 
 from ._checks import ENGINES, Engine, as_integer, check_choice
 
+
+class _Choice(NamedTuple):
+    """A setting's value for the whole process."""
+
+    value: Any
+    call: Callable[[], object] = lambda: None  # a weak reference: while it lives, it may be entered
+
+
 _UNCHANGED: Any = object()
-_process: dict[str, Any] = {"engine": None, "threads": None}
+_process = {"engine": [_Choice(None)], "threads": [_Choice(None)]}  # the last choice holds
+_lock = fork_safe_lock()
 _block: ContextVar[dict[str, Any] | None] = ContextVar("cumaccess_options", default=None)
 
 
@@ -46,55 +58,56 @@ class set_options:
             count = changes["threads"] = as_integer(threads)
             if threads is not None and (count is None or count < 1):
                 raise ValueError(f"threads must be a positive integer or None, not {threads!r}")
-        self._call = _Call(changes)
+        self._changes = changes
         self._tokens: list[Token] = []
-        weakref.finalize(self, self._call.decided.set)
+        if not _opens_block(sys._getframe(1)):  # whose settings no other thread may ever see
+            self._publish()
 
     def __enter__(self) -> None:
-        self._call.withdraw()
-        self._tokens.append(_override(self._call.changes))
+        self._withdraw()
+        self._tokens.append(_override(self._changes))
 
     def __exit__(self, *_: object) -> None:
         _block.reset(self._tokens.pop())
 
+    def _publish(self) -> None:
+        with _lock:
+            for name, value in self._changes.items():
+                choices = _process[name]
+                final = max(i for i, each in enumerate(choices) if each.call() is None)
+                _process[name] = [*choices[final:], _Choice(value, weakref.ref(self))]
 
-class _Call:
-    """A call of `set_options`, which cannot know yet whether a `with` block will claim it.
+    def _withdraw(self) -> None:
+        with _lock:
+            for name in self._changes:
+                _process[name] = [each for each in _process[name] if each.call() is not self]
 
-    If it took effect at once, other threads would see a block's settings for an instant. So it
-    takes effect when settings are next read, and another thread first waits to see it decided:
-    entered, dropped, or kept for so long that no `with` can be on its way.
+
+def _opens_block(frame: FrameType | None) -> bool:
+    """Tell whether the value of the call that a frame is making is about to be entered.
+
+    Only the bytecode shows that in time. Where it misleads, a block is seen until it is entered.
     """
-
-    def __init__(self, changes: dict[str, Any]) -> None:
-        self.changes = changes
-        self.replaced: dict[str, Any] = {}
-        self.caller = threading.get_ident()
-        self.decided = threading.Event()
-        _undecided.append(self)
-
-    def apply(self) -> None:
-        if self.caller != threading.get_ident() and not self.decided.is_set():
-            self.decided.wait(timeout=0.25)
-        with _lock:
-            if self in _undecided:
-                self.replaced = {name: _process[name] for name in self.changes}
-                _process.update(self.changes)
-                _undecided.remove(self)
-
-    def withdraw(self) -> None:
-        with _lock:
-            if self in _undecided:
-                _undecided.remove(self)
-            for name, earlier in self.replaced.items():
-                if _process[name] == self.changes[name]:  # no later call has changed it
-                    _process[name] = earlier
-            self.replaced = {}
-        self.decided.set()
+    while frame:
+        taker = _taker(frame.f_code, frame.f_lasti)
+        if taker in ("PRECALL", "CALL"):
+            return "enter_context" in frame.f_code.co_names
+        if taker != "RETURN_VALUE":
+            return taker in ("BEFORE_WITH", "LOAD_SPECIAL")  # the latter from Python 3.14
+        frame = frame.f_back
+    return False
 
 
-_undecided: list[_Call] = []
-_lock = fork_safe_lock()
+@lru_cache(maxsize=64)
+def _taker(code: CodeType, offset: int) -> str:
+    """Name the instruction that takes the value of the one at an offset."""
+    for each in dis.get_instructions(code):
+        if each.offset > offset:
+            if each.opname == "JUMP_FORWARD":
+                offset = each.argval - 1
+            elif each.opname not in ("COPY", "EXTENDED_ARG", "NOP"):
+                return each.opname
+    return ""
 
 
 def _override(changes: dict[str, Any]) -> Token:
@@ -103,11 +116,8 @@ def _override(changes: dict[str, Any]) -> Token:
 
 
 def _setting(name: str) -> Any:
-    if _undecided:
-        for call in _undecided.copy():
-            call.apply()
     block = _block.get()
-    return block[name] if block and name in block else _process[name]
+    return block[name] if block and name in block else _process[name][-1].value
 
 
 @contextmanager

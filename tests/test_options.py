@@ -3,6 +3,7 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
@@ -46,14 +47,57 @@ def test_blocks_nest_and_end():
     assert settings() == (None, 2)
 
 
-def test_a_block_does_not_leak_even_while_it_starts():
-    seen = []
-    block = ca.set_options(threads=7)
-    watcher = threading.Thread(target=lambda: seen.append(settings()))
-    watcher.start()
-    with block:
-        watcher.join()
-    assert seen == [(None, 5)]
+def one_thread():
+    return ca.set_options(threads=1)
+
+
+def test_a_block_does_not_leak_even_while_it_starts(monkeypatch):
+    seen, enter = [], ca.set_options.__enter__
+
+    def watched(block):
+        seen.append(elsewhere())
+        enter(block)
+
+    monkeypatch.setattr(ca.set_options, "__enter__", watched)
+    with ca.set_options(threads=7), ca.set_options(**{"engine": "cpu"}):
+        assert settings() == ("cpu", 7)
+    with ca.set_options(threads=7) if seen else nullcontext(), one_thread():
+        assert settings() == (None, 1)
+    with ExitStack() as stack:
+        stack.enter_context(ca.set_options(threads=7))
+        assert settings() == (None, 7)
+    assert seen == [(None, 5)] * 5
+
+
+def test_a_kept_call_makes_no_thread_wait(monkeypatch):
+    kept, seen = [], []
+
+    def read():
+        with monkeypatch.context() as patch:
+            patch.setattr(threading.Condition, "wait", None)  # as do events, barriers and queues
+            patch.setattr("time.sleep", None)
+            seen.append(settings())
+
+    go = threading.Lock()
+    with go:
+        reader = threading.Thread(target=lambda: go.acquire() and read())
+        reader.start()
+        kept.append(ca.set_options(threads=3))
+    reader.join()
+    assert seen == [(None, 3)]
+
+
+def test_kept_calls_may_be_entered_in_any_order():
+    first, second = ca.set_options(threads=7), ca.set_options(threads=4)
+    with first, second:
+        assert elsewhere() == (None, 5)
+    assert settings() == (None, 5)
+
+
+def test_dropped_calls_are_forgotten():
+    for count in range(1, 100):
+        ca.set_options(threads=count)
+    assert len(_options._process["threads"]) == 2
 
 
 def test_settings_used_before_their_block_still_end_with_it():
