@@ -222,3 +222,28 @@ def test_a_processor_without_float16_or_rounding_instructions(tmp_path):
         print(np.array_equal(ca.round(-x), np.round(-x)))
     """
     assert python(script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path)) == "True\n"
+
+
+@engines
+def test_kernels_compile_while_numba_s_jit_is_disabled(engine, tmp_path):
+    script = """
+        import os, numba, cumaccess as ca
+
+        print(ca.floor([2.5], engine=os.environ["ENGINE"])[0], numba.njit(f := lambda: 0) is f)
+    """
+    assert python(script, **cold(engine, tmp_path), NUMBA_DISABLE_JIT="1") == "2.0 True\n"
+
+
+@pytest.mark.usefixtures("cuda_compiler")
+def test_numba_s_simulator_is_named_as_the_obstacle():
+    script = """
+        import cumaccess as ca
+
+        try:
+            ca.cumsum([2, 3], engine="cuda")
+        except RuntimeError as error:
+            print(error, ca.cumsum([2, 3])[-1])
+    """
+    printed = python(script, NUMBA_ENABLE_CUDASIM="1")
+    assert "NUMBA_ENABLE_CUDASIM is set" in printed
+    assert printed.split()[-1] == "5"

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from numba.core import config
+
 
 def compile_cached(
     kernel: Callable[..., None], variant: object, jit: Callable[..., Callable[..., Any]]
@@ -19,11 +21,16 @@ def compile_cached(
     """
     digest = hashlib.sha256(_sources_digest() + repr(variant).encode()).hexdigest()
     kernel.__qualname__ = f"{kernel.__name__}_{digest[:24]}"
+    config.reload_config()  # now, or Numba might do it halfway
+    # NUMBA_DISABLE_JIT is for debugging the user's own functions. No kernel can run as Python.
+    disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
     try:
         return jit(cache=True)(kernel)
     except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
         # Nowhere to write, a full disk or a damaged file. Any other fault comes up again here.
         return jit(cache=False)(kernel)
+    finally:
+        config.DISABLE_JIT = disabled
 
 
 @cache

@@ -1,6 +1,7 @@
 """Whether the CUDA engine can run here and, if not, what to do about it."""
 
 import importlib.util
+import os
 from functools import cache
 
 from ..forking import compiling
@@ -16,6 +17,8 @@ _INSTALL = (
 def _problem() -> str | None:
     if importlib.util.find_spec("numba_cuda") is None:
         return "numba-cuda is not installed"
+    if os.environ.get("NUMBA_ENABLE_CUDASIM", "0") not in ("", "0"):
+        return "NUMBA_ENABLE_CUDASIM is set, and Numba's simulator cannot run these kernels"
     try:
         from . import driver
 
