@@ -1,6 +1,6 @@
 """Run a checked job on an engine, moving the data there and back if it lives elsewhere."""
 
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -49,9 +49,10 @@ def run(
             _run(job, moved, result, seeds, sides)
             _transfer(result, target)
         elif out and any(map(target.clashes_with, (source, *_arrays(sides)))):
-            result = source.like(target, dtype)
-            _run(job, source, result, seeds, sides, streamed=not stays)
-            target.copy_from(result)
+            strides = dense_strides(target.shape, target.strides, dtype.itemsize)
+            with closing(source.temporary(target.shape, strides, dtype)) as result:
+                _run(job, source, result, seeds, sides, streamed=not stays)
+                target.copy_from(result)
         else:
             _run(job, source, target, seeds, sides, streamed=not stays)
     return target
@@ -202,6 +203,8 @@ def _transfer(source: Array, target: Array) -> None:
     """Copy between the host and a device. What crosses over is one dense run of bytes."""
     if 0 in source.shape:
         return
+    device: Any = target if source.engine == "cpu" else source
+    device.refuse_capture()
     shape, strides, dtype = target.shape, target.strides, target.dtype
     if not target.lies_as(dense_strides(shape, strides, dtype.itemsize)):
         target.copy_from(_twin(source, target))
@@ -210,5 +213,4 @@ def _transfer(source: Array, target: Array) -> None:
         dense = source.like(target, dtype)
         dense.copy_from(source)
         source = dense
-    device: Any = target if source.engine == "cpu" else source
     device.copy_bytes(source, target)

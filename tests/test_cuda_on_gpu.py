@@ -43,6 +43,24 @@ def test_numba_arrays_keep_their_stream(gpu, cuda_compiler):
     assert_same(result.copy_to_host(), np.arange(1.0, 100_001))
 
 
+@pytest.mark.parametrize("kind", ["managed_array", "mapped_array"])
+def test_what_numpy_derives_from_managed_and_mapped_arrays(gpu, cuda_compiler, kind):
+    stream, here = cuda_compiler.stream(), np.arange(12.0).reshape(3, 4)
+    x = getattr(cuda_compiler, kind)((3, 4), stream=stream)
+    x[:] = here
+    for view in lambda a: a, lambda a: a[1:], lambda a: a[::-1][:, 1::2], lambda a: a.reshape(-1):
+        result = ca.cumsum(view(x), 0)
+        assert result.stream is stream
+        assert_same(result.copy_to_host(), view(here).cumsum(0))
+    for copy in x * 1, (x * 1)[:], x.copy():
+        result = ca.cumsum(copy, 0)
+        assert type(result) is np.ndarray
+        assert_same(result, here.cumsum(0))
+    ca.cumsum(x[0], decay=x[1], out=x[2])
+    stream.synchronize()
+    assert x[2].tolist() == [0, 1, 8, 59]
+
+
 def test_cupy_data_on_the_cpu_engine(cupy):
     x = sample("cumsum", (300, 50), "float32")
     out = cupy.zeros((25, 600), "float32").T[::2]

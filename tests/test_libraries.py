@@ -12,9 +12,10 @@ import xarray as xr
 from ml_dtypes import bfloat16
 
 import cumaccess as ca
-from cumaccess._arrays import adapt
+from cumaccess._arrays import adapt, dlpack
 
 from .support.reference import assert_same, sample
+from .test_processes import python
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float16", bfloat16, "f4", "c8"])
@@ -91,6 +92,126 @@ def test_tensors_that_are_refused(torch):
     z = torch.ones(2, dtype=torch.complex64)
     with pytest.raises(ValueError, match="out must be writable"):
         ca.cumsum(z, out=z.conj())
+
+
+def test_a_second_derivative_through_a_zero_tensor(torch, device):
+    def second(cumsum):
+        x = torch.tensor([2.0, -1, 3], device=device, requires_grad=True)
+        (first,) = torch.autograd.grad(cumsum(x * x, 0).abs().sum(), x, create_graph=True)
+        return torch.autograd.grad(first.square().sum(), x)[0].tolist()
+
+    assert second(ca.cumsum) == second(torch.cumsum)
+
+
+def test_a_zero_tensor_as_any_argument(torch, device):
+    x = torch.ones(3, device=device)
+    zeros = torch._efficientzerotensor(4, device=device)[1:]  # whose address is 4
+    assert ca.cummax(zeros).tolist() == ca.floor(zeros).tolist() == [0, 0, 0]
+    assert ca.cumsum(x, decay=zeros, initial=zeros[0]).tolist() == [1, 1, 1]
+    assert ca.cumsum(x, by=zeros).tolist() == [1, 2, 3]
+    with pytest.raises(ValueError, match="out must be writable"):
+        ca.cumsum(x, out=zeros)
+
+
+@pytest.mark.parametrize("start", [0, 5000])
+def test_freed_storage_is_refused(torch, device, start):
+    x, freed = torch.ones(3, device=device), torch.ones(start + 3, device=device)[start:]
+    freed.untyped_storage().resize_(0)
+    for name in "x", "out", "decay", "by":
+        with pytest.raises(ValueError, match="null address"):
+            ca.cumsum(**{"x": x, name: freed})
+
+
+@pytest.mark.parametrize("pre_dispatch", [False, True])
+def test_a_trace_never_bakes_a_result_in(torch, pre_dispatch):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    calls = (
+        lambda x: ca.cumsum(x),
+        lambda x: ca.sum(x),
+        lambda x: ca.floor(x),
+        lambda x: ca.cumsum(np.ones(3), decay=x),
+    )
+    for call in calls:
+        for wanted in False, True:
+            with pytest.raises(TypeError, match="is being traced"):
+                make_fx(call, pre_dispatch=pre_dispatch)(torch.ones(3, requires_grad=wanted))
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
+def test_only_modes_that_trace_are_refused(torch):
+    from torch.utils.flop_counter import FlopCounterMode
+
+    x = torch.ones(3)
+    with FlopCounterMode(display=False):
+        assert ca.cumsum(x).tolist() == [1, 2, 3]
+    faking = torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True)
+    with faking, pytest.raises(TypeError, match="x is being traced"):
+        ca.cumsum(x)
+    with pytest.raises(TypeError, match="x is being traced"):
+        torch.jit.trace(lambda x: ca.cumsum(x), x)
+    with pytest.raises((TypeError, ValueError), match="memory"):
+        torch.func.functionalize(ca.cumsum)(x)
+
+
+def test_jax_results_are_committed_as_their_input_is(jax, device):
+    place = jax.devices(device)[0]
+    with jax.default_device(place):
+        free = jax.numpy.ones(3)
+    for call in ca.cumsum, ca.sum, ca.floor:
+        assert not call(free).committed
+        assert call(jax.device_put(free, place)).committed
+
+
+@pytest.mark.usefixtures("jax")
+def test_an_uncommitted_result_joins_a_sharded_array():
+    script = """
+        import jax, cumaccess as ca
+        from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+        halves = NamedSharding(Mesh(jax.devices(), "x"), PartitionSpec("x"))
+        with jax.default_device(jax.devices()[1]):
+            x = jax.numpy.ones(4)
+        result = ca.cumsum(x)
+        print(result.devices() == x.devices(), (result + jax.device_put(x, halves)).tolist())
+    """
+    two = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2", "JAX_PLATFORMS": "cpu"}
+    assert python(script, **two) == "True [2.0, 3.0, 4.0, 5.0]\n"
+
+
+def test_jax_donates_arguments_and_results(jax, device):
+    clear = jax.jit(lambda x: x * False, donate_argnums=0)
+    gc.disable()  # what a call that compiles leaves in cycles must not matter
+    try:
+        for _ in range(5):
+            x, decay = jax.device_put([np.ones(2**20, "f4")] * 2, jax.devices(device)[0])
+            x, decay = x + 0, decay + 0
+            result = ca.cumsum(x, decay=decay).block_until_ready()
+            for each in x, decay, result:
+                assert not clear(each).any()
+                assert each.is_deleted()
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("jit", [True, False])
+@pytest.mark.parametrize("donated", ["x", "reset", "result"])
+def test_jax_donates_without_waiting(jax, cupy, slow_ones, donated, jit):
+    overwrite = jax.jit(lambda x: (x == 0).astype(x.dtype), donate_argnums=0)
+    size = 2**20
+    for is_held_up in False, True:  # the first round compiles
+        arrays = {"x": jax.numpy.ones(size)}
+        if donated == "reset":
+            arrays["reset"] = jax.numpy.zeros(size, bool)
+        if is_held_up:
+            slow_ones(10)
+        with jax.disable_jit(not jit):
+            arrays["result"] = ca.cumsum(**arrays)
+        written = overwrite(arrays[donated])
+        assert not (is_held_up and cupy.cuda.Stream.null.done)  # the host did not wait
+        assert np.array_equal(written, np.full(size, donated == "reset"))
+        if donated != "result":
+            assert np.array_equal(arrays["result"], np.arange(1, size + 1))
 
 
 def test_jax_results_keep_64_bits(jax, device):
@@ -180,6 +301,28 @@ def test_producers_that_are_refused():
         ca.cumsum(elsewhere)
 
 
+def test_a_producer_without_memory_is_refused():
+    class Freed(Exporter):
+        def __dlpack__(self, stream=None):
+            capsule = self.array.__dlpack__()
+            address = dlpack._capsule_pointer(capsule, b"dltensor")
+            tensor = dlpack._Tensor.from_address(address)
+            tensor.data, tensor.offset = 0, 8
+            return capsule
+
+    with pytest.raises(ValueError, match="null address"):
+        ca.cumsum(Freed(np.ones(3)))
+
+
+def test_an_interface_without_memory_is_refused(simulator):
+    class Freed:
+        def __init__(self):
+            self.__cuda_array_interface__ = {"shape": (3,), "typestr": "<f8", "data": (0, False)}
+
+    with pytest.raises(ValueError, match="null address"):
+        ca.cumsum(Freed())
+
+
 class Interface:
     """Has the CUDA array interface and nothing else."""
 
@@ -192,9 +335,12 @@ class Namespaced(Exporter):
     """A GPU array of an array API library, which is CuPy in disguise."""
 
     device = None
+    stream = None  # on which its library works, if not the current one
 
     def __array_namespace__(self):
         import cupy
+
+        stream = self.stream or cupy.cuda.get_current_stream()
 
         class Namespace:
             float64 = np.float64
@@ -204,7 +350,8 @@ class Namespaced(Exporter):
                 return Namespaced(cupy.empty(shape, dtype))
 
             def from_dlpack(producer):
-                return Namespaced(cupy.from_dlpack(producer))
+                with stream:
+                    return Namespaced(cupy.from_dlpack(producer))
 
             def permute_dims(x, axes):
                 return Namespaced(x.array.transpose(axes))
@@ -313,3 +460,38 @@ def test_an_interface_s_stream_waits_before_it_overwrites(cupy, slow_ones):
         ca.cumsum(Interface(x), out=Interface(out, stream=1))
         x.fill(0)
     assert out[-1] == 10**6
+
+
+@pytest.mark.parametrize("wrapper", [Interface, Exporter, Namespaced])
+@pytest.mark.parametrize("name", ["x", "reset", "decay"])
+@pytest.mark.parametrize("on_default_stream", [False, True])
+def test_a_later_write_never_reaches_the_scan(cupy, slow_ones, wrapper, name, on_default_stream):
+    theirs = cupy.cuda.Stream(non_blocking=True)
+    ours = cupy.cuda.Stream.null if on_default_stream else cupy.cuda.Stream(non_blocking=True)
+    out = cupy.zeros(1000)
+    for is_held_up in False, True:  # the first round compiles
+        arrays = {"x": cupy.ones(1000), "reset": cupy.zeros(1000, bool), "decay": cupy.ones(1000)}
+        cupy.cuda.Device().synchronize()
+        if is_held_up:
+            with cupy.cuda.Stream.null if name == "x" else ours:
+                slow_ones(10)
+        with theirs:
+            wrapped = wrapper(arrays[name])
+        wrapped.stream = theirs
+        with ours:
+            ca.cumsum(**arrays | {name: wrapped}, out=out)
+        with theirs:
+            arrays[name].fill(name == "reset")
+        cupy.cuda.Device().synchronize()
+        assert out[-1] == 1000
+
+
+def test_a_jax_input_waits_for_the_work_on_another_library_s_out(jax, cupy, slow_ones):
+    overwrite, out = jax.jit(lambda x: x - x, donate_argnums=0), cupy.zeros(2**20, "float32")
+    for is_held_up in False, True:  # the first round compiles
+        x = jax.numpy.ones(out.size)
+        if is_held_up:
+            slow_ones(10)
+        ca.cumsum(x, out=out)
+        assert not overwrite(x).any()
+        assert out[-1] == out.size

@@ -101,9 +101,9 @@ def _adapter_of(kind: type) -> Callable[[Any, str], Array] | None:
     if not (is_cupy or hasattr(kind, "__cuda_ndarray__")):
         return None
     support.require()
-    from .device import CupyArray, NumbaArray
+    from .device import CupyArray, adapt_numba
 
-    return lambda x, _: CupyArray.of(x) if is_cupy else NumbaArray(x)
+    return lambda x, _: CupyArray.of(x) if is_cupy else adapt_numba(x)
 
 
 def _adapt_foreign(x: Any, name: str) -> Array | None:

@@ -58,6 +58,15 @@ class Array(View, ABC):
             view.shape, dense_strides(view.shape, view.strides, dtype.itemsize), dtype
         )
 
+    def temporary(
+        self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype
+    ) -> "Array":
+        """Allocate an array that the caller never sees, and that must be closed."""
+        return self.allocate(shape, strides, dtype)
+
+    def close(self) -> None:
+        """End a temporary, once all the work on it is queued."""
+
     @abstractmethod
     def run(self, job: Job, operands: Operands) -> None:
         """Run a job where this array lives, in order with the work on it."""

@@ -1,7 +1,9 @@
 """GPU arrays of libraries that are known only by DLPack or by the CUDA array interface."""
 
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,21 +22,49 @@ _NO_WAITING = -1  # as DLPack's `stream`
 class Borrowed(DeviceArray):
     """An array that is worked on in the default stream, once that has waited for its values."""
 
+    owner: object = None  # of the memory, which is kept until the work is done
+
     def __init__(
         self, outline: Outline, address: int, device: int, library: Library | None
     ) -> None:
-        self.library = library
-        super().__init__(outline, address, driver.Queue(device, 0))
+        super().__init__(outline._replace(owner=None), address, driver.Queue(device, 0))
+        self.owner, self.library = outline.owner, library
         self.after_write = partial(_wait_for, self.queue)
 
     def __del__(self) -> None:
         # Its library would use the memory again without waiting for our stream.
-        keep_until_done(self.queue, self.array)
+        if self.owner is not None:
+            keep_until_done(self.queue, self.owner)
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         if self.library is None:
             return numba_array(self.queue, shape, strides, dtype)
         return _Allocated(shape, strides, dtype, self.queue.device, self.library)
+
+    def run(self, job: Job, operands: Operands) -> None:
+        super().run(job, operands)
+        # The host waits for such a target, or else its library takes it, which waits likewise.
+        if not isinstance(operands.target, _Allocated):
+            self.hand_back()
+
+    def lent_to(self, queue: driver.Queue) -> AbstractContextManager[None]:
+        ordered = super().lent_to(queue)
+        # Its library has no work yet on an array that we have allocated.
+        return ordered if isinstance(self, _Allocated) else _followed_by(ordered, self.hand_back)
+
+    def hand_back(self) -> None:
+        """Keep its library from overwriting it before the work that is queued has been done."""
+        if self.library is None:
+            _wait_for(self.queue)
+        else:
+            self.library.take(_Pending(self.library.empty((1,), np.dtype(np.uint8)), self.queue))
+
+
+@contextmanager
+def _followed_by(block: AbstractContextManager[None], step: Callable[[], None]) -> Iterator[None]:
+    with block:
+        yield
+    step()
 
 
 def _wait_for(queue: driver.Queue) -> None:
@@ -53,11 +83,10 @@ class _Streamed(Borrowed):
     def __init__(self, outline: Outline, address: int, theirs: driver.Queue) -> None:
         super().__init__(outline, address, theirs.device, None)
         _order(theirs, self.queue)
-        self.after_write = self.hand_back = partial(_order, self.queue, theirs)
+        self.theirs, self.after_write = theirs, partial(_order, self.queue, theirs)
 
-    def run(self, job: Job, operands: Operands) -> None:
-        super().run(job, operands)
-        self.hand_back()
+    def hand_back(self) -> None:
+        _order(self.queue, self.theirs)
 
 
 def adapt_interface(x: Any, name: str) -> Array:
@@ -78,7 +107,7 @@ def adapt_interface(x: Any, name: str) -> Array:
 
 
 class _Allocated(Borrowed):
-    """A new array from the library's own pool. It is a DLPack producer too, for the way back."""
+    """A new array from the library's own pool."""
 
     library: Library
 
@@ -95,14 +124,23 @@ class _Allocated(Borrowed):
         if any(a != b and size > 1 for a, b, size in zip(strides, usual, shape, strict=True)):
             self.order.sort(key=lambda axis: -strides[axis])
         self.memory = library.empty(tuple(shape[axis] for axis in self.order), dtype)
-        outline, address, _ = borrow(self.memory, LEGACY_STREAM)
-        super().__init__(Outline(shape, strides, dtype, outline.owner), address, device, library)
+        # Its capsule goes at once: XLA miscounts if two threads let go of one buffer's together.
+        _, address, _ = borrow(self.memory, LEGACY_STREAM)
+        super().__init__(Outline(shape, strides, dtype, self.memory), address, device, library)
 
     def container(self) -> Any:
-        result = self.library.take(self)
+        result = self.library.take(_Pending(self.memory, self.queue))
+        self.owner = None  # its library waits for the work now
         if self.order == sorted(self.order):
             return result
         return self.library.namespace.permute_dims(result, tuple(np.argsort(self.order).tolist()))
+
+
+class _Pending(NamedTuple):
+    """A DLPack producer of an array that is ready once a queue's work so far is done."""
+
+    memory: Any
+    queue: driver.Queue
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.memory.__dlpack_device__()

@@ -11,9 +11,10 @@ import numpy as np
 from cumaccess_kernels.cuda import driver, engine, toolchain
 from cumaccess_kernels.cuda.groups import plan as groups
 from cumaccess_kernels.jobs import Job, Operands
-from cumaccess_kernels.views import Outline, View
+from cumaccess_kernels.views import Outline, View, check_address
 
 from .base import Array
+from .host import HostArray
 
 _BYTE = np.dtype(np.uint8)
 
@@ -26,6 +27,8 @@ class DeviceArray(Array):
     def __init__(self, array: Any, address: int, queue: driver.Queue) -> None:
         super().__init__(array, address)
         self.queue = queue
+        if not address:
+            check_address(self, address)
         if math.gcd(address, *self.strides) % self.dtype.itemsize:  # would kill the CUDA context
             raise ValueError(f"a device array must be aligned to its dtype, {self.dtype}")
 
@@ -33,11 +36,35 @@ class DeviceArray(Array):
     def place(self) -> str:
         return f"the memory of GPU {self.queue.device}"
 
+    def temporary(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
+        if driver.is_capturing(self.queue):
+            return _Captured(self.queue, shape, strides, dtype)
+        return self.allocate(shape, strides, dtype)
+
     def run(self, job: Job, operands: Operands) -> None:
-        engine.run(job, operands, self.queue, lambda size: self.allocate((size,), (1,), _BYTE))
+        temporaries: list[Array] = []
+
+        def scratch(size: int) -> Array:
+            temporaries.append(self.temporary((size,), (1,), _BYTE))
+            return temporaries[-1]
+
+        try:
+            engine.run(job, operands, self.queue, scratch)
+        finally:
+            for each in temporaries:
+                each.close()
+
+    def refuse_capture(self) -> None:
+        """Raise if this array's stream is being captured, since the host is to wait for it."""
+        if driver.is_capturing(self.queue):
+            raise RuntimeError(
+                "a CUDA graph cannot capture this call, which waits for the host: as do initial, "
+                'by, arguments in host memory, engine="cpu", sums of durations, idxmin and idxmax'
+            )
 
     def arrange(self, keys: list[View]) -> dict[str, Array]:
         """Return the sides for the groups of some keys on this device."""
+        self.refuse_capture()
         return groups.arrange(
             keys, self.queue, lambda n, dtype: self.allocate((n,), (dtype.itemsize,), dtype)
         )
@@ -50,9 +77,11 @@ class DeviceArray(Array):
             driver.synchronize(self.queue)
 
     def ordered_with(self, other: Array) -> AbstractContextManager[None]:
-        if isinstance(other, DeviceArray) and other.queue != self.queue:
-            return _between(self.queue, other.queue)
-        return nullcontext()
+        return other.lent_to(self.queue) if isinstance(other, DeviceArray) else nullcontext()
+
+    def lent_to(self, queue: driver.Queue) -> AbstractContextManager[None]:
+        """Keep the work that this block puts on a queue in order with that on this array."""
+        return nullcontext() if queue == self.queue else _between(queue, self.queue)
 
 
 @contextmanager
@@ -61,6 +90,24 @@ def _between(ours: driver.Queue, theirs: driver.Queue) -> Iterator[None]:
         driver.order(first=theirs, then=ours)
         yield
         driver.order(first=ours, then=theirs)
+
+
+class _Captured(DeviceArray):
+    """A temporary that a CUDA graph owns. A pool would hand it out again, between replays."""
+
+    def __init__(
+        self, queue: driver.Queue, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype
+    ) -> None:
+        with queue:
+            address = driver.allocate(queue, math.prod(shape) * dtype.itemsize)
+        super().__init__(Outline(shape, strides, dtype, None), address, queue)
+
+    def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
+        return _Captured(self.queue, shape, strides, dtype)
+
+    def close(self) -> None:
+        with self.queue:
+            driver.free(self.queue, self.address)
 
 
 class CupyArray(DeviceArray):
@@ -95,6 +142,8 @@ class CudaTensor(DeviceArray):
         tensor = torch.empty_strided(shape, steps, dtype=kind, device=self.array.owner.device)
         return CudaTensor(Outline(shape, strides, dtype, tensor), tensor.data_ptr(), self.queue)
 
+    temporary = allocate  # PyTorch's allocator keeps a pool for each graph
+
     def container(self) -> Any:
         return self.array.owner
 
@@ -109,12 +158,31 @@ def _torch_dtype(dtype: np.dtype) -> Any:
 class NumbaArray(DeviceArray):
     """A Numba device array, on the stream that it is bound to."""
 
-    def __init__(self, array: Any) -> None:
-        address = array.device_ctypes_pointer.value or 0
-        super().__init__(array, address, driver.Queue(device_of(address), int(array.stream)))
+    def __init__(self, array: Any, address: int, stream: Any) -> None:
+        super().__init__(array, address, driver.Queue(device_of(address), int(stream)))
+        self.stream = stream
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
-        return numba_array(self.queue, shape, strides, dtype, self.array.stream)
+        return numba_array(self.queue, shape, strides, dtype, self.stream)
+
+
+def adapt_numba(x: Any) -> Array:
+    """Return the adapter for an array of Numba's.
+
+    Managed and mapped arrays are NumPy's too. All that NumPy derives from one has its class, but
+    not its attributes: views, and also new arrays in plain host memory.
+    """
+    if not isinstance(x, np.ndarray):
+        return NumbaArray(x, x.device_ctypes_pointer.value or 0, x.stream)
+    whole: Any = x
+    while not hasattr(whole, "gpu_data"):
+        whole = whole.base
+        if not isinstance(whole, np.ndarray):
+            return HostArray(np.asarray(x))
+    offset = View(x).address - View(whole).address
+    array = NumbaArray(x, (whole.device_ctypes_pointer.value or 0) + offset, whole.stream)
+    array.read_only = not x.flags.writeable
+    return array
 
 
 def numba_array(
@@ -126,7 +194,7 @@ def numba_array(
 ) -> Array:
     """Allocate on a queue's device. `stream` is Numba's object for the queue's stream."""
     with queue:
-        return NumbaArray(toolchain.cuda.device_array(shape, dtype, strides, stream=stream))
+        return adapt_numba(toolchain.cuda.device_array(shape, dtype, strides, stream=stream))
 
 
 def device_of(address: int) -> int:

@@ -26,7 +26,10 @@ class Library:
         return self.namespace.empty(shape, dtype=kind, device=self.device)
 
     def take(self, producer: Any) -> Any:
-        """Return an array of this library with the same memory."""
+        """Return an array of this library with the same memory.
+
+        On a GPU, the library's later work on the input waits for the producer too.
+        """
         return self.namespace.from_dlpack(producer)
 
 
@@ -84,7 +87,8 @@ def borrow(x: Any, stream: int | None) -> tuple[Outline, int, bool]:
         strides = tuple(step * dtype.itemsize for step in tensor.strides[: tensor.ndim])
     else:
         strides = c_strides(shape, dtype.itemsize)
-    return Outline(shape, strides, dtype, capsule), tensor.data + tensor.offset, read_only
+    address = tensor.data and tensor.data + tensor.offset  # null stays null
+    return Outline(shape, strides, dtype, capsule), address, read_only
 
 
 def _dtype_of(tensor: _Tensor) -> np.dtype:

@@ -26,8 +26,11 @@ def adapt_jax(x: Any, name: str) -> Array:
     if len(x.devices()) > 1:
         raise TypeError(f"{name} must be on one device, not sharded over {len(x.devices())}")
     check_dtype_name(str(x.dtype))
-    array = adapt_producer(x, name, _Jax(x))
+    array: Any = adapt_producer(x, name, _Jax(x))
     array.read_only = True
+    if array.engine == "cuda":
+        # JAX cannot donate a buffer while a DLPack capsule has it. `take` guards it instead.
+        array.owner = None
     return array
 
 
@@ -38,10 +41,14 @@ def _as_given() -> Iterator[None]:
         yield
 
 
+# JAX neither donates nor frees a computation's argument before all the others are ready.
+_use_together = jax.jit(lambda *_: None, keep_unused=True)
+
+
 class _Jax(Library):
     def __init__(self, x: Any) -> None:
         super().__init__(x)
-        (self.device,) = x.devices()
+        self.input, (self.device,) = x, x.devices()
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Any:
         with _as_given(), jax.default_device(self.device):
@@ -50,5 +57,14 @@ class _Jax(Library):
     def take(self, producer: Any) -> Any:
         with _as_given():
             if isinstance(producer, np.ndarray):  # whose DLPack has no bfloat16
-                return jax.device_put(producer, self.device)
-            return super().take(producer)
+                result = jax.device_put(producer, self.device)
+            else:
+                result = super().take(producer)
+                with jax.disable_jit(False):
+                    _use_together(result, self.input)
+        if self.input.committed:
+            return result
+        # Both ways commit an array to its device, and JAX has no function to undo that.
+        return type(result)(
+            result.aval, result.sharding, [result], committed=False, _skip_checks=True
+        )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import _C
 from torch.autograd import forward_ad
 
 from cumaccess_kernels.cuda import support
@@ -17,8 +18,11 @@ from .host import Guest
 
 # The public way builds an object, and takes several microseconds.
 _current_stream = getattr(
-    torch._C, "_cuda_getCurrentRawStream", lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
+    _C, "_cuda_getCurrentRawStream", lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
 )
+# The dispatch modes that record or fake each operation. Others, such as counters, do no harm.
+_TRACING_MODES = tuple(_C._TorchDispatchModeKey.__members__.values())
+_PRE_DISPATCH = _C.DispatchKey.PreDispatch
 
 
 def adapt_tensor(tensor: torch.Tensor, name: str) -> Array:
@@ -30,30 +34,44 @@ def adapt_tensor(tensor: torch.Tensor, name: str) -> Array:
             "minima, maxima and logcumsumexp of floats do, without out. Pass .detach() or use "
             "torch.no_grad()"
         )
-    # A conjugate view only notes that its memory means something else. Its copy is no `out`.
-    writable = not (tensor.is_conj() or tensor.is_neg())
-    resolved = tensor if writable else tensor.resolve_conj().resolve_neg()
-    array = (_on_host if tensor.is_cpu else _on_gpu)(resolved)
-    array.read_only = not writable
+    # A conjugate view only notes that its memory means something else, and autograd's zero tensor
+    # has none. A copy has the values, but is no `out`.
+    address = _address(tensor)
+    if (tensor.is_conj() or tensor.is_neg()) if address else tensor._is_zerotensor():
+        array = adapt_tensor(tensor.clone(), name)
+        array.read_only = True
+        return array
+    array = (_on_host if tensor.is_cpu else _on_gpu)(tensor, address)
     array.after_write = lambda: torch.autograd.graph.increment_version(tensor)
     return array
 
 
 def check_tensor(tensor: torch.Tensor, name: str) -> None:
     """Raise unless a tensor is its memory and, at most, a backward gradient."""
-    if forward_ad.unpack_dual(tensor).tangent is not None:
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
         raise TypeError(f"{name} has a forward-mode gradient, but only backward ones are supported")
+    if _is_tracing():
+        raise TypeError(
+            f"{name} is being traced, as by make_fx, torch.export or torch.jit.trace, which would "
+            "record the result as a constant. Call cumaccess outside the trace"
+        )
     if not _is_plain(tensor):
         raise TypeError(
             f"{name} must be a dense tensor with memory of its own, on the CPU or on CUDA: "
-            "not sparse, nested, quantized, distributed, or inside torch.func or a trace"
+            "not sparse, nested, quantized, distributed, or inside torch.func"
         )
+
+
+def _is_tracing() -> bool:
+    if _C._len_torch_dispatch_stack() and any(map(_C._get_dispatch_mode, _TRACING_MODES)):
+        return True
+    return _C._dispatch_tls_is_dispatch_key_included(_PRE_DISPATCH) or _C._is_tracing()
 
 
 def _is_plain(tensor: torch.Tensor) -> bool:
     if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
         return False
-    if type(tensor).__torch_dispatch__ != torch.Tensor.__torch_dispatch__ or torch.jit.is_tracing():
+    if type(tensor).__torch_dispatch__ != torch.Tensor.__torch_dispatch__:
         return False
     try:
         tensor.data_ptr()
@@ -68,19 +86,25 @@ def _outline(tensor: torch.Tensor) -> Outline:
     return Outline(tuple(tensor.shape), strides, dtype, tensor)
 
 
+def _address(tensor: torch.Tensor) -> int:
+    """Return a tensor's address, or null if its storage has none. A view would add its offset."""
+    address, offset = tensor.data_ptr(), tensor.storage_offset()
+    return 0 if offset and address == offset * tensor.itemsize else address
+
+
 @cache
 def _numpy_dtype(dtype: torch.dtype) -> np.dtype:
     return check_dtype_name(str(dtype).removeprefix("torch."))
 
 
-def _on_host(tensor: torch.Tensor) -> Array:
-    return Guest(as_numpy(_outline(tensor), tensor.data_ptr()), _from_numpy)
+def _on_host(tensor: torch.Tensor, address: int) -> Array:
+    return Guest(as_numpy(_outline(tensor), address), _from_numpy)
 
 
-def _on_gpu(tensor: torch.Tensor) -> Array:
+def _on_gpu(tensor: torch.Tensor, address: int) -> Array:
     adapter, queue = _gpu_classes()
     device = tensor.get_device()
-    return adapter(_outline(tensor), tensor.data_ptr(), queue(device, _current_stream(device)))
+    return adapter(_outline(tensor), address, queue(device, _current_stream(device)))
 
 
 @cache

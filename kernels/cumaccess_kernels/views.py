@@ -84,10 +84,19 @@ def _extent(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> 
     return sum(min(each, 0) for each in reaches), sum(max(each, 0) for each in reaches) + itemsize
 
 
+def check_address(array: Outline | View, address: int) -> None:
+    """Raise if an array has elements but no memory."""
+    if not address and 0 not in array.shape:
+        raise ValueError(
+            f"an array of shape {array.shape} must have memory, not a null address: was it freed?"
+        )
+
+
 def as_numpy(array: Outline | View, address: int) -> np.ndarray:
     """Return some memory as a NumPy array. If it is on a GPU, that must not be read."""
     if 0 in array.shape:  # whose address may be null
         return np.empty(array.shape, array.dtype)
+    check_address(array, address)
     interface = {"data": (address, False), "typestr": f"|V{array.dtype.itemsize}", "version": 3}
     interface |= {"shape": array.shape, "strides": array.strides}
     return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array)).view(array.dtype)

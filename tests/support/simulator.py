@@ -268,6 +268,7 @@ class Simulator(Backend):
                 "Memory": _Memory,
                 "PinnedMemory": _Memory,
                 "new_queue": lambda device: nullcontext(driver.Queue(device, 0)),
+                "is_capturing": lambda queue: False,
                 "order": lambda first, then: None,
                 "copy": lambda queue, *args: ctypes.memmove(*args),
                 "zero": lambda queue, address, size: ctypes.memset(address, 0, size),

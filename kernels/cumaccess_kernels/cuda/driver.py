@@ -16,15 +16,15 @@ from ..views import View
 Scratch: TypeAlias = Callable[[int], View]
 
 _Attribute = api.CUdevice_attribute
+_LEGACY_STREAM = (0, 1)  # both mean the default one
 
 
 def _checked(result: tuple[Any, ...]) -> Any:
-    status = result[0]
+    if not (status := result[0]):  # success is 0, and quicker to tell so than by its name
+        return result[-1]
     if status == api.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
         raise MemoryError("the GPU is out of memory")
-    if status != api.CUresult.CUDA_SUCCESS:
-        raise RuntimeError(f"the CUDA driver reported {status.name}")
-    return result[-1]
+    raise RuntimeError(f"the CUDA driver reported {status.name}")
 
 
 def start() -> None:
@@ -129,6 +129,31 @@ def new_queue(device: int) -> Iterator[Queue]:
             _checked(api.cuStreamDestroy(stream))
 
 
+def is_capturing(queue: Queue) -> bool:
+    """Tell whether a stream's work goes into a CUDA graph. It enters the queue by itself."""
+    if queue.stream in _LEGACY_STREAM:  # which cannot be captured
+        return False
+    with queue:
+        status = _checked(api.cuStreamIsCapturing(queue.stream))
+    return status != api.CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE
+
+
+def ignore_captures() -> None:
+    """Keep this thread's calls from breaking a capture that another thread has begun."""
+    relaxed = api.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+    _checked(api.cuThreadExchangeStreamCaptureMode(relaxed))
+
+
+def allocate(queue: Queue, size: int) -> int:
+    """Queue an allocation, and return its address. If that is captured, the graph owns it."""
+    return int(_checked(api.cuMemAllocAsync(size, queue.stream)))
+
+
+def free(queue: Queue, address: int) -> None:
+    """Queue the end of such an allocation."""
+    _checked(api.cuMemFreeAsync(address, queue.stream))
+
+
 def copy(queue: Queue, target: int, source: int, size: int) -> None:
     """Queue a copy of bytes between the host and a device."""
     _checked(api.cuMemcpyAsync(target, source, size, queue.stream))
@@ -146,6 +171,11 @@ def synchronize(queue: Queue) -> None:
 
 def order(first: Queue, then: Queue) -> None:
     """Make one stream wait for what another has queued so far, without stopping the host."""
+    if then.stream in _LEGACY_STREAM if is_capturing(first) else is_capturing(then):
+        raise RuntimeError(
+            "a CUDA graph cannot capture this call: all its arrays must be on the capturing "
+            "stream, and none known only by DLPack or the CUDA array interface"
+        )
     event = mark(first)
     try:
         _checked(api.cuStreamWaitEvent(then.stream, event, 0))

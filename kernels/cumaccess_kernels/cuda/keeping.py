@@ -30,6 +30,7 @@ def keep_until_done(queue: driver.Queue, owner: object) -> None:
 
 def _watch() -> None:
     global _is_watched
+    driver.ignore_captures()
     while True:
         time.sleep(_PAUSE)
         with _lock:
