@@ -22,7 +22,8 @@ _PARAMETERS = {
     Whether to drop the columns that are not numbers.""",
     "gaps": """{"keep", "carry", "fill"}
     What a skipped position shows: missing, or the result so far. Before the first value, "carry"
-    shows missing, and "fill" shows 0 for a sum and 1 for a product.""",
+    shows missing, and "fill" shows 0 for a sum and 1 for a product. pandas' default, None, is
+    "keep", or "carry" with `exclusive`, so that no result depends on its own row's value.""",
     "reverse": """bool
     Whether to scan from the end.""",
     "exclusive": """bool
@@ -44,12 +45,13 @@ _PARAMETERS = {
     "upper": """scalar, optional
     The total is lowered to this at every step. It must fit the result's dtype.""",
     "decay": """float or array_like, optional
-    Makes each step ``y = decay * y + x``, and the result float. An array is shaped as `reset` is.
+    Makes each step ``y = decay * y + x``, and the result float. A skipped step still decays. An
+    array is 1-D along the axis, or broadcasts to the data; one that fits both ways is refused.
     It cannot be combined with `lower` or `upper`.""",
     "ddof": """int
     The divisor is the count less this. Until that is positive, the result is missing.""",
     "relative": """bool
-    Whether to give ``x / peak - 1``, or else ``x - peak``.""",
+    Whether to give ``(x - peak) / abs(peak)``, or else ``x - peak``. Neither is ever positive.""",
     "dtype": """dtype, optional
     The dtype of the result, to which the input is cast first. By default, bool and small
     integers give 64-bit integers.""",

@@ -98,6 +98,10 @@ def _clamped(dtype: np.dtype) -> Operator:
     return operators.ClampedIntegerSum(dtype)
 
 
+def _mean(dtype: np.dtype) -> Operator:
+    return operators.CompensatedMean(dtype) if dtype == np.float64 else operators.Mean(dtype)
+
+
 SUM = Operation(
     "sum",
     _sum,
@@ -126,7 +130,7 @@ DECAYED = CLAMPED._replace(operator=operators.DecayedSum, kinds="biuf", result="
 LOGSUMEXP = DECAYED._replace(name="logsumexp", operator=operators.LogSumExp, measures="other")
 COUNT = Operation("count", operators.Count, "biufcmM", "count", neutral=True)
 STREAK = Operation("streak", operators.Streak, "biuf", "count", neutral=True)
-MEAN = Operation("mean", operators.Mean, "biuf", "float", measures="level")
+MEAN = Operation("mean", _mean, "biuf", "float", measures="level")
 VAR = Operation("var", operators.Variance, "biuf", "float")
 STD = Operation("std", operators.Deviation, "biuf", "float", measures="amount")
 DRAWDOWN = Operation("drawdown", operators.Drawdown, "biufmM", "fall", measures="amount")

@@ -12,9 +12,9 @@ from ._prepare import Prepared, Rules
 
 def may_not_wrap(operation: Operation, rules: Rules, dtype: np.dtype) -> bool:
     """Tell whether a result must be checked."""
-    if operation.result == "fall":
-        return dtype.kind == "m"
-    return dtype.kind in ("ium" if rules.overflow else "m") and operation.ufunc is not None
+    if operation.result == "fall":  # which would turn into a rise
+        return dtype.kind in "im"
+    return operation.result == "total" and dtype.kind in ("ium" if rules.overflow else "m")
 
 
 def on_host(job: Prepared) -> Any:
@@ -28,4 +28,6 @@ def on_host(job: Prepared) -> Any:
 def refuse_overflow(overflows: np.ndarray, rules: Rules, name: str, dtype: np.dtype) -> None:
     """Raise if a probe has found a total that leaves its dtype."""
     if overflows.any():
-        raise (rules.overflow or ValueError)(f"overflow in {name}: a result does not fit {dtype}")
+        also = " (overflow in timedelta operation)" * (dtype.kind == "m")  # pandas' words
+        error = rules.overflow or ValueError
+        raise error(f"overflow in {name}: a result does not fit {dtype}{also}")

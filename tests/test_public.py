@@ -84,7 +84,7 @@ def test_signatures_of_scans(name):
         f"(x, axis=None, *, skipna=False, gaps='fill', {shared}, out=None, engine=None)"
     )
     assert signature(getattr(pd.DataFrame().cum, name)) == (
-        f"(axis=0, skipna=True, numeric_only=False, *, gaps='keep', {shared}, engine=None)"
+        f"(axis=0, skipna=True, numeric_only=False, *, gaps=None, {shared}, engine=None)"
     )
     assert signature(getattr(xr.Dataset().cum, name)) == (
         f"(dim=None, *, skipna=True, gaps='fill', {shared}, keep_attrs=None, engine=None)"
@@ -106,7 +106,7 @@ def test_signatures_of_statistics(name):
         (getattr(ca, function), {"axis": None, "out": None, "skipna": False}),
         (
             getattr(pd.DataFrame().cum, name),
-            {"axis": 0, "numeric_only": False, "gaps": "keep", "ddof": 1},
+            {"axis": 0, "numeric_only": False, "gaps": None, "ddof": 1},
         ),
         (getattr(xr.Dataset().cum, name), {"dim": None, "keep_attrs": None}),
     ]:

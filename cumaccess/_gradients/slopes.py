@@ -20,15 +20,17 @@ def gradients(
         raise TypeError("with by or reset, complex scans have first gradients only, and no initial")
     skipped = values.isnan() & request.skipna
     grad = grad.masked_fill(skipped, 0) if request.gaps == "keep" else grad
+    decays = request.operation == DECAYED  # even at a step that is skipped
     before, after = (
-        request._replace(dtype=None, exclusive=each)
+        request._replace(dtype=None, exclusive=each, gaps="fill")
         .run(values, axis, given)
-        .masked_fill(skipped, 0)
+        .masked_fill(skipped & (not decays), 0)
         for each in (True, False)
     )
     slopes = _slopes(request, given, before, values.masked_fill(skipped, 0), after)
     by_before, by_value = (each.to(grad).expand_as(grad) for each in slopes)
-    by_before = by_before.masked_fill(skipped, 1)
+    idle = skipped & by_before.isnan() if decays else skipped
+    by_before, before = by_before.masked_fill(idle, 1), before.masked_fill(idle, 0)
 
     gathering = request.helper(DECAYED)._replace(reverse=not request.reverse, exclusive=True)
     later = gathering.run(

@@ -14,7 +14,7 @@ from .._scans.given import Given, axes_for, check_decay, check_reset
 from .._scans.initial import check_initial, fitted_shape
 from .._scans.request import Request
 from .blocks import Blocks
-from .graph import task
+from .graph import snapshot, task
 
 
 class Argument(NamedTuple):
@@ -57,7 +57,8 @@ def checked(request: Request, x: da.Array, axis: int, given: Given) -> tuple[Giv
             if bound.ndim:
                 raise ValueError(f"{name} must be a scalar, not of shape {bound.shape}")
             arrays.append(Argument(name, bound, ()))
-    return given._replace(**dict.fromkeys(each.name for each in arrays)), arrays
+    rest = given._replace(**dict.fromkeys(each.name for each in arrays))
+    return Given(*map(snapshot, rest)), arrays
 
 
 def _keys(by: Any, length: int) -> list[Any]:

@@ -1,5 +1,6 @@
 """The shapes of our graphs, for dask's arrays and its frames alike."""
 
+import copy
 import operator
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -20,6 +21,15 @@ def task(function: Callable[..., Any], *constants: Any) -> Callable[..., Any]:
 def _alone(function: Callable[..., Any], *arguments: Any) -> Any:
     with few_threads(1):  # dask has a thread for each core already
         return function(*arguments)
+
+
+def snapshot(argument: Any) -> Any:
+    """Return an argument as it is now, since the caller may change it before the tasks run."""
+    if type(argument) is dict:
+        return {key: snapshot(value) for key, value in argument.items()}
+    if hasattr(argument, "copy"):  # of pandas' objects, `copy.copy` may share the memory
+        return argument.copy()
+    return copy.deepcopy(argument) if hasattr(argument, "__dlpack__") else argument
 
 
 class Layer:

@@ -37,6 +37,8 @@ def for_one_run(
     operator = _with_missing(request, operator, source, has_start)
     if request.probe and request.operation == DRAWDOWN:
         operator = operators.Rises(operator)
+    if request.unbounded:
+        operator = operators.Saturates(operator, request.unbounded)
     return operators.SkipMasked(operator) if masked else operator
 
 

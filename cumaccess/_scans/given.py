@@ -15,6 +15,8 @@ from .._chunks import Link
 from .._sides import Beside, beside, constant
 from .initial import check_scalar
 
+_ENDLESS = {"lower": -np.inf, "upper": np.inf}
+
 
 class Given(NamedTuple):
     """Those arguments, as the caller gave them. `by` may be `Groups` already."""
@@ -100,6 +102,9 @@ def _could_be_array(argument: Any) -> bool:
 def axes_for(name: str, own: tuple[int, ...], shape: tuple[int, ...], axis: int) -> range:
     """Return the axes of the data along which an argument of the shape `own` lies."""
     if fits(own, (shape[axis],)):
+        # A mask that is constant along the axis is of no use, so only a decay has two readings.
+        if name == "decay" and axis < len(shape) - 1 and own[0] == shape[-1] > 1:
+            raise ambiguous_decay(own[0], len(shape), axis)
         return range(axis, axis + 1)
     if not fits(own, shape, broadcast=True):
         raise ValueError(
@@ -109,13 +114,31 @@ def axes_for(name: str, own: tuple[int, ...], shape: tuple[int, ...], axis: int)
     return range(len(shape) - len(own), len(shape))
 
 
+def ambiguous_decay(size: int, ndim: int, axis: int) -> ValueError:
+    """Return the error for a 1-D `decay` that is as long as the scanned axis and as the last."""
+    steps, lanes = (tuple(size if a == own else 1 for a in range(ndim)) for own in (axis, ndim - 1))
+    return ValueError(
+        f"decay of shape ({size},) could be meant in two ways: reshape it to {steps} for one decay "
+        f"for each step, or to {lanes} for one for each channel"
+    )
+
+
+def unbounded(given: Given) -> tuple[str, ...]:
+    """Return those of "lower" and "upper" that set no bound."""
+
+    def is_endless(name: str) -> bool:
+        bound = getattr(given, name)
+        return bound is None or (isinstance(bound, float | np.floating) and bound == _ENDLESS[name])
+
+    return tuple(filter(is_endless, _ENDLESS))
+
+
 def check_bounds(given: Given, dtype: np.dtype) -> list[Beside]:
     """Return `lower` and `upper` as sides. Integers always have both, if only their limits."""
     bounds = limits_of(for_kernels(dtype)).astype(for_kernels(dtype)).view(dtype)
-    for index, (name, endless) in enumerate([("lower", -np.inf), ("upper", np.inf)]):
-        bound = getattr(given, name)
-        if bound is not None and not (isinstance(bound, float | np.floating) and bound == endless):
-            bounds[index] = check_scalar(name, bound, dtype)
+    for index, name in enumerate(_ENDLESS):
+        if name not in unbounded(given):
+            bounds[index] = check_scalar(name, getattr(given, name), dtype)
     if bounds[0] > bounds[1]:
         raise ValueError(f"lower must not be above upper, but {bounds[0]} is above {bounds[1]}")
     counted = bounds.view(np.int64) if dtype.kind == "m" else bounds

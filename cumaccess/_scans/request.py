@@ -48,7 +48,7 @@ from .._reductions.request import Request as Reduction
 from .._sides import Beside, beside, check_place, constant, mask_of
 from . import assembly
 from .carries import carried
-from .given import NOTHING, Given, check_bounds, check_decay, check_reset
+from .given import NOTHING, Given, check_bounds, check_decay, check_reset, unbounded
 from .initial import Initial, check_initial
 from .masks import result_mask
 
@@ -69,6 +69,7 @@ class Request(NamedTuple):
     ddof: int = 0
     rules: Rules = Rules()
     probe: bool = False  # whether it finds where the total overflows, and not the total
+    unbounded: tuple[str, ...] = ()  # the sides on which the probe of a clamped sum looks
     hides_keyless: bool = True  # or else a missing key is one more group
 
     @property
@@ -138,14 +139,12 @@ class Request(NamedTuple):
         if link:
             form = self._form(source, lifter, names)
             sides = carried(job, form, source, sides, link, given.by, self.engine)
-        guarded = not self.probe and may_not_wrap(self.operation, self.rules, dtype)
-        if guarded and (link or not self._surely_fits(source, start, dtype)):
-            probe = self._replace(probe=True).checked(
-                source, axis, None, given.for_helper("overflow")
-            )
+        probing = self._probe(source.dtype, given)
+        if probing and (link or not self._surely_fits(source, start, dtype)):
+            probe = probing.checked(source, axis, None, given.for_helper("overflow"))
             if given.shows:
                 refuse_overflow(on_host(probe), self.rules, self.name, dtype)
-        prepared = Prepared(job, dtype, source, seeds, sides, target, self.engine, guarded)
+        prepared = Prepared(job, dtype, source, seeds, sides, target, self.engine, bool(probing))
         if masked:
             absent = start.absent if start else None
             prepared = prepared.masked_by(result_mask(self, source, index, given, absent))
@@ -181,9 +180,21 @@ class Request(NamedTuple):
                 sides += [beside(k, found[k], [axis]) for k in found if hides or k != "keyless"]
         return tuple(sides), groups
 
+    def _probe(self, source: np.dtype, given: Given) -> "Request | None":
+        """Return the scan that finds where this one overflows, if that could be an error."""
+        if self.probe or not may_not_wrap(self.operation, self.rules, self.result_dtype(source)):
+            return None
+        if self.operation == DRAWDOWN and source.itemsize < 8 and given.initial is None:
+            return None
+        if self.operation != CLAMPED:
+            return self._replace(probe=True)
+        sides = unbounded(given)
+        probe = self._replace(probe=True, gaps="fill", exclusive=True, unbounded=sides)
+        return probe if sides else None
+
     def _surely_fits(self, source: Array, start: Initial | None, dtype: np.dtype) -> bool:
-        """Tell whether a sum is far from overflowing, which is quicker to find than a probe."""
-        if self.operation != SUM or dtype.itemsize < 8:
+        """Tell whether a result is far from overflowing, which is quicker to find than a probe."""
+        if self.operation not in (SUM, DRAWDOWN) or dtype.itemsize < 8 or source.dtype.kind == "M":
             return False
         bounding = Reduction(MAGNITUDES, True, False, self.engine, "first", np.dtype(float))
         bound = on_host(bounding.checked(source, None, None)).item()

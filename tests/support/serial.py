@@ -55,7 +55,8 @@ class Running:
     def show(self, x):
         name, count = self.name, self.count
         if name == "drawdown":
-            return np.float64(x) / self.y - 1 if self.relative else x - self.y
+            fall = 0 if x == self.y else np.float64(x) - self.y
+            return fall / abs(self.y) if self.relative and fall else fall
         if name == "cummean":
             return self.total / count if count else nan
         if name in ("cumvar", "cumstd"):  # exact, since the data are small multiples of 1/2
@@ -108,6 +109,8 @@ def serial(
                 before, skipped = running.show(value), skips and value != value
                 if not skipped:
                     running.take(value, position, decays[position])
+                elif decay is not None:
+                    running.y *= decays[position]
                 fills = (
                     exclusive
                     or name in ("cumcount", "streak")

@@ -9,7 +9,9 @@ import pandas as pd
 from dask.base import is_dask_collection
 
 from ..._groups import several_keys
-from ..._scans.given import Given
+from ..._lazy.graph import snapshot
+from ..._scans.given import Given, ambiguous_decay
+from ..labels import without_na
 from ..periods import is_frequency
 from .frames import line_up
 
@@ -40,7 +42,10 @@ def split(frame: Any, given: Given, down_rows: bool) -> tuple[Any, Given, list[A
     def stand_in(name: str, value: Any) -> Any:
         by_row = down_rows and name in _FOR_EACH_ROW
         if not is_dask_collection(value):
-            value = np.asarray(value) if by_row and name != "by" and type(value) is list else value
+            is_listed = by_row and name != "by" and isinstance(value, list | tuple)
+            value = np.asarray(value) if is_listed else snapshot(value)
+            if by_row and name == "decay" and frame.ndim == 2:
+                value = _down_rows(value, len(frame.columns))
             is_positional = isinstance(value, _POSITIONAL) and value.shape[:1] not in ((), (1,))
             return _Rows(value) if by_row and is_positional else value
         ndim = value.ndim if isinstance(value, dd.Series | dd.DataFrame | dd.Index) else 0
@@ -58,6 +63,15 @@ def split(frame: Any, given: Given, down_rows: bool) -> tuple[Any, Given, list[A
     rest = _each(stand_in, given)
     packed = dd.map_partitions(_together, *lazy, meta=frame._meta, enforce_metadata=False)
     return packed, rest, [each._meta for each in lazy]
+
+
+def _down_rows(decay: Any, columns: int) -> Any:
+    """Return a 1-D `decay` as a column, so that no partition's own shape changes its meaning."""
+    if not isinstance(decay, _POSITIONAL) or decay.ndim != 1:
+        return decay
+    if len(decay) == columns > 1:  # the number of rows is not known yet
+        raise ambiguous_decay(columns, 2, 0)
+    return (decay if isinstance(decay, np.ndarray) else without_na(decay, np.nan))[:, None]
 
 
 def _each(change: Callable[[str, Any], Any], given: Given) -> Given:

@@ -55,7 +55,8 @@ class _Names(Names):
 
     def _aligned(self, key: Any) -> Any:
         if isinstance(key, pd.Series) and self._owns(key):
-            return self._named(key.name)
+            self._named(key.name)  # which leaves the column out
+            return key
         if isinstance(key, pd.Series) and not key.index.equals(self.index):
             if not key.index.is_unique:
                 raise ValueError("by must have each label once, or exactly the data's labels")
@@ -68,12 +69,12 @@ class _Names(Names):
         return self._named(key) if is_name(key) else key
 
     def _owns(self, series: pd.Series) -> bool:
-        """Tell whether a Series is one of the columns itself, which `groupby` leaves out too."""
+        """Tell whether a Series is a column or a view of one, which `groupby` leaves out too."""
         own = self.obj[series.name] if self._is_column(series.name) else None
         if not isinstance(own, pd.Series) or series.name in self.index.names:
             return False
         return own is series or (
-            own.index.equals(series.index) and blocks.share_values(own, series)
+            own.index.equals(series.index) and blocks.share_memory(own, series)
         )
 
     def _grouped(self, grouper: pd.Grouper) -> pd.Index:
@@ -119,6 +120,7 @@ def _for_lanes(initial: Any, lanes: pd.Index) -> Any:
 
 
 def _for_elements(name: str, values: Any, gap: Any, obj: Labelled, axis: int) -> Any:
+    is_along = isinstance(values, pd.Series)
     if isinstance(values, pd.DataFrame) and obj.ndim == 2:
         rows, columns = (
             positions_of(*pair, name) for pair in zip(obj.axes, values.axes, strict=True)
@@ -130,6 +132,7 @@ def _for_elements(name: str, values: Any, gap: Any, obj: Labelled, axis: int) ->
         values = without_na(values, gap)
     if obj.ndim == 1:
         return values
+    values = np.expand_dims(values, 1 - axis) if is_along else values
     # Here, so that no column is blamed for it.
     side = (check_reset if name == "reset" else check_decay)(values, obj.shape, axis)
     if not isinstance(side.values, Array):

@@ -167,8 +167,8 @@ def is_one_array(frame: pd.DataFrame) -> bool:
     return len(frame._mgr.blocks) <= 1
 
 
-def share_values(one: pd.Series, other: pd.Series) -> bool:
-    """Tell whether two Series are views of one block."""
+def share_memory(one: pd.Series, other: pd.Series) -> bool:
+    """Tell whether two Series are views of one block. Their values may still differ."""
     return one._mgr.references_same_values(other._mgr, 0)
 
 

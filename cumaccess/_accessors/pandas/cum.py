@@ -10,8 +10,9 @@ from ..._docstrings import documented, documented_rounding
 from ..._operations import ARGMAX, ARGMIN, IDXMAX, IDXMIN, MAX, MIN, PROD
 from ..._rounding import request as rounding_request
 from ..._scans.given import Given
-from ..._scans.request import request, sum_for
+from ..._scans.request import sum_for
 from ..uncached import uncache
+from .accessor import request
 from .blocks import Labelled
 from .cum_reduce import Reductions
 from .cum_statistics import Statistics
@@ -34,7 +35,7 @@ class PandasAccessor(Statistics):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
@@ -64,7 +65,7 @@ class PandasAccessor(Statistics):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
@@ -90,7 +91,7 @@ class PandasAccessor(Statistics):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
@@ -118,7 +119,7 @@ class PandasAccessor(Statistics):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,
@@ -143,7 +144,7 @@ class PandasAccessor(Statistics):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
@@ -168,7 +169,7 @@ class PandasAccessor(Statistics):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
@@ -193,7 +194,7 @@ class PandasAccessor(Statistics):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",
@@ -218,7 +219,7 @@ class PandasAccessor(Statistics):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         ties: Ties = "first",

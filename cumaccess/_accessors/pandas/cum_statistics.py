@@ -6,8 +6,8 @@ from ..._checks import Engine, Gaps
 from ..._docstrings import documented
 from ..._operations import COUNT, LOGSUMEXP, MEAN, STD, STREAK, VAR
 from ..._scans.given import Given
-from ..._scans.request import drawdown_for, request
-from .accessor import Accessor
+from ..._scans.request import drawdown_for
+from .accessor import Accessor, request
 from .blocks import Labelled
 
 
@@ -43,7 +43,7 @@ class Statistics(Accessor):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         by: Any = None,
@@ -67,7 +67,7 @@ class Statistics(Accessor):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         by: Any = None,
@@ -92,7 +92,7 @@ class Statistics(Accessor):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         by: Any = None,
@@ -117,7 +117,7 @@ class Statistics(Accessor):
         skipna: bool = True,
         numeric_only: bool = False,
         *,
-        gaps: Gaps = "keep",
+        gaps: Gaps | None = None,
         reverse: bool = False,
         exclusive: bool = False,
         initial: Any = None,

@@ -197,9 +197,9 @@ def _pandas_own(request: Request, obj: Labelled, axis: int, given: Given) -> Lab
     method = blocks.own_method(
         obj,
         request.name,
+        exclusive=request.exclusive,
         gaps=request.skipna and request.gaps != "keep",
         reverse=request.reverse,
-        exclusive=request.exclusive,
         dtype=request.dtype is not None,
         engine=request.engine == "cuda",
         **{name: value is not None for name, value in given._asdict().items()},

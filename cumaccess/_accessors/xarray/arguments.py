@@ -91,7 +91,7 @@ def for_variable(
             values = values[name]
         if argument in IN_PLACE_OF_NA and isinstance(values, pd.Series):
             values = values.iloc[positions_of(obj.get_index(dim), values.index, argument)]
-            values = without_na(values, IN_PLACE_OF_NA[argument])
+            values = xr.DataArray(without_na(values, IN_PLACE_OF_NA[argument]), dims=[dim])
         if isinstance(values, xr.DataArray):
             dims = (
                 [] if argument in _BOUNDS else lanes if argument == "initial" else [*variable.dims]

@@ -8,12 +8,13 @@ from .elementwise import Elementwise, copying
 from .extremes import Extreme, Maximum, Minimum, limits_of
 from .masks import SkipMasked, StopAtMasked
 from .missing import KeepGaps, MissingUntilSeen, Skip
-from .overflow import Magnitudes, Overflows, Rises
+from .overflow import Magnitudes, Overflows, Rises, Saturates
 from .positions import Position
 from .recurrences import ClampedIntegerSum, ClampedSum, DecayedSum
 from .rounding import rounding
 from .runs import Continued, HideKeyless, Restarted, RestartedInReverse, Seeded, WithinPeriods
 from .statistics import (
+    CompensatedMean,
     Count,
     Deviation,
     Drawdown,
@@ -28,6 +29,7 @@ from .wrappers import Resumed
 __all__ = [
     "ClampedIntegerSum",
     "ClampedSum",
+    "CompensatedMean",
     "CompensatedSum",
     "ComplexProduct",
     "ComplexSum",
@@ -57,6 +59,7 @@ __all__ = [
     "RestartedInReverse",
     "Resumed",
     "Rises",
+    "Saturates",
     "Seeded",
     "Skip",
     "SkipMasked",

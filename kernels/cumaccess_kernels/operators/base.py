@@ -95,6 +95,10 @@ class Operator(ABC):
     def lift(self, element: Element) -> State:
         """Return the state of one element."""
 
+    def skipped(self, element: Element) -> State:
+        """Return the state of an element whose value is left out."""
+        return self.empty
+
     @abstractmethod
     def combine(self, left: State, right: State) -> State:
         """Join two neighbouring runs. This is associative, and is never assumed to commute."""

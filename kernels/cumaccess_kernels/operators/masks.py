@@ -21,11 +21,17 @@ class SkipMasked(Wrapper):
 
     @property
     def shortcut(self) -> Shortcut | None:
-        plain = super().shortcut
-        return plain and Shortcut(plain.operator, lambda e: plain.refuses(e) & (e.masked == 0))
+        if (plain := super().shortcut) is None:
+            return None
+
+        def refuses(element: Element) -> Values:  # whatever value is under a mask, not its sides
+            harmless = element._replace(value=element.value.dtype.type(1))
+            return plain.refuses(element) & (element.masked == 0) | plain.refuses(harmless)
+
+        return plain._replace(refuses=refuses)
 
     def lift(self, element: Element) -> State:
-        return choose(element.masked, self.empty, self.inner.lift(element))
+        return choose(element.masked, self.skipped(element), self.inner.lift(element))
 
     def finish(self, state: State, element: Element) -> Values:
         result = self.inner.finish(state, element)

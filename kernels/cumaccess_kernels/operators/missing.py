@@ -10,7 +10,7 @@ class Skip(Wrapper):
     """Leave missing elements out, so that their positions show the result so far."""
 
     def lift(self, element: Element) -> State:
-        return choose(np.isnan(element.value), self.empty, self.inner.lift(element))
+        return choose(np.isnan(element.value), self.skipped(element), self.inner.lift(element))
 
 
 class KeepGaps(Wrapper):

@@ -1,6 +1,7 @@
 """Whether a total of integers or durations has wrapped."""
 
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
@@ -52,8 +53,8 @@ class Overflows(Commutative):
         return wrapped | (integer == NAT) & (estimate < 0) if self.total.kind == "m" else wrapped
 
 
-class Rises(Wrapper):
-    """True where the drawdown of dates or durations has wrapped, and so is positive."""
+class _Probe(Wrapper):
+    """Shows where another operator's result overflows, in place of that result."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dtype", BOOL)
@@ -62,8 +63,31 @@ class Rises(Wrapper):
     def missing(self) -> Values:
         return np.False_
 
+
+class Rises(_Probe):
+    """True where the drawdown of integers, dates or durations has wrapped, and so is positive."""
+
     def finish(self, state: State, element: Element) -> Values:
         return (self.inner.finish(state, element).view(np.int64) > 0) & (element.masked == 0)
+
+
+@dataclass(frozen=True)
+class Saturates(_Probe):
+    """In an exclusive scan, true where a step takes a clamped sum beyond its dtype's limit."""
+
+    unbounded: tuple[str, ...]  # "lower", "upper" or both, which are at that limit
+
+    def finish(self, state: State, element: Element) -> Values:
+        total, step = self.inner.finish(state, element), element.value.astype(self.inner.dtype)
+        counts = element.masked == 0
+        if total.dtype.kind == "m":
+            counts = counts & (total == total) & (step == step)
+            total, step = total.view(np.int64), step.view(np.int64)
+        beyond = {
+            "lower": (step < 0) & (total < element.lower - step),
+            "upper": (step > 0) & (total > element.upper - step),
+        }
+        return counts & reduce(np.bitwise_or, map(beyond.get, self.unbounded))
 
 
 class Magnitudes(Sum):

@@ -113,6 +113,11 @@ class DecayedSum(Operator):
         step = element.value.astype(self.dtype).astype(np.float64)
         return (*self._split(decay), decay * 0.0 + step)
 
+    def skipped(self, element: Element) -> State:
+        """A step that adds nothing still decays. With no decay either, it is no step at all."""
+        decay = np.where(np.isnan(element.decay), 1.0, element.decay.astype(np.float64))
+        return (*self._split(decay), np.float64(0))
+
     def combine(self, left: State, right: State) -> State:
         return (*_FACTORS.combine(left[:2], right[:2]), self._times(left[2], *right[:2]) + right[2])
 

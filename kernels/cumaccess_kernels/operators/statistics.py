@@ -3,11 +3,14 @@
 import numpy as np
 
 from ..dtypes import NAT, computed_in, kind_of
+from .arithmetic import two_sum
 from .base import Element, Operator, State, Values, choose
 from .exponentials import exp_of_negative, log1p
 from .extremes import Maximum
 
 _BROKEN = np.int64(-(2**63))
+_SCALE = 2.0**-40  # so that 10^12 values of any size have a finite sum
+_LEADING = np.uint64(2**64 - 2**35)  # 18 bits of a float, whose product with a count is exact
 
 
 class Count(Operator):
@@ -40,7 +43,7 @@ class Streak(Operator):
 
 
 class Mean(Operator):
-    """The sum over the count."""
+    """The sum over the count, for results that are narrower than the float64 it adds in."""
 
     identity = (np.float64(0), np.float64(0))
 
@@ -52,6 +55,37 @@ class Mean(Operator):
 
     def finish(self, state: State, element: Element) -> Values:
         return (state[0] / state[1]).astype(self.dtype)
+
+
+class CompensatedMean(Operator):
+    """The mean in float64, which never overflows, and of a constant is that constant.
+
+    A state is the sum times `_SCALE`, the count, and all that the sum has rounded away.
+    """
+
+    identity = (np.float64(0),) * 3
+
+    def lift(self, element: Element) -> State:
+        value = element.value.astype(np.float64)
+        scaled = value * _SCALE  # which loses bits of the very smallest
+        return scaled, np.float64(1), value - scaled * (1 / _SCALE)
+
+    def combine(self, left: State, right: State) -> State:
+        total, lost = two_sum(left[0], right[0])
+        return total, left[1] + right[1], left[2] + (lost * (1 / _SCALE) + right[2])
+
+    def finish(self, state: State, element: Element) -> Values:
+        total, count, lost = state
+        rough = total / (count * _SCALE)
+        # Long division: the leading bits of the quotient, then the exact remainder's share.
+        leading = (rough.view(np.uint64) & _LEADING).view(np.float64)
+        rest = np.where(
+            abs(total) < 1,
+            total * (1 / _SCALE) - leading * count,
+            (total - leading * (count * _SCALE)) * (1 / _SCALE),
+        )
+        # After an inf, what was lost is NaN.
+        return np.where(abs(lost) > 0, leading + (rest + lost) / count, rough)
 
 
 class Variance(Operator):
@@ -120,15 +154,18 @@ class Drawdown(Maximum):
 
     def finish(self, state: State, element: Element) -> Values:
         (value,), (peak,) = self.lift(element), state
+        if kind_of(self.dtype) == "f":  # a peak of inf is no fall either
+            return np.where(value == peak, 0, value - peak).astype(self.dtype)
         if self.dtype.kind != "m":
-            return (value - peak).astype(self.dtype)
+            return value - peak
         fall = value.view(np.int64) - peak.view(np.int64)
         fall = np.where(fall == NAT, 1, fall)  # so that every overflow shows as a rise
         return np.where(np.isnan(value) | np.isnan(peak), NAT, fall).view(self.dtype)
 
 
 class RelativeDrawdown(Maximum):
-    """Each element over the maximum so far, less 1."""
+    """The drawdown over the size of the maximum so far."""
 
     def finish(self, state: State, element: Element) -> Values:
-        return (self.lift(element)[0] / state[0] - 1).astype(self.dtype)
+        (value,), (peak,) = self.lift(element), state
+        return np.where(value == peak, 0, 0 - abs(value / peak - 1)).astype(self.dtype)

@@ -50,6 +50,9 @@ class Wrapper(Operator):
     def lift(self, element: Element) -> State:
         return self.inner.lift(element)
 
+    def skipped(self, element: Element) -> State:
+        return self.inner.skipped(element)
+
     def combine(self, left: State, right: State) -> State:
         return self.inner.combine(left, right)
 
@@ -73,6 +76,9 @@ class Flagged(Wrapper):
     @property
     def empty(self) -> State:
         return (*self.inner.empty, np.int32(0))
+
+    def skipped(self, element: Element) -> State:
+        return (*self.inner.skipped(element), np.int32(0))
 
     def combine(self, left: State, right: State) -> State:
         return (*self.inner.combine(left[:-1], right[:-1]), left[-1] | right[-1])
