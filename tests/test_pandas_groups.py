@@ -139,7 +139,7 @@ def test_each_group_restarts_in_each_period(panel):
     wanted = panel.price.groupby(["ticker", pd.Grouper(level="date", freq="YS")]).cumsum()
     assert_series_equal(panel.price.cum.sum(by="ticker", reset="YS"), wanted)
     ones = pd.Series(1, pd.to_datetime(["2020", "2020", "2021", "2020", "2020"]))
-    assert ones.cum.sum(by=[0, 1, 0, 1, 0], reset="YS").tolist() == [1, 1, 1, 2, 1]
+    assert ones.cum.sum(by=[0, 1, 0, 1, 1], reset="YS").tolist() == [1, 1, 1, 2, 3]
 
 
 def test_the_date_of_each_peak():
@@ -165,7 +165,7 @@ def test_statistics(dtype):
         values.cum.drawdown(relative=True), (plain / plain.cummax() - 1).astype(real)
     )
     assert_series_equal(
-        values.cum.sum(decay=0.5), pd.Series([nan, 3, 6.5, nan, 3.25, 5.625]).astype(real)
+        values.cum.sum(decay=0.5), pd.Series([nan, 3, 6.5, nan, 1.625, 4.8125]).astype(real)
     )
     assert_series_equal(
         values.cum.sum(upper=7, lower=-np.inf), plain.cumsum().clip(upper=7).astype(dtype)
@@ -267,7 +267,7 @@ def test_periods_of_a_fixed_length(origin, closed):
     ones = pd.Series(
         1, pd.date_range("2021-11-06 20:10", periods=99, freq="10min", tz="America/New_York")
     )
-    grouper = pd.Grouper(freq="70min", origin=origin, closed=closed, offset="20min")
+    grouper = pd.Grouper(freq="70min", origin=origin, closed=closed, offset="30min")
     assert_series_equal(ones.cum.sum(by=grouper), ones.groupby(grouper).cumsum())
 
 

@@ -23,6 +23,26 @@ def positions_of(wanted: pd.Index, given: pd.Index, name: str) -> np.ndarray | s
     return found
 
 
+def order_of(first: pd.Index, labels: pd.Index) -> np.ndarray | None:
+    """Return where each of the first labels stands, if these are the same ones in another order."""
+    if len(first) != len(labels) or first.equals(labels) or not labels.is_unique:
+        return None
+    order = labels.get_indexer(first)
+    return order if np.array_equal(np.sort(order), np.arange(len(order))) else None
+
+
+def check_labelled(reset: Any) -> None:
+    """Raise unless the mask of a batch whose lanes have moved can move with them."""
+    if isinstance(reset, dict):
+        for each in reset.values():
+            check_labelled(each)
+    elif not hasattr(type(reset), "cum") and np.ndim(reset) > 1:
+        raise ValueError(
+            "this batch's lanes are in another order than the first one's, so a reset that differs "
+            "by lane must have labels"
+        )
+
+
 def with_missing(labels: Any) -> Any:
     """Return an array of labels with a missing one at the end, for the position -1 to find."""
     if labels.dtype.kind in "SUT" and isinstance(labels, np.ndarray):

@@ -1,6 +1,8 @@
 """The public class."""
 
 import copy
+import os
+import threading
 from typing import Any
 
 from .._checks import check_choice
@@ -11,6 +13,8 @@ from .batches import Progress, scan_batch
 
 class Accumulator:
     """A scan that takes its data batch by batch, and can be pickled in between.
+
+    Threads may share one. Their batches are taken in one at a time.
 
     Parameters
     ----------
@@ -35,6 +39,7 @@ class Accumulator:
         calls.check(method, keywords)
         self._keywords = copy.deepcopy(keywords)
         self._progress = Progress()
+        self._locks: dict[int, threading.Lock] = {}
 
     @never_traced
     def update(self, batch: Any, by: Any = None, reset: Any = None) -> Any:
@@ -43,7 +48,8 @@ class Accumulator:
         Parameters
         ----------
         batch : array_like, Series, DataFrame, DataArray, Dataset or DataTree
-            The next steps, with the same columns or other axes as before. Lazy data are computed.
+            The next steps, with the same columns or other axes as before, in any order if they have
+            labels. Lazy data are computed.
         by : optional
             This batch's keys, as the method takes them. New keys may appear.
         reset : optional
@@ -63,9 +69,13 @@ class Accumulator:
         [2021, 2023]
         """
         own = {name: value for name, value in (("by", by), ("reset", reset)) if value is not None}
-        result, self._progress = scan_batch(
-            self._method, self._keywords | own, batch, self._progress
-        )
+        if hasattr(batch, "__dask_graph__") and batch.__dask_graph__() is not None:
+            batch = batch.compute()
+        # A lock for each process, since a fork would inherit one that another thread holds.
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            result, self._progress = scan_batch(
+                self._method, self._keywords, own, batch, self._progress
+            )
         return result
 
     def __repr__(self) -> str:
@@ -77,6 +87,7 @@ class Accumulator:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._method, self._keywords, self._progress = storing.restored(state)
+        self._locks = {}
 
 
 Accumulator.__module__ = "cumaccess"  # so that a pickle names nothing private

@@ -1,20 +1,26 @@
 """Scan one batch, of whichever container."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 import xarray as xr
 
+from .._accessors.labels import check_labelled
 from .._accessors.pandas import blocks
 from .._accessors.pandas import scans as pandas_scans
 from .._accessors.xarray import scans as xarray_scans
 from .._accessors.xarray import trees, variables
+from .._accessors.xarray.batches import in_first_order
 from .._arrays import adapt
 from .._checks import check_axis
 from .._chunks import Link, Summary
-from .._chunks.states import like_earlier
+from .._chunks.dtypes import like_earlier
+from .._groups.sorts import check_same_sorts
+from .._scans.given import Given
 from . import calls
+from .keywords import Axis, for_batch
 
 
 class Track(NamedTuple):
@@ -33,30 +39,46 @@ class Progress(NamedTuple):
 
 
 def scan_batch(
-    method: str, keywords: dict[str, Any], batch: Any, progress: Progress
+    method: str, shared: dict[str, Any], own: dict[str, Any], batch: Any, progress: Progress
 ) -> tuple[Any, Progress]:
-    """Return a batch's results, and the progress after it."""
-    if hasattr(batch, "__dask_graph__") and batch.__dask_graph__() is not None:
-        batch = batch.compute()
+    """Return a batch's results, and the progress after it. Its `own` keywords hide shared ones."""
     container, scan = _scanner(batch)
     if progress.container not in (None, container):
         raise TypeError(
             f"batch must be of the first one's kind, {progress.container}, not {container}"
         )
-    tracks = dict(progress.tracks)
+    tracks, unseen = dict(progress.tracks), {path for path, _ in progress.tracks}
 
-    def advance(path: str, length: int, work: Callable[[Link], Any]) -> Any:
+    def advance(path: str, given: Given, axis: Axis, work: Callable[[Given, Link], Any]) -> Any:
+        unseen.discard(path)
         before, start, anchors = tracks.get(path) or (Summary(), 0, {})
-        link = Link(before, start, Summary(), anchors=dict(anchors))
-        result = work(link)
-        if length:  # an empty batch settles nothing, not even dtypes
-            assert link.own is not None
-            assert link.anchors is not None
-            tracks[path] = Track(before.then(link.own), start + length, link.anchors)
+        before = replace(before, states=dict(before.states), facts=dict(before.facts))
+        link = Link(
+            before, start, summary := Summary(), True, anchors := dict(anchors), is_batch=True
+        )
+        given = for_batch(given, shared.keys() - own.keys(), axis, start)
+        result = work(given._replace(link=link), link)
+        if axis.length:  # an empty batch settles nothing, not even dtypes
+            _check_goes_on(before, summary)
+            tracks[path] = Track(before.then(summary), start + axis.length, anchors)
         return result
 
-    result = scan(method, keywords, batch, advance)
+    result = scan(method, shared | own, batch, advance)
+    if unseen:
+        raise ValueError(
+            f"the batch must have the nodes that earlier ones had, but lacks {min(unseen)!r}"
+        )
     return result, Progress(container if tracks else None, tuple(tracks.items()))
+
+
+def _check_goes_on(before: Summary, own: Summary) -> None:
+    if before.keys and own.keys:
+        check_same_sorts(before.keys, own.keys)
+    old, new = ({owner for owner, _ in each.states} for each in (before, own))
+    if old and old != new:
+        raise TypeError(
+            f"{min(old ^ new, key=str)!r} must keep a dtype that can be scanned, or one that cannot"
+        )
 
 
 def _scanner(batch: Any) -> tuple[str, Callable[..., Any]]:
@@ -70,12 +92,14 @@ def _scanner(batch: Any) -> tuple[str, Callable[..., Any]]:
 def _scan_array(method: str, keywords: dict[str, Any], batch: Any, advance: Callable) -> Any:
     request, axis, given = calls.for_array(method, keywords)
     shape = adapt(batch, "batch").shape
+    index = check_axis(axis, len(shape))
 
-    def work(link: Link) -> Any:
-        data = like_earlier(batch, link.earlier(), request.operation.result == "count")
-        return request.prepare(data, axis, given._replace(link=link), name="batch")()
+    def work(given: Given, link: Link) -> Any:
+        # The states of a count are alike for all data.
+        data = batch if request.operation.result == "count" else like_earlier(batch, link)
+        return request.prepare(data, axis, given, name="batch")()
 
-    return advance(".", shape[check_axis(axis, len(shape))], work)
+    return advance(".", given, Axis(shape[index], {len(shape) - index}), work)
 
 
 def _scan_pandas(method: str, keywords: dict[str, Any], batch: Any, advance: Callable) -> Any:
@@ -83,25 +107,36 @@ def _scan_pandas(method: str, keywords: dict[str, Any], batch: Any, advance: Cal
     if blocks.axis_number(axis, batch.ndim):
         raise ValueError(f"axis must be 0, since batches add rows, not {axis!r}")
 
-    def work(link: Link) -> Any:
-        return pandas_scans.scan(request, batch, 0, numeric_only, given._replace(link=link))
+    def work(given: Given, _: Link) -> Any:
+        return pandas_scans.scan(request, batch, 0, numeric_only, given)
 
-    return advance(".", len(batch), work)
+    return advance(".", given, Axis(len(batch), {batch.ndim}, batch.index), work)
 
 
 def _scan_xarray(method: str, keywords: dict[str, Any], batch: Any, advance: Callable) -> Any:
     request, dim, keep_attrs, given = calls.for_xarray(method, keywords)
     dims = variables.check_dims(dim, trees.dims_of(batch))
     variables.check_single(dims, "an Accumulator")
+    (dim,) = dims
 
     def scan_node(node: Any, path: str) -> Any:
-        if dims[0] not in node.dims:
+        if dim not in node.dims:
             return node
-        own = trees.for_node(given, path)
+        labels = node.get_index(dim)
 
-        def work(link: Link) -> Any:
-            return xarray_scans.scan(request, node, dims, keep_attrs, own._replace(link=link))
+        def work(given: Given, link: Link) -> Any:
+            if (ordered := in_first_order(node, link)) is not node:
+                check_labelled(given.reset)
+            if (local := link.in_first_zone(labels)).dtype == labels.dtype:
+                return xarray_scans.scan(request, ordered, dims, keep_attrs, given)
+            # So that a part of a date, such as "time.month", is that of the first batch's zone.
+            ordered = ordered.assign_coords({dim: (dim, local, node[dim].attrs)})
+            result = xarray_scans.scan(request, ordered, dims, keep_attrs, given)
+            return result.assign_coords({dim: node[dim].variable})
 
-        return advance(path, node.sizes[dims[0]], work)
+        arrays = node.data_vars.variables.values() if isinstance(node, xr.Dataset) else [node]
+        depths = {each.ndim - each.get_axis_num(dim) for each in arrays if dim in each.dims}
+        axis = Axis(len(labels), depths or {1}, labels, dim)
+        return advance(path, trees.for_node(given, path), axis, work)
 
     return trees.each_node(batch, scan_node)

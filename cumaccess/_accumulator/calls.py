@@ -35,9 +35,8 @@ def check(method: str, keywords: dict[str, Any]) -> None:
     """Raise unless some container would take these keywords."""
     accepted = _accepted(_AsPandas, method) | _accepted(_AsXarray, method)
     _refuse_others(keywords, accepted, method)
-    request, *_ = for_xarray(
-        method, {k: keywords[k] for k in keywords.keys() - {"axis", "numeric_only"}}
-    )
+    of_pandas = {"axis", "numeric_only", *(["gaps"] if keywords.get("gaps") is None else [])}
+    request, *_ = for_xarray(method, {k: keywords[k] for k in keywords.keys() - of_pandas})
     if request.reverse:
         raise ValueError("reverse must be False: a later batch would change the earlier results")
 

@@ -19,10 +19,12 @@ from .. import _engines
 from .._arrays import adapt
 from .._checks import check_dtype
 from .._chunks import Summary
+from .._chunks.course import Course
 from .._chunks.states import LastValue, States
 from .batches import Progress, Track
+from .migrating import from_format_1
 
-VERSION = 1
+VERSION = 2
 _GROUPER = "key", "level", "freq", "dropna", "closed", "label", "origin", "offset"
 
 
@@ -41,14 +43,16 @@ def stored(method: str, keywords: dict[str, Any], progress: Progress) -> dict[st
 
 def restored(state: dict[str, Any]) -> tuple[str, dict[str, Any], Progress]:
     """Undo `stored`."""
-    if (version := state.get("version")) != VERSION:
+    if (version := state.get("version")) not in (1, VERSION):
         raise ValueError(
             f"this Accumulator was stored in format {version!r}, by a newer cumaccess. This one "
             f"reads formats up to {VERSION}: upgrade it to load the state"
         )
     keywords = {name: _revived(value) for name, value in state["keywords"].items()}
-    tracks = tuple((path, _revived_track(track)) for path, track in state["tracks"].items())
-    return state["method"], keywords, Progress(state["container"], tracks)
+    tracks = {path: _revived_track(track) for path, track in state["tracks"].items()}
+    if version == 1:
+        tracks = {k: from_format_1(state["method"], keywords, v) for k, v in tracks.items()}
+    return state["method"], keywords, Progress(state["container"], tuple(tracks.items()))
 
 
 def _plain_track(track: Track) -> dict[str, Any]:
@@ -61,13 +65,15 @@ def _plain_track(track: Track) -> dict[str, Any]:
         "positions": summary.positions,
         "labels": _plain(summary.labels),
         "facts": _plain(summary.facts),
+        "course": summary.course and list(summary.course),
     }
 
 
 def _revived_track(track: dict[str, Any]) -> Track:
     states = {name: _revived_states(each) for name, each in track["states"].items()}
     rest = {name: _revived(track[name]) for name in ("keys", "positions", "labels", "facts")}
-    return Track(Summary(states, **rest), track["length"], track["anchors"])
+    course = Course(*track["course"]) if track.get("course") else None
+    return Track(Summary(states, course=course, **rest), track["length"], track["anchors"])
 
 
 def _plain_states(states: States | LastValue) -> dict[str, Any]:

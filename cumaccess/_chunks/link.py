@@ -25,6 +25,9 @@ class Link(NamedTuple):
     owners: Sequence[Hashable] = ("",)  # a variable, or some columns
     by_lane: bool = False  # whether each lane has an owner of its own
     scan: str = "main"  # or the name of a helper
+    # A batch has a `before` of its own, which it may revise. Unlike dask's chunks, it may come from
+    # another source than the last one, and its results are final before the next one is seen.
+    is_batch: bool = False
 
     def of(self, owner: Hashable) -> "Link":
         """Return the link for one variable or column."""
@@ -63,15 +66,22 @@ class Link(NamedTuple):
             self.own.facts[name] = first
         return first
 
+    def in_first_zone(self, labels: pd.Index) -> pd.Index:
+        """Return the labels along the axis in the time zone of the first ones, if both have one."""
+        if getattr(labels, "tz", None) is None or not len(labels):
+            return labels
+        return labels.tz_convert(self.fact("zone", labels.tz))
+
     def record_labels(self, labels: pd.Index) -> None:
         """Note those of the chunk's labels that later results may be."""
         if self.own is not None and self.own.states:
             self.own.positions = self.own.pointed_at()
-            self.own.labels = labels[self.own.positions - self.start].to_flat_index()
+            found = labels[self.own.positions - self.start].to_flat_index()
+            self.own.labels = self.in_first_zone(found)
 
     def among_labels(self, positions: np.ndarray, labels: pd.Index) -> tuple[np.ndarray, pd.Index]:
         """Return positions on the whole axis as those among some labels, and these labels."""
-        local = positions - self.start
+        local, labels = positions - self.start, self.in_first_zone(labels)
         elsewhere = ((local < 0) | (local >= len(labels))) & (positions >= 0)
         if elsewhere.any():
             local[elsewhere] = len(labels) + self.before.positions.searchsorted(

@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cumaccess_kernels.dtypes import NAT
 from cumaccess_kernels.operators import Element, Operator, State
+
+_NO_TIMES = NAT, NAT + 1, -1 - NAT  # what an extreme holds before its first value
 
 
 class Form(NamedTuple):
@@ -51,6 +54,8 @@ class States(NamedTuple):
         run = self.run
         if (self.dtype, self.masked) != (form.dtype, form.masked):
             run = self._as_floats(form)
+        elif len(run) != (count := len(form.lifter.identity)):  # a flag that a mask adds or saves
+            run = (run + self._lifted(form)[len(run) :])[:count]
         blank = form.operator.identity[len(run) :]
         if run is self.run and len(self.cuts) == len(blank):
             return run + self.cuts
@@ -60,15 +65,33 @@ class States(NamedTuple):
     def _as_floats(self, form: Form) -> State:
         """Go on from integers with floats, as a table must that gets its first missing value."""
         first, *rest = self.run
-        lifter, locates = form.lifter, form.lifter.counter is not None
-        holds_value = first.dtype != lifter.identity[0].dtype
-        is_function = holds_value and rest and not locates  # as the state of a clamped sum is
+        holds_value = first.dtype != form.lifter.identity[0].dtype
+        is_function = holds_value and rest and form.lifter.counter is None  # as a clamped sum's is
         if not widens(self.dtype, form.dtype) or self.masked != form.masked or is_function:
             old, new = (f"{'masked ' * each.masked}{each.dtype}" for each in (self, form))
             raise TypeError(f"the data must stay {old} throughout, not turn into {new}")
-        with np.errstate(all="ignore"):
-            lifted = lifter.lift(Element(first.astype(form.dtype), rest[0] if locates else None))
+        lifted = self._lifted(form)
         return lifted if holds_value else self.run + lifted[len(self.run) :]
+
+    def _lifted(self, form: Form) -> State:
+        """Return the states of a later form for elements that are the first field, and present."""
+        position = None if form.lifter.counter is None else self.run[1]
+        element = Element(self.run[0].astype(form.dtype), position)
+        with np.errstate(all="ignore"):
+            return form.lifter.lift(element)
+
+    def in_unit(self, dtype: np.dtype) -> "States":
+        """Return the states of dates or durations in a finer unit."""
+        if sum(each.dtype == np.int64 for each in self.run) > 2:  # a sum with bounds
+            raise TypeError(f"the data must stay {self.dtype} throughout, not turn into {dtype}")
+        first, *rest = self.run
+        counts = first.view(np.int64)
+        kept = np.isin(counts, _NO_TIMES) & (first.dtype.kind == "m")
+        times = in_finer_unit(np.where(kept, 0, counts).view(self.dtype), dtype)
+        finer = np.where(kept, counts, times.view(np.int64)).view(first.dtype)
+        if rest and rest[0].dtype.kind == "f":  # the estimate by which a probe finds overflows
+            rest[0] = rest[0] * np.ones((), self.dtype).astype(dtype).view(np.int64)
+        return States(dtype, self.masked, (finer, *rest), self.cuts)
 
     def then(self, later: "States", places: np.ndarray | None, count: int) -> "States":
         """Take in a later chunk, whose groups have these `places` among `count`, if it has any."""
@@ -86,6 +109,14 @@ class States(NamedTuple):
         return States.of(form, grown)
 
 
+def in_finer_unit(times: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Return dates or durations in a unit at least as fine, where NumPy would wrap silently."""
+    finer = times.astype(dtype)
+    if (wrapped := (finer.astype(times.dtype) != times) & ~np.isnat(times)).any():
+        raise ValueError(f"{times[wrapped].flat[0]} does not fit {dtype}, the batches' finest unit")
+    return finer
+
+
 def _padded(field: np.ndarray, blank: Any, count: int) -> np.ndarray:
     return np.concatenate([field, np.full((count - len(field), *field.shape[1:]), blank)])
 
@@ -93,23 +124,6 @@ def _padded(field: np.ndarray, blank: Any, count: int) -> np.ndarray:
 def widens(earlier: object, later: object) -> bool:
     """Tell whether a scan of integers can go on with data of a later dtype, which is float64."""
     return isinstance(earlier, np.dtype) and np.can_cast(earlier, np.int64) and later == np.float64
-
-
-def like_earlier(data: Any, earlier: list[States], any_dtype: bool) -> Any:
-    """Return a host array as earlier ones were, if that loses nothing: masked, or wider."""
-    if (
-        any_dtype
-        or not earlier
-        or not isinstance(data, np.ndarray | np.generic | list | tuple | range)
-    ):
-        return data
-    data, (states,) = np.asanyarray(data), earlier
-    if data.size == 0 or (
-        np.can_cast(data.dtype, states.dtype)
-        and (data.dtype.kind in "mM") == (states.dtype.kind in "mM")
-    ):
-        data = data.astype(states.dtype, copy=False)
-    return np.ma.asanyarray(data) if states.masked else data
 
 
 class LastValue(NamedTuple):

@@ -1,7 +1,7 @@
 """All that later chunks need to know of earlier ones."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
@@ -10,6 +10,9 @@ import pandas as pd
 
 from .._groups import listing
 from .._groups.listing import Keys
+from .course import Course
+
+_ROUNDED = {"i", "u"}, {"i", "f"}, {"u", "f"}  # the kinds of labels that are joined as floats
 
 
 @dataclass
@@ -24,6 +27,7 @@ class Summary:
     labels: pd.Index | None = None
     # What must stay as it was at first, such as a frame's columns.
     facts: dict[Hashable, Any] = field(default_factory=dict)
+    course: Course | None = None  # if `reset` is a frequency
 
     def __sizeof__(self) -> int:  # by which dask places tasks and spills
         return sum(each.nbytes for each in self.states.values())
@@ -32,21 +36,36 @@ class Summary:
         """Return the summary of these chunks and the ones that are taken next."""
         facts = later.facts | self.facts
         if not (self.states and later.states):
-            only = self if self.states else later
-            return Summary(only.states, only.keys, only.positions, only.labels, facts)
-        keys, places = self.keys, self.places_of(later.keys)
-        if keys and later.keys and places is not None and (new := places < 0).any():
-            places[new] = len(keys[0]) + np.arange(new.sum())
-            keys = listing.joined(keys, [each[new] for each in later.keys])
-        count = len(keys[0]) if keys else 1
-        states = {k: self.states[k].then(v, places, count) for k, v in later.states.items()}
-        joined = Summary(states, keys, facts=facts)
+            return replace(self if self.states else later, facts=facts)
+        keys, (places, count) = self.keys, self._places_for(later.keys)
+        if keys and later.keys and places is not None and count > len(keys[0]):
+            keys = listing.joined(keys, [each[places >= len(keys[0])] for each in later.keys])
+        states = {
+            name: self.states[name].then(own, places, count)
+            for name, own in later.states.items()
+            if name in self.states  # floats have no helper for overflows, as integers may
+        }
+        joined = Summary(states, keys, facts=facts, course=later.course)
+        if self.course and later.course:
+            joined.course = self.course.then(later.course, places, count)
         if self.labels is not None and later.labels is not None:
             positions = np.concatenate([self.positions, later.positions])
             joined.positions = joined.pointed_at()
             found = pd.Index(positions).get_indexer(joined.positions)
             joined.labels = appended(self.labels, later.labels)[found]
         return joined
+
+    def course_with(self, later: Course, keys: Keys | None) -> Course:
+        """Return the course of these chunks and of another, which has some groups."""
+        return self.course.then(later, *self._places_for(keys)) if self.course else later
+
+    def _places_for(self, keys: Keys | None) -> tuple[np.ndarray | None, int]:
+        """Return where some groups are to lie, new ones last, and how many there are then."""
+        if (places := self.places_of(keys)) is None or self.keys is None:
+            return None, 1
+        count, new = len(self.keys[0]), np.flatnonzero(places < 0)
+        places[new] = count + np.arange(len(new))
+        return places, count + len(new)
 
     def places_of(self, keys: Keys | None) -> np.ndarray | None:
         """Return where the states of some groups lie, or -1 for those that are new."""
@@ -66,6 +85,10 @@ def appended(labels: pd.Index, more: pd.Index) -> pd.Index:
     """Join labels. If either has none, it has no say in the dtype."""
     if not (len(labels) and len(more)):
         return more if len(more) else labels
+    if {labels.dtype.kind, more.dtype.kind} in _ROUNDED:
+        whole = [each for each in (labels, more) if each.dtype.kind != "f"]
+        if any(((each > 2**53) | (each < -(2**53))).any() for each in whole):
+            labels, more = labels.astype(object), more.astype(object)
     joined = labels.append(more)  # which infers a dtype for objects
     return joined.astype(object) if labels.dtype == more.dtype != joined.dtype else joined
 

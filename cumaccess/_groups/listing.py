@@ -30,7 +30,7 @@ def listed(keys: list[Any], found: Coded, reverse: bool) -> Listing:
     last = last if found.keyless is None else last[~found.keyless[last]]
     slots, ends = np.full(count, len(last)), np.zeros(length, bool)
     slots[numbers[last]], ends[last] = np.arange(len(last)), True
-    return Listing([_index(key[last]) for key in keys], slots[numbers], ends)
+    return Listing([as_index(key[last]) for key in keys], slots[numbers], ends)
 
 
 def places_among(known: Keys, keys: Keys) -> np.ndarray:
@@ -62,7 +62,8 @@ def joined(known: Keys, keys: Keys) -> Keys:
     return list(map(join, known, keys))
 
 
-def _index(keys: Any) -> pd.Index:
+def as_index(keys: Any) -> pd.Index:
+    """Return an array of any dtype as an index."""
     if isinstance(keys, pd.Categorical):  # whose categories may differ from chunk to chunk
         keys = keys.categories[keys.codes]
     elif isinstance(keys, np.ndarray):

@@ -3,59 +3,52 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from pandas.core.dtypes.cast import find_common_type
 
 from ..._chunks import Link
-from ..._chunks.states import LastValue, States, widens
+from ..._chunks.states import LastValue
 from ..._scans.request import Request
-from . import blocks
+from ..labels import check_labelled, order_of
+from . import blocks, casts
 from .batches import Batch
 from .blocks import Labelled
-from .dtypes import column_of
 
 
-def conformed(request: Request, obj: Labelled, link: Link) -> Labelled:
-    """Return a chunk in the dtypes of the first. Raise unless it has the same columns."""
+def in_first_order(obj: Labelled, link: Link, reset: Any) -> Labelled:
+    """Return a chunk with its columns in the order of the first's. Raise unless it has the same."""
     columns = None if obj.ndim == 1 else obj.columns
     first = link.fact("columns", columns)
-    if (first is None) != (columns is None) or not (first is None or first.equals(columns)):
-        old, new = ("a Series" if each is None else each.tolist() for each in (first, columns))
-        raise ValueError(f"the columns must stay the same, {old}, not become {new}")
+    if first is not None and columns is not None:
+        if first.equals(columns):
+            return obj
+        if link.is_batch and (order := order_of(first, columns)) is not None:
+            check_labelled(reset)
+            return obj.iloc[:, order]
+    elif first is columns:
+        return obj
+    old, new = ("a Series" if each is None else each.tolist() for each in (first, columns))
+    raise ValueError(f"the columns must stay the same, {old}, not become {new}")
+
+
+def in_first_dtypes(request: Request, obj: Labelled, link: Link) -> Labelled:
+    """Return a chunk in the dtypes of the first, or in those that its states can go on in."""
     if request.operation.result == "count":  # whose states are alike for all data
         return obj
     own = [obj.dtype] if obj.ndim == 1 else obj.dtypes.tolist()
-    for number, (dtype, wanted) in enumerate(zip(own, link.fact("dtypes", own), strict=True)):
-        states = link.before.states.get((number, "main"))
-        if isinstance(states, States) and widens(wanted, states.dtype):
-            wanted = states.dtype
-        if _alike(dtype, wanted) or widens(wanted, dtype):
+    dtypes = list(link.fact("dtypes", own))
+    for number, dtype in enumerate(own):
+        wanted = casts.wanted_dtype(dtypes[number], link.of(number))
+        if casts.goes_on(wanted, dtype):
             continue
         if obj.ndim == 1:
-            return _cast(obj, wanted, "the data")
-        obj = obj.copy(deep=False)
-        obj.isetitem(number, _cast(obj.iloc[:, number], wanted, f"column {obj.columns[number]!r}"))
+            obj = cast = casts.like_earlier(obj, wanted, link.of(0), "the data").__finalize__(obj)
+        else:
+            subject, obj = f"column {obj.columns[number]!r}", obj.copy(deep=False)
+            cast = casts.like_earlier(obj.iloc[:, number], wanted, link.of(number), subject)
+            obj.isetitem(number, cast)
+        if link.is_batch:
+            dtypes[number] = cast.dtype
+            link.before.facts["dtypes"] = dtypes
     return obj
-
-
-def _alike(one: Any, other: Any) -> bool:
-    if isinstance(one, pd.CategoricalDtype) or isinstance(other, pd.CategoricalDtype):
-        return type(one) is type(other) and one == other
-    return one == other or not any(column_of(_no_values(each)) for each in (one, other))
-
-
-def _no_values(dtype: Any) -> Any:
-    return blocks.only_block(pd.Series([], dtype=dtype))
-
-
-def _cast(values: pd.Series, dtype: Any, subject: str) -> pd.Series:
-    if values.size and not _holds(dtype, values.dtype):
-        raise TypeError(f"{subject} must stay {dtype!r} throughout, not turn into {values.dtype!r}")
-    return values.astype(dtype)
-
-
-def _holds(dtype: Any, other: Any) -> bool:
-    return not isinstance(dtype, pd.CategoricalDtype) and find_common_type([dtype, other]) == dtype
 
 
 def for_batch(link: Link, batch: Batch) -> Link:

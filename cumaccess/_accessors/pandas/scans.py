@@ -32,8 +32,10 @@ def scan(
         obj = blocks.select(obj, numeric_only) if index else obj
         obj, given = arguments.with_names_resolved(obj, index, given)
         obj = blocks.select(obj, numeric_only)
+        if given.link:
+            obj = chunks.in_first_order(obj, given.link, given.reset)
+            obj = chunks.in_first_dtypes(request, obj, given.link)
         given = arguments.aligned(obj, index, given)
-        obj = chunks.conformed(request, obj, given.link) if given.link else obj
     result = _scan_rows(request, obj, given) if index else scan_columns(request, obj, given)
     if request.operation.result == "label":
         if given.link:

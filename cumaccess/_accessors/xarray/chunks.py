@@ -1,4 +1,4 @@
-"""An xarray object that is one batch of a longer one."""
+"""The labels of an xarray object that is one batch of a longer one."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -9,19 +9,6 @@ import xarray as xr
 
 from ..._chunks import Link
 from .variables import Labelled
-
-
-def check_alike(obj: Labelled, dim: Hashable, link: Link) -> None:
-    """Raise unless a batch has the first one's variables, dims and labels of lanes."""
-    found = obj.data_vars.variables if isinstance(obj, xr.Dataset) else {"": obj.variable}
-    dims = {name: each.dims for name, each in found.items() if dim in each.dims}
-    if (first := link.fact("dims", dims)) != dims:
-        old, new = (each.get("", each) for each in (first, dims))
-        raise ValueError(f"the variables and their dims must stay {old}, not become {new}")
-    for lane in {each for own in dims.values() for each in own} - {dim}:
-        labels = obj.get_index(lane)
-        if link.fact(("labels", lane), labels).tolist() != labels.tolist():
-            raise ValueError(f"the labels along {lane!r} must stay the same, and in the same order")
 
 
 def among_labels(

@@ -8,14 +8,14 @@ import numpy as np
 import xarray as xr
 
 from ..._arrays import adapt, is_lazy
-from ..._chunks.states import like_earlier
+from ..._chunks.dtypes import like_earlier
 from ..._functions import routes
 from ..._groups import values_of
 from ..._operations import COUNT, LOGSUMEXP, MAX, MIN, PROD, SUM
 from ..._scans.given import NOTHING, Given
 from ..._scans.request import Request
 from ..pandas import scans as pandas_scans
-from . import arguments, attrs, chunks, trees, variables
+from . import arguments, attrs, batches, chunks, trees, variables
 from .variables import Dims, Host, Labelled, Pending
 
 _IN_TURN = SUM, PROD, MIN, MAX, LOGSUMEXP  # for which a scan of a scan has a meaning
@@ -32,10 +32,11 @@ def scan(request: Request, obj: Host, dim: Dims, keep_attrs: object, given: Give
         if not used:
             return _scan(request, node, dims, keep, None)
         own = trees.for_node(given, path)
-        if own.cuts and dims[0] in node.dims and (isinstance(obj, xr.DataArray) or node.data_vars):
+        has_data = dims[0] in node.dims and (isinstance(obj, xr.DataArray) or node.data_vars)
+        if (own.cuts or own.link) and has_data:
             node, own = arguments.with_names_resolved(node, dims[0], own)
         if own.link:
-            chunks.check_alike(node, dims[0], own.link)
+            batches.check_alike(node, dims[0], own.link)
         return _scan(request, node, dims, keep, own)
 
     return trees.each_node(obj, scan_node)
@@ -75,14 +76,16 @@ def _prepare(
 ) -> Pending:
     first, *rest = variable.get_axis_num(dims)
     job: Any
+    # The states of a count are alike for all data.
+    link = None if request.operation.result == "count" else given.link
+    variable = batches.in_first_dtype(variable, link) if link else variable
     if (series := variables.as_series(variable)) is not None:
         job = partial(_scan_series, request, series, given)
     else:
         data = variable.data
         if request.operation == COUNT and not COUNT.takes(variable.dtype):
             data = variables.mapped(_to_count, data, request, np.float32)
-        if given.link:
-            data = like_earlier(data, given.link.earlier(), request.operation.result == "count")
+        data = like_earlier(data, link) if link else data
         if is_lazy(data):
             job = variables.ready(routes.scan(request, data, first, given))
         else:

@@ -87,7 +87,7 @@ class Saturates(_Probe):
             "lower": (step < 0) & (total < element.lower - step),
             "upper": (step > 0) & (total > element.upper - step),
         }
-        return counts & reduce(np.bitwise_or, map(beyond.get, self.unbounded))
+        return counts & reduce(np.bitwise_or, [beyond[each] for each in self.unbounded])
 
 
 class Magnitudes(Sum):

@@ -1,0 +1,100 @@
+"""A later chunk's column in the dtype of the first one's, or in the nearest that holds both."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.core.dtypes.cast import find_common_type
+
+from ..._chunks import Link
+from ..._chunks.dtypes import add_mask, refine_unit
+from ..._chunks.states import States, widens
+from . import blocks
+from .dtypes import column_of
+
+_FLOAT = np.dtype(float)
+
+
+def wanted_dtype(first: Any, link: Link) -> Any:
+    """Return the dtype that a column had at first, unless it has turned into floats."""
+    states = link.before.states.get((link.owners[0], "main"))
+    return states.dtype if isinstance(states, States) and widens(first, states.dtype) else first
+
+
+def goes_on(wanted: Any, dtype: Any) -> bool:
+    """Tell whether a column can be scanned as it is."""
+    if isinstance(wanted, pd.CategoricalDtype) or isinstance(dtype, pd.CategoricalDtype):
+        return type(wanted) is type(dtype) and wanted == dtype
+    if wanted == dtype or widens(wanted, dtype):
+        return True
+    return not any(
+        column_of(blocks.only_block(pd.Series([], dtype=each))) for each in (wanted, dtype)
+    )
+
+
+def like_earlier(values: pd.Series, wanted: Any, link: Link, subject: str) -> pd.Series:
+    """Return a column that does not go on as it is, with no value changed."""
+    if not values.size or _holds(wanted, values.dtype):
+        return values.astype(wanted)
+    if (cast := _exactly(values, wanted)) is not None:
+        return cast
+    has_states = link.is_batch and any(isinstance(each, States) for each in link.earlier())
+    if isinstance(wanted, np.dtype) and wanted.kind in "biu":
+        nullable = pd.array(np.empty(0, wanted)).dtype
+        if (
+            has_states
+            and values.dtype.kind in "biu"
+            and (cast := _exactly(values, nullable)) is not None
+        ):
+            add_mask(link)
+            return cast
+        if widens(wanted, _FLOAT) and (values.dtype.kind == "f" or values.isna().all()):
+            return pd.Series(
+                values.to_numpy(_FLOAT, na_value=np.nan), values.index, name=values.name
+            )
+    if has_states and wanted.kind in "mM" and not isinstance(wanted, pd.ArrowDtype):
+        for unit in ("ms", "us", "ns"):
+            finer = pd.Series([], dtype=wanted).dt.as_unit(unit).dtype
+            if not _holds(wanted, finer) and (cast := _exactly(values, finer)) is not None:
+                refine_unit(link, np.dtype(f"{wanted.kind}8[{unit}]"))
+                return cast
+    if _sort(wanted) == _sort(values.dtype) and wanted.kind in "mM":
+        raise ValueError(f"{subject} has times that do not fit {wanted}, as earlier ones did")
+    raise TypeError(f"{subject} must stay {wanted!r} throughout, not turn into {values.dtype!r}")
+
+
+def _holds(dtype: Any, other: Any) -> bool:
+    if isinstance(dtype, pd.CategoricalDtype) or (dtype.kind in "mM") != (other.kind in "mM"):
+        return pd.api.types.is_object_dtype(dtype)
+    return find_common_type([dtype, other]) == dtype
+
+
+def _sort(dtype: Any) -> Any:
+    """Return what the values of a dtype mean. A cast to another sort would change that."""
+    if dtype.kind in "iuf":
+        return "numbers"
+    zone = getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None)
+    return (dtype.kind, zone is None) if dtype.kind in "bmM" else dtype
+
+
+def _exactly(values: pd.Series, dtype: Any) -> pd.Series | None:
+    """Return a column in a dtype, if that keeps every value."""
+    if values.isna().all():
+        lacks_missing = isinstance(dtype, np.dtype) and dtype.kind in "biu"
+        return None if lacks_missing else pd.Series(None, values.index, dtype, values.name)
+    if _sort(values.dtype) not in (_sort(dtype), ("b", True) if dtype.kind in "iuf" else None):
+        return None
+    with (
+        suppress(TypeError, ValueError, NotImplementedError, OverflowError),
+        np.errstate(all="ignore"),
+    ):
+        cast = values.astype(dtype)
+        present = cast.notna().to_numpy()
+        old, new = values[present], cast[present]
+        keeps_sign = (
+            dtype.kind not in "iu" or old.dtype.kind == "b" or (old.min() < 0) == (new.min() < 0)
+        )
+        if keeps_sign and new.astype(old.dtype).equals(old):
+            return cast
+    return None

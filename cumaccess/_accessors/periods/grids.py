@@ -1,0 +1,133 @@
+"""The periods of `resample`, as a function of a label, a frequency, a zone and the first label.
+
+A period's number is one of its edges, in microseconds since 1970 UTC, or in nanoseconds if the
+frequency has any. Stored states hold such numbers, so they must not change.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .clocks import DAY, NANOSECONDS, is_cftime, nanoseconds, on_wall, ticks, when_shown
+
+_ONE_DAY = pd.Timedelta(1, "D").as_unit("s")
+# Closed on the right, these periods take in the whole day that is their edge.
+_ENDS = {"W", "ME", "QE", "YE", "BME", "BQE", "BYE"}
+_STARTS = {"MS", "QS", "YS", "BMS", "BQS", "BYS", "SMS", "SME"}
+
+
+def numbered(times: pd.Index, grouper: Any, first: Any) -> np.ndarray:
+    """Return the period of each time. None is missing, and none is earlier than `first`."""
+    if is_cftime(times):
+        return _of_cftimes(times, grouper, first)
+    if times.dtype.kind == "m" or is_fixed_in_utc(grouper):
+        return _of_fixed_length(times, grouper, first)
+    walls = (_days if _is_day(grouper) else _calendar)(grouper, first, times.max())
+    whole_days = grouper.closed == "right" and _rule(grouper) in _ENDS
+    numbers = when_shown(walls, times.tz)
+    edges = when_shown(walls + _ONE_DAY, times.tz) if whole_days else numbers
+    numbers = numbers[1:] if grouper.label == "right" else numbers[:-1]
+    numbers = numbers // (1000 // NANOSECONDS[walls.unit])
+    counts = ticks(times, walls.unit, grouper.closed == "right" and not whole_days)
+    if times.is_monotonic_increasing:
+        return numbers.repeat(np.diff(counts.searchsorted(edges)))
+    return numbers[edges.searchsorted(counts, "right") - 1]
+
+
+def needs_first(times: pd.Index, grouper: Any) -> bool:
+    """Tell whether the periods could lie elsewhere if the first label were another."""
+    freq, origin = grouper.freq, grouper.origin
+    if times.dtype.kind == "m":
+        return True
+    if not isinstance(freq, pd.offsets.Tick | pd.offsets.Day):
+        return freq.n > 1 or freq.rule_code == "W" or _rule(grouper) not in _ENDS | _STARTS
+    if origin != "start_day":
+        return origin in ("start", "end", "end_day")
+    # A change of the clocks moves midnight among the periods of a fixed length.
+    moves = getattr(times, "tz", None) is not None and is_fixed_in_utc(grouper)
+    return moves or DAY % freq.nanos != 0
+
+
+def is_fixed_in_utc(grouper: Any) -> bool:
+    """Tell whether the periods have one length whatever the clocks do, as hours but not days do."""
+    return isinstance(grouper.freq, pd.offsets.Tick) and not _is_day(grouper)
+
+
+def _is_day(grouper: Any) -> bool:
+    return isinstance(grouper.freq, pd.offsets.Day)
+
+
+def _rule(grouper: Any) -> str:
+    return grouper.freq.rule_code.partition("-")[0]
+
+
+def _origin(grouper: Any, first: pd.Timestamp, last: pd.Timestamp) -> pd.Timestamp:
+    """Return a time that is an edge, but for `offset`. One with no zone is on the wall clock."""
+    if not isinstance(origin := grouper.origin, str):
+        if (origin.tz is None) != (first.tz is None):
+            raise ValueError("the origin must have a time zone if the labels do, and only then")
+        return origin if origin.tz is None else origin.tz_convert(first.tz)
+    if origin == "end_day":
+        return on_wall(last).ceil("D")
+    midnight = on_wall(first).normalize()
+    return {"start_day": midnight, "epoch": pd.Timestamp(0), "start": first, "end": last}[origin]
+
+
+def _phase(grouper: Any, origin: int) -> tuple[int, int, str]:
+    """Return the periods' length and their first edge since 1970, in a unit that holds both."""
+    length = grouper.freq.nanos
+    phase = (origin + (nanoseconds(grouper.offset) if grouper.offset else 0)) % length
+    return (
+        (length, phase, "ns")
+        if length % 1000 or phase % 1000
+        else (length // 1000, phase // 1000, "us")
+    )
+
+
+def _of_fixed_length(times: pd.Index, grouper: Any, first: Any) -> np.ndarray:
+    """Divide, since to list the edges would list every empty period, such as a year's seconds."""
+    if times.dtype.kind == "m":
+        if not isinstance(grouper.freq, pd.offsets.Tick | pd.offsets.Day):
+            raise ValueError("durations need periods of a fixed length, such as '24h' or '3D'")
+        origin = nanoseconds(first)
+    elif (time := _origin(grouper, first, times.max())).tz is None and first.tz is not None:
+        origin = int(when_shown(pd.DatetimeIndex([time.as_unit("us")]), first.tz)[0]) * 1000
+    else:
+        origin = nanoseconds(time)
+    length, phase, unit = _phase(grouper, origin)
+    is_right = grouper.closed == "right"
+    edges = (ticks(times, unit, is_right) - phase) // length
+    edges *= length
+    edges += phase + length * is_right
+    return edges // 1000 if unit == "ns" and grouper.freq.nanos % 1000 == 0 else edges
+
+
+def _days(grouper: Any, first: pd.Timestamp, last: pd.Timestamp) -> pd.DatetimeIndex:
+    """Return edges on the wall clock, by which days have a fixed length, around two times."""
+    length, phase, unit = _phase(grouper, nanoseconds(on_wall(_origin(grouper, first, last))))
+    low, high = (
+        (nanoseconds(on_wall(each)) // NANOSECONDS[unit] - phase) // length
+        for each in (first, last)
+    )
+    return pd.DatetimeIndex((np.arange(low - 1, high + 3) * length + phase).view(f"M8[{unit}]"))
+
+
+def _calendar(grouper: Any, first: pd.Timestamp, last: pd.Timestamp) -> pd.DatetimeIndex:
+    """Return the edges of weeks, months and the like on the wall clock, around two times."""
+    freq = grouper.freq
+    low, high = (on_wall(each).as_unit("us").normalize() for each in (first, last))
+    low = freq.rollback(low) if grouper.closed == "left" else low - freq
+    edges = pd.date_range(low, high + 2 * _ONE_DAY + freq, freq=freq, unit="us")
+    return edges.insert(0, edges[0] - freq)
+
+
+def _of_cftimes(times: pd.Index, grouper: Any, first: Any) -> np.ndarray:
+    import xarray as xr
+    from xarray.groupers import TimeResampler
+
+    places, distinct = pd.factorize(np.append(times.to_numpy(), first), sort=True)
+    settings = {each: getattr(grouper, each) for each in ("closed", "origin", "offset")}
+    array = xr.DataArray(distinct, {"time": xr.CFTimeIndex(distinct)}, "time", "time")
+    found = TimeResampler(grouper.freq.freqstr, **settings).factorize(array)
+    return xr.CFTimeIndex(found.full_index).asi8[found.codes.values[places[:-1]]]

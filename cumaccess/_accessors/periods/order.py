@@ -1,0 +1,60 @@
+"""Refuse labels that go back and forth between periods, since each turn would lose a total."""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from cumaccess_kernels.dtypes import NAT
+
+from ..._chunks import Link
+from ..._chunks.course import Course
+from ..._groups import Groups
+from .clocks import ticks
+
+
+def check_one_way(
+    times: pd.Index, periods: np.ndarray, by: Groups | None, link: Link | None, subject: str
+) -> None:
+    """Raise if a group's periods both rise and fall, in a chunk or since the earlier ones."""
+    if not len(times):
+        return
+    labels = ticks(times)
+    course = own = _course(periods, labels, times.is_monotonic_increasing, by, link)
+    if link:
+        course = link.before.course_with(own, by.listing(False).keys if by else None)
+        if link.own is not None:
+            link.own.course = own
+    rose, fell = course.turns != NAT
+    wrong = rose & fell
+    if link and link.is_batch:
+        wrong |= course.falls_late(link.before.course)
+    if wrong.any():
+        tick = int(course.turns[1, wrong.argmax()])
+        found = np.flatnonzero(labels == tick)
+        late = times[found[0]] if found.size else times[0] + timedelta(0, 0, tick - int(labels[0]))
+        raise ValueError(
+            f"{subject} needs labels that run one way{' in each group' * bool(by)}, but {late} "
+            "lies in an earlier period than the label before it, among labels that rise. Sort "
+            "them, or gather each period's rows with by=pd.Grouper(freq=...)"
+        )
+
+
+def _course(
+    periods: np.ndarray, labels: np.ndarray, ascend: bool, by: Groups | None, link: Link | None
+) -> Course:
+    slots, count = np.zeros(len(labels), np.int8), 1
+    if by:
+        listing = by.listing(False)
+        slots, count = listing.slots, len(listing.keys[0])
+    if not ascend:
+        rows = by.on_host.in_order()[0] if by else np.arange(len(labels))
+    elif by:  # each group's first and last say it all
+        ends = np.flatnonzero(listing.ends), np.flatnonzero(by.listing(True).ends)
+        rows = np.concatenate(ends[::-1])
+        rows = rows[slots[rows].argsort(kind="stable")]
+    else:
+        rows = np.array([0, -1])
+    rows = rows[slots[rows] < count]  # the others have no key
+    marks = np.stack([periods[rows], labels[rows]])
+    return Course.of(marks, slots[rows], count, link.start if link else 0)

@@ -1,0 +1,68 @@
+"""A later batch in the dtype of the earlier ones or, if that loses something, the reverse."""
+
+from typing import Any
+
+import numpy as np
+
+from cumaccess_kernels.dtypes import BOOL, kind_of, native
+
+from .link import Link
+from .states import States, in_finer_unit, widens
+
+
+def like_earlier(data: Any, link: Link) -> Any:
+    """Return a host array as earlier ones were, if that loses nothing, or else as it is."""
+    if not (earlier := link.earlier()) or not isinstance(
+        data, np.ndarray | np.generic | list | tuple | range
+    ):
+        return data
+    data, (states,) = np.asanyarray(data), earlier
+    own, wanted = kind_of(data.dtype), kind_of(states.dtype)
+    if data.size == 0 or (
+        own in "biufc" and wanted != "m" and np.can_cast(data.dtype, states.dtype)
+    ):
+        data = data.astype(states.dtype, copy=False)
+    elif own == wanted and own in "mM":
+        data = _in_common_unit(data, states.dtype, link)
+    elif own == "f" and widens(states.dtype, np.dtype(float)):
+        data = data.astype(np.promote_types(data.dtype, float), copy=False)
+    elif own in "iuf" and wanted in "iuf":
+        data = _exactly(data, states.dtype)
+    return np.ma.asanyarray(data) if states.masked else data
+
+
+def _in_common_unit(times: np.ndarray, dtype: np.dtype, link: Link) -> np.ndarray:
+    if (finer := np.promote_types(times.dtype, dtype)) != dtype:
+        if (cast := _exactly(times, dtype)) is not times:
+            return cast
+        refine_unit(link, finer)
+    return times if native(times.dtype) == finer else in_finer_unit(times, finer)
+
+
+def _exactly(data: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Return data in a dtype if that keeps every value, or else as they are."""
+    with np.errstate(all="ignore"):
+        cast = data.astype(dtype)
+        same = (cast == data) & (cast.astype(data.dtype) == data) | (cast != cast) & (data != data)
+    return cast if np.ma.filled(same, True).all() else data
+
+
+def refine_unit(link: Link, dtype: np.dtype) -> None:
+    """Revise an owner's states of dates or durations to a finer unit."""
+    states = link.before.states
+    for name in ((*link.owners, "main"), (*link.owners, "overflow")):
+        if name in states:
+            states[name] = states[name].in_unit(dtype)
+
+
+def add_mask(link: Link) -> None:
+    """Revise an owner's states to those of masked data, of which none has been masked so far."""
+    states, (owner,) = link.before.states, link.owners
+    main: States = states[owner, "main"]
+    none, count = np.zeros(main.run[0].shape, bool), main.run[0]
+    for name in ((owner, "main"), (owner, "overflow")):
+        if name in states:
+            states[name] = states[name]._replace(masked=True, form=None)
+    # A mask has helpers. Only a variance asks for the count, which is its first field.
+    for helper, run in ("spoiled", none), ("unseen", none), ("present", count.astype(np.int64)):
+        states[owner, helper] = States(BOOL, False, (run,), main.cuts)
