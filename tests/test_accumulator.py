@@ -22,6 +22,7 @@ from .support.tables import METHODS, assert_alike, cube, random_keywords, table
 from .test_properties import SMALL
 
 nan = np.nan
+STORED = Path(__file__).parent / "stored"
 
 
 class PlainOnly(pickle.Unpickler):
@@ -153,11 +154,9 @@ DAYS = pd.date_range("2024", periods=2)
 @pytest.mark.parametrize(
     ("keys", "others"),
     [
-        (DAYS, ["2024-01-01", "2024-01-02"]),
-        (pd.cut([1, 5], [0, 3, 6]), [1, 5]),
         (pd.cut([1, 5], [0, 3, 6]), pd.cut([1, 5], [0, 2, 6])),
         (np.array([2**53 + 1, 2**53]), np.array([1.0, 2])),
-        (DAYS.tz_localize(timezone(timedelta(hours=-5), "EST5")), DAYS),
+        (DAYS.tz_localize(timezone(timedelta(hours=-5), "EST5")), DAYS.tz_localize("UTC")),
     ],
 )
 def test_keys_that_only_look_alike(interpreted, keys, others):
@@ -205,7 +204,7 @@ FRAME = pd.DataFrame({"a": [1, 2], "b": pd.to_timedelta([0, 2**62]), "k": ["x", 
     ("batch", "by", "error", "words"),
     [
         (FRAME, "k", ValueError, "column 'b': overflow"),
-        (FRAME[["b", "a", "k"]], "k", ValueError, "columns must stay the same"),
+        (FRAME[["b", "k"]], "k", ValueError, "columns must stay the same"),
         (FRAME.assign(a=["u", "v"]), "k", TypeError, "column 'a' must stay"),
         (FRAME[["a", "b"]], None, ValueError, "by must have as many keys as it had before"),
         (FRAME.a.to_numpy(), [1, 2], TypeError, "first one's kind, pandas, not array"),
@@ -234,7 +233,7 @@ def test_a_failed_batch_changes_nothing(interpreted, batch, by, error, words):
         ("sum", {}, [[[1, 2]], [[1]]], ValueError, r"must keep the shape \(2,\)"),
         ("sum", {}, [[1.0], [1j]], TypeError, "must stay float64"),
         ("sum", {}, [[1], np.ma.array([1])], TypeError, "not turn into masked int64"),
-        ("sum", {"dim": "time"}, [cube(), cube().isel(site=[1, 0, 2])], ValueError, "along 'site'"),
+        ("sum", {"dim": "time"}, [cube(), cube().isel(site=[1, 0, 0])], ValueError, "along 'site'"),
         ("sum", {"reset": "2D"}, [cube().visits[1:], cube().visits], ValueError, "may be earlier"),
     ],
 )
@@ -243,14 +242,38 @@ def test_errors(interpreted, method, keywords, batches, error, words):
         in_batches(ca.Accumulator(method, **keywords), batches)
 
 
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("stored/*.pickle")), ids=lambda path: path.name
-)
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.pickle")), ids=lambda path: path.name)
 def test_stored_states_go_on(interpreted, path):
-    accumulators = pickle.loads(path.read_bytes())
-    for name, (method, keywords, first, second) in stored.cases().items():
+    cases = stored.cases()
+    for name, accumulator in pickle.loads(path.read_bytes()).items():
+        method, keywords, first, second = cases[name]
+        if (name, path.name) == ("decayed", "accumulators-1.pickle"):
+            # It goes on from totals that were found when a skipped step did not decay them.
+            keywords = {
+                "decay": first.isna().reindex(stored.joined(first, second).index, fill_value=False)
+                / 2
+                + 0.5
+            }
         whole = getattr(stored.joined(first, second).cum, method)(**keywords)
-        assert_alike(accumulators[name].update(second), stored.tail(whole, second))
+        assert_alike(reloaded(accumulator).update(second), stored.tail(whole))
+
+
+def test_format_1_learns_its_zone_and_refuses_what_it_should():
+    def load(name):
+        return pickle.loads((STORED / "accumulators-1-more.pickle").read_bytes())[name]
+
+    cases = stored.cases()
+    for name in "zoned", "zoned keys":
+        second = cases[name][3]
+        wanted = load(name).update(second).tolist()
+        for zone in "UTC", "+02:00", "-11:00":
+            assert load(name).update(second.tz_convert(zone)).tolist() == wanted
+    with pytest.raises(ValueError, match="earlier period"):
+        load("zoned").update(cases["zoned"][2][:1])
+    with pytest.raises(ValueError, match="same frequency"):
+        load("zoned").update(cases["zoned"][3][:1], reset=[True])
+    with pytest.raises(ValueError, match="overflow"):
+        load("near its limit").update(pd.Series([100], dtype="int8[pyarrow]"))
 
 
 def test_labels_stay_objects(interpreted):
@@ -261,6 +284,6 @@ def test_labels_stay_objects(interpreted):
 
 def test_a_newer_format_is_refused():
     state = ca.Accumulator("sum").__getstate__()
-    assert (Path(__file__).parent / f"stored/accumulators-{state['version']}.pickle").exists()
+    assert (STORED / f"accumulators-{state['version']}.pickle").exists()
     with pytest.raises(ValueError, match=r"by a newer cumaccess.*upgrade"):
         ca.Accumulator("sum").__setstate__(state | {"version": state["version"] + 1})

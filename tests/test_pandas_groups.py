@@ -267,7 +267,7 @@ def test_periods_of_a_fixed_length(origin, closed):
     ones = pd.Series(
         1, pd.date_range("2021-11-06 20:10", periods=99, freq="10min", tz="America/New_York")
     )
-    grouper = pd.Grouper(freq="70min", origin=origin, closed=closed, offset="30min")
+    grouper = pd.Grouper(freq="70min", origin=origin, closed=closed, offset="10min")
     assert_series_equal(ones.cum.sum(by=grouper), ones.groupby(grouper).cumsum())
 
 

@@ -1,5 +1,6 @@
 """Where one scan stands after some chunks."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,11 +111,14 @@ class States(NamedTuple):
 
 
 def in_finer_unit(times: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Return dates or durations in a unit at least as fine, where NumPy would wrap silently."""
-    finer = times.astype(dtype)
-    if (wrapped := (finer.astype(times.dtype) != times) & ~np.isnat(times)).any():
-        raise ValueError(f"{times[wrapped].flat[0]} does not fit {dtype}, the batches' finest unit")
-    return finer
+    """Return dates or durations in a unit at least as fine, where NumPy may wrap silently."""
+    with suppress(OverflowError):  # which only its later versions raise
+        finer = times.astype(dtype)
+        if not ((finer.astype(times.dtype) != times) & ~np.isnat(times)).any():
+            return finer
+    present = times[~np.isnat(times)]
+    farthest = present[abs(present.astype(np.int64)).argmax()]
+    raise ValueError(f"{farthest} does not fit {dtype}, the finest unit among the batches")
 
 
 def _padded(field: np.ndarray, blank: Any, count: int) -> np.ndarray:

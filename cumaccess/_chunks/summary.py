@@ -85,12 +85,14 @@ def appended(labels: pd.Index, more: pd.Index) -> pd.Index:
     """Join labels. If either has none, it has no say in the dtype."""
     if not (len(labels) and len(more)):
         return more if len(more) else labels
-    if {labels.dtype.kind, more.dtype.kind} in _ROUNDED:
-        whole = [each for each in (labels, more) if each.dtype.kind != "f"]
-        if any(((each > 2**53) | (each < -(2**53))).any() for each in whole):
-            labels, more = labels.astype(object), more.astype(object)
-    joined = labels.append(more)  # which infers a dtype for objects
-    return joined.astype(object) if labels.dtype == more.dtype != joined.dtype else joined
+    pair = labels, more
+    rounds = {labels.dtype.kind, more.dtype.kind} in _ROUNDED and any(
+        ((each > 2**53) | (each < -(2**53))).any() for each in pair if each.dtype.kind != "f"
+    )
+    if rounds or object in (labels.dtype, more.dtype):  # for which `append` infers a dtype
+        objects = np.concatenate([each.astype(object).to_numpy() for each in pair])
+        return pd.Index(objects, object, tupleize_cols=False)
+    return labels.append(more)
 
 
 def folded(summaries: Iterable[Summary]) -> Summary:

@@ -56,7 +56,32 @@ def cases():
         "objects": ("sum", {}, numbers.int.astype(object)),
         "cube": ("idxmax", {"dim": "time"}, cube),
     }
-    return {name: (*call, obj[:_CUT], obj[_CUT:]) for name, (*call, obj) in calls.items()}
+    midnights = pd.date_range("2024-01-30 00:30", periods=12, freq="10D", tz="Asia/Tokyo")
+    zoned = pd.Series(whole, midnights.as_unit("s"))
+    hours = pd.date_range("2021-10-02 23:00", periods=12, freq="35min", tz="Australia/Lord_Howe")
+    edges = np.c_[cube.time, cube.time + np.timedelta64(1, "D")]
+    bounded = xr.Dataset({"x": cube, "time_bnds": (("time", "nv"), edges)})
+    bounded.time.attrs["bounds"] = "time_bnds"
+    calls |= {
+        "zoned": ("sum", {"reset": "MS"}, zoned),
+        "zoned keys": ("sum", {"by": pd.Grouper(freq="ME")}, zoned),
+        "weeks": ("sum", {"reset": pd.offsets.Week()}, numbers.int),
+        "half an hour": ("sum", {"reset": "h"}, pd.Series(whole, hours)),
+        "descending": ("sum", {"reset": "MS"}, zoned[::-1]),
+        "bounds": ("max", {"dim": "time"}, bounded),
+        "near its limit": ("sum", {"lower": 0}, pd.Series(3 * whole, dtype="int8[pyarrow]")),
+        "clamped durations": ("sum", {"lower": pd.Timedelta(0), "gaps": "carry"}, durations),
+        "falls": ("drawdown", {"initial": 9}, numbers.int.astype("int8")),
+        "exclusive means": ("mean", {"exclusive": True}, numbers),
+    }
+    return {
+        name: (*call, _cut(obj, slice(_CUT)), _cut(obj, slice(_CUT, None)))
+        for name, (*call, obj) in calls.items()
+    }
+
+
+def _cut(obj, steps):
+    return obj.isel(time=steps) if isinstance(obj, xr.Dataset) else obj[steps]
 
 
 def joined(first, second):
@@ -64,8 +89,8 @@ def joined(first, second):
     return pd.concat([first, second]) if is_pandas else xr.concat([first, second], "time")
 
 
-def tail(whole, second):
-    return whole[-len(second) :]
+def tail(whole):
+    return _cut(whole, slice(_CUT, None))
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def on_wall(time: Any) -> Any:
 
 
 def when_shown(walls: pd.DatetimeIndex, zone: Any) -> np.ndarray:
-    """Return the ticks in UTC at which a zone's clocks first reach some times, which ascend.
+    """Return the ticks in UTC at which a zone's clocks first reach some times.
 
     `tz_localize` cannot: it rounds a time that a clock skips to a whole hour, and calls a repeated
     one by its daylight saving, not by its order.
@@ -54,5 +54,13 @@ def when_shown(walls: pd.DatetimeIndex, zone: Any) -> np.ndarray:
 
     wall, day = walls.asi8, DAY // NANOSECONDS[walls.unit]
     old, new = wall - offsets(wall - day), wall - offsets(wall + day)
-    has_changed = (old + offsets(old) != wall) & (new + offsets(new) == wall)
-    return np.maximum.accumulate(np.where(has_changed, new, old))
+    found = np.where(old + offsets(old) == wall, old, new)
+    # The clocks reach a time that they skip when they change, which lies between the two.
+    skipped = np.flatnonzero(found + offsets(found) != wall)
+    low, high = new[skipped], old[skipped]
+    while (high - low > 1).any():
+        middle = low + (high - low) // 2
+        is_past = middle + offsets(middle) > wall[skipped]
+        low, high = np.where(is_past, low, middle), np.where(is_past, middle, high)
+    found[skipped] = high
+    return found
