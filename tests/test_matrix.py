@@ -125,7 +125,11 @@ def test_pandas_across_columns(engine, name, dtype):
     check_pandas(engine.engine, name, dtype, [1, None])
 
 
-@pytest.mark.parametrize("dtype", [each for each in COLUMNS if each != "Arrow float16"])
+# pandas leaves these as they are, or raises. They have tests of their own.
+_UNROUNDED = {"Arrow float16", "Arrow decimals", "objects", "ordered", "unordered"}
+
+
+@pytest.mark.parametrize("dtype", [each for each in COLUMNS if each not in _UNROUNDED])
 def test_pandas_rounding(dtype):
     frame = pd.DataFrame({"x": COLUMNS[dtype]})
     assert_same_outcome(partial(frame.cum.round, -1), partial(frame.round, -1))

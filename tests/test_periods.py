@@ -133,7 +133,7 @@ def test_descending_time(dd, frequency, zone):
 
 def test_an_earlier_label_may_not_move_the_periods():
     ones = pd.Series(1, pd.date_range("2024-01-30", periods=60, freq="h")[::-1])
-    with pytest.raises(ValueError, match="counts from the earliest label.*would move its periods"):
+    with pytest.raises(ValueError, match=r"counts from the earliest label.*would move its periods"):
         in_batches(ones, [slice(0, 7), slice(7, 60)], reset="7h")
 
 
@@ -191,7 +191,7 @@ def test_later_batches_go_by_the_first_zone(keywords, zones):
     found = pickle.loads(pickle.dumps(total)).update(later)
     assert found.tolist() == [2, 3 if keywords == {"reset": "YS"} else 1]
     pd.testing.assert_index_equal(found.index, later.index)
-    with pytest.raises(ValueError, match="must stay times in .*, not become times with no zone"):
+    with pytest.raises(ValueError, match=r"must stay times in .*, not become times with no zone"):
         total.update(later.tz_localize(None))
 
 

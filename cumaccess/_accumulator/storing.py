@@ -1,7 +1,7 @@
 """An accumulator as plain data: NumPy's arrays, in Python's lists and dicts.
 
 None of our classes and none of pandas' or xarray's containers is in it, since their pickles may
-change. Single values that have no plainer form, such as a Decimal or a time zone, stay as they are.
+change. Single values that have no plainer form, such as a Decimal, stay as they are.
 
 The states are laid out as the operators have them. To change an operator's state, or anything here,
 raise `VERSION`, migrate in `restored`, and add a sample to the tests beside the older ones.
@@ -9,6 +9,7 @@ raise `VERSION`, migrate in `restored`, and add a sample to the tests beside the
 
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def _plain_track(track: Track) -> dict[str, Any]:
     summary = track.summary
     return {
         "length": track.length,
-        "anchors": track.anchors,
+        "anchors": {name: _plain(each) for name, each in track.anchors.items()},
         "states": {name: _plain_states(each) for name, each in summary.states.items()},
         "keys": _plain(summary.keys),
         "positions": summary.positions,
@@ -73,7 +74,8 @@ def _revived_track(track: dict[str, Any]) -> Track:
     states = {name: _revived_states(each) for name, each in track["states"].items()}
     rest = {name: _revived(track[name]) for name in ("keys", "positions", "labels", "facts")}
     course = Course(*track["course"]) if track.get("course") else None
-    return Track(Summary(states, course=course, **rest), track["length"], track["anchors"])
+    anchors = {name: _revived(each) for name, each in track["anchors"].items()}
+    return Track(Summary(states, course=course, **rest), track["length"], anchors)
 
 
 def _plain_states(states: States | LastValue) -> dict[str, Any]:
@@ -113,6 +115,10 @@ def _parts(value: Any) -> list[Any] | None:
         return ["series", _values(value), value.dtype, value.index]
     if isinstance(value, pd.DatetimeIndex) and value.tz is not None:
         return ["zoned", value.tz_convert(None).to_numpy(copy=True), value.tz]
+    if isinstance(value, pd.Timestamp) and value.tz is not None:
+        return ["instant", value.to_datetime64(), value.tz]
+    if isinstance(value, tzinfo) and getattr(value, "zone", None):  # pytz's, which pandas 3 lacks
+        return ["zone name", str(value)]
     if isinstance(value, pd.Index):
         return ["index", _values(value), value.dtype]
     if isinstance(value, pd.api.extensions.ExtensionDtype):
@@ -181,6 +187,8 @@ _MAKERS: dict[str, Any] = {
     "index": lambda values, dtype: pd.Index(values, dtype, tupleize_cols=False),
     "series": lambda values, dtype, index: pd.Series(values, index, dtype),
     "zoned": lambda times, zone: pd.DatetimeIndex(times, tz="UTC").tz_convert(zone),
+    "instant": lambda time, zone: pd.Timestamp(time, tz="UTC").tz_convert(zone),
+    "zone name": lambda name: pd.DatetimeTZDtype(tz=name).tz,
     "zone": pd.DatetimeTZDtype,
     "strings": pd.StringDtype,
     "offset": pd.tseries.frequencies.to_offset,

@@ -58,8 +58,8 @@ def typed_frame(method, shape, dtype, chunks=1):
     )
 
 
-def cube(method, dtype):
-    values = random_data(np, "cum" + method, (1024, 128, 128), dtype, missing=0.01)
+def cube(method, dtype, shape=(1024, 128, 128)):
+    values = random_data(np, "cum" + method, shape, dtype, missing=0.01)
     da = xr.DataArray(values, dims=["time", "y", "x"])
     return Workload(
         ours=lambda: getattr(da.cum, method)("time"),

@@ -70,6 +70,8 @@ _ROUNDING = r"(floor|ceil|round|trunc) \w+ \("
 _ONE_ROW = r"\d+,\)"
 _FRAME = r"df.cum.(min|sum)\(\) 2\^20 x 16, "
 _NUMPY_FRAME = _FRAME + "(one block|a block a column|row by row)"
+_ORDINARY = "ordinary: "
+_ORDINARY_FRAME = _ORDINARY + "df.cum.*, (one block|a block a column|row by row)"
 _LAYOUT = r"(\w+ order|offset by one|reversed|column range|every second): "
 
 
@@ -119,6 +121,10 @@ GOALS = {
         Goal("The same with decimals", r"(floor|round)\(x, 2\)", COPY, le, 1.05),
         Goal("A call on 1,024 elements", r"\w+ \w+ of 1,024", time_over("cupy.cumsum"), le, 1.5),
         *_awkward(),
+        Goal("Ordinary shapes: scans", _ORDINARY + _SCANS, COPY, le, 1.3),
+        Goal("The same, against CuPy, PyTorch and JAX", _ORDINARY + _SCANS, BEST_PEER, lt, 1),
+        Goal("The same on one row", _ORDINARY + _SCANS + _ONE_ROW, CUB, le, 1.02),
+        Goal("Ordinary shapes: `min`, `argmin`", _ORDINARY + _REDUCTIONS, BEST_PEER, le, 1),
         Goal("The first call ever", "first call ever", SECONDS, le, 5),
         *_memory(),
     ],
@@ -141,6 +147,11 @@ GOALS = {
         Goal("`by=`, 1,000 integer keys", r"by= \w+, 1,000 integers", speed_over("pandas"), ge, 4),
         Goal("The same", r"by= \w+, 1,000 integers", time_over("polars", "polars' time"), lt, 1),
         *_running(),
+        Goal("Ordinary shapes: frames", _ORDINARY_FRAME, speed_over("pandas"), ge, 9),
+        Goal("The same", _ORDINARY_FRAME, speed_over("polars"), ge, 2.5),
+        Goal("Ordinary shapes: cubes", _ORDINARY + "da.cum", speed_over("da.cumsum"), ge, 10),
+        Goal("Ordinary shapes: `cumsum`", _ORDINARY + "cumsum", COPY, le, 1.3),
+        Goal("Ordinary shapes: `by=`", _ORDINARY + "by=", speed_over("pandas"), ge, 4),
         Goal("A new process, warm cache", "new process", time_over("pandas"), le, 3),
         Goal("The first call ever", "first call ever", SECONDS, le, 2),
         Goal("Scaling with cores", "on all threads", IDEAL, le, 1.3),

@@ -39,8 +39,8 @@ def workload(ours, right, data, **peers):
     )
 
 
-def cube(chunks, dtype):
-    x = random_data(np, "cumsum", (2048, 128, 128), dtype, missing=0.01)
+def cube(chunks, dtype, shape=(2048, 128, 128)):
+    x = random_data(np, "cumsum", shape, dtype, missing=0.01)
     lazy = xr.DataArray(
         da.from_array(x, chunks).map_blocks(np.copy).persist(), dims=["time", "y", "x"]
     )
@@ -88,6 +88,9 @@ def workloads():
     for dtype in ("float64", "float32"):
         for chunks in (128, 128, 128), (512, 64, 64), (16, 128, 128):
             yield f"da.cum.sum('time') {dtype} in {chunks}", partial(cube, chunks, dtype)
+        for chunks in (30, 181, 360), (365, 61, 90):
+            title = f"ordinary: da.cum.sum('time') {dtype} in {chunks}"
+            yield title, partial(cube, chunks, dtype, (730, 181, 360))
     for name in ("cumsum", "sum", "argmax"):
         yield f"{name} float64 2^25 in 16 chunks", partial(lane, name)
     yield "ddf.cum.sum() 2^21 x 16 in 16 partitions", partial(frame, False)

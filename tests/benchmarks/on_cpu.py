@@ -15,7 +15,7 @@ from .checks import check, same
 from .frames import cube, frame, typed_frame
 from .measure import Workload
 from .processes import FirstCall, warm_start
-from .shapes import BITS, FLOATS, random_data
+from .shapes import BITS, FLOATS, ORDINARY, random_data, title_of
 
 CPU = Arrays("numpy", BITS["cpu"], peers=("numpy",))
 SIZE = 2**CPU.bits
@@ -89,8 +89,30 @@ def _plain(name, dtype, **keywords):
     return CPU.on_seven(work, CPU.plain, name, dtype, **keywords)
 
 
+def _ordinary():
+    """Yield the README's work on shapes as users have them."""
+    for method in ("min", "sum"):
+        title, shape = f"df.cum.{method}() 987,654 x 17", (987_654, 17)
+        for layout in ("one block", "a block a column", "row by row"):
+            yield f"{title}, {layout}", partial(frame, method, shape, layout)
+        for dtype in ("Float64", "Int64", "double[pyarrow]", "int64[pyarrow]"):
+            yield f"{title}, {dtype}", partial(typed_frame, method, shape, dtype)
+    yield (
+        "by= sum, 1,000 integers",
+        partial(running.grouped, "sum", "1,000 integers", 1, 16_999_983),
+    )
+    for dtype in FLOATS:
+        for method in ("sum", "max"):
+            grid = 365, 181, 360
+            yield f"da.cum.{method}('time') {dtype} {grid}", partial(cube, method, dtype, grid)
+        for shape, axis in ORDINARY["cpu"]:
+            build = partial(CPU.plain, "cumsum", dtype, shape, axis)
+            yield title_of(f"cumsum {dtype}", shape, axis), build
+
+
 def workloads():
     yield from _frames()
+    yield from ((f"ordinary: {title}", build) for title, build in _ordinary())
     yield "cumsum float64 2^15, in cache", partial(CPU.plain, "cumsum", "float64", (2**15,), 0)
     yield "new process, warm cache", warm_start
     yield "first call ever: cumsum", partial(FirstCall, "numpy", "ca.cumsum(x)", 6000, 3)

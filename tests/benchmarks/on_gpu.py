@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import cache, partial
+from functools import lru_cache, partial
 from importlib import import_module
 
 import cumaccess as ca
@@ -12,7 +12,7 @@ from .checks import check, close
 from .measure import QUEUED, Workload, tagged
 from .peers import compile_ahead, peers
 from .processes import FirstCall
-from .shapes import BITS, FLOATS, ROUNDING, copy_of, random_data, seven_shapes, title_of
+from .shapes import BITS, FLOATS, ORDINARY, ROUNDING, copy_of, random_data, seven_shapes, title_of
 
 GPU = Arrays("cupy", BITS["cuda"])  # without peers
 SIZE = 2**GPU.bits
@@ -31,15 +31,16 @@ def awkward(how, name, dtype, shape, axis):
     return replace(work, peers={"round size": GPU.of(name, flat[:SIZE].reshape(shape), axis).ours})
 
 
-@cache
-def _on_host(kind, dtype):
-    return random_data(GPU.xp, kind, (SIZE,), dtype).get()
+@lru_cache(maxsize=1)
+def _on_host(kind, dtype, size):
+    return random_data(GPU.xp, kind, (size,), dtype).get()
 
 
 def streamed(name, dtype, shape, axis):
     """Work on host data, beside CuPy's upload, call and download."""
     cp, along = GPU.xp, () if axis is None else (axis,)
-    x, on_host = random_data(cp, name, shape, dtype), _on_host(name, dtype).reshape(shape)
+    x = random_data(cp, name, shape, dtype)
+    on_host = _on_host(name, dtype, x.size).reshape(shape)
     ours = partial(getattr(ca, name), on_host, *along)
     found = {"cupy": lambda: getattr(cp, name)(cp.asarray(on_host), *along).get(), "our cpu": ours}
     return Workload(
@@ -83,10 +84,10 @@ def guest(library, size):
     )
 
 
-def _plain(libraries, name, dtype, skipna=False):
+def _plain(libraries, name, dtype, skipna=False, shapes=None):
     """Yield the seven shapes' workloads, each with what its peers can compile `ahead`."""
     keywords = {"skipna": True} if skipna else {}
-    for shape, axis in seven_shapes(GPU.bits):
+    for shape, axis in shapes or seven_shapes(GPU.bits):
         rounds = name in ROUNDING  # for which the shape makes no difference to the peers
         compared = () if rounds and len(shape) > 1 else libraries
         build = partial(replace(GPU, peers=compared).plain, name, dtype, shape, axis, **keywords)
@@ -95,7 +96,18 @@ def _plain(libraries, name, dtype, skipna=False):
         yield title, tagged(build, ahead=ahead)
 
 
+def _ordinary(libraries):
+    """Yield the README's work on shapes as users have them."""
+    for dtype in FLOATS:
+        for name in ("cumsum", "cummin", "cummax", "min", "argmin"):
+            yield from _plain(libraries, name, dtype, shapes=ORDINARY["cuda"])
+    for shape, axis in ORDINARY["cuda"]:
+        build = partial(streamed, "cumsum", "float32", shape, axis)
+        yield title_of("host data: cumsum float32", shape, axis), build
+
+
 def workloads(libraries):
+    yield from ((f"ordinary: {title}", build) for title, build in _ordinary(libraries))
     for dtype in FLOATS:
         for skipna in False, True:
             for name in ("cumsum", "cummin", "cummax"):

@@ -13,14 +13,14 @@ ROWS = 2**24
 pl = installed("polars")
 
 
-def _keys(kind, rng):
-    numbers = rng.integers(1000, size=ROWS)
+def _keys(kind, rng, rows):
+    numbers = rng.integers(1000, size=rows)
     names = pd.array([f"key {i:03}" for i in range(1000)], "str")
     return {
         "1,000 integers": lambda: numbers,
         "10 integers": lambda: numbers % 10,
-        "a million integers": lambda: rng.integers(10**6, size=ROWS),
-        "one for each row": lambda: rng.permutation(ROWS),
+        "a million integers": lambda: rng.integers(10**6, size=rows),
+        "one for each row": lambda: rng.permutation(rows),
         "1,000 sorted integers": lambda: np.sort(numbers),
         "1,000 scattered integers": lambda: rng.integers(2**62, size=1000)[numbers],
         "1,000 categories": lambda: pd.Categorical.from_codes(numbers, names),
@@ -38,14 +38,16 @@ def _against(ours, pandas, frame, expression):
         ours,
         lambda result: close(np.asarray(result), np.asarray(pandas())),
         None,
-        8 * ROWS,
+        8 * len(frame),
         peers,
     )
 
 
-def grouped(method, kind, keys=1):
+def grouped(method, kind, keys=1, rows=ROWS):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({f"k{i}": _keys(kind, rng) for i in range(keys)} | {"x": rng.random(ROWS)})
+    frame = pd.DataFrame(
+        {f"k{i}": _keys(kind, rng, rows) for i in range(keys)} | {"x": rng.random(rows)}
+    )
     by = list(frame)[:-1]
     work = _against(
         lambda: getattr(frame.cum, method)(by=by).x,
@@ -53,7 +55,7 @@ def grouped(method, kind, keys=1):
         frame,
         lambda: getattr(pl.col("x"), "cum_" + method)().over(by),
     )
-    work.extra_bytes = CODE_BYTES * keys * ROWS
+    work.extra_bytes = CODE_BYTES * keys * rows
     return work
 
 

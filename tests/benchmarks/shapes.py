@@ -8,6 +8,27 @@ import numpy as np
 FLOATS = ("float32", "float64")
 ROUNDING = ("floor", "ceil", "trunc", "round")
 BITS = {"cpu": 24, "cuda": 27}  # the exponent of the number of elements in each shape
+# Their like with no power of two, on which a peer's strides can make it thrash its cache.
+ORDINARY = {
+    "cpu": [
+        ((16_999_983,), 0),
+        ((3653, 4651), 1),
+        ((3653, 4651), 0),
+        ((365, 181, 360), 1),
+        ((2_400_001, 7), 0),
+        ((2_400_001, 7), 1),
+        ((7, 2_400_001), 1),
+    ],
+    "cuda": [
+        ((120_046_337,), 0),
+        ((9001, 13337), 1),
+        ((9001, 13337), 0),
+        ((113, 721, 1440), 1),
+        ((17_000_003, 7), 0),
+        ((17_000_003, 7), 1),
+        ((7, 17_000_003), 1),
+    ],
+}
 
 
 def seven_shapes(bits):

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..dtypes import NAT, computed_in, kind_of
 from .arithmetic import two_sum
-from .base import Element, Operator, State, Values, choose
+from .base import Commutative, Element, Operator, State, Values, choose
 from .exponentials import exp_of_negative, log1p
 from .extremes import Maximum
 
@@ -57,13 +57,13 @@ class Mean(Operator):
         return (state[0] / state[1]).astype(self.dtype)
 
 
-class CompensatedMean(Operator):
+class CompensatedMean(Commutative):
     """The mean in float64, which never overflows, and of a constant is that constant.
 
     A state is the sum times `_SCALE`, the count, and all that the sum has rounded away.
     """
 
-    identity = (np.float64(0),) * 3
+    identity = np.float64(-0.0), np.float64(0), np.float64(0)
 
     def lift(self, element: Element) -> State:
         value = element.value.astype(np.float64)
