@@ -117,7 +117,8 @@ def _parts(value: Any) -> list[Any] | None:
         return ["zoned", value.tz_convert(None).to_numpy(copy=True), value.tz]
     if isinstance(value, pd.Timestamp) and value.tz is not None:
         return ["instant", value.to_datetime64(), value.tz]
-    if isinstance(value, tzinfo) and getattr(value, "zone", None):  # pytz's, which pandas 3 lacks
+    if isinstance(value, tzinfo) and (getattr(value, "key", None) or getattr(value, "zone", None)):
+        # By name, since pandas 2 makes zones with pytz, which pandas 3 does not install.
         return ["zone name", str(value)]
     if isinstance(value, pd.Index):
         return ["index", _values(value), value.dtype]
