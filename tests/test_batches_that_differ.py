@@ -1,6 +1,7 @@
 """A batch that differs harmlessly gives a clean one's result. Any other changes nothing."""
 
 import datetime as dt
+import io
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -300,3 +301,27 @@ def test_decays_by_label_or_by_channel(interpreted):
 def test_large_labels_stay_exact(interpreted):
     label = 2**60 + 1
     assert second(pd.Series([2], [label]), pd.Series([1], [0.5]), "idxmax").tolist() == [label]
+
+
+def test_files_with_blanks(interpreted):
+    def read(rows):
+        return pd.read_csv(io.StringIO("t,k,note,won,x\n" + rows), parse_dates=["t"], index_col="t")
+
+    total = ca.Accumulator("sum", by="k", reset="MS", numeric_only=True)
+    files = "", "2024-01-01,a,hi,True,1", "", "2024-01-02,a,,,2", "2024-01-03,a,ho,True,4"
+    found = pd.concat(filter(len, [total.update(read(each)) for each in files]))
+    assert found.fillna(0).to_dict("list") == {"won": [1, 0, 2], "x": [1, 3, 7]}
+    assert ca.Accumulator("sum", by="k").update(read("")).empty
+    assert second(pd.Series([True]), pd.Series([None, True])).tolist() == [pd.NA, 2]
+    assert pd.DataFrame({"new": nan, "x": [1, 2]}).cum.sum(reset="new").x.tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("dtypes", [("Int64", "Float64"), ("int64[pyarrow]", "double[pyarrow]")])
+@pytest.mark.parametrize("method", [each for each in METHODS if each not in ("count", "streak")])
+def test_nullable_integers_may_gain_a_fraction(interpreted, dtypes, method):
+    x = pd.array([None, 3, None, 2, -1e30, 1e30, 0.5], dtypes[1])
+    whole = pd.DataFrame({"k": [0, 1, 2, 1, 0, 2, 1], "x": x})
+    for skipna in True, False:
+        found = second(whole[:4].astype({"x": dtypes[0]}), whole[4:], method, by="k", skipna=skipna)
+        wanted = getattr(whole.cum, method)(by="k", skipna=skipna)[4:]
+        assert_alike(found, wanted.astype(found.dtypes) if "idx" in method else wanted)

@@ -110,7 +110,7 @@ def test_an_overflow_of_durations_has_pandas_words():
             durations.cum.sum(**keywords)
 
 
-@pytest.mark.parametrize("constant", [0.1, 1.5e308, -1 / 3, 5e-324, 1e-300])
+@pytest.mark.parametrize("constant", [0.1, 1.5e308, np.finfo(float).max, -1 / 3, 5e-324, 1e-300])
 def test_the_mean_of_a_constant_is_that_constant(engine, constant):
     for shape in (10,), (200_001,), (3001, 5):
         values = np.full(shape, constant)

@@ -126,7 +126,7 @@ def test_pandas_across_columns(engine, name, dtype):
 
 
 # pandas leaves these as they are, or raises. They have tests of their own.
-_UNROUNDED = {"Arrow float16", "Arrow decimals", "objects", "ordered", "unordered"}
+_UNROUNDED = {"Arrow float16", "Arrow decimals", "objects", "ordered", "unordered", "sparse"}
 
 
 @pytest.mark.parametrize("dtype", [each for each in COLUMNS if each not in _UNROUNDED])

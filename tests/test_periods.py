@@ -13,6 +13,7 @@ import xarray as xr
 import cumaccess as ca
 
 from .support.chunking import partitioned, random_slices
+from .support.versions import PANDAS
 
 # Each zone with a day on which its clocks change: at midnight, by half an hour, or by a whole day.
 CHANGES = [
@@ -114,6 +115,7 @@ def test_a_midnight_that_never_comes():
     assert in_batches(pd.Series(1, days), cuts, reset="W") == [*range(1, 8), *range(1, 8), 1]
 
 
+@pytest.mark.filterwarnings("ignore:The 'offset' keyword")
 def test_a_day_may_start_at_nine():
     times = pd.DatetimeIndex(["2024-03-30 09:00", "2024-03-31 08:30", "2024-03-31 09:00"], tz="CET")
     assert pd.Series(1, times).cum.sum(by=pd.Grouper(freq="D", offset="9h")).tolist() == [1, 2, 1]
@@ -233,3 +235,27 @@ def test_warning_filters_are_left_alone(monkeypatch):
         thread.start()
         thread.join()
     assert not entered
+
+
+@pytest.mark.parametrize(
+    "zone", ["America/New_York", "Asia/Kolkata", *["dateutil/Europe/Berlin"] * (PANDAS >= (3, 0))]
+)
+def test_hours_count_from_the_local_midnight(zone):
+    ones = pd.Series(1, pd.date_range("2024-01-10", periods=8, freq="h", tz=zone))
+    assert in_batches(ones, [slice(3), slice(3, 8)], reset="6h") == [1, 2, 3, 4, 5, 6, 1, 2]
+    assert in_batches(ones, [slice(3), slice(3, 8)], reset="MS") == [*range(1, 9)]
+
+
+def test_labels_in_other_forms(dd):
+    days = pd.date_range("2024-01-30", periods=4, tz="Australia/Sydney")
+    for labels in pd.Index(days.date), days.astype("timestamp[ns, tz=Australia/Sydney][pyarrow]"):
+        ones = pd.Series(1, labels)
+        assert ones.cum.sum(reset="MS").tolist() == [1, 2, 1, 2]
+        assert in_batches(ones, [slice(1), slice(1, 4)], reset="MS") == [1, 2, 1, 2]
+    assert on_dask(dd, ones, [slice(1), slice(1, 4)], reset="MS") == [1, 2, 1, 2]
+
+
+def test_a_table_that_descends_may_have_short_groups():
+    frame = pd.DataFrame({"k": list("aabab"), "x": 1}, pd.date_range("2024-01-30", periods=5)[::-1])
+    total = ca.Accumulator("sum", by="k", reset="MS")
+    assert [total.update(each).x.tolist() for each in (frame[:3], frame[3:])] == [[1, 2, 1], [1, 1]]

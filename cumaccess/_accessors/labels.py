@@ -61,6 +61,8 @@ def fit_floats(labels: np.ndarray) -> bool:
 def without_na(values: Any, gap: Any) -> np.ndarray:
     """Return pandas' bools or numbers as NumPy's, with `gap` for what is missing."""
     array = np.asarray(values)
+    if gap is False and array.dtype.kind == "f" and np.isnan(array).all():  # a blank column
+        return np.zeros(array.shape, bool)
     if array.dtype == object:  # as NA makes it
         array = np.array(np.where(pd.isna(array), gap, array).tolist()).reshape(array.shape)
     return array

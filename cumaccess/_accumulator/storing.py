@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import tzinfo
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -117,9 +118,11 @@ def _parts(value: Any) -> list[Any] | None:
         return ["zoned", value.tz_convert(None).to_numpy(copy=True), value.tz]
     if isinstance(value, pd.Timestamp) and value.tz is not None:
         return ["instant", value.to_datetime64(), value.tz]
-    if isinstance(value, tzinfo) and (getattr(value, "key", None) or getattr(value, "zone", None)):
-        # By name, since pandas 2 makes zones with pytz, which pandas 3 does not install.
-        return ["zone name", str(value)]
+    # By name, since pandas 2 makes zones with pytz, which pandas 3 does not install.
+    if isinstance(value, tzinfo) and (
+        name := value.key if isinstance(value, ZoneInfo) else getattr(value, "zone", None)
+    ):
+        return ["zone name", name]
     if isinstance(value, pd.Index):
         return ["index", _values(value), value.dtype]
     if isinstance(value, pd.api.extensions.ExtensionDtype):

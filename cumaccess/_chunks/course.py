@@ -65,7 +65,8 @@ class Course(NamedTuple):
         late = (self.turns[1] != NAT) & (rises > 0)
         if before is not None:
             known = slice(before.turns.shape[1])
-            late[known] |= (self.turns[1, known] != NAT) & (falls[known] < 2)
+            if rises.any() or not (falls >= 2).any():  # or else the whole table descends
+                late[known] |= (self.turns[1, known] != NAT) & (falls[known] < 2)
             late[known] &= before.turns[1] == NAT
         return late
 

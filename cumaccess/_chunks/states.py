@@ -72,7 +72,15 @@ class States(NamedTuple):
             old, new = (f"{'masked ' * each.masked}{each.dtype}" for each in (self, form))
             raise TypeError(f"the data must stay {old} throughout, not turn into {new}")
         lifted = self._lifted(form)
-        return lifted if holds_value else self.run + lifted[len(self.run) :]
+        if not holds_value:
+            return self.run + lifted[len(self.run) :]
+        if (
+            self.masked and first.dtype == np.int64
+        ):  # an extreme that has had no value is at a limit
+            blank = form.lifter.identity[0]
+            is_limit = np.isin(first, (NAT, -1 - NAT)) & ~np.isfinite(blank)
+            lifted = (np.where(is_limit, blank, lifted[0]), *lifted[1:])
+        return (lifted[0], *rest, *lifted[len(self.run) :])
 
     def _lifted(self, form: Form) -> State:
         """Return the states of a later form for elements that are the first field, and present."""

@@ -14,6 +14,7 @@ from . import blocks
 from .dtypes import column_of
 
 _FLOAT = np.dtype(float)
+_FRACTIONS = {"Int64": "Float64", "int64[pyarrow]": "double[pyarrow]"}
 
 
 def wanted_dtype(first: Any, link: Link) -> Any:
@@ -37,31 +38,35 @@ def like_earlier(values: pd.Series, wanted: Any, link: Link, subject: str) -> pd
     """Return a column that does not go on as it is, with no value changed."""
     if not values.size or _holds(wanted, values.dtype):
         return values.astype(wanted)
+    if values.dtype == object and wanted.kind in "biuf":  # as a missing value makes bools
+        values = values.convert_dtypes()
     if (cast := _exactly(values, wanted)) is not None:
         return cast
     has_states = link.is_batch and any(isinstance(each, States) for each in link.earlier())
-    if isinstance(wanted, np.dtype) and wanted.kind in "biu":
-        nullable = pd.array(np.empty(0, wanted)).dtype
-        if (
-            has_states
-            and values.dtype.kind in "biu"
-            and (cast := _exactly(values, nullable)) is not None
-        ):
+    if has_states and (cast := _with_revised_states(values, wanted, link)) is not None:
+        return cast
+    if widens(wanted, _FLOAT) and (values.dtype.kind == "f" or values.isna().all()):
+        return pd.Series(values.to_numpy(_FLOAT, na_value=np.nan), values.index, name=values.name)
+    if _sort(wanted) == _sort(values.dtype) and wanted.kind in "mM":
+        raise ValueError(f"{subject} has times that do not fit {wanted}, as earlier ones did")
+    raise TypeError(f"{subject} must stay {wanted!r} throughout, not turn into {values.dtype!r}")
+
+
+def _with_revised_states(values: pd.Series, wanted: Any, link: Link) -> pd.Series | None:
+    """Return a column in a wider dtype than `wanted`, if the earlier states can go on in that."""
+    if isinstance(wanted, np.dtype) and wanted.kind in "biu" and values.dtype.kind in "biu":
+        if (cast := _exactly(values, pd.array(np.empty(0, wanted)).dtype)) is not None:
             add_mask(link)
-            return cast
-        if widens(wanted, _FLOAT) and (values.dtype.kind == "f" or values.isna().all()):
-            return pd.Series(
-                values.to_numpy(_FLOAT, na_value=np.nan), values.index, name=values.name
-            )
-    if has_states and wanted.kind in "mM" and not isinstance(wanted, pd.ArrowDtype):
+        return cast
+    if str(wanted) in _FRACTIONS and values.dtype.kind == "f":
+        return values.astype(_FRACTIONS[str(wanted)])
+    if wanted.kind in "mM" and not isinstance(wanted, pd.ArrowDtype):
         for unit in ("ms", "us", "ns"):
             finer = pd.Series([], dtype=wanted).dt.as_unit(unit).dtype
             if not _holds(wanted, finer) and (cast := _exactly(values, finer)) is not None:
                 refine_unit(link, np.dtype(f"{wanted.kind}8[{unit}]"))
                 return cast
-    if _sort(wanted) == _sort(values.dtype) and wanted.kind in "mM":
-        raise ValueError(f"{subject} has times that do not fit {wanted}, as earlier ones did")
-    raise TypeError(f"{subject} must stay {wanted!r} throughout, not turn into {values.dtype!r}")
+    return None
 
 
 def _holds(dtype: Any, other: Any) -> bool:

@@ -12,6 +12,18 @@ from . import blocks, casts
 from .batches import Batch
 from .blocks import Labelled
 
+_FLOAT, _OBJECT = np.dtype(float), np.dtype(object)
+
+
+def select(obj: Labelled, numeric_only: object, link: Link | None) -> Labelled:
+    """Apply `numeric_only`. A blank column has no dtype to go by, so it goes as it did at first."""
+    chosen = blocks.select(obj, numeric_only)
+    first = link.before.facts.get("columns") if link and link.is_batch else None
+    if chosen is obj or obj.ndim == 1 or first is None or first.equals(chosen.columns):
+        return chosen
+    is_blank = obj.isna().all().to_numpy()
+    return obj.loc[:, np.where(is_blank, obj.columns.isin(first), obj.columns.isin(chosen.columns))]
+
 
 def in_first_order(obj: Labelled, link: Link, reset: Any) -> Labelled:
     """Return a chunk with its columns in the order of the first's. Raise unless it has the same."""
@@ -34,7 +46,8 @@ def in_first_dtypes(request: Request, obj: Labelled, link: Link) -> Labelled:
     if request.operation.result == "count":  # whose states are alike for all data
         return obj
     own = [obj.dtype] if obj.ndim == 1 else obj.dtypes.tolist()
-    dtypes = list(link.fact("dtypes", own))
+    is_unknown = link.is_batch and not len(obj)  # as `read_csv` leaves the dtypes of no rows
+    dtypes = list(link.fact("dtypes", [_FLOAT if is_unknown and e == _OBJECT else e for e in own]))
     for number, dtype in enumerate(own):
         wanted = casts.wanted_dtype(dtypes[number], link.of(number))
         if casts.goes_on(wanted, dtype):

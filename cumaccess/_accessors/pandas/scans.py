@@ -31,7 +31,7 @@ def scan(
         # Keys across the columns are for those that stay, but a key column need not be a number.
         obj = blocks.select(obj, numeric_only) if index else obj
         obj, given = arguments.with_names_resolved(obj, index, given)
-        obj = blocks.select(obj, numeric_only)
+        obj = chunks.select(obj, numeric_only, given.link)
         if given.link:
             obj = chunks.in_first_order(obj, given.link, given.reset)
             obj = chunks.in_first_dtypes(request, obj, given.link)

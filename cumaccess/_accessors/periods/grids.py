@@ -92,7 +92,8 @@ def _of_fixed_length(times: pd.Index, grouper: Any, first: Any) -> np.ndarray:
             raise ValueError("durations need periods of a fixed length, such as '24h' or '3D'")
         origin = nanoseconds(first)
     elif (time := _origin(grouper, first, times.max())).tz is None and first.tz is not None:
-        origin = int(when_shown(pd.DatetimeIndex([time.as_unit("us")]), first.tz)[0]) * 1000
+        midnight = pd.DatetimeIndex(np.array([time.asm8], "M8[us]"))
+        origin = int(when_shown(midnight, first.tz)[0]) * NANOSECONDS["us"]
     else:
         origin = nanoseconds(time)
     length, phase, unit = _phase(grouper, origin)

@@ -35,7 +35,7 @@ def check_one_way(
         late = times[found[0]] if found.size else times[0] + timedelta(0, 0, tick - int(labels[0]))
         raise ValueError(
             f"{subject} needs labels that run one way{' in each group' * bool(by)}, but {late} "
-            "lies in an earlier period than the label before it, among labels that rise. Sort "
+            "went back to an earlier period, among labels that are not known to descend. Sort "
             "them, or gather each period's rows with by=pd.Grouper(freq=...)"
         )
 

@@ -21,6 +21,8 @@ def periods_of(
     """Return labels as times, and the number of each one's period, or NAT if it is missing."""
     subject = f"{name} has the frequency {grouper.freq.freqstr!r}"
     facts = link.before.facts if link else {}
+    if link and link.is_batch and not len(labels):  # whose dtype may be anything
+        labels = pd.DatetimeIndex([])
     if (times := _times(labels, facts.get(("clock", grouper.key, grouper.level)))) is None:
         raise ValueError(f"{subject}, which needs labels that are times, not of {labels.dtype}")
     if grouper.freq.n <= 0:
@@ -56,13 +58,17 @@ def _times(labels: pd.Index, clock: Any) -> pd.Index | None:
     """Return labels, or their only level of times, in a form that can be resampled."""
     levels = [i for i, level in enumerate(getattr(labels, "levels", ())) if _has_times(level)]
     labels = labels.get_level_values(levels[0]) if len(levels) == 1 else labels
+    if labels.dtype == object and labels.inferred_type == "date":
+        return pd.DatetimeIndex(labels)
     if not _has_times(labels):
         # Stamps from both sides of a change of the clocks are objects, if each has its offset.
         is_mixed = not isinstance(clock, str | None) and labels.inferred_type == "datetime"
         is_zoned = is_mixed and all(each.tzinfo for each in labels.dropna())
         return pd.to_datetime(labels, utc=True) if is_zoned else None
     if isinstance(labels.dtype, pd.ArrowDtype):
-        return (pd.DatetimeIndex if labels.dtype.kind == "M" else pd.TimedeltaIndex)(labels)
+        if labels.dtype.kind == "m":
+            return pd.TimedeltaIndex(labels)
+        return pd.DatetimeIndex(labels, tz=getattr(labels.dtype.pyarrow_dtype, "tz", None))
     return labels.to_timestamp() if isinstance(labels, pd.PeriodIndex) else labels
 
 
@@ -119,8 +125,10 @@ def _anchored(times: pd.Index, first: Any, grouper: Any, link: Link, subject: st
         anchor = link.anchors[name] = pd.Timestamp(anchor, tz=UTC).tz_convert(times.tz)
     if first >= anchor:
         return anchor
-    alone = type(times)([anchor])
-    if len({_numbered(alone, grouper, each, subject)[0] for each in (first, anchor)}) > 1:
+    # Two, since the edges on both sides of a day that a zone skips are one instant.
+    probes = type(times)([anchor, anchor + timedelta(days=10)])
+    new, old = (_numbered(probes, grouper, each, subject) for each in (first, anchor))
+    if (new != old).any():
         raise ValueError(
             f"{subject}, which counts from the earliest label. That was {anchor} in the first "
             f"batch or partition, and {first} would move its periods, so no label may be earlier"

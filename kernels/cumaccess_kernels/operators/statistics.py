@@ -10,6 +10,7 @@ from .extremes import Maximum
 
 _BROKEN = np.int64(-(2**63))
 _SCALE = 2.0**-40  # so that 10^12 values of any size have a finite sum
+_NEARLY_ONE = np.float32(1 - 2.0**-20)
 _LEADING = np.uint64(2**64 - 2**35)  # 18 bits of a float, whose product with a count is exact
 
 
@@ -76,16 +77,14 @@ class CompensatedMean(Commutative):
 
     def finish(self, state: State, element: Element) -> Values:
         total, count, lost = state
-        rough = total / (count * _SCALE)
-        # Long division: the leading bits of the quotient, then the exact remainder's share.
+        # Long division: the quotient's leading bits, from below, then the exact remainder's share.
+        rough = total * (_NEARLY_ONE / count.astype(np.float32)).astype(np.float64)
         leading = (rough.view(np.uint64) & _LEADING).view(np.float64)
-        rest = np.where(
-            abs(total) < 1,
-            total * (1 / _SCALE) - leading * count,
-            (total - leading * (count * _SCALE)) * (1 / _SCALE),
-        )
-        # After an inf, what was lost is NaN.
-        return np.where(abs(lost) > 0, leading + (rest + lost) / count, rough)
+        rest = (total - leading * count) * (1 / _SCALE) + lost
+        # An exact sum is simply divided, and so is an infinite one, of which NaN was lost.
+        whole = np.float64(-0.0), total, count * _SCALE
+        start, rest, divisor = choose(abs(lost) > 0, (leading * (1 / _SCALE), rest, count), whole)
+        return start + rest / divisor
 
 
 class Variance(Operator):
