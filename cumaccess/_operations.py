@@ -99,7 +99,7 @@ def _clamped(dtype: np.dtype) -> Operator:
 
 
 def _mean(dtype: np.dtype) -> Operator:
-    return operators.CompensatedMean(dtype) if dtype == np.float64 else operators.Mean(dtype)
+    return operators.SplitMean(dtype) if dtype == np.float64 else operators.Mean(dtype)
 
 
 SUM = Operation(

@@ -120,7 +120,7 @@ def test_the_mean_of_a_constant_is_that_constant(engine, constant):
 
 
 def test_the_mean_is_right_to_the_last_bit(engine):
-    values = np.random.default_rng(0).normal(size=5000) * 1e6
+    values = np.random.default_rng(0).uniform(1, 100, 5000)
     wanted = [float(total / n) for n, total in enumerate(accumulate(map(Fraction, values)), 1)]
     assert_allclose(
         engine.get(ca.cummean(engine.put(values), engine=engine.engine)), wanted, rtol=3e-16

@@ -12,7 +12,6 @@ from cumaccess import _engines
 from cumaccess._arrays import adapt
 from cumaccess_kernels.jobs import Scan
 from cumaccess_kernels.operators import (
-    CompensatedMean,
     Element,
     KeepGaps,
     Maximum,
@@ -21,6 +20,7 @@ from cumaccess_kernels.operators import (
     Position,
     Product,
     Skip,
+    SplitMean,
     Sum,
 )
 from cumaccess_kernels.operators.words import from_words, to_words
@@ -33,7 +33,7 @@ BASES = [Sum, Product, Minimum, Maximum]
 OPERATORS = [base(np.dtype(dtype)) for base in BASES for dtype in DTYPES]
 OPERATORS += [KeepGaps(Skip(MissingUntilSeen(base(F8)))) for base in BASES]
 OPERATORS += [Minimum(F8, "loses"), Maximum(F8, "loses"), Skip(Minimum(F8, "absent"))]
-OPERATORS += [CompensatedMean(F8)]
+OPERATORS += [SplitMean(F8)]
 LOCATORS = [
     Position(extreme, later, np.dtype("int32"))
     for extreme in (Minimum(F8), Maximum(F8, "loses"), Maximum(np.dtype("bool")))

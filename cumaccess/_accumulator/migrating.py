@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
 from cumaccess_kernels.dtypes import NAT
-from cumaccess_kernels.operators import CompensatedMean, Element
+from cumaccess_kernels.operators import Element, SplitMean
 
 from .._accessors.periods import clock_of, is_frequency, settings_of
 from .._chunks.course import Course
@@ -30,8 +30,8 @@ def from_format_1(method: str, keywords: dict[str, Any], track: Track) -> Track:
         if method == "mean" and MEAN.result_dtype(main.dtype) == np.float64:
             total, count, *rest = main.run
             with np.errstate(invalid="ignore"):
-                scaled, _, lost = CompensatedMean(np.dtype(float)).lift(Element(total))
-            states[owner, "main"] = main._replace(run=(scaled, count, lost, *rest))
+                high, _, low = SplitMean(np.dtype(float)).lift(Element(total))
+            states[owner, "main"] = main._replace(run=(high, count, low, *rest))
         elif method == "drawdown" and main.dtype.kind in "iub":  # its probe has the same state
             states[owner, "overflow"] = main
         elif is_clamped:  # and so has this, but for a flag that only `gaps` needs

@@ -14,13 +14,13 @@ from .recurrences import ClampedIntegerSum, ClampedSum, DecayedSum
 from .rounding import rounding
 from .runs import Continued, HideKeyless, Restarted, RestartedInReverse, Seeded, WithinPeriods
 from .statistics import (
-    CompensatedMean,
     Count,
     Deviation,
     Drawdown,
     LogSumExp,
     Mean,
     RelativeDrawdown,
+    SplitMean,
     Streak,
     Variance,
 )
@@ -29,7 +29,6 @@ from .wrappers import Resumed
 __all__ = [
     "ClampedIntegerSum",
     "ClampedSum",
-    "CompensatedMean",
     "CompensatedSum",
     "ComplexProduct",
     "ComplexSum",
@@ -63,6 +62,7 @@ __all__ = [
     "Seeded",
     "Skip",
     "SkipMasked",
+    "SplitMean",
     "State",
     "StopAtMasked",
     "Streak",

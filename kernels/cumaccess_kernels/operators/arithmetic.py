@@ -45,20 +45,15 @@ class CompensatedSum(Sum):
         return (*super().lift(element), np.float64(0))
 
     def combine(self, left: State, right: State) -> State:
-        total, lost = two_sum(left[0], right[0])
+        total = left[0] + right[0]
+        taken = total - left[0]
+        lost = (left[0] - (total - taken)) + (right[0] - taken)  # exactly: Knuth's two-sum
         return total, left[1] + (lost + right[1])
 
     def finish(self, state: State, element: Element) -> Values:
         total, lost = state
         # After an inf, what was lost is NaN. And adding 0.0 would change a -0.0.
         return np.where(abs(lost) > 0, total + lost, total).astype(self.dtype)
-
-
-def two_sum(one: Values, other: Values) -> State:
-    """Return the sum of two floats, and exactly what it rounded away (Knuth)."""
-    total = one + other
-    taken = total - one
-    return total, (one - (total - taken)) + (other - taken)
 
 
 class Product(Commutative):

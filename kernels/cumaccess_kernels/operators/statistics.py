@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..dtypes import NAT, computed_in, kind_of
-from .arithmetic import two_sum
 from .base import Commutative, Element, Operator, State, Values, choose
 from .exponentials import exp_of_negative, log1p
 from .extremes import Maximum
@@ -11,7 +10,6 @@ from .extremes import Maximum
 _BROKEN = np.int64(-(2**63))
 _SCALE = 2.0**-40  # so that 10^12 values of any size have a finite sum
 _NEARLY_ONE = np.float32(1 - 2.0**-20)
-_LEADING = np.uint64(2**64 - 2**35)  # 18 bits of a float, whose product with a count is exact
 
 
 class Count(Operator):
@@ -58,33 +56,38 @@ class Mean(Operator):
         return (state[0] / state[1]).astype(self.dtype)
 
 
-class CompensatedMean(Commutative):
-    """The mean in float64, which never overflows, and of a constant is that constant.
+class SplitMean(Commutative):
+    """The mean in float64, which of a constant is that constant, however large.
 
-    A state is the sum times `_SCALE`, the count, and all that the sum has rounded away.
+    A state is the sum of the values' leading 24 bits times `_SCALE`, the count, and the sum of
+    their other bits. Up to 2^29 like values, the first sum is exact, and the errors of the second
+    are too small to show. That takes a third of the additions of a compensated sum.
     """
 
-    identity = np.float64(-0.0), np.float64(0), np.float64(0)
+    identity = (np.float64(0),) * 3
 
     def lift(self, element: Element) -> State:
         value = element.value.astype(np.float64)
-        scaled = value * _SCALE  # which loses bits of the very smallest
-        return scaled, np.float64(1), value - scaled * (1 / _SCALE)
+        high = _leading(value + 0.0, 24) * _SCALE  # adding sets a leading bit in any NaN
+        return high, np.float64(1), value - high * (1 / _SCALE)
 
     def combine(self, left: State, right: State) -> State:
-        total, lost = two_sum(left[0], right[0])
-        return total, left[1] + right[1], left[2] + (lost * (1 / _SCALE) + right[2])
+        return tuple(map(np.add, left, right))
 
     def finish(self, state: State, element: Element) -> Values:
-        total, count, lost = state
-        # Long division: the quotient's leading bits, from below, then the exact remainder's share.
-        rough = total * (_NEARLY_ONE / count.astype(np.float32)).astype(np.float64)
-        leading = (rough.view(np.uint64) & _LEADING).view(np.float64)
-        rest = (total - leading * count) * (1 / _SCALE) + lost
-        # An exact sum is simply divided, and so is an infinite one, of which NaN was lost.
-        whole = np.float64(-0.0), total, count * _SCALE
-        start, rest, divisor = choose(abs(lost) > 0, (leading * (1 / _SCALE), rest, count), whole)
+        high, count, low = state
+        # Long division: the quotient's leading bits, from below, whose product with a count is
+        # exact, and then the remainder's share.
+        start = _leading(high * (_NEARLY_ONE / count.astype(np.float32)).astype(np.float64), 18)
+        rest = (high - start * count) * (1 / _SCALE) + low
+        # A sum with no other bits is simply divided. So is an infinite one, whose others are NaN.
+        whole = np.float64(0), high, count * _SCALE
+        start, rest, divisor = choose(abs(low) > 0, (start * (1 / _SCALE), rest, count), whole)
         return start + rest / divisor
+
+
+def _leading(value: Values, bits: int) -> Values:
+    return (value.view(np.uint64) & np.uint64(2**64 - 2 ** (53 - bits))).view(np.float64)
 
 
 class Variance(Operator):
