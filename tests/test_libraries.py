@@ -314,7 +314,7 @@ def test_a_producer_without_memory_is_refused():
         ca.cumsum(Freed(np.ones(3)))
 
 
-def test_an_interface_without_memory_is_refused(simulator):
+def test_an_interface_without_memory_is_refused_in_the_simulator(simulator):
     class Freed:
         def __init__(self):
             self.__cuda_array_interface__ = {"shape": (3,), "typestr": "<f8", "data": (0, False)}

@@ -98,7 +98,8 @@ class Arrays:
         if kind.startswith("reset="):
             return "cumsum", {"reset": rng.random(length if kind == "reset=" else x.shape) < 0.01}
         if kind == "decay= for each step":
-            return "cumsum", {"decay": (0.9 * (rng.random(length) > 0.01)).astype(x.dtype)}
+            steps = [size if each == axis else 1 for each, size in enumerate(x.shape)]
+            return "cumsum", {"decay": (0.9 * (rng.random(tuple(steps)) > 0.01)).astype(x.dtype)}
         if kind == "by=":
             return "cumsum", {"by": [rng.integers(0, min(1000, length // 4), length)]}
         keywords = {
