@@ -7,7 +7,7 @@ import pytest
 
 import cumaccess as ca
 
-from .test_libraries import Interface
+from .support.producers import Interface
 
 SIZE = 2**22  # several tiles, which need scratch
 
