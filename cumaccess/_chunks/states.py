@@ -74,9 +74,8 @@ class States(NamedTuple):
         lifted = self._lifted(form)
         if not holds_value:
             return self.run + lifted[len(self.run) :]
-        if (
-            self.masked and first.dtype == np.int64
-        ):  # an extreme that has had no value is at a limit
+        # An extreme that has had no value is at a limit.
+        if self.masked and first.dtype == np.int64:
             blank = form.lifter.identity[0]
             is_limit = np.isin(first, (NAT, -1 - NAT)) & ~np.isfinite(blank)
             lifted = (np.where(is_limit, blank, lifted[0]), *lifted[1:])

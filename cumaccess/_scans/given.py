@@ -136,8 +136,9 @@ def unbounded(given: Given) -> tuple[str, ...]:
 def check_bounds(given: Given, dtype: np.dtype) -> list[Beside]:
     """Return `lower` and `upper` as sides. Integers always have both, if only their limits."""
     bounds = limits_of(for_kernels(dtype)).astype(for_kernels(dtype)).view(dtype)
+    endless = unbounded(given)
     for index, name in enumerate(_ENDLESS):
-        if name not in unbounded(given):
+        if name not in endless:
             bounds[index] = check_scalar(name, getattr(given, name), dtype)
     if bounds[0] > bounds[1]:
         raise ValueError(f"lower must not be above upper, but {bounds[0]} is above {bounds[1]}")

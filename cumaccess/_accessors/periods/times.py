@@ -84,11 +84,9 @@ def _on_first_clock(times: pd.Index, grouper: Any, link: Link, subject: str) -> 
     name = grouper.key, grouper.level
     if times.isna().all() and (len(times) or is_cftime(times)):  # whose dtype says nothing
         return times
-    own = clock_of(times)
-    if (edge := link.before.facts.get(("edge", *name))) is not None:
-        first = link.fact(("clock", *name), _clock_with_edge(times, grouper, edge))
-    else:
-        first = link.fact(("clock", *name), own)
+    own, edge = clock_of(times), link.before.facts.get(("edge", *name))
+    clock = own if edge is None else _clock_with_edge(times, grouper, edge)
+    first = link.fact(("clock", *name), clock)
     if not (isinstance(first, str) or isinstance(own, str)):
         return times.tz_convert(first)
     if len(times) and first != own:
