@@ -13,16 +13,15 @@ import xarray as xr
 
 import cumaccess as ca
 
-from .support import stored
-from .support.cases import SCANS, assert_close, random_call
-from .support.chunking import along, random_slices
-from .support.reference import assert_same
-from .support.serial import serial
-from .support.tables import METHODS, assert_alike, cube, random_keywords, table
-from .test_properties import SMALL
+from ..support import stored
+from ..support.cases import SCANS, SMALL, assert_close, random_call
+from ..support.chunking import along, random_slices
+from ..support.reference import assert_same
+from ..support.serial import serial
+from ..support.tables import METHODS, assert_alike, cube, random_keywords, table
 
 nan = np.nan
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 class PlainOnly(pickle.Unpickler):

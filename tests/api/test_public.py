@@ -13,10 +13,10 @@ import xarray as xr
 
 import cumaccess as ca
 
-from . import api_page
-from .api_page import public_names, signature
+from .. import api_page
+from ..api_page import public_names, signature
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 OPTIONAL = ["cupy", "torch"]  # each has a fixture
 SCANS = ["max", "min", "prod", "sum"]

@@ -13,9 +13,9 @@ from numpy import inf, nan
 
 import cumaccess as ca
 
-from .support.cases import check_call
-from .support.reference import assert_same, sample
-from .support.tiers import exhaustive
+from ..support.cases import check_call
+from ..support.reference import assert_same, sample
+from ..support.tiers import exhaustive
 
 B = 2**53 + 1
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import cumaccess as ca
 
-from .support.reference import NAMES, assert_same, sample
-from .support.tiers import exhaustive
+from ..support.reference import NAMES, assert_same, sample
+from ..support.tiers import exhaustive
 
 
 def around(*sizes):

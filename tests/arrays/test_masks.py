@@ -7,8 +7,8 @@ import pytest
 
 import cumaccess as ca
 
-from .support.reference import assert_same, contest, expected, located, reduced, sample
-from .support.tiers import exhaustive
+from ..support.reference import assert_same, contest, expected, located, reduced, sample
+from ..support.tiers import exhaustive
 
 engines = pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
 B = 2**53 + 1

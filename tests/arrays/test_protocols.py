@@ -10,8 +10,8 @@ import pytest
 import cumaccess as ca
 from cumaccess._arrays import dlpack
 
-from .support.producers import Exporter, Interface, Namespaced, OldExporter
-from .support.reference import assert_same
+from ..support.producers import Exporter, Interface, Namespaced, OldExporter
+from ..support.reference import assert_same
 
 
 def test_an_array_api_library_gets_its_own_kind():

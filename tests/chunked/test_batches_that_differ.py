@@ -13,7 +13,7 @@ from numpy import nan
 
 import cumaccess as ca
 
-from .support.tables import METHODS, assert_alike, cube
+from ..support.tables import METHODS, assert_alike, cube
 
 
 def second(first, later, method="sum", **keywords):

@@ -10,10 +10,10 @@ import pytest
 
 import cumaccess as ca
 
-from .support.reference import assert_same
-from .test_processes import python
+from ..support.processes import python
+from ..support.reference import assert_same
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "cluster.py"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "cluster.py"
 
 
 @pytest.fixture

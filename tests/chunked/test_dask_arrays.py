@@ -8,13 +8,12 @@ import pytest
 import cumaccess as ca
 from cumaccess_kernels.cpu import pool
 
-from .support.cases import SCANS, assert_close, random_call
-from .support.chunking import chunked, of_unknown_sizes
-from .support.reference import assert_same
-from .support.serial import serial
-from .support.tiers import exhaustive
-from .test_processes import python
-from .test_properties import LARGE, SIMULATED, SMALL
+from ..support.cases import LARGE, SCANS, SIMULATED, SMALL, assert_close, random_call
+from ..support.chunking import chunked, of_unknown_sizes
+from ..support.processes import python
+from ..support.reference import assert_same
+from ..support.serial import serial
+from ..support.tiers import exhaustive
 
 nan, inf = np.nan, np.inf
 REDUCTIONS = ["sum", "prod", "min", "max", "argmin", "argmax"]

@@ -7,7 +7,7 @@ import pytest
 
 import cumaccess as ca
 
-from .support.producers import Interface
+from ..support.producers import Interface
 
 SIZE = 2**22  # several tiles, which need scratch
 

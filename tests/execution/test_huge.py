@@ -7,8 +7,8 @@ import pytest
 
 import cumaccess as ca
 
-from .support.reference import assert_same
-from .support.tiers import exhaustive
+from ..support.reference import assert_same
+from ..support.tiers import exhaustive
 
 SIZE = 2**32 + 24
 

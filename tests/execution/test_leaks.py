@@ -16,7 +16,7 @@ import xarray as xr
 import cumaccess as ca
 from cumaccess._streaming import slabs
 
-from .support.tiers import exhaustive
+from ..support.tiers import exhaustive
 
 CALLS = {
     "scan": lambda x: ca.cumsum(x, initial=1),

@@ -15,8 +15,8 @@ import pytest
 import cumaccess as ca
 from cumaccess_kernels.cpu import pool
 
-from .support.reference import assert_same
-from .test_processes import cold, engines, python
+from ..support.processes import cold, engines, python
+from ..support.reference import assert_same
 from .test_streaming import streamed  # noqa: F401
 
 

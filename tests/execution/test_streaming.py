@@ -8,13 +8,12 @@ from cumaccess._arrays.host import cpu_module
 from cumaccess._streaming import slabs
 from cumaccess_kernels.jobs import Map
 
-from .support.backends import Backend
-from .support.cases import SCANS, assert_close, check_call, random_call
-from .support.interpreter import interpret
-from .support.reference import assert_same
-from .support.serial import serial
-from .support.tiers import exhaustive
-from .test_properties import LARGE
+from ..support.backends import Backend
+from ..support.cases import LARGE, SCANS, assert_close, check_call, random_call
+from ..support.interpreter import interpret
+from ..support.reference import assert_same
+from ..support.serial import serial
+from ..support.tiers import exhaustive
 
 SHAPES = [((700,), 0), ((300, 3), 0), ((2, 530), 1), ((2, 40, 9), 1)]
 

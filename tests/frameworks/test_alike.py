@@ -10,7 +10,7 @@ from ml_dtypes import bfloat16
 import cumaccess as ca
 from cumaccess._arrays import adapt
 
-from .support.reference import assert_same, sample
+from ..support.reference import assert_same, sample
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float16", bfloat16, "f4", "c8"])

@@ -9,7 +9,7 @@ from numpy import nan
 
 import cumaccess as ca
 
-from .support.reference import NAMES
+from ..support.reference import NAMES
 
 
 @pytest.fixture

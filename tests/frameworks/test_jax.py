@@ -8,8 +8,8 @@ import xarray as xr
 
 import cumaccess as ca
 
-from .support.reference import assert_same
-from .test_processes import python
+from ..support.processes import python
+from ..support.reference import assert_same
 
 
 def test_jax_results_are_committed_as_their_input_is(jax, device):

@@ -5,7 +5,7 @@ import pytest
 
 import cumaccess as ca
 
-from .support.reference import assert_same
+from ..support.reference import assert_same
 
 
 def test_tensors_in_any_layout(torch, device):

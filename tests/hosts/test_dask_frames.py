@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from .support.chunking import partitioned, random_slices
-from .support.tables import METHODS, assert_alike, random_keywords, table
-from .test_processes import python
+from ..support.chunking import partitioned, random_slices
+from ..support.processes import python
+from ..support.tables import METHODS, assert_alike, random_keywords, table
 
 pytestmark = pytest.mark.usefixtures("interpreted")
 nan = np.nan

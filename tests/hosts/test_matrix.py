@@ -15,9 +15,9 @@ import xarray as xr
 
 import cumaccess  # noqa: F401
 
-from .support.columns import COLUMNS, NUMPY, OTHERS, arrow
-from .support.tiers import exhaustive
-from .support.versions import PANDAS
+from ..support.columns import COLUMNS, NUMPY, OTHERS, arrow
+from ..support.tiers import exhaustive
+from ..support.versions import PANDAS
 
 pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 

@@ -12,8 +12,8 @@ import xarray as xr
 
 import cumaccess as ca
 
-from .support.chunking import partitioned, random_slices
-from .support.versions import PANDAS
+from ..support.chunking import partitioned, random_slices
+from ..support.versions import PANDAS
 
 # Each zone with a day on which its clocks change: at midnight, by half an hour, or by a whole day.
 CHANGES = [

@@ -12,8 +12,8 @@ import xarray as xr
 
 import cumaccess as ca
 
-from .support.reference import assert_same, sample
-from .test_processes import run
+from ..support.processes import run
+from ..support.reference import assert_same, sample
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -205,7 +205,7 @@ def test_compute_sanitizer_finds_nothing(cupy, absent, tool):
     # CUDA's Python bindings ask the driver for functions that it may lack, which is no error.
     options = f"--tool {tool} --error-exitcode 1 --report-api-errors no --launch-timeout 120"
     command = [sanitizer, *options.split(), sys.executable, "-m", "tests.support.tour"]
-    printed = run(command, Path(__file__).parents[1], timeout=400)
+    printed = run(command, Path(__file__).parents[2], timeout=400)
     assert "The tour is complete." in printed
     assert ("RACECHECK SUMMARY: 0 " if tool == "racecheck" else "ERROR SUMMARY: 0 ") in printed
 

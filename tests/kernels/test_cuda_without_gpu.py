@@ -37,8 +37,8 @@ from cumaccess_kernels.operators import (
 from cumaccess_kernels.operators.words import packed_dtype
 from cumaccess_kernels.views import c_strides
 
-from .support.reference import assert_same, contest, sample
-from .support.tiers import exhaustive
+from ..support.reference import assert_same, contest, sample
+from ..support.tiers import exhaustive
 
 F2, F4, F8, I4, I8, BOOL, C8 = map(np.dtype, "efdiq?F")
 

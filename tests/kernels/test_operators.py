@@ -25,8 +25,8 @@ from cumaccess_kernels.operators import (
 )
 from cumaccess_kernels.operators.words import from_words, to_words
 
-from .support.custom import Affine, LastPosition
-from .support.reference import DTYPES, assert_same
+from ..support.custom import Affine, LastPosition
+from ..support.reference import DTYPES, assert_same
 
 F8 = np.dtype("float64")
 BASES = [Sum, Product, Minimum, Maximum]

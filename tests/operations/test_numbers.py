@@ -5,7 +5,7 @@ import pytest
 
 import cumaccess as ca
 
-from .support.reference import assert_same
+from ..support.reference import assert_same
 
 SIZE = 2**22
 SHAPES = [

@@ -6,7 +6,7 @@ from numpy import inf, nan
 
 import cumaccess as ca
 
-from .support.reference import DTYPES, assert_same, sample
+from ..support.reference import DTYPES, assert_same, sample
 
 
 @pytest.mark.parametrize(

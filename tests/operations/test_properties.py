@@ -5,14 +5,9 @@ import pytest
 
 import cumaccess as ca
 
-from .support.cases import SCANS, assert_close, check_call, random_call
-from .support.serial import serial
-from .support.tiers import exhaustive
-
-SMALL = [((1,), 0), ((37,), 0), ((29, 3), 0), ((2, 30), 1), ((2, 11, 3), 1)]
-# The long ones span several of the CPU's blocks and of the GPU's tiles.
-LARGE = [((40_001,), 0), ((2, 25_000), 1), ((17_000, 9), 0), ((2_000, 7), 1), ((2, 300, 70), 1)]
-SIMULATED = [((2_200,), 0), ((600, 4), 0), ((90, 5), 1)]
+from ..support.cases import LARGE, SCANS, SIMULATED, SMALL, assert_close, check_call, random_call
+from ..support.serial import serial
+from ..support.tiers import exhaustive
 
 
 @pytest.mark.parametrize("kind", SCANS)

@@ -9,8 +9,8 @@ from numpy.exceptions import AxisError
 
 import cumaccess as ca
 
-from .support.reference import assert_same, contest, reduced
-from .support.tiers import exhaustive
+from ..support.reference import assert_same, contest, reduced
+from ..support.tiers import exhaustive
 
 NAMES = ["sum", "prod", "min", "max", "argmin", "argmax"]
 

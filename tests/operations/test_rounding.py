@@ -12,8 +12,8 @@ import cumaccess as ca
 from cumaccess_kernels.compiler import floats
 from cumaccess_kernels.operators import rounding
 
-from .support.backends import Backend
-from .support.reference import assert_same
+from ..support.backends import Backend
+from ..support.reference import assert_same
 
 EXACT = {
     "floor": math.floor,

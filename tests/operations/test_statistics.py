@@ -14,8 +14,8 @@ from numpy import inf, nan
 import cumaccess as ca
 from cumaccess_kernels.operators.exponentials import exp_of_negative, log1p
 
-from .support.reference import assert_same
-from .support.tiers import exhaustive
+from ..support.reference import assert_same
+from ..support.tiers import exhaustive
 
 EPS = np.finfo(float).eps
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy import inf, nan
 
-from .support.reference import DTYPES, assert_same, sample
-from .support.tiers import exhaustive
+from ..support.reference import DTYPES, assert_same, sample
+from ..support.tiers import exhaustive
 
 B = 2**53 + 1
 GAPPY = [nan, 2, nan, 1]

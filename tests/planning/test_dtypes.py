@@ -9,8 +9,8 @@ from ml_dtypes import bfloat16
 
 import cumaccess as ca
 
-from .support.reference import assert_same, contest, expected, located, reduced, sample
-from .support.tiers import exhaustive
+from ..support.reference import assert_same, contest, expected, located, reduced, sample
+from ..support.tiers import exhaustive
 
 halves = pytest.mark.parametrize("dtype", [np.float16, bfloat16])
 on_host = pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)

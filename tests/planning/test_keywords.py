@@ -7,8 +7,8 @@ import pytest
 
 import cumaccess as ca
 
-from .support.reference import assert_same, expected, sample
-from .support.tiers import exhaustive
+from ..support.reference import assert_same, expected, sample
+from ..support.tiers import exhaustive
 
 # Each of these compiles kernels. Products are wrapped as sums are, and maxima as minima.
 COMBINATIONS = [

@@ -10,6 +10,12 @@ import cumaccess as ca
 from .reference import sample
 from .serial import serial
 
+# Shapes, each with the axis to scan.
+SMALL = [((1,), 0), ((37,), 0), ((29, 3), 0), ((2, 30), 1), ((2, 11, 3), 1)]
+# The long ones span several of the CPU's blocks and of the GPU's tiles.
+LARGE = [((40_001,), 0), ((2, 25_000), 1), ((17_000, 9), 0), ((2_000, 7), 1), ((2, 300, 70), 1)]
+SIMULATED = [((2_200,), 0), ((600, 4), 0), ((90, 5), 1)]
+
 # Each kind of scan: its function, and the keywords that it always gets.
 SCANS = {name: (name, {}) for name in ca.__all__ if name.startswith(("cum", "log", "str", "draw"))}
 SCANS |= {"clamped": ("cumsum", {"lower": -7}), "decayed": ("cumsum", {"decay": 0.5})}

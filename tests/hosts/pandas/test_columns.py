@@ -11,8 +11,8 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import cumaccess as ca
 
-from .support.columns import COLUMNS, EXTENSIONS, NUMPY, arrow
-from .support.reference import expected, sample
+from ...support.columns import COLUMNS, EXTENSIONS, NUMPY, arrow
+from ...support.reference import expected, sample
 
 pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import cumaccess  # noqa: F401
 
-from .support.reference import located
+from ...support.reference import located
 
 pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 

@@ -8,8 +8,8 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import cumaccess as ca
 
-from .support.reference import contest
-from .support.versions import OLD_PANDAS
+from ...support.reference import contest
+from ...support.versions import OLD_PANDAS
 
 METHODS = ["sum", "prod", "min", "max", "idxmin", "idxmax"]
 

@@ -12,8 +12,8 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import cumaccess as ca
 
-from .support.reference import DTYPES, expected, sample
-from .support.tiers import exhaustive
+from ...support.reference import DTYPES, expected, sample
+from ...support.tiers import exhaustive
 
 pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from .support.tables import METHODS, assert_alike, cube
+from ...support.tables import METHODS, assert_alike, cube
 
 pytestmark = pytest.mark.usefixtures("interpreted")
 

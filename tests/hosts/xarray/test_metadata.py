@@ -9,7 +9,7 @@ from xarray.testing import assert_identical
 
 import cumaccess as ca
 
-from .support.versions import OLD_XARRAY
+from ...support.versions import OLD_XARRAY
 
 netCDF4 = pytest.importorskip("netCDF4")
 

@@ -9,9 +9,9 @@ from xarray.testing import assert_identical
 
 import cumaccess  # noqa: F401
 
-from .support.reference import assert_same, located
-from .support.versions import OLD_XARRAY
-from .test_xarray import bare, cube
+from ...support.reference import assert_same, located
+from ...support.versions import OLD_XARRAY
+from .test_scans import bare, cube
 
 
 def assert_as_xarray(obj, method, *args, **keywords):

@@ -8,8 +8,8 @@ from xarray.testing import assert_identical
 
 import cumaccess  # noqa: F401
 
-from .support.reference import assert_same, expected, sample
-from .test_processes import python
+from ...support.processes import python
+from ...support.reference import assert_same, expected, sample
 
 pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 

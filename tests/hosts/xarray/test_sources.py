@@ -8,8 +8,8 @@ from xarray.testing import assert_equal, assert_identical
 
 import cumaccess  # noqa: F401
 
-from .support.reference import sample
-from .support.versions import OLD_XARRAY
+from ...support.reference import sample
+from ...support.versions import OLD_XARRAY
 
 pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 
