@@ -1,7 +1,7 @@
 """Every dtype, operation and `skipna` against pandas' and xarray's own methods.
 
-The functions named `*_is_wrong` list where they differ, as docs/moving.md does. Each such place
-has the right value as a test at the end of this file.
+The functions named `*_is_wrong` list where they differ, as docs/moving.md does. There, labels are
+compared with a plain loop, and the rest has its right value in a test at the end of this file.
 """
 
 import itertools
@@ -17,7 +17,7 @@ import cumaccess  # noqa: F401
 
 from ..support.columns import COLUMNS, NUMPY, OTHERS, arrow
 from ..support.tiers import exhaustive
-from ..support.versions import PANDAS
+from ..support.versions import OLD_PANDAS, PANDAS
 
 pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 
@@ -93,22 +93,55 @@ def old_pandas_is_wrong(dtype, name, skipna, obj, axis):
     )
 
 
+def right_label(lane, name, skipna):
+    if not skipna and lane.hasnans:
+        return lane.isna().idxmax()
+    known = lane.dropna()
+    values = known.cat.codes if known.dtype == "category" else known
+    if known.dtype.kind == "c":  # as NumPy orders them
+        values = known.map(lambda each: (each.real, each.imag))
+    return {"idxmin": min, "idxmax": max}[name](known.index, key=values.get)
+
+
+def check_labels(mine, dtype, name, skipna, obj, axis):
+    if dtype == "unordered":
+        with pytest.raises(TypeError, match="needs an order"):
+            mine()
+    elif obj.empty:
+        with pytest.raises(ValueError, match="the axis is empty"):
+            mine()
+    elif obj.ndim == 1:
+        assert mine() == right_label(obj, name, skipna)
+    else:
+        lanes = {key: obj.loc[key] for key in obj.index} if axis == 1 else dict(obj.items())
+        right = {key: right_label(lane, name, skipna) for key, lane in lanes.items()}
+        assert mine().to_dict() == right
+
+
 def check_pandas(engine, name, dtype, axes):
     column = pd.Series(COLUMNS[dtype], list("abcdefghi"), name="x")
     # pandas' own methods refuse engine="cuda", so that run shows that the kernels do the work.
     has_none = dtype in OTHERS or (dtype == "complex" and name.endswith(("min", "max")))
+    compared = 0
     for part in (column, column[4:], column[:0])[: 3 if axes == [0] else 2]:
         turned = part.take(np.roll(np.arange(len(part)), 1)).set_axis(part.index)
         frame = pd.concat([part, turned, part], axis=1, keys=list("xyz"))
         objects = [(frame, axis) for axis in axes] + [(part, 0)] * (axes == [0])
         for (obj, axis), skipna in itertools.product(objects, [True, False]):
-            mended = old_pandas_is_wrong(dtype, name, skipna, obj, axis)
-            if not (mended or pandas_is_wrong(dtype, name, skipna, obj, axis)):
-                assert_same_outcome(
-                    partial(ours(obj, name), axis, skipna, engine=None if has_none else engine),
-                    partial(getattr(obj.copy(), name), axis=axis, skipna=skipna),
-                )
+            case = dtype, name, skipna, obj, axis
+            mine = partial(ours(obj, name), axis, skipna, engine=None if has_none else engine)
+            if not (pandas_is_wrong(*case) or old_pandas_is_wrong(*case)):
+                theirs = partial(getattr(obj.copy(), name), axis=axis, skipna=skipna)
+                assert_same_outcome(mine, theirs)
+            elif "idx" in name:
+                check_labels(mine, *case)
+            else:
+                continue
+            compared += 1
     pd.testing.assert_series_equal(column, pd.Series(COLUMNS[dtype], column.index, name="x"))
+    if OLD_PANDAS and not compared:
+        pytest.skip("pandas 2 is wrong in each of these calls")
+    assert compared
 
 
 @engines
@@ -136,8 +169,6 @@ def test_pandas_rounding(dtype):
 
 
 def xarray_is_wrong(dtype, name, skipna):
-    if dtype == "complex":  # it orders them by their real parts, and we refuse to
-        return "arg" in name
     return skipna and dtype in ("dates", "durations") and name in ("cumsum", "argmin", "argmax")
 
 
@@ -147,15 +178,16 @@ def xarray_is_wrong(dtype, name, skipna):
 def test_xarray(engine, name, dtype):
     values = np.stack([NUMPY[dtype], NUMPY[dtype][::-1]])
     array = xr.DataArray(values, dims=["x", "time"], name="y", attrs={"source": "gauge"})
-    for part in (array, array[:1, 4:]):
-        for skipna in (True, False):
-            if not xarray_is_wrong(dtype, name, skipna):
-                assert_same_outcome(
-                    partial(ours(part, name), "time", skipna=skipna, engine=engine.engine),
-                    partial(
-                        getattr(part, name), "time", skipna=skipna, keep_attrs="arg" not in name
-                    ),
-                )
+    choices = [skipna for skipna in (True, False) if not xarray_is_wrong(dtype, name, skipna)]
+    assert choices
+    for part, skipna in itertools.product([array, array[:1, 4:]], choices):
+        mine = partial(ours(part, name), "time", skipna=skipna, engine=engine.engine)
+        if dtype == "complex" and "arg" in name:  # which xarray orders by their real parts
+            with pytest.raises(TypeError, match="complex"):
+                mine()
+        else:
+            theirs = partial(getattr(part, name), skipna=skipna, keep_attrs="arg" not in name)
+            assert_same_outcome(mine, partial(theirs, "time"))
 
 
 def test_nat_is_skipped_in_xarray():
