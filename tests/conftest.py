@@ -51,6 +51,47 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(name, [0, *exhaustive(*range(1, count))])
 
 
+# A test gets the marker of each fixture that it uses.
+MARKERS = {
+    "gpu": "gpu",
+    "simulator": "simulator",
+    "cuda_compiler": "cuda_compiler",
+    "torch": "frameworks",
+    "jax": "frameworks",
+    "interpreted": "interpreted",
+    "compiled_if_exhaustive": "compiled_if_exhaustive",
+}
+# These arguments ask for more fixtures as the test starts, depending on their values.
+CHOOSERS = "engine", "scan", "device", "guest", "streamed", "library"
+CHOSEN = {
+    "cuda": ["gpu"],
+    "cupy": ["gpu"],
+    "simulator": ["simulator", "cuda_compiler"],
+    "torch": ["torch"],
+    "jax": ["jax"],
+}
+
+
+def markers_for(fixtures):
+    return {MARKERS[name] for name in fixtures if name in MARKERS}
+
+
+def pytest_itemcollected(item):
+    values = item.callspec.params if hasattr(item, "callspec") else {}
+    chosen = [name for each in CHOOSERS for name in CHOSEN.get(values.get(each), [])]
+    for marker in markers_for([*item.fixturenames, *chosen]):
+        item.add_marker(marker)
+
+
+@pytest.fixture(autouse=True)
+def _markers_are_complete(request):
+    """Fail a test that asks for a fixture in a way that its markers do not show."""
+    yield
+    marked = {marker.name for marker in request.node.iter_markers()}
+    missing = markers_for(request.fixturenames) - marked
+    assert not missing, "add the argument that chooses this fixture to CHOOSERS"
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--exhaustive"):
         config.hook.pytest_deselected(
@@ -123,8 +164,7 @@ def simulator(cuda_compiler, monkeypatch):
     return Simulator(monkeypatch)
 
 
-@pytest.fixture
-def interpreted(monkeypatch):
+def _interpret(monkeypatch):
     """Run scans and reductions of host data as NumPy code, which tests all but the engines."""
     compiled = HostArray.run
 
@@ -132,14 +172,20 @@ def interpreted(monkeypatch):
         return compiled(array, job, operands) if isinstance(job, Map) else interpret(job, operands)
 
     monkeypatch.setattr(HostArray, "run", run)
+
+
+@pytest.fixture
+def interpreted(monkeypatch):
+    """For sweeps of so many combinations that no run could compile a kernel for each."""
+    _interpret(monkeypatch)
     return Backend()
 
 
 @pytest.fixture
-def compiled_if_exhaustive(request):
+def compiled_if_exhaustive(request, monkeypatch):
     """For tests whose many dtypes or keywords would each compile a kernel."""
     if not request.config.getoption("--exhaustive"):
-        request.getfixturevalue("interpreted")
+        _interpret(monkeypatch)
 
 
 @pytest.fixture

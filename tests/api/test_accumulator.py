@@ -96,7 +96,7 @@ def test_frames(interpreted, method):
         ("count", {"by": "shift", "reset": "50D"}),
     ],
 )
-def test_xarray(interpreted, method, keywords):
+def test_xarray(compiled_if_exhaustive, method, keywords):
     whole = cube()
     batches = [whole.isel(time=slice(*pair)) for pair in [(0, 9), (9, 9), (9, 10), (10, 40)]]
     results = in_batches(ca.Accumulator(method, dim="time", **keywords), batches)
@@ -104,7 +104,7 @@ def test_xarray(interpreted, method, keywords):
     assert_alike(joined, getattr(whole.cum, method)("time", **keywords))
 
 
-def test_trees_calendars_and_no_coordinate(interpreted):
+def test_trees_calendars_and_no_coordinate(compiled_if_exhaustive):
     def tree(values):
         return xr.DataTree.from_dict({"a": xr.Dataset({"v": ("t", values)})})
 
@@ -117,13 +117,13 @@ def test_trees_calendars_and_no_coordinate(interpreted):
     assert found[1].values.tolist() == [3, 1, 2]
 
 
-def test_each_container_has_its_own_defaults(interpreted):
+def test_each_container_has_its_own_defaults(compiled_if_exhaustive):
     for wrap, wanted in (np.array, [nan, nan]), (pd.Series, [nan, 3]), (xr.DataArray, [1, 3]):
         found = in_batches(ca.Accumulator("sum"), [wrap([1.0]), wrap([nan, 2])])
         assert_same(np.asarray(found[1]), np.array(wanted, float))
 
 
-def test_resets_may_come_and_go(interpreted):
+def test_resets_may_come_and_go(compiled_if_exhaustive):
     batches = [[1, 2], ([4, 8], None, [False, True]), [16], ([32], None, [True])]
     assert np.concatenate(in_batches(ca.Accumulator("sum"), batches)).tolist() == [
         1,
@@ -135,7 +135,7 @@ def test_resets_may_come_and_go(interpreted):
     ]
 
 
-def test_keys_match_by_value(interpreted):
+def test_keys_match_by_value(compiled_if_exhaustive):
     big = 2**60
     batches = [
         ([1, 2, 4], np.array([big, big + 1, 7])),
@@ -158,7 +158,7 @@ DAYS = pd.date_range("2024", periods=2)
         (DAYS.tz_localize(timezone(timedelta(hours=-5), "EST5")), DAYS.tz_localize("UTC")),
     ],
 )
-def test_keys_that_only_look_alike(interpreted, keys, others):
+def test_keys_that_only_look_alike(compiled_if_exhaustive, keys, others):
     found = in_batches(ca.Accumulator("count"), [([0, 0], each) for each in (keys, others, keys)])
     assert np.concatenate(found).tolist() == [1, 1, 1, 1, 2, 2]
 
@@ -173,14 +173,14 @@ def test_keys_that_only_look_alike(interpreted, keys, others):
         pd.interval_range(0, 2),
     ],
 )
-def test_labels_keep_their_dtype(interpreted, labels):
+def test_labels_keep_their_dtype(compiled_if_exhaustive, labels):
     whole = pd.Series([2, 1], labels)
     found = in_batches(ca.Accumulator("idxmax"), [whole[:1], whole[1:]])
     assert_alike(found[1], whole.cum.idxmax()[1:])
 
 
 @pytest.mark.parametrize("wrap", [np.array, pd.Series, pd.DataFrame])
-def test_integers_may_turn_into_floats(interpreted, wrap):
+def test_integers_may_turn_into_floats(compiled_if_exhaustive, wrap):
     batches = [wrap(each) for each in ([], [1, 2], [0.5], [4])]
     assert np.concatenate(in_batches(ca.Accumulator("sum"), batches), None).tolist() == [
         1,
@@ -190,7 +190,7 @@ def test_integers_may_turn_into_floats(interpreted, wrap):
     ]
 
 
-def test_columns_without_a_kernel(interpreted):
+def test_columns_without_a_kernel(compiled_if_exhaustive):
     prices = pd.Series([*map(Decimal, ["0.1", "0.2", "0.3"])])
     found = in_batches(ca.Accumulator("sum"), [prices[:2], prices[2:]])
     assert found[1].tolist() == [Decimal("0.6")]
@@ -209,7 +209,7 @@ FRAME = pd.DataFrame({"a": [1, 2], "b": pd.to_timedelta([0, 2**62]), "k": ["x", 
         (FRAME.a.to_numpy(), [1, 2], TypeError, "first one's kind, pandas, not array"),
     ],
 )
-def test_a_failed_batch_changes_nothing(interpreted, batch, by, error, words):
+def test_a_failed_batch_changes_nothing(compiled_if_exhaustive, batch, by, error, words):
     total = ca.Accumulator("sum")
     total.update(FRAME, by="k")
     before = pickle.dumps(total)
@@ -236,13 +236,13 @@ def test_a_failed_batch_changes_nothing(interpreted, batch, by, error, words):
         ("sum", {"reset": "2D"}, [cube().visits[1:], cube().visits], ValueError, "may be earlier"),
     ],
 )
-def test_errors(interpreted, method, keywords, batches, error, words):
+def test_errors(compiled_if_exhaustive, method, keywords, batches, error, words):
     with pytest.raises(error, match=words):
         in_batches(ca.Accumulator(method, **keywords), batches)
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.pickle")), ids=lambda path: path.name)
-def test_stored_states_go_on(interpreted, path):
+def test_stored_states_go_on(compiled_if_exhaustive, path):
     cases = stored.cases()
     for name, accumulator in pickle.loads(path.read_bytes()).items():
         method, keywords, first, second = cases[name]
@@ -275,7 +275,7 @@ def test_format_1_learns_its_zone_and_refuses_what_it_should():
         load("near its limit").update(pd.Series([100], dtype="int8[pyarrow]"))
 
 
-def test_labels_stay_objects(interpreted):
+def test_labels_stay_objects(compiled_if_exhaustive):
     series = pd.Series([1, 5, 2, 7], pd.Index(list("abcd"), object))
     found = in_batches(ca.Accumulator("idxmax"), [series[:2], series[2:]])
     assert_alike(found[1], series.cum.idxmax()[2:])

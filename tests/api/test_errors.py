@@ -141,7 +141,7 @@ def test_running_out_of_memory_is_survived():
 
 
 @pytest.mark.parametrize("name", ["cumsum", "sum"])
-def test_a_good_call_does_not_vouch_for_the_next(interpreted, name):
+def test_a_good_call_does_not_vouch_for_the_next(compiled_if_exhaustive, name):
     function, x = getattr(ca, name), np.ones((2, 2))
     right = function(x, 1)
     for axis in (True, 1.0):

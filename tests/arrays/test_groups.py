@@ -76,7 +76,7 @@ HASHABLE = [
 
 
 @pytest.mark.parametrize("distinct", HASHABLE, ids=lambda keys: str(keys.dtype))
-def test_keys_of_any_dtype(interpreted, distinct):
+def test_keys_of_any_dtype(compiled_if_exhaustive, distinct):
     for numbers in KEYS, np.sort(KEYS), np.sort(KEYS)[::-1]:
         wanted = [(numbers[: i + 1] == each).sum() for i, each in enumerate(numbers)]
         assert ca.cumcount(numbers, by=distinct[numbers]).tolist() == wanted
@@ -101,7 +101,7 @@ def test_the_lowest_and_highest_keys_may_lie_anywhere(eager_threads):
     assert_same(ca.cumsum(np.ones(2**20), by=keys), wanted)
 
 
-def test_keys_in_lists(interpreted):
+def test_keys_in_lists(compiled_if_exhaustive):
     day = datetime.date(2020, 1, 1)
     for by in [1, "1", 1], [(1, 2), (1, 3), (1, 2)], [2**64, 2**64 + 1, 2**64], [day, 0, day]:
         assert ca.cumsum([1, 2, 4], by=by).tolist() == [1, 2, 5]
@@ -125,7 +125,7 @@ def test_keys_in_lists(interpreted):
     ],
     ids=str,
 )
-def test_a_missing_key_gives_a_missing_result(interpreted, by):
+def test_a_missing_key_gives_a_missing_result(compiled_if_exhaustive, by):
     assert_same(ca.cumsum([B, 5, 1], by=by), np.array([B, nan, B + 1], float))  # cast at the end
     assert_same(ca.cummax(np.float32([4, 5, 6]), by=by), np.float32([4, nan, 6]))
     assert_same(ca.cumargmax([4, 5, 6], by=by), np.array([0, -1, 2]))
@@ -165,7 +165,7 @@ def test_out_may_hold_the_keys(engine):
         assert_same(engine.get(x), wanted.astype(dtype))
 
 
-def test_durations_overflow_by_their_own_group(interpreted):
+def test_durations_overflow_by_their_own_group(compiled_if_exhaustive):
     x, starts = np.full(3, 2**62, "m8[ns]"), np.array([True, False, True])
     for cuts in {"by": [0, 0, 0]}, {"by": [0, 1, 0]}, {"reset": starts}:
         with pytest.raises(ValueError, match="overflow"):
@@ -182,7 +182,7 @@ def test_resets(scan):
     assert scan("cumsum", x, reset=starts, reverse=True).tolist() == [3, 2, 12, 8]
 
 
-def test_a_flat_mask_lies_along_the_axis(interpreted):
+def test_a_flat_mask_lies_along_the_axis(compiled_if_exhaustive):
     x, starts = np.ones((2, 2), int), np.ma.array([False, True])
     assert ca.cumsum(x, 0, reset=starts).tolist() == [[1, 1], [1, 1]]
     assert ca.cumsum(x, 0, reset=starts[None]).tolist() == [[1, 1], [2, 1]]
@@ -190,7 +190,7 @@ def test_a_flat_mask_lies_along_the_axis(interpreted):
     assert ca.cumsum(x, 0, reset=starts).tolist() == [[1, 1], [2, 2]]
 
 
-def test_complex_numbers(interpreted):
+def test_complex_numbers(compiled_if_exhaustive):
     x = np.array([1j, 2, 1j, 1j])
     assert ca.cumprod(x, by=[0, 1, 0, 0], initial=2).tolist() == [2j, 4, -2, -2j]
     assert ca.cumsum(x, reset=x == 2, reverse=True).tolist() == [1j, 2 + 2j, 2j, 1j]

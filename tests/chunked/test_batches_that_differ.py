@@ -75,7 +75,7 @@ def test_other_lanes_are_refused(first, later, words):
         second(stations([1, 2], first), stations([1, 2], later), dim="time")
 
 
-def test_other_units_variables_and_nodes_are_refused(interpreted):
+def test_other_units_variables_and_nodes_are_refused(compiled_if_exhaustive):
     whole = cube()
     with pytest.raises(ValueError, match="units of rain must stay 'mm', not become 'm'"):
         second(whole, whole.assign(rain=whole.rain.assign_attrs(units="m")), dim="time")
@@ -89,7 +89,7 @@ NUMBERS = ["int64", "Int64", "int64[pyarrow]", "int16", "float64", "Float64", "f
 
 
 @pytest.mark.parametrize("first", NUMBERS)
-def test_the_same_numbers_in_another_dtype(interpreted, first):
+def test_the_same_numbers_in_another_dtype(compiled_if_exhaustive, first):
     early, late = pd.Series([1, 2], dtype=first), pd.Series([4, 8])
     for later in NUMBERS:
         found = second(early, late.astype(later))
@@ -132,7 +132,7 @@ def test_integers_go_on_as_nullable_ones(interpreted, method):
 
 
 @pytest.mark.parametrize("first", ["int64", "float64", "Int64", "M8[s]", "double[pyarrow]"])
-def test_a_column_with_nothing_in_it(interpreted, first):
+def test_a_column_with_nothing_in_it(compiled_if_exhaustive, first):
     values, record = pd.Series([2, 1]).astype(first), ca.Accumulator("max")
     record.update(values)
     assert record.update(pd.Series([None, None])).isna().all()
@@ -148,12 +148,12 @@ def test_a_column_with_nothing_in_it(interpreted, first):
         (np.int8([1]), np.int64([300])),
     ],
 )
-def test_no_value_is_changed_to_fit(interpreted, wrap, first, later):
+def test_no_value_is_changed_to_fit(compiled_if_exhaustive, wrap, first, later):
     with pytest.raises(TypeError, match="must stay"):
         second(wrap(first), wrap(later))
 
 
-def test_nullable_variables(interpreted):
+def test_nullable_variables(compiled_if_exhaustive):
     def dataset(values):
         return xr.Dataset({"x": ("t", values)})
 
@@ -182,7 +182,7 @@ def test_dates_in_another_unit(wrap):
 
 
 @pytest.mark.parametrize("method", ["sum", "min", "argmax", "drawdown"])
-def test_durations_in_a_finer_unit(interpreted, method):
+def test_durations_in_a_finer_unit(compiled_if_exhaustive, method):
     whole = pd.DataFrame(
         {"k": [0, 1, 0, 0, 1], "x": pd.to_timedelta([3, nan, 2, 2.5, 1], "s").as_unit("ms")}
     )
@@ -190,7 +190,7 @@ def test_durations_in_a_finer_unit(interpreted, method):
     assert_alike(found, getattr(whole.cum, method)(by="k")[3:])
 
 
-def test_dates_in_another_zone(interpreted):
+def test_dates_in_another_zone(compiled_if_exhaustive):
     dates = pd.Series(pd.date_range("2024", periods=2, tz="Europe/Berlin"))
     assert_alike(second(dates, dates.dt.tz_convert("UTC"), "max"), dates[[1, 1]].set_axis([0, 1]))
     with pytest.raises(TypeError, match="must stay"):
@@ -266,7 +266,7 @@ def test_a_name_is_never_taken_for_a_key():
         ({}, (["shop", "till"],), (["till", "shop"],), "first batch's order"),
     ],
 )
-def test_runs_and_groups_keep_their_meaning(interpreted, keywords, first, later, words):
+def test_runs_and_groups_keep_their_meaning(compiled_if_exhaustive, keywords, first, later, words):
     with pytest.raises(ValueError, match=words):
         second((SALES, *first), (SALES, *later), **keywords)
 
@@ -287,7 +287,7 @@ def test_no_array_is_reused_along_the_axis(wrap, keywords):
         second(wrap([1.0, 2, 3]), wrap([1.0, 2, 3]), **keywords)
 
 
-def test_decays_by_label_or_by_channel(interpreted):
+def test_decays_by_label_or_by_channel(compiled_if_exhaustive):
     decays = pd.Series([1, 1, 0.5, 0])
     ones = pd.Series(1.0, range(4))
     assert second(ones[:2], ones[2:], decay=decays).tolist() == [2, 1]
@@ -298,12 +298,12 @@ def test_decays_by_label_or_by_channel(interpreted):
         assert np.asarray(found).tolist() == [[1, 2], [1, 3]]
 
 
-def test_large_labels_stay_exact(interpreted):
+def test_large_labels_stay_exact(compiled_if_exhaustive):
     label = 2**60 + 1
     assert second(pd.Series([2], [label]), pd.Series([1], [0.5]), "idxmax").tolist() == [label]
 
 
-def test_files_with_blanks(interpreted):
+def test_files_with_blanks(compiled_if_exhaustive):
     def read(rows):
         return pd.read_csv(io.StringIO("t,k,note,won,x\n" + rows), parse_dates=["t"], index_col="t")
 
@@ -318,7 +318,7 @@ def test_files_with_blanks(interpreted):
 
 @pytest.mark.parametrize("dtypes", [("Int64", "Float64"), ("int64[pyarrow]", "double[pyarrow]")])
 @pytest.mark.parametrize("method", [each for each in METHODS if each not in ("count", "streak")])
-def test_nullable_integers_may_gain_a_fraction(interpreted, dtypes, method):
+def test_nullable_integers_may_gain_a_fraction(compiled_if_exhaustive, dtypes, method):
     x = pd.array([None, 3, None, 2, -1e30, 1e30, 0.5], dtypes[1])
     whole = pd.DataFrame({"k": [0, 1, 2, 1, 0, 2, 1], "x": x})
     for skipna in True, False:

@@ -13,6 +13,8 @@ import cumaccess as ca
 from ..support.processes import python
 from ..support.reference import assert_same
 
+pytestmark = pytest.mark.cluster
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cluster.py"
 
 

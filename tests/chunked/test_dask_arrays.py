@@ -104,7 +104,7 @@ def test_sums_never_step_back_between_chunks(engine, da):
     assert_same(result[edges], result[edges - 1])
 
 
-def test_chunks_invent_nothing(interpreted, da):
+def test_chunks_invent_nothing(compiled_if_exhaustive, da):
     tens = da.from_array(np.r_[0, np.full(2000, 10.0)], 400)
     assert not ca.cumprod(tens).compute().any()
     assert ca.prod(tens).compute() == 0
@@ -116,7 +116,7 @@ def test_chunks_invent_nothing(interpreted, da):
     assert ca.cumsum(leaky, by=[0, 0, 1, 1]).compute().tolist() == [inf, inf, 2, 5]
 
 
-def test_durations_overflow_only_as_a_whole(interpreted, da):
+def test_durations_overflow_only_as_a_whole(compiled_if_exhaustive, da):
     def lazy(*signs):
         return da.from_array((np.array(signs) * 2**62).view("m8[ns]"), ((1, len(signs) - 1),))
 
@@ -131,7 +131,7 @@ def test_durations_overflow_only_as_a_whole(interpreted, da):
 
 
 @pytest.mark.parametrize("name", REDUCTIONS)
-def test_reductions(interpreted, da, name):
+def test_reductions(compiled_if_exhaustive, da, name):
     for seed in range(25):
         rng = np.random.default_rng(seed)
         x = rng.choice(
@@ -167,7 +167,7 @@ def test_rounding(engine, da):
     assert_same(engine.get(result.compute()), np.array([0.29, -0.3, 2.5, nan]))
 
 
-def test_filtered_data_and_arguments(interpreted, da):
+def test_filtered_data_and_arguments(compiled_if_exhaustive, da):
     x = da.arange(12, chunks=3)
     kept = (x % 2 == 0) & (x != 4)  # 0, 2 / / 6, 8 / 10
     assert ca.cumsum(x[kept], by=(x % 4)[kept]).compute().tolist() == [0, 2, 8, 8, 18]
@@ -180,7 +180,7 @@ def test_filtered_data_and_arguments(interpreted, da):
         ca.min(x[x < 0]).compute()
 
 
-def test_only_lazy_keys_that_could_be_missing_make_floats(interpreted, da):
+def test_only_lazy_keys_that_could_be_missing_make_floats(compiled_if_exhaustive, da):
     x, keys = da.arange(3, chunks=2), np.array([1.0, 2, 1])
     assert (
         ca.cumsum(x, by=keys).dtype == ca.cumsum(x, by=da.from_array(keys.astype(int))).dtype == int
@@ -235,7 +235,7 @@ def test_graphs_grow_linearly(dask, da, function, known):
 
 
 @pytest.mark.parametrize("reverse", [False, True])
-def test_few_of_many_chunks_are_held(interpreted, da, reverse):
+def test_few_of_many_chunks_are_held(compiled_if_exhaustive, da, reverse):
     loaded, held = [], []
 
     def load(block_id):

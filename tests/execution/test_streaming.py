@@ -18,7 +18,7 @@ from ..support.tiers import exhaustive
 SHAPES = [((700,), 0), ((300, 3), 0), ((2, 530), 1), ((2, 40, 9), 1)]
 
 
-@pytest.fixture(params=["interpreted", "cuda"])
+@pytest.fixture(params=["simulator", "cuda"])
 def streamed(request, monkeypatch):
     """Slabs of 256 float64s, on the GPU or else on an interpreter behind the simulator's driver."""
     monkeypatch.setattr(slabs, "BYTES", 2048)

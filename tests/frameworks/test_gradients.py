@@ -150,13 +150,6 @@ def test_initial_is_kept_as_it_was_checked(leaf):
     assert gradient(partial(ca.cumprod, initial=np.ma.masked, skipna=True), leaf([2, 3])) == [4, 2]
 
 
-@pytest.fixture
-def quick(request, device):
-    """On the CPU, do without compiling a kernel for each combination of keywords."""
-    if device == "cpu":
-        request.getfixturevalue("interpreted")
-
-
 RECURRENCES = [
     *[(name, {}) for name in (*NAMES, "logcumsumexp")],
     ("cumsum", {"lower": -1.05, "upper": 1.55}),
@@ -168,7 +161,7 @@ CUTS = {"by": [1, 0, 1, None, 0, 1], "reset": np.eye(3, 6, 2, bool)}
 @pytest.mark.parametrize(("name", "keywords"), RECURRENCES, ids=str)
 @pytest.mark.parametrize(("reverse", "exclusive"), [(False, False), (True, True)])
 @pytest.mark.parametrize("cuts", [{}, CUTS], ids=["whole", "cut"])
-@pytest.mark.usefixtures("quick")
+@pytest.mark.usefixtures("compiled_if_exhaustive")
 def test_recurrences_and_runs(torch, leaf, name, keywords, reverse, exclusive, cuts):
     def scan(x, initial=None, **more):
         function = getattr(ca, name)
@@ -185,7 +178,7 @@ def test_recurrences_and_runs(torch, leaf, name, keywords, reverse, exclusive, c
 
 
 @pytest.mark.parametrize("shape", [(), (3,), (4,), (3, 4)], ids=str)
-@pytest.mark.usefixtures("quick")
+@pytest.mark.usefixtures("compiled_if_exhaustive")
 def test_decay_has_a_gradient(torch, leaf, shape):
     decay = leaf(np.random.default_rng(1).random(shape))
     check(
@@ -207,7 +200,7 @@ def test_logcumsumexp_as_pytorch(torch, leaf):
     assert torch.autograd.grad(ca.logcumsumexp(x)[-1], x)[0].tolist() == [0, 0, 1]
 
 
-@pytest.mark.usefixtures("quick")
+@pytest.mark.usefixtures("compiled_if_exhaustive")
 def test_keys_may_change_before_the_way_back(leaf):
     x, by = leaf([1, 2, 3]), np.array([1, 0, 1])
     total = ca.cumsum(x, by=by).sum()
@@ -221,7 +214,7 @@ def test_a_later_inf_leaves_earlier_gradients(torch, leaf):
     assert torch.autograd.grad(ca.logcumsumexp(x)[1], x)[0].tolist() == [0.5, 0.5, 0, 0]
 
 
-@pytest.mark.usefixtures("quick")
+@pytest.mark.usefixtures("compiled_if_exhaustive")
 def test_other_arguments_beside_a_gradient(torch, leaf):
     x = leaf([1, 2])
     total = ca.cumsum(x, decay=np.array([0.5, 9], ">f8")[::-1]).sum()

@@ -10,7 +10,7 @@ from ..support.chunking import partitioned, random_slices
 from ..support.processes import python
 from ..support.tables import METHODS, assert_alike, random_keywords, table
 
-pytestmark = pytest.mark.usefixtures("interpreted")
+pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 nan = np.nan
 
 
@@ -22,7 +22,7 @@ def both(dd, obj, seed, call):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_any_partitions(dd, method):
+def test_any_partitions(interpreted, dd, method):
     for seed in range(6):
         frame, keywords = table(method, seed), random_keywords(method, seed, reverse=True)
         lazy = both(dd, frame, seed, lambda obj: getattr(obj.cum, method)(**keywords))  # noqa: B023

@@ -30,7 +30,7 @@ def clamped(values, lower, upper, initial=0):
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int64", "uint64"])
 @given(data=st.data())
-def test_clamped_integers_never_wrap(interpreted, dtype, data):
+def test_clamped_integers_never_wrap(compiled_if_exhaustive, dtype, data):
     x = data.draw(arrays(dtype, 20, fill=st.nothing()))
     initial, *bounds = data.draw(arrays(dtype, 3)).tolist()
     (lower, upper), limits = sorted(bounds), np.iinfo(dtype)
@@ -41,13 +41,13 @@ def test_clamped_integers_never_wrap(interpreted, dtype, data):
 
 
 @given(st.lists(st.sampled_from([inf, -inf, 8e307, -8e307, 3, -2]), min_size=1))
-def test_an_infinite_step_reaches_the_bound(interpreted, x):
+def test_an_infinite_step_reaches_the_bound(compiled_if_exhaustive, x):
     assert ca.cumsum(np.array(x, float) * 2, lower=-4, upper=10).tolist() == pytest.approx(
         clamped([2 * each for each in x], -4, 10)
     )
 
 
-def test_one_bound(interpreted):
+def test_one_bound(compiled_if_exhaustive):
     assert_same(
         ca.cumsum([-inf, 1, inf, -5, -inf, nan, 1], lower=0),
         np.array([0, 1, inf, inf, 0, nan, nan]),
@@ -77,7 +77,7 @@ def test_splitting_a_decay_invents_nothing(engine):
     assert result[[1000, 2000, 2024, -1]].tolist() == [1, 2.0**1000, inf, inf]
 
 
-def test_decays_that_undo_each_other(interpreted):
+def test_decays_that_undo_each_other(compiled_if_exhaustive):
     decay = [1, 2.0**-700, 2.0**-700, 2.0**700, 2.0**700]
     assert ca.cumsum([2.0**900, 0, 0, 0, 0], decay=decay)[-1] == 2.0**900
 
@@ -116,7 +116,7 @@ def test_means_of_float32_do_not_drift(engine):
     assert (engine("cummean", np.full(10**6, 0.1, "float32")) == np.float32(0.1)).all()
 
 
-def test_inf_is_a_value(interpreted):
+def test_inf_is_a_value(compiled_if_exhaustive):
     x = [1, inf, 1]
     assert_same(ca.cummean(x, skipna=True), np.array([1, inf, inf]))
     assert_same(ca.cumstd(x, skipna=True), np.array([0, nan, nan]))
@@ -180,14 +180,14 @@ def test_initial_keeps_decaying_in_each_run(engine):
     assert_same(result, np.tile(0.5 ** np.arange(1, 201), 2))
 
 
-def test_variance_of_integers_that_floats_lack(interpreted):
+def test_variance_of_integers_that_floats_lack(compiled_if_exhaustive):
     for first, dtype in (2**53 + 1, "i8"), (-(2**63), "i8"), (2**64 - 3, "u8"), (2**60 - 1, "i8"):
         x = np.array([first, first + 1, first + 2], dtype)
         assert ca.cumvar(x, ddof=1)[1:].tolist() == [0.5, 1]
 
 
 @pytest.mark.parametrize("dtype", ["M8[ns]", "m8[s]"])
-def test_a_drawdown_of_times_never_wraps(interpreted, dtype):
+def test_a_drawdown_of_times_never_wraps(compiled_if_exhaustive, dtype):
     for low in -(2**62), -(2**62) - 1:
         x = np.array([2**62, low]).view(dtype)
         with pytest.raises(ValueError, match="overflow in drawdown"):

@@ -24,7 +24,7 @@ def test_an_exclusive_result_hides_its_own_row():
 
 @pytest.mark.parametrize("method", ["sum", "prod", "max", "argmin", "idxmax", "var", "logsumexp"])
 @pytest.mark.parametrize("dtype", ["float64", "Int64", "double[pyarrow]"])
-def test_no_exclusive_result_depends_on_its_own_row(interpreted, method, dtype):
+def test_no_exclusive_result_depends_on_its_own_row(compiled_if_exhaustive, method, dtype):
     known, unknown = (pd.Series([3, 1, 2, last], dtype=dtype) for last in (5, None))
     pd.testing.assert_series_equal(
         *(getattr(each.cum, method)(exclusive=True) for each in (known, unknown))
@@ -46,7 +46,7 @@ def test_a_skipped_step_still_decays(engine):
     assert_allclose(scan(values, 0.9), wanted, rtol=1e-12)
 
 
-def test_decay_skips_as_ewm_does(interpreted):
+def test_decay_skips_as_ewm_does(compiled_if_exhaustive):
     values = pd.Series([10, nan, nan, 0, 4, nan, 1])
     wanted = values.ewm(alpha=0.5).sum()
     for dtype in "float64", "Int64", "double[pyarrow]":
@@ -87,7 +87,7 @@ def test_a_fall_never_wraps(engine):
     assert engine.get(found).tolist() == [0, -(2**63)]
 
 
-def test_falls_of_other_integers(interpreted):
+def test_falls_of_other_integers(compiled_if_exhaustive):
     with pytest.raises(ValueError, match="overflow in drawdown"):
         ca.drawdown(np.uint64([2**63 + 1, 0]))
     assert ca.drawdown(np.uint64([2**64 - 1, 2**64 - 3])).tolist() == [0, -2]

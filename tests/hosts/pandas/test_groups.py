@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import cumaccess  # noqa: F401
 
-pytestmark = pytest.mark.usefixtures("interpreted")
+pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 
 
 @pytest.fixture

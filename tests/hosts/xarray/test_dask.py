@@ -6,7 +6,7 @@ import xarray as xr
 
 from ...support.tables import METHODS, assert_alike, cube
 
-pytestmark = pytest.mark.usefixtures("interpreted")
+pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import cumaccess  # noqa: F401
 
 
 @pytest.fixture
-def rain(interpreted):
+def rain(compiled_if_exhaustive):
     time = pd.date_range("2019-08-01", periods=80, freq="11D")
     coords = {"time": time, "x": [10, 20, 30], "phase": ("time", np.tile(list("ab"), 40))}
     values = np.random.default_rng(0).integers(9, size=(3, 80)) * 1.0
@@ -44,7 +44,7 @@ def test_water_years(rain, calendar):
         assert_identical(backwards[:, ::-1], wanted)
 
 
-def test_days_in_a_time_zone(interpreted):
+def test_days_in_a_time_zone(compiled_if_exhaustive):
     time = pd.date_range("2021-11-06 20:00", periods=30, freq="h", tz="America/New_York")
     ones = xr.DataArray(np.ones(30), {"time": time})
     for cuts in {"reset": "D"}, {"by": pd.Grouper(freq="D")}, {"by": "time.day"}:

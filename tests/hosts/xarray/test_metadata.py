@@ -234,7 +234,7 @@ def profile():
 
 
 @pytest.mark.parametrize("method", ATTRS)
-def test_a_result_has_the_attrs_that_are_true_of_it(interpreted, method):
+def test_a_result_has_the_attrs_that_are_true_of_it(compiled_if_exhaustive, method):
     array, accumulator = profile(), ca.Accumulator(method, dim="z")
     results = [accumulator.update(array[:2]), accumulator.update(array[2:])]
     for cum in array.cum, array.cum.reduce:
@@ -244,7 +244,7 @@ def test_a_result_has_the_attrs_that_are_true_of_it(interpreted, method):
     assert [each.attrs for each in results] == [ATTRS[method]] * len(results)
 
 
-def test_attrs_that_depend_on_keywords(interpreted):
+def test_attrs_that_depend_on_keywords(compiled_if_exhaustive):
     cum = profile().cum
     assert cum.sum(decay=0.5).attrs == cum.sum(lower=0).attrs == MEASURED
     assert cum.drawdown(relative=True).attrs == NAMED
