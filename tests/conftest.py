@@ -73,7 +73,8 @@ CHOSEN = {
 
 
 def markers_for(fixtures):
-    return {MARKERS[name] for name in fixtures if name in MARKERS}
+    found = {MARKERS[name] for name in fixtures if name in MARKERS}
+    return found - {"compiled_if_exhaustive"} if "interpreted" in found else found
 
 
 def pytest_itemcollected(item):

@@ -9,7 +9,7 @@ import xarray as xr
 
 import cumaccess as ca
 
-from .benchmarks.measure import Device, Host
+from ..benchmarks.measure import Device, Host
 
 SIZE = 2**22
 LAYOUTS = {

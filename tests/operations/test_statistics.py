@@ -14,6 +14,7 @@ from numpy import inf, nan
 import cumaccess as ca
 from cumaccess_kernels.operators.exponentials import exp_of_negative, log1p
 
+from ..support.backends import Backend
 from ..support.reference import assert_same
 from ..support.tiers import exhaustive
 
@@ -153,8 +154,8 @@ def check_dtypes(backend, dtype):
 
 
 @pytest.mark.parametrize("dtype", [*"?bBiQefd", ">f4", bfloat16], ids=str)
-def test_result_dtypes(interpreted, dtype):
-    check_dtypes(interpreted, dtype)
+def test_result_dtypes(compiled_if_exhaustive, dtype):
+    check_dtypes(Backend(), dtype)
 
 
 @pytest.mark.parametrize("dtype", exhaustive("bool", "float16"))
