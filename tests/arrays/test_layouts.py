@@ -40,7 +40,7 @@ def test_aspect_ratios(engine, axis, dtype):
 
 
 @pytest.mark.parametrize("lanes", [2, 3, 4, 8, 12, 32, 40])
-@pytest.mark.parametrize("name", ["cumprod", "cummin"])
+@pytest.mark.parametrize("name", ["cummin", *exhaustive("cumprod")])
 def test_few_long_lanes(engine, name, lanes):
     x = sample(name, (2**21 // lanes + 5, lanes), "float32")
     x[len(x) // 2, 1] = np.nan

@@ -13,7 +13,7 @@ import cumaccess as ca
 from ..support.processes import python
 from ..support.reference import assert_same
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.exhaustive]
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cluster.py"
 
@@ -71,7 +71,6 @@ def test_a_cluster_and_the_restart_of_a_worker(client, da, dd, tmp_path):
     assert ca.cumsum(lazy, engine="cuda").chunks == lazy.chunks  # the workers may have the GPU
 
 
-@pytest.mark.exhaustive
 def test_workers_use_their_gpu(cupy, client, da):
     x = np.random.default_rng(0).integers(9, size=(5000, 40))
     lazy = da.from_array(x, (700, 25))
@@ -81,7 +80,6 @@ def test_workers_use_their_gpu(cupy, client, da):
     )
 
 
-@pytest.mark.exhaustive
 def test_the_example(dask, monkeypatch, tmp_path):
     pytest.importorskip("zarr")
     pytest.importorskip("xarray", "2025.1", "it cannot write with zarr 3")

@@ -9,6 +9,7 @@ import pytest
 from ..support.chunking import partitioned, random_slices
 from ..support.processes import python
 from ..support.tables import METHODS, assert_alike, random_keywords, table
+from ..support.tiers import exhaustive
 
 pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 nan = np.nan
@@ -22,8 +23,9 @@ def both(dd, obj, seed, call):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_any_partitions(interpreted, dd, method):
-    for seed in range(6):
+@pytest.mark.parametrize("seeds", [range(3), *exhaustive(range(3, 6))], ids=str)
+def test_any_partitions(interpreted, dd, method, seeds):
+    for seed in seeds:
         frame, keywords = table(method, seed), random_keywords(method, seed, reverse=True)
         lazy = both(dd, frame, seed, lambda obj: getattr(obj.cum, method)(**keywords))  # noqa: B023
         assert lazy.columns.tolist() == getattr(frame.cum, method)(**keywords).columns.tolist()

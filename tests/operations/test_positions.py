@@ -7,6 +7,7 @@ from numpy import inf, nan
 import cumaccess as ca
 
 from ..support.reference import DTYPES, assert_same, sample
+from ..support.tiers import exhaustive
 
 
 @pytest.mark.parametrize(
@@ -33,10 +34,10 @@ def test_cases(scan, name, x, keywords, right):
 @pytest.mark.parametrize(
     ("name", "dtype", "keywords"),
     [
-        ("cumargmax", "float64", {}),
         ("cumargmax", "float32", {"skipna": True, "reverse": True, "exclusive": True}),
         ("cumargmin", "float64", {"skipna": True, "gaps": "keep"}),
         ("cumargmin", "int8", {"ties": "last"}),
+        *exhaustive(("cumargmax", "float64", {})),
     ],
     ids=str,
 )
