@@ -59,10 +59,10 @@ def test_titles_are_distinct(name):
     assert len(set(titles)) == len(titles) > 0
 
 
-@pytest.mark.parametrize("engine", goals.GOALS)
-def test_every_goal_has_workloads(engine):
-    titles = dict(SUITES[engine].workloads(()))
-    assert [goal for goal in goals.GOALS[engine] if not any(map(goal.covers, titles))] == []
+@pytest.mark.parametrize("suite", goals.GOALS)
+def test_every_goal_has_workloads(suite):
+    titles = dict(SUITES[suite].workloads(()))
+    assert [goal for goal in goals.GOALS[suite] if not any(map(goal.covers, titles))] == []
 
 
 def test_the_scans_goals_cover_every_shape_and_dtype_skipping_or_not():

@@ -241,10 +241,9 @@ def test_errors(compiled_if_exhaustive, method, keywords, batches, error, words)
         in_batches(ca.Accumulator(method, **keywords), batches)
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.pickle")), ids=lambda path: path.name)
-def test_stored_states_go_on(compiled_if_exhaustive, path):
-    cases = stored.cases()
-    for name, accumulator in pickle.loads(path.read_bytes()).items():
+def check_stored(path, names=None):
+    cases, accumulators = stored.cases(), pickle.loads(path.read_bytes())
+    for name in names or accumulators:
         method, keywords, first, second = cases[name]
         if (name, path.name) == ("decayed", "accumulators-1.pickle"):
             # It goes on from totals that were found when a skipped step did not decay them.
@@ -254,7 +253,19 @@ def test_stored_states_go_on(compiled_if_exhaustive, path):
                 + 0.5
             }
         whole = getattr(stored.joined(first, second).cum, method)(**keywords)
-        assert_alike(reloaded(accumulator).update(second), stored.tail(whole))
+        assert_alike(reloaded(accumulators[name]).update(second), stored.tail(whole))
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.pickle")), ids=lambda path: path.name)
+def test_stored_states_go_on(interpreted, path):
+    check_stored(path)
+
+
+# States of several forms. All of them would compile many hundreds of kernels.
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", ["sum by", "var", "exclusive", "complex prod", "grades", "cube"])
+def test_kernels_go_on_from_stored_states(name):
+    check_stored(STORED / "accumulators-2.pickle", [name])
 
 
 def test_format_1_learns_its_zone_and_refuses_what_it_should():

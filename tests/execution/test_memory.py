@@ -10,6 +10,7 @@ import xarray as xr
 import cumaccess as ca
 
 from ..benchmarks.measure import Device, Host
+from ..support.tiers import exhaustive
 
 SIZE = 2**22
 LAYOUTS = {
@@ -29,7 +30,9 @@ def peak(clock, call):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
-@pytest.mark.parametrize(("name", "dtype"), [("cumprod", "f4"), ("cumsum", "i1"), ("cummax", "i1")])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("cumsum", "i1"), *exhaustive(("cumprod", "f4"), ("cummax", "i1"))]
+)
 @pytest.mark.parametrize("engine", ["cpu", "cupy"], indirect=True)
 def test_arrays(engine, name, dtype, layout):
     clock = Device(engine.cupy) if hasattr(engine, "cupy") else Host()
