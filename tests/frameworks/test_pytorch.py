@@ -99,8 +99,9 @@ def test_only_modes_that_trace_are_refused(torch):
     faking = torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True)
     with faking, pytest.raises(TypeError, match="x is being traced"):
         ca.cumsum(x)
-    with pytest.raises(TypeError, match="x is being traced"):
-        torch.jit.trace(lambda x: ca.cumsum(x), x)
+    if hasattr(torch.jit, "trace"):  # which PyTorch 2.16 lacks
+        with pytest.raises(TypeError, match="x is being traced"):
+            torch.jit.trace(lambda x: ca.cumsum(x), x)
     with pytest.raises((TypeError, ValueError), match="memory"):
         torch.func.functionalize(ca.cumsum)(x)
 
