@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from cumaccess_kernels.cuda import support
-from cumaccess_kernels.jobs import Job, Operands, Reduction, Scan, Side
+from cumaccess_kernels.jobs import Buffers, Job, Operand, Reduction, Scan
 from cumaccess_kernels.operators import Element, State
 from cumaccess_kernels.operators.words import WORD, fields_of, packed_dtype
 from cumaccess_kernels.views import Outline, View, dense_strides
 
 from ._arrays import Array, HostArray
 from ._checks import Engine
-from ._sides import Beside
+from ._sides import Bound
 from ._streaming import slabs
 
 
@@ -23,7 +23,7 @@ def run(
     dtype: np.dtype,
     source: Array,
     seeds: np.ndarray | None,
-    sides: tuple[Beside, ...],
+    sides: tuple[Bound, ...],
     out: Array | None,
     engine: Engine | None,
     room: Array | None = None,
@@ -39,7 +39,7 @@ def run(
         return target
     stays = engine is None or engine == source.engine
     if stays and out is None and seeds is None and not sides:  # the job is complete as it is
-        source.run(job, Operands(source, target))
+        source.run(job, Buffers(source, target))
         return target
     with source.ordered_with(target):
         if not stays and not _is_streamed(source, sides, engine):
@@ -59,7 +59,7 @@ def run(
 
 
 def summarize_scan(
-    job: Scan, source: Array, sides: tuple[Beside, ...], engine: Engine | None
+    job: Scan, source: Array, sides: tuple[Bound, ...], engine: Engine | None
 ) -> None:
     """Fill the tables of a scan's carry, which are on the host, with its last states."""
     if not (streamed := _is_streamed(source, sides, engine)):
@@ -68,12 +68,12 @@ def summarize_scan(
     moved = tuple([_moved(each, source) for each in sides])
     _run(job._replace(summarizes=True), source, unwritten, None, moved, streamed)
     for here, there in zip(sides, moved, strict=True):
-        if here.side.name == "carry" and there is not here:
+        if here.operand.name == "carry" and there is not here:
             _transfer(*_arrays((there, here)))
 
 
 def summarize_reduction(
-    job: Reduction, source: Array, sides: tuple[Beside, ...], engine: Engine | None
+    job: Reduction, source: Array, sides: tuple[Bound, ...], engine: Engine | None
 ) -> State:
     """Return the states of a reduction that keeps its axes, on the host."""
     operator, shape = job.operator, job.result_shape
@@ -94,8 +94,8 @@ def streams(source: Array, engine: Engine | None, needs_sorting: bool = False) -
     return is_bound_for_gpu and slabs.is_large(source.shape, source.dtype.itemsize, needs_sorting)
 
 
-def _is_streamed(source: Array, sides: tuple[Beside, ...], engine: Engine | None) -> bool:
-    return streams(source, engine, any(each.side.name == "order" for each in sides))
+def _is_streamed(source: Array, sides: tuple[Bound, ...], engine: Engine | None) -> bool:
+    return streams(source, engine, any(each.operand.name == "order" for each in sides))
 
 
 def to_numpy(array: Array) -> np.ndarray:
@@ -130,7 +130,7 @@ def in_order(worker: Array, others: list[Array]) -> AbstractContextManager[objec
         return stack.pop_all()
 
 
-def _arrays(sides: tuple[Beside, ...]) -> list[Array]:
+def _arrays(sides: tuple[Bound, ...]) -> list[Array]:
     return [each.values for each in sides if isinstance(each.values, Array)]
 
 
@@ -139,7 +139,7 @@ def _run(
     source: Array,
     target: View,
     seeds: np.ndarray | None,
-    sides: tuple[Beside, ...],
+    sides: tuple[Bound, ...],
     streamed: bool = False,
 ) -> None:
     if streamed:
@@ -153,13 +153,13 @@ def _run(
         states = move(HostArray(seeds), source)
         seeds_strides = np.broadcast_to(seeds[..., 0], job.shape).strides
     elif not sides and (source.strides, target.strides) == (job.source, job.target):
-        source.run(job, Operands(source, target))
+        source.run(job, Buffers(source, target))
         return
     sides = tuple([_moved(each, source) for each in sides])
-    beside = tuple([(each.side, each.strides(len(source.shape))) for each in sides])
+    beside = tuple([(each.operand, each.strides(len(source.shape))) for each in sides])
     job = _completed(job, source.strides, target.strides, seeds_strides, beside)
     with in_order(source, _arrays(sides)):
-        source.run(job, Operands(source, target, states, tuple([each.values for each in sides])))
+        source.run(job, Buffers(source, target, states, tuple([each.values for each in sides])))
 
 
 @lru_cache(maxsize=256)
@@ -168,18 +168,18 @@ def _completed(
     source: tuple[int, ...],
     target: tuple[int, ...],
     seeds: tuple[int, ...] | None,
-    beside: tuple[tuple[Side, tuple[int, ...]], ...],
+    beside: tuple[tuple[Operand, tuple[int, ...]], ...],
 ) -> Job:
     """Return a job with its operands' strides. Engines find the same object's plan sooner."""
     changes: dict[str, Any] = {"source": source, "target": target}
     if seeds is not None:
         changes["seeds"] = seeds
     if beside:
-        changes["sides"], changes["beside"] = zip(*beside, strict=True)
+        changes["operands"], changes["operand_strides"] = zip(*beside, strict=True)
     return job._replace(**changes)
 
 
-def _moved(side: Beside, beside: Array) -> Beside:
+def _moved(side: Bound, beside: Array) -> Bound:
     if isinstance(side.values, Array) and side.values.engine != beside.engine:
         return side._replace(values=_twin(side.values, beside))
     return side

@@ -20,7 +20,7 @@ from cumaccess_kernels.jobs import Job
 from . import _engines, _options
 from ._arrays import Array, HostArray, MaskedArray, adapt
 from ._checks import Engine
-from ._sides import Beside
+from ._sides import Bound
 
 _Check = TypeVar("_Check", bound=Callable[..., Any])
 
@@ -72,7 +72,7 @@ class Prepared:
     dtype: np.dtype  # of the result
     source: Array
     seeds: np.ndarray | None
-    sides: tuple[Beside, ...]
+    sides: tuple[Bound, ...]
     out: Array | None
     engine: Engine | None
     is_guarded: bool = False  # whether the values had to be checked too, for overflow

@@ -4,17 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cumaccess_kernels.jobs import Side
+from cumaccess_kernels.jobs import Operand
 from cumaccess_kernels.operators.words import to_bits
 from cumaccess_kernels.views import View
 
 from ._arrays import Array
 
 
-class Beside(NamedTuple):
+class Bound(NamedTuple):
     """A side with its values."""
 
-    side: Side
+    operand: Operand
     values: View  # an `Array`, unless the side is a constant
     axes: tuple[int | None, ...]  # of the data, along which its own lie; None is for groups
 
@@ -29,18 +29,18 @@ class Beside(NamedTuple):
         return tuple(strides)
 
 
-def beside(name: str, array: Array, axes: Any) -> Beside:
+def beside(name: str, array: Array, axes: Any) -> Bound:
     """Return an array as a side."""
-    return Beside(Side(name, array.dtype), array, tuple(axes))
+    return Bound(Operand(name, array.dtype), array, tuple(axes))
 
 
-def constant(name: str, value: np.generic) -> Beside:
+def constant(name: str, value: np.generic) -> Bound:
     """Return a number as a side. Its value needs no kernel of its own."""
     bits = to_bits(value).astype(np.uint64).view(np.int64)
-    return Beside(Side(name, value.dtype, constant=True), View(value, int(bits)), ())
+    return Bound(Operand(name, value.dtype, constant=True), View(value, int(bits)), ())
 
 
-def mask_of(source: Array) -> tuple[Beside, ...]:
+def mask_of(source: Array) -> tuple[Bound, ...]:
     """Return an array's mask, if it has one."""
     return (beside("masked", source.flags, range(len(source.shape))),) if source.flags else ()
 

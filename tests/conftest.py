@@ -128,8 +128,8 @@ def interpreted(monkeypatch):
     """Run scans and reductions of host data as NumPy code, which tests all but the engines."""
     compiled = HostArray.run
 
-    def run(array, job, operands):
-        return compiled(array, job, operands) if isinstance(job, Map) else interpret(job, operands)
+    def run(array, job, buffers):
+        return compiled(array, job, buffers) if isinstance(job, Map) else interpret(job, buffers)
 
     monkeypatch.setattr(HostArray, "run", run)
     return Backend()

@@ -10,7 +10,7 @@ import pytest
 import cumaccess as ca
 from cumaccess_kernels.cuda.tuning import tuning_for
 from cumaccess_kernels.dtypes import BFLOAT16, TICKS
-from cumaccess_kernels.jobs import Scan, Side
+from cumaccess_kernels.jobs import Operand, Scan
 from cumaccess_kernels.layout import cut_scan
 from cumaccess_kernels.operators import (
     ClampedSum,
@@ -25,9 +25,9 @@ from cumaccess_kernels.operators import (
     MissingUntilSeen,
     Position,
     Product,
-    Restarted,
-    RestartedInReverse,
     Resumed,
+    Segmented,
+    SegmentedInReverse,
     Skip,
     SkipMasked,
     Sum,
@@ -75,7 +75,7 @@ def ptx_of(cuda_compiler, monkeypatch):
         monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
         ptx, _ = cuda_compiler.compile_ptx(
             kernel,
-            signature_of(kernel, len(variant.sides)),
+            signature_of(kernel, len(variant.operands)),
             cc=capability,
             launch_bounds=resources[:2],
         )
@@ -107,8 +107,8 @@ def scan_variant(operator, source, capability, form=FORMS[0], exclusive=False, *
 
     shape, axis = form
     strides = (c_strides(shape, each.itemsize) for each in (source, operator.dtype))
-    beside = ((0,) * len(shape),) * len(more.get("sides", ()))
-    job = Scan(operator, source, shape, axis, False, exclusive, *strides, beside=beside, **more)
+    more["operand_strides"] = ((0,) * len(shape),) * len(more.get("operands", ()))
+    job = Scan(operator, source, shape, axis, False, exclusive, *strides, **more)
     cut = cut_scan(job)
     return variant_for(job, orient(cut), cut.interleaved, tuning_for(capability))
 
@@ -153,38 +153,38 @@ def test_every_kernel_compiles_for_every_card(ptx_of, capability):
 
 @pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
 def test_the_widest_state_fits_in_shared_memory(cuda_compiler, capability):
-    widest = Restarted(WithinPeriods(Deviation(F8), False), False)
+    widest = Segmented(WithinPeriods(Deviation(F8), False), False)
     for form in FORMS:
         needed = scan_variant(widest, F8, capability, form).resources.shared_bytes
         assert needed <= shared_memory(capability)
 
 
-RESETS, OPENS, ORDER = Side("resets", BOOL), Side("opens", BOOL), Side("order", I4)
-BOUNDS = Side("lower", F4, True), Side("upper", F4, True)
+RESET, HEAD, ORDER = Operand("reset", BOOL), Operand("head", BOOL), Operand("order", I4)
+BOUNDS = Operand("lower", F4, True), Operand("upper", F4, True)
 
 
 @pytest.mark.parametrize(
-    ("operator", "source", "sides", "capability"),
+    ("operator", "source", "operands", "capability"),
     [
-        (SkipMasked(Sum(BFLOAT16)), BFLOAT16, [Side("masked", BOOL)], (7, 5)),
-        (Restarted(ClampedSum(F4, ("lower", "upper")), False), F4, [*BOUNDS, OPENS, ORDER], (9, 0)),
+        (SkipMasked(Sum(BFLOAT16)), BFLOAT16, [Operand("masked", BOOL)], (7, 5)),
+        (Segmented(ClampedSum(F4, ("lower", "upper")), False), F4, [*BOUNDS, HEAD, ORDER], (9, 0)),
         *exhaustive(
             (
-                RestartedInReverse(Deviation(F8), False),
+                SegmentedInReverse(Deviation(F8), False),
                 F8,
-                [Side("ddof", F8, True), RESETS],
+                [Operand("ddof", F8, True), RESET],
                 (7, 5),
             ),
             (Skip(LogSumExp(F4)), F4, [], (12, 0)),
-            (DecayedSum(F8), F8, [Side("decay", F4)], (8, 6)),
+            (DecayedSum(F8), F8, [Operand("decay", F4)], (8, 6)),
         ),
     ],
     ids=str,
 )
-def test_scans_with_sides_compile(ptx_of, operator, source, sides, capability):
+def test_scans_with_operands_compile(ptx_of, operator, source, operands, capability):
     from cumaccess_kernels.cuda.scan import kernel
 
-    built = scan_variant(operator, source, capability, sides=tuple(sides))
+    built = scan_variant(operator, source, capability, operands=tuple(operands))
     assert re.search(WIDE_STORE, ptx_of(kernel.define, built, capability))
 
 
@@ -192,9 +192,14 @@ def test_scans_with_sides_compile(ptx_of, operator, source, sides, capability):
 def test_chunks_compile(ptx_of, summarizes):
     from cumaccess_kernels.cuda.scan import kernel
 
-    operator = Restarted(Continued(Sum(F4)), False, ("opens",))
-    sides = OPENS, Side("slot", I8), Side("carry", F8), *[Side("ends", BOOL)] * summarizes
-    built = scan_variant(operator, F4, (7, 5), sides=sides, summarizes=summarizes)
+    operator = Segmented(Continued(Sum(F4)), False, ("head",))
+    operands = (
+        HEAD,
+        Operand("slot", I8),
+        Operand("carry", F8),
+        *[Operand("ends", BOOL)] * summarizes,
+    )
+    built = scan_variant(operator, F4, (7, 5), operands=operands, summarizes=summarizes)
     ptx = ptx_of(kernel.define, built, (7, 5))
     assert bool(re.search(WIDE_STORE, ptx)) != summarizes
 

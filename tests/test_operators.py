@@ -10,8 +10,13 @@ from hypothesis.extra.numpy import arrays
 
 from cumaccess import _engines
 from cumaccess._arrays import adapt
-from cumaccess_kernels.jobs import Scan
+from cumaccess._sides import Bound
+from cumaccess_kernels.jobs import Operand, Scan
 from cumaccess_kernels.operators import (
+    DECAY,
+    MASKED,
+    RESET,
+    DecayedSum,
     Element,
     KeepGaps,
     Maximum,
@@ -19,13 +24,16 @@ from cumaccess_kernels.operators import (
     MissingUntilSeen,
     Position,
     Product,
+    Segmented,
     Skip,
+    SkipMasked,
     SplitMean,
+    Streak,
     Sum,
 )
 from cumaccess_kernels.operators.words import from_words, to_words
 
-from .support.custom import Affine, LastPosition
+from .support.custom import WEIGHT, Affine, LastPosition, WeightedSum
 from .support.reference import DTYPES, assert_same
 
 F8 = np.dtype("float64")
@@ -64,7 +72,7 @@ def test_laws(operator, data):
         assert shown(a, b, c) == shown(a, operator.combine(b, c))
         assert shown(a) == shown(operator.identity, a) == shown(a, operator.identity)
         assert shown(a) == shown(from_words(operator, to_words(a)))
-        assert shown(a, b) == shown(operator.settle(operator.combine(a, b)))
+        assert shown(a, b) == shown(operator.normalize(operator.combine(a, b)))
         scrambled = operator.merge(b, operator.combine(a, c))  # may give the other zero
         assert_same(
             *(
@@ -111,3 +119,20 @@ def test_operators_that_do_not_commute_or_use_positions(engine, shape, axis, rev
 @pytest.mark.parametrize(("shape", "axis"), [((3_100, 1), 0), ((600, 3), 0)])
 def test_the_same_in_the_simulator(simulator, shape, axis):
     check_custom_operators(simulator, shape, axis, reverse=True)
+
+
+def test_a_wrapper_reads_its_inner_operator_s_inputs_and_its_own():
+    operator = Segmented(SkipMasked(Skip(DecayedSum(F8))), False, ("reset",))
+    assert operator.inputs == (DECAY, MASKED, RESET)
+    assert SkipMasked(Streak(F8)).inputs == (MASKED,)
+    assert Skip(Sum(F8)).inputs == ()
+
+
+def test_engines_supply_an_input_that_they_do_not_know(scan):
+    x, weights = np.arange(300), np.arange(300) % 7
+    source = adapt(scan.view(x), "x")
+    job = Scan(WeightedSum(x.dtype), x.dtype, x.shape, 0, False, False, x.strides, x.strides)
+    given = Bound(Operand(WEIGHT.name, weights.dtype), adapt(scan.view(weights), "weights"), (0,))
+    for operands, terms in ((), x), ((given,), x * weights):
+        result = _engines.run(job, x.dtype, source, None, operands, None, scan.engine)
+        assert_same(scan.get(result.array), terms.cumsum())

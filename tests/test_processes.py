@@ -175,6 +175,49 @@ def test_the_cache_is_used_but_never_stale(tmp_path):
     assert total().split()[-1] == "1"
 
 
+OPERATOR = """
+import numpy as np
+from cumaccess_kernels.operators import Sum
+
+class Base(Sum):
+    def combine(self, left, right):
+        return (left[0] + right[0],)
+"""
+SCAN_WITH_IT = """
+import numpy as np
+from cumaccess_kernels.cpu import engine
+from cumaccess_kernels.jobs import Buffers, Scan
+from cumaccess_kernels.operators import Skip
+from cumaccess_kernels.views import View
+
+x = np.array([2, 3])
+job = Scan(Skip(Derived(x.dtype)), x.dtype, x.shape, 0, False, False, x.strides, x.strides)
+engine.run(job, Buffers(View(x), View(x)), 1)
+print(x[-1])
+"""
+
+
+def test_the_cache_follows_operators_that_are_defined_elsewhere(tmp_path):
+    (tmp_path / "base.py").write_text(OPERATOR)
+    (tmp_path / "derived.py").write_text("from base import Base\nclass Derived(Base): ...")
+
+    def total(definition="from derived import Derived"):
+        variables = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_DEBUG_CACHE": "1"}
+        return python(definition + SCAN_WITH_IT, tmp_path, **variables)
+
+    assert "data saved" in total()
+    again = total()
+    assert "data loaded" in again
+    assert again.split()[-1] == "5"
+
+    (tmp_path / "base.py").write_text(OPERATOR.replace("+ right[0]", "^ right[0] ^ 0"))
+    assert total().split()[-1] == "1"
+
+    # Neither class has a file. The second, like a doctest's, names a module that has one.
+    for body in "...", "__module__ = 'derived'":
+        assert total(f"import derived\nclass Derived(derived.Base): {body}").split() == ["1"]
+
+
 @pytest.mark.exhaustive
 @engines
 def test_processes_share_a_cold_cache(engine, tmp_path):

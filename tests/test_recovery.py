@@ -208,7 +208,7 @@ def test_the_driver_has_no_memory_for_host_data(gpu, monkeypatch):
     memory = driver.Memory
     for x in np.ones(1000), np.ones(2**22):
         with monkeypatch.context() as patch:
-            patch.setattr(driver, "Memory", lambda queue, size: memory(queue, size and 2**40))
+            patch.setattr(driver, "Memory", lambda stream, size: memory(stream, size and 2**40))
             with pytest.raises(MemoryError, match="the GPU is out of memory"):
                 ca.cumsum(x, engine="cuda")
         assert_same(ca.cumsum(x, engine="cuda"), x.cumsum())

@@ -29,10 +29,10 @@ def streamed(request, monkeypatch):
     else:
         request.getfixturevalue("simulator")
 
-        def run(job, operands, *_):
+        def run(job, buffers, *_):
             if isinstance(job, Map):
-                return cpu_module("engine").run(job, operands, lambda: 1)
-            return interpret(job, operands)
+                return cpu_module("engine").run(job, buffers, 1)
+            return interpret(job, buffers)
 
         monkeypatch.setattr("cumaccess_kernels.cuda.engine.run", run)
     return Backend("cuda")
@@ -114,9 +114,9 @@ def test_the_gpu_holds_only_a_few_slabs(gpu, monkeypatch):
     sizes = []
 
     class Counted(driver.Memory):
-        def __init__(self, queue, size):
+        def __init__(self, stream, size):
             sizes.append(size)
-            super().__init__(queue, size)
+            super().__init__(stream, size)
 
     monkeypatch.setattr(driver, "Memory", Counted)
     x = np.ones(2**27 + 5, "float64")

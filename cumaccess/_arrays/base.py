@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cumaccess_kernels.dtypes import bits_dtype
-from cumaccess_kernels.jobs import Job, Map, Operands
+from cumaccess_kernels.jobs import Buffers, Job, Map
 from cumaccess_kernels.operators import copying
 from cumaccess_kernels.views import View, dense_strides
 
@@ -68,7 +68,7 @@ class Array(View, ABC):
         """End a temporary, once all the work on it is queued."""
 
     @abstractmethod
-    def run(self, job: Job, operands: Operands) -> None:
+    def run(self, job: Job, buffers: Buffers) -> None:
         """Run a job where this array lives, in order with the work on it."""
 
     def copy_from(self, source: "Array") -> None:
@@ -76,7 +76,7 @@ class Array(View, ABC):
         dtype = bits_dtype(source.dtype.itemsize)  # so that dtypes share kernels
         operator, constants = copying(dtype)
         job = Map(operator, dtype, source.shape, constants, source.strides, self.strides)
-        source.run(job, Operands(source, self))
+        source.run(job, Buffers(source, self))
 
     def ordered_with(self, other: "Array") -> AbstractContextManager[None]:
         """Keep the work queued in this block in order with that on another array."""

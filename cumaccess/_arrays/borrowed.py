@@ -9,7 +9,7 @@ import numpy as np
 
 from cumaccess_kernels.cuda import driver
 from cumaccess_kernels.cuda.keeping import keep_until_done
-from cumaccess_kernels.jobs import Job, Operands
+from cumaccess_kernels.jobs import Buffers, Job
 from cumaccess_kernels.views import Outline, c_strides
 
 from .base import Array
@@ -27,37 +27,37 @@ class Borrowed(DeviceArray):
     def __init__(
         self, outline: Outline, address: int, device: int, library: Library | None
     ) -> None:
-        super().__init__(outline._replace(owner=None), address, driver.Queue(device, 0))
+        super().__init__(outline._replace(owner=None), address, driver.Stream(device, 0))
         self.owner, self.library = outline.owner, library
-        self.after_write = partial(_wait_for, self.queue)
+        self.after_write = partial(_wait_for, self.stream)
 
     def __del__(self) -> None:
         # Its library would use the memory again without waiting for our stream.
         if self.owner is not None:
-            keep_until_done(self.queue, self.owner)
+            keep_until_done(self.stream, self.owner)
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         if self.library is None:
-            return numba_array(self.queue, shape, strides, dtype)
-        return _Allocated(shape, strides, dtype, self.queue.device, self.library)
+            return numba_array(self.stream, shape, strides, dtype)
+        return _Allocated(shape, strides, dtype, self.stream.device, self.library)
 
-    def run(self, job: Job, operands: Operands) -> None:
-        super().run(job, operands)
+    def run(self, job: Job, buffers: Buffers) -> None:
+        super().run(job, buffers)
         # The host waits for such a target, or else its library takes it, which waits likewise.
-        if not isinstance(operands.target, _Allocated):
+        if not isinstance(buffers.target, _Allocated):
             self.hand_back()
 
-    def lent_to(self, queue: driver.Queue) -> AbstractContextManager[None]:
-        ordered = super().lent_to(queue)
+    def lent_to(self, stream: driver.Stream) -> AbstractContextManager[None]:
+        ordered = super().lent_to(stream)
         # Its library has no work yet on an array that we have allocated.
         return ordered if isinstance(self, _Allocated) else _followed_by(ordered, self.hand_back)
 
     def hand_back(self) -> None:
         """Keep its library from overwriting it before the work that is queued has been done."""
         if self.library is None:
-            _wait_for(self.queue)
+            _wait_for(self.stream)
         else:
-            self.library.take(_Pending(self.library.empty((1,), np.dtype(np.uint8)), self.queue))
+            self.library.take(_Pending(self.library.empty((1,), np.dtype(np.uint8)), self.stream))
 
 
 @contextmanager
@@ -67,12 +67,12 @@ def _followed_by(block: AbstractContextManager[None], step: Callable[[], None]) 
     step()
 
 
-def _wait_for(queue: driver.Queue) -> None:
-    with queue:  # since the library's stream, which could wait instead, is not known
-        driver.synchronize(queue)
+def _wait_for(stream: driver.Stream) -> None:
+    with stream:  # since the library's stream, which could wait instead, is not known
+        driver.synchronize(stream)
 
 
-def _order(first: driver.Queue, then: driver.Queue) -> None:
+def _order(first: driver.Stream, then: driver.Stream) -> None:
     with first:
         driver.order(first, then)
 
@@ -80,13 +80,13 @@ def _order(first: driver.Queue, then: driver.Queue) -> None:
 class _Streamed(Borrowed):
     """An array whose interface names its stream, which waits for our work in turn."""
 
-    def __init__(self, outline: Outline, address: int, theirs: driver.Queue) -> None:
+    def __init__(self, outline: Outline, address: int, theirs: driver.Stream) -> None:
         super().__init__(outline, address, theirs.device, None)
-        _order(theirs, self.queue)
-        self.theirs, self.after_write = theirs, partial(_order, self.queue, theirs)
+        _order(theirs, self.stream)
+        self.theirs, self.after_write = theirs, partial(_order, self.stream, theirs)
 
     def hand_back(self) -> None:
-        _order(self.queue, self.theirs)
+        _order(self.stream, self.theirs)
 
 
 def adapt_interface(x: Any, name: str) -> Array:
@@ -97,11 +97,11 @@ def adapt_interface(x: Any, name: str) -> Array:
     shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
     strides = tuple(interface.get("strides") or c_strides(shape, dtype.itemsize))
     outline, (address, read_only) = Outline(shape, strides, dtype, x), interface["data"]
-    device, stream = device_of(address), interface.get("stream")
-    if stream is None:
+    device, handle = device_of(address), interface.get("stream")
+    if handle is None:
         array = Borrowed(outline, address, device, None)
     else:
-        array = _Streamed(outline, address, driver.Queue(device, stream))
+        array = _Streamed(outline, address, driver.Stream(device, handle))
     array.read_only = read_only
     return array
 
@@ -129,7 +129,7 @@ class _Allocated(Borrowed):
         super().__init__(Outline(shape, strides, dtype, self.memory), address, device, library)
 
     def container(self) -> Any:
-        result = self.library.take(_Pending(self.memory, self.queue))
+        result = self.library.take(_Pending(self.memory, self.stream))
         self.owner = None  # its library waits for the work now
         if self.order == sorted(self.order):
             return result
@@ -137,15 +137,15 @@ class _Allocated(Borrowed):
 
 
 class _Pending(NamedTuple):
-    """A DLPack producer of an array that is ready once a queue's work so far is done."""
+    """A DLPack producer of an array that is ready once a stream's work so far is done."""
 
     memory: Any
-    queue: driver.Queue
+    stream: driver.Stream
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.memory.__dlpack_device__()
 
     def __dlpack__(self, *, stream: int | None = None, **keywords: Any) -> Any:
         if stream != _NO_WAITING:
-            _order(self.queue, self.queue._replace(stream=stream or 0))
+            _order(self.stream, self.stream._replace(handle=stream or 0))
         return self.memory.__dlpack__(stream=stream, **keywords)

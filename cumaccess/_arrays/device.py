@@ -10,7 +10,7 @@ import numpy as np
 
 from cumaccess_kernels.cuda import driver, engine, toolchain
 from cumaccess_kernels.cuda.groups import plan as groups
-from cumaccess_kernels.jobs import Job, Operands
+from cumaccess_kernels.jobs import Buffers, Job
 from cumaccess_kernels.views import Outline, View, check_address
 
 from .base import Array
@@ -24,9 +24,9 @@ class DeviceArray(Array):
 
     engine = "cuda"
 
-    def __init__(self, array: Any, address: int, queue: driver.Queue) -> None:
+    def __init__(self, array: Any, address: int, stream: driver.Stream) -> None:
         super().__init__(array, address)
-        self.queue = queue
+        self.stream = stream
         if not address:
             check_address(self, address)
         if math.gcd(address, *self.strides) % self.dtype.itemsize:  # would kill the CUDA context
@@ -34,14 +34,14 @@ class DeviceArray(Array):
 
     @property
     def place(self) -> str:
-        return f"the memory of GPU {self.queue.device}"
+        return f"the memory of GPU {self.stream.device}"
 
     def temporary(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
-        if driver.is_capturing(self.queue):
-            return _Captured(self.queue, shape, strides, dtype)
+        if driver.is_capturing(self.stream):
+            return _Captured(self.stream, shape, strides, dtype)
         return self.allocate(shape, strides, dtype)
 
-    def run(self, job: Job, operands: Operands) -> None:
+    def run(self, job: Job, buffers: Buffers) -> None:
         temporaries: list[Array] = []
 
         def scratch(size: int) -> Array:
@@ -49,43 +49,43 @@ class DeviceArray(Array):
             return temporaries[-1]
 
         try:
-            engine.run(job, operands, self.queue, scratch)
+            engine.run(job, buffers, self.stream, scratch)
         finally:
             for each in temporaries:
                 each.close()
 
     def refuse_capture(self) -> None:
         """Raise if this array's stream is being captured, since the host is to wait for it."""
-        if driver.is_capturing(self.queue):
+        if driver.is_capturing(self.stream):
             raise RuntimeError(
                 "a CUDA graph cannot capture this call, which waits for the host: as do initial, "
                 'by, arguments in host memory, engine="cpu", sums of durations, idxmin and idxmax'
             )
 
     def arrange(self, keys: list[View]) -> dict[str, Array]:
-        """Return the sides for the groups of some keys on this device."""
+        """Return the operands for the groups of some keys on this device."""
         self.refuse_capture()
         return groups.arrange(
-            keys, self.queue, lambda n, dtype: self.allocate((n,), (dtype.itemsize,), dtype)
+            keys, self.stream, lambda n, dtype: self.allocate((n,), (dtype.itemsize,), dtype)
         )
 
     def copy_bytes(self, source: View, target: View) -> None:
         """Copy between two dense views, of which one is this array's, and wait for it."""
-        with self.queue:
+        with self.stream:
             size = math.prod(source.shape) * source.dtype.itemsize
-            driver.copy(self.queue, target.address, source.address, size)
-            driver.synchronize(self.queue)
+            driver.copy(self.stream, target.address, source.address, size)
+            driver.synchronize(self.stream)
 
     def ordered_with(self, other: Array) -> AbstractContextManager[None]:
-        return other.lent_to(self.queue) if isinstance(other, DeviceArray) else nullcontext()
+        return other.lent_to(self.stream) if isinstance(other, DeviceArray) else nullcontext()
 
-    def lent_to(self, queue: driver.Queue) -> AbstractContextManager[None]:
-        """Keep the work that this block puts on a queue in order with that on this array."""
-        return nullcontext() if queue == self.queue else _between(queue, self.queue)
+    def lent_to(self, stream: driver.Stream) -> AbstractContextManager[None]:
+        """Keep the work that this block puts on a stream in order with that on this array."""
+        return nullcontext() if stream == self.stream else _between(stream, self.stream)
 
 
 @contextmanager
-def _between(ours: driver.Queue, theirs: driver.Queue) -> Iterator[None]:
+def _between(ours: driver.Stream, theirs: driver.Stream) -> Iterator[None]:
     with ours:
         driver.order(first=theirs, then=ours)
         yield
@@ -96,18 +96,22 @@ class _Captured(DeviceArray):
     """A temporary that a CUDA graph owns. A pool would hand it out again, between replays."""
 
     def __init__(
-        self, queue: driver.Queue, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype
+        self,
+        stream: driver.Stream,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+        dtype: np.dtype,
     ) -> None:
-        with queue:
-            address = driver.allocate(queue, math.prod(shape) * dtype.itemsize)
-        super().__init__(Outline(shape, strides, dtype, None), address, queue)
+        with stream:
+            address = driver.allocate(stream, math.prod(shape) * dtype.itemsize)
+        super().__init__(Outline(shape, strides, dtype, None), address, stream)
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
-        return _Captured(self.queue, shape, strides, dtype)
+        return _Captured(self.stream, shape, strides, dtype)
 
     def close(self) -> None:
-        with self.queue:
-            driver.free(self.queue, self.address)
+        with self.stream:
+            driver.free(self.stream, self.address)
 
 
 class CupyArray(DeviceArray):
@@ -119,17 +123,17 @@ class CupyArray(DeviceArray):
         import cupy
 
         memory = array.data
-        stream = cupy.cuda.get_current_stream(memory.device_id)
-        return cls(array, memory.ptr, driver.Queue(memory.device_id, stream.ptr))
+        current = cupy.cuda.get_current_stream(memory.device_id)
+        return cls(array, memory.ptr, driver.Stream(memory.device_id, current.ptr))
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         import cupy
 
-        if cupy.cuda.runtime.getDevice() != self.queue.device:
-            with cupy.cuda.Device(self.queue.device):
+        if cupy.cuda.runtime.getDevice() != self.stream.device:
+            with cupy.cuda.Device(self.stream.device):
                 return self.allocate(shape, strides, dtype)
         memory = cupy.cuda.alloc(math.prod(shape) * dtype.itemsize)
-        return CupyArray(cupy.ndarray(shape, dtype, memory, strides), memory.ptr, self.queue)
+        return CupyArray(cupy.ndarray(shape, dtype, memory, strides), memory.ptr, self.stream)
 
 
 class CudaTensor(DeviceArray):
@@ -140,7 +144,7 @@ class CudaTensor(DeviceArray):
 
         steps, kind = [stride // dtype.itemsize for stride in strides], _torch_dtype(dtype)
         tensor = torch.empty_strided(shape, steps, dtype=kind, device=self.array.owner.device)
-        return CudaTensor(Outline(shape, strides, dtype, tensor), tensor.data_ptr(), self.queue)
+        return CudaTensor(Outline(shape, strides, dtype, tensor), tensor.data_ptr(), self.stream)
 
     temporary = allocate  # PyTorch's allocator keeps a pool for each graph
 
@@ -158,12 +162,12 @@ def _torch_dtype(dtype: np.dtype) -> Any:
 class NumbaArray(DeviceArray):
     """A Numba device array, on the stream that it is bound to."""
 
-    def __init__(self, array: Any, address: int, stream: Any) -> None:
-        super().__init__(array, address, driver.Queue(device_of(address), int(stream)))
-        self.stream = stream
+    def __init__(self, array: Any, address: int, numba_stream: Any) -> None:
+        super().__init__(array, address, driver.Stream(device_of(address), int(numba_stream)))
+        self.numba_stream = numba_stream
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
-        return numba_array(self.queue, shape, strides, dtype, self.stream)
+        return numba_array(self.stream, shape, strides, dtype, self.numba_stream)
 
 
 def adapt_numba(x: Any) -> Array:
@@ -186,15 +190,15 @@ def adapt_numba(x: Any) -> Array:
 
 
 def numba_array(
-    queue: driver.Queue,
+    stream: driver.Stream,
     shape: tuple[int, ...],
     strides: tuple[int, ...],
     dtype: np.dtype,
-    stream: Any = 0,
+    numba_stream: Any = 0,
 ) -> Array:
-    """Allocate on a queue's device. `stream` is Numba's object for the queue's stream."""
-    with queue:
-        return adapt_numba(toolchain.cuda.device_array(shape, dtype, strides, stream=stream))
+    """Allocate on a stream's device. `numba_stream` is Numba's object for that stream."""
+    with stream:
+        return adapt_numba(toolchain.cuda.device_array(shape, dtype, strides, stream=numba_stream))
 
 
 def device_of(address: int) -> int:
@@ -206,15 +210,19 @@ class Staging(DeviceArray):
     """Host data's temporary home on a GPU."""
 
     def __init__(
-        self, queue: driver.Queue, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype
+        self,
+        stream: driver.Stream,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+        dtype: np.dtype,
     ) -> None:
-        memory = driver.Memory(queue, math.prod(shape) * dtype.itemsize)
-        super().__init__(Outline(shape, strides, dtype, memory), memory.address, queue)
+        memory = driver.Memory(stream, math.prod(shape) * dtype.itemsize)
+        super().__init__(Outline(shape, strides, dtype, memory), memory.address, stream)
 
     @classmethod
     def on_current_device(cls) -> "Staging":
         """Return an empty array on the default stream of this thread's device."""
-        return cls(driver.Queue(driver.current_device(), 0), (0,), (1,), _BYTE)
+        return cls(driver.Stream(driver.current_device(), 0), (0,), (1,), _BYTE)
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
-        return Staging(self.queue, shape, strides, dtype)
+        return Staging(self.stream, shape, strides, dtype)

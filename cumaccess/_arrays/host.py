@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cumaccess_kernels.forking import compiling
-from cumaccess_kernels.jobs import Job, Operands
+from cumaccess_kernels.jobs import Buffers, Job
 
 from .. import _options
 from .base import Array
@@ -40,8 +40,10 @@ class HostArray(Array):
         wrapped = self.array.__array_wrap__(array)
         return HostArray(wrapped if wrapped.shape == shape else array)  # a matrix is always 2-D
 
-    def run(self, job: Job, operands: Operands) -> None:
-        cpu_module("engine").run(job, operands, _options.threads)
+    def run(self, job: Job, buffers: Buffers) -> None:
+        engine = cpu_module("engine")
+        # Looking up the limit would slow small jobs down.
+        engine.run(job, buffers, _options.threads() if engine.useful_threads(job) > 1 else 1)
 
 
 class Guest(HostArray):

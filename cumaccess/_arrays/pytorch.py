@@ -102,19 +102,19 @@ def _on_host(tensor: torch.Tensor, address: int) -> Array:
 
 
 def _on_gpu(tensor: torch.Tensor, address: int) -> Array:
-    adapter, queue = _gpu_classes()
+    adapter, stream = _gpu_classes()
     device = tensor.get_device()
-    return adapter(_outline(tensor), address, queue(device, _current_stream(device)))
+    return adapter(_outline(tensor), address, stream(device, _current_stream(device)))
 
 
 @cache
 def _gpu_classes() -> tuple[Any, Any]:
     support.require()
-    from cumaccess_kernels.cuda.driver import Queue
+    from cumaccess_kernels.cuda.driver import Stream
 
     from .device import CudaTensor
 
-    return CudaTensor, Queue
+    return CudaTensor, Stream
 
 
 def _from_numpy(array: np.ndarray) -> torch.Tensor:

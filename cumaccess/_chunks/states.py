@@ -34,7 +34,7 @@ class States(NamedTuple):
     def of(cls, form: Form, state: State) -> "States":
         """Return some states of a form's operator, settled."""
         with np.errstate(all="ignore"):
-            state, count = form.operator.settle(state), len(form.lifter.identity)
+            state, count = form.operator.normalize(state), len(form.lifter.identity)
         return cls(form.dtype, form.masked, state[:count], state[count:], form)
 
     @property

@@ -76,7 +76,7 @@ class Groups:
         """The groups for a GPU that sees one slab at a time, and so cannot sort them."""
         found = self.on_host
         order, opens = found.in_order() if found.opens is None else (None, found.opens)
-        return _on_host(range(1), opens=opens, order=order, keyless=found.keyless)
+        return _on_host(range(1), head=opens, order=order, null_key=found.keyless)
 
     def arranged_for(self, source: Array, engine: Engine | None, workspace: Array) -> Arranged:
         """Return the groups for the engine that is to scan some data, where `workspace` is."""
@@ -94,7 +94,7 @@ class Groups:
         if not (is_for_gpu and (there or self.on_host.opens is None)):  # nothing is left to sort
             found = self.on_host
             return _on_host(
-                found.span, opens=found.opens, group=found.numbers, keyless=found.keyless
+                found.span, head=found.opens, group=found.numbers, null_key=found.keyless
             )
         for key in there:
             check_place("by", key, workspace)

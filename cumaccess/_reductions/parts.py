@@ -55,7 +55,7 @@ def merged(request: Request, parts: list[Part]) -> Part:
         if [each for each, _ in one.states] != [each for each, _ in other.states]:
             raise TypeError("the chunks must be alike in their dtype, and in having a mask")
         pairs = zip(one.states, other.states, strict=True)
-        states = [(op, op.settle(op.merge(ours, theirs))) for (op, ours), (_, theirs) in pairs]
+        states = [(op, op.normalize(op.merge(ours, theirs))) for (op, ours), (_, theirs) in pairs]
         either = np.logical_and if request.skipna else np.logical_or
         mask = None if one.mask is None or other.mask is None else either(one.mask, other.mask)
         return Part(states, mask, (int(np.prod(one.shape) + np.prod(other.shape)),), one.dtype)

@@ -26,7 +26,7 @@ def for_one_run(
     operator = request.operation.operator_for(request.result_dtype(source), request.probe)
     if request.operation == STREAK:  # which a missing value ends
         return operator
-    if operator == operators.Sum(np.dtype(np.float64)) and {"opens", "group"} & set(sides):
+    if operator == operators.Sum(np.dtype(np.float64)) and {"head", "group"} & set(sides):
         operator = operators.CompensatedSum(operator.dtype)
     if isinstance(operator, operators.ClampedSum):
         operator = replace(
@@ -46,14 +46,14 @@ def for_carry(request: "Request", operator: Operator, sides: tuple[str, ...]) ->
     """Wrap that operator for the cuts that a chunk's carry must not cross."""
     if "period" in sides:
         return operators.WithinPeriods(operator, request.exclusive)
-    return _restarted(request, operator, ("resets",), sides)
+    return _restarted(request, operator, ("reset",), sides)
 
 
 def _restarted(
     request: "Request", operator: Operator, marks: tuple[str, ...], sides: tuple[str, ...]
 ) -> Operator:
     marks = tuple(mark for mark in marks if mark in sides)
-    restarted = operators.RestartedInReverse if request.reverse else operators.Restarted
+    restarted = operators.SegmentedInReverse if request.reverse else operators.Segmented
     return restarted(operator, request.exclusive, marks) if marks else operator
 
 
@@ -64,12 +64,12 @@ def for_runs(request: "Request", operator: Operator, sides: tuple[str, ...]) -> 
     if "carry" in sides or "period" in sides:
         operator = for_carry(request, operator, sides)
         operator = operators.Continued(operator) if "carry" in sides else operator
-        operator = _restarted(request, operator, ("opens",), sides)
+        operator = _restarted(request, operator, ("head",), sides)
     else:
-        operator = _restarted(request, operator, ("resets", "opens"), sides)
-    if "keyless" in sides:
+        operator = _restarted(request, operator, ("reset", "head"), sides)
+    if "null_key" in sides:
         has_missing = has_nan(operator.dtype) or request.operation.locates or request.probe
-        operator = operators.HideKeyless(operator, as_float=not has_missing)
+        operator = operators.HideNullKeys(operator, as_float=not has_missing)
     return operator
 
 

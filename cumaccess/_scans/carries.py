@@ -12,18 +12,18 @@ from .._checks import Engine
 from .._chunks import Link
 from .._chunks.states import Form, States
 from .._groups import Groups
-from .._sides import Beside, beside, constant
+from .._sides import Bound, beside, constant
 
 
 def carried(
     job: Scan,
     form: Form,
     source: Array,
-    sides: tuple[Beside, ...],
+    sides: tuple[Bound, ...],
     link: Link,
     by: Groups | None,
     engine: Engine | None,
-) -> tuple[Beside, ...]:
+) -> tuple[Bound, ...]:
     """Record the chunk's summary, if its link asks for it. Return the sides with the carry's."""
     axis, listing = job.axis, by and by.listing(job.reverse)
     keys = listing.keys if listing else None
@@ -38,7 +38,7 @@ def carried(
         slots = listing.slots if pitch == 1 else listing.slots * pitch
         sides += (beside("slot", HostArray(slots), [axis]),)
 
-    def new_tables() -> tuple[State, tuple[Beside, ...]]:
+    def new_tables() -> tuple[State, tuple[Bound, ...]]:
         """Return a table for each field with its groups first, and the sides with those."""
         tables = [
             np.ndarray(shape, each.dtype, strides=dense_strides(shape, job.target, each.itemsize))

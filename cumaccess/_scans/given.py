@@ -12,7 +12,7 @@ from cumaccess_kernels.operators import limits_of
 from .._arrays import HostArray, adapt
 from .._checks import fits, has_kernel
 from .._chunks import Link
-from .._sides import Beside, beside, constant
+from .._sides import Bound, beside, constant
 from .initial import check_scalar
 
 _ENDLESS = {"lower": -np.inf, "upper": np.inf}
@@ -67,7 +67,7 @@ class Given(NamedTuple):
 NOTHING = Given()
 
 
-def check_reset(reset: Any, shape: tuple[int, ...], axis: int) -> Beside:
+def check_reset(reset: Any, shape: tuple[int, ...], axis: int) -> Bound:
     """Return `reset` as a side. Where it is masked, it is false."""
     if not _could_be_array(reset):
         raise TypeError(
@@ -76,10 +76,10 @@ def check_reset(reset: Any, shape: tuple[int, ...], axis: int) -> Beside:
     array = adapt(reset.filled(False) if np.ma.isMaskedArray(reset) else reset, "reset")
     if array.dtype.kind != "b" and 0 not in array.shape:
         raise TypeError(f"reset must be an array of bools, not of {array.dtype}")
-    return beside("resets", array, axes_for("reset", array.shape, shape, axis))
+    return beside("reset", array, axes_for("reset", array.shape, shape, axis))
 
 
-def check_decay(decay: Any, shape: tuple[int, ...], axis: int) -> Beside:
+def check_decay(decay: Any, shape: tuple[int, ...], axis: int) -> Bound:
     """Return `decay` as a side. Where it is masked, it is NaN."""
     if isinstance(decay, Real) and not isinstance(decay, np.timedelta64):
         return constant("decay", np.float64(decay))
@@ -133,7 +133,7 @@ def unbounded(given: Given) -> tuple[str, ...]:
     return tuple(filter(is_endless, _ENDLESS))
 
 
-def check_bounds(given: Given, dtype: np.dtype) -> list[Beside]:
+def check_bounds(given: Given, dtype: np.dtype) -> list[Bound]:
     """Return `lower` and `upper` as sides. Integers always have both, if only their limits."""
     bounds = limits_of(for_kernels(dtype)).astype(for_kernels(dtype)).view(dtype)
     endless = unbounded(given)
@@ -145,4 +145,4 @@ def check_bounds(given: Given, dtype: np.dtype) -> list[Beside]:
     counted = bounds.view(np.int64) if dtype.kind == "m" else bounds
     sides = map(constant, ("lower", "upper"), counted)
     is_float = kind_of(dtype) == "f"
-    return [each for each in sides if not is_float or getattr(given, each.side.name) is not None]
+    return [each for each in sides if not is_float or getattr(given, each.operand.name) is not None]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from cumaccess_kernels.dtypes import BOOL, for_kernels, kind_of, native
-from cumaccess_kernels.jobs import Scan, Side
+from cumaccess_kernels.jobs import Operand, Scan
 from cumaccess_kernels.operators import Operator
 from cumaccess_kernels.operators.words import packed_dtype
 from cumaccess_kernels.views import dense_strides
@@ -45,7 +45,7 @@ from .._operations import (
 from .._overflow import may_not_wrap, on_host, refuse_overflow
 from .._prepare import Prepared, Rules, check_out, makes_requests, prepare
 from .._reductions.request import Request as Reduction
-from .._sides import Beside, beside, check_place, constant, mask_of
+from .._sides import Bound, beside, check_place, constant, mask_of
 from . import assembly
 from .carries import carried
 from .given import NOTHING, Given, check_bounds, check_decay, check_reset, unbounded
@@ -122,7 +122,7 @@ class Request(NamedTuple):
         if given.by is not None and not isinstance(given.by, Groups):
             given = given._replace(by=Groups(keys_in(given.by), shape[index]))
         sides, groups = self._sides(source, index, given, masked)
-        names = tuple([each.side.name for each in sides])
+        names = tuple([each.operand.name for each in sides])
         is_seeded = not (given.cuts or link)  # or else a seed would reach only the first run
         if start and not is_seeded:
             names += ("initial",)
@@ -134,8 +134,8 @@ class Request(NamedTuple):
             check_out(target, source, job, dtype, masked)
         seeds = start.seeds(lifter) if start else None
         if seeds is not None and not is_seeded:
-            side = Side("initial", packed_dtype(lifter))
-            sides, seeds = (*sides, Beside(side, HostArray(seeds), tuple(range(len(shape))))), None
+            side = Operand("initial", packed_dtype(lifter))
+            sides, seeds = (*sides, Bound(side, HostArray(seeds), tuple(range(len(shape))))), None
         if link:
             form = self._form(source, lifter, names)
             sides = carried(job, form, source, sides, link, given.by, self.engine)
@@ -158,7 +158,7 @@ class Request(NamedTuple):
 
     def _sides(
         self, source: Array, axis: int, given: Given, masked: bool
-    ) -> tuple[tuple[Beside, ...], range]:
+    ) -> tuple[tuple[Bound, ...], range]:
         """Return all the sides but `initial`, and the numbers of the groups."""
         sides, groups = [*mask_of(source)], range(1)
         if self.operation in (VAR, STD):
@@ -177,7 +177,7 @@ class Request(NamedTuple):
                 assert given.by.length == source.shape[axis]
                 found, groups = given.by.arranged_for(source, self.engine, workspace)
                 hides = self.hides_keyless and (self.probe or not masked)  # a mask does it too
-                sides += [beside(k, found[k], [axis]) for k in found if hides or k != "keyless"]
+                sides += [beside(k, found[k], [axis]) for k in found if hides or k != "null_key"]
         return tuple(sides), groups
 
     def _probe(self, source: np.dtype, given: Given) -> "Request | None":

@@ -1,4 +1,4 @@
-"""Bring the slabs of a job's source and sides to the GPU."""
+"""Bring the slabs of a job's source and operands to the GPU."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cumaccess_kernels.jobs import Operands, Side
+from cumaccess_kernels.jobs import ORDER, Buffers, Operand
 from cumaccess_kernels.layout import ceil_div
+from cumaccess_kernels.operators import CARRY
 from cumaccess_kernels.views import Outline, View, as_numpy
 
 from .._arrays import HostArray
 from .._options import few_threads
-from .._sides import Beside
+from .._sides import Bound
 from .pipeline import Model, Pipeline
 from .slabs import Slab, shape_of
 
@@ -21,28 +22,28 @@ _SIZES = 1, 2, 4, 8  # of the elements that are quick to copy
 
 
 class Feed:
-    """A job's operands on the host. Its sides are known by their numbers."""
+    """A job's operands on the host. Its operands are known by their numbers."""
 
-    def __init__(self, line: Pipeline, job: Any, source: View, sides: tuple[Beside, ...]) -> None:
-        self.line, self.sides = line, sides
+    def __init__(self, line: Pipeline, job: Any, source: View, operands: tuple[Bound, ...]) -> None:
+        self.line, self.operands = line, operands
         self.source = bytes_of(source, job.shape, source.strides, source.dtype)
         self.order: np.ndarray | None = None
         self.cut: dict[int, np.ndarray] = {}
         self.tables: dict[int, View] = {}  # the carry's are looked up by group, so they stay whole
-        for number, each in enumerate(sides):
-            values, name = each.values, each.side.name
-            if name == "carry":
+        for number, each in enumerate(operands):
+            values, name = each.values, each.operand.name
+            if name == CARRY.name:
                 self.tables[number] = line.upload(("table", number), values.array)
-            elif not each.side.constant:
+            elif not each.operand.constant:
                 strides = each.strides(len(job.shape))
-                self.cut[number] = bytes_of(values, job.shape, strides, each.side.dtype)
-            if name == "order":
+                self.cut[number] = bytes_of(values, job.shape, strides, each.operand.dtype)
+            if name == ORDER.name:
                 self.order = values.array
 
     def fetch_tables(self) -> None:
         """Bring back what a scan that summarizes has written."""
         for number, table in self.tables.items():
-            self.line.download(table, self.sides[number].values.array)
+            self.line.download(table, self.operands[number].values.array)
 
     def index(self, job: Any, slab: Slab) -> tuple[Any, ...]:
         """Return where the elements of a slab lie, which an `order` may scatter."""
@@ -56,12 +57,12 @@ class Feed:
         slab: Slab,
         result: Model,
         deliver: Callable[[np.ndarray], object] | None,
-        **operands: Any,
+        **buffers: Any,
     ) -> None:
         """Queue the job for one slab. Without `deliver`, it has no result."""
         index = self.index(job, slab)
         parts = [
-            _once(values, slab if self.sides[number].side.in_turn else index)
+            _once(values, slab if self.operands[number].operand.in_turn else index)
             for number, values in self.cut.items()
         ]
         models = [Model(shape_of(slab), self.source.strides, self.source.dtype)]
@@ -69,28 +70,30 @@ class Feed:
         *inputs, output = self.line.buffers([*models, result])
         for buffer, part in zip(inputs, [self.source[index], *parts], strict=True):
             copy(part, buffer.host)
-        source, *beside = (buffer.device for buffer in inputs)
-        there = dict(zip(self.cut, beside, strict=True))
-        sides = [self._side(number, slab, there) for number in range(len(self.sides))]
+        source, *others = (buffer.device for buffer in inputs)
+        there = dict(zip(self.cut, others, strict=True))
+        operands = [self._operand(number, slab, there) for number in range(len(self.operands))]
         job = job._replace(shape=source.shape, source=source.strides, target=output.device.strides)
-        if sides:
-            kinds, views, strides = zip(*sides, strict=True)
-            job, operands["sides"] = job._replace(sides=kinds, beside=strides), views
+        if operands:
+            kinds, views, strides = zip(*operands, strict=True)
+            job, buffers["operands"] = job._replace(operands=kinds, operand_strides=strides), views
         arrival = (output, partial(deliver, output.host)) if deliver else None
-        self.line.run(job, Operands(source, output.device, **operands), inputs, arrival)
+        self.line.run(job, Buffers(source, output.device, **buffers), inputs, arrival)
 
-    def _side(self, number: int, slab: Slab, there: dict[int, View]) -> tuple[Side, View, Any]:
-        """Return one side of a slab, its place on the GPU, and its strides."""
-        side, view, _ = each = self.sides[number]
+    def _operand(
+        self, number: int, slab: Slab, there: dict[int, View]
+    ) -> tuple[Operand, View, Any]:
+        """Return one operand of a slab, its place on the GPU, and its strides."""
+        operand, view, _ = each = self.operands[number]
         if number in there:
             # The slab is in order already. Its elements only need to know where they came from.
-            side = side._replace(name="position") if side.name == "order" else side
-            return side, there[number], broadcast_strides(there[number])
+            operand = operand._replace(name="position") if operand.name == ORDER.name else operand
+            return operand, there[number], broadcast_strides(there[number])
         strides = each.strides(len(slab))
         if table := self.tables.get(number):
             offset = sum(cut.start * stride for cut, stride in zip(slab, strides, strict=True))
             view = View(table.array, table.address + offset)
-        return side, view, strides
+        return operand, view, strides
 
 
 def opaque(dtype: np.dtype) -> np.dtype:

@@ -11,18 +11,18 @@ from cumaccess_kernels.operators.positions import relocated
 from cumaccess_kernels.operators.words import WORD, fields_of, pack, packed_dtype
 from cumaccess_kernels.views import View
 
-from .._sides import Beside
+from .._sides import Bound
 from .feed import Feed, broadcast_strides, bytes_of, copy, opaque
 from .pipeline import Model, pipeline
 from .slabs import Slab, lanes_of, lines, shape_of
 
 
 def run(
-    job: Job, source: View, target: View, seeds: np.ndarray | None, sides: tuple[Beside, ...]
+    job: Job, source: View, target: View, seeds: np.ndarray | None, operands: tuple[Bound, ...]
 ) -> None:
     """Run a job whose operands are all on the host. The target does not clash with any other."""
     with pipeline() as line:
-        feed = Feed(line, job, source, sides)
+        feed = Feed(line, job, source, operands)
         if isinstance(job, Scan):
             _scan(feed, job, target, seeds)
         elif isinstance(job, Reduction):
@@ -107,7 +107,7 @@ class _Totals:
             frames = shape_of(slab), [cut.start for cut in slab], job.shape
             state = relocated(state, *([each[axis] for axis in job.axes] for each in frames))
         self.state = state = (
-            operator.settle(operator.merge(self.state, state)) if self.state else state
+            operator.normalize(operator.merge(self.state, state)) if self.state else state
         )
         if slab is self.last and job.summarizes:
             self.results[..., None] = pack(operator, state, packed.shape).view(packed.dtype)

@@ -1,6 +1,6 @@
 """What an engine is to do, in all but the addresses, so that it can keep its plan for it.
 
-In each job, `dtype` and `shape` are the source's, and the fields named after operands are strides.
+In each job, `dtype` and `shape` are the source's, and the fields named after buffers are strides.
 The target is the source itself or does not overlap it.
 """
 
@@ -10,13 +10,21 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .dtypes import bits_dtype
-from .operators import Element, Elementwise, Operator, Values
+from .operators import CARRY, HEAD, Element, Elementwise, Input, Operator, Values
 from .operators.words import WORD, from_bits
 from .views import View
 
+# The inputs that only engines read. These three locate a lane's and group's entry in the carry.
+SLOT = Input("slot")  # the index of its group in the carry's tables
+ENDS = Input("ends", np.False_)  # whether it is the last of its group to be scanned
+LAST = Input("last")  # without groups, the position of that element
+# For groups that interleave, the CPU takes the first of these and the GPU the second.
+GROUP = Input("group")  # its group's number, one of the job's `groups`
+ORDER = Input("order")  # the position to scan at this step, so that groups become adjacent
 
-class Side(NamedTuple):
-    """An operand that gives each element one more of the fields of an `Element`."""
+
+class Operand(NamedTuple):
+    """An array or a constant that a job reads with its source, as the `Input` of that name."""
 
     name: str
     dtype: np.dtype
@@ -25,7 +33,7 @@ class Side(NamedTuple):
     @property
     def in_turn(self) -> bool:
         """Whether it has a value for each step of an `order`, and not for each position."""
-        return self.name in ("order", "opens")
+        return self.name in (ORDER.name, HEAD.name)
 
     def read(self, address: Values, load: Callable[[Values, np.dtype], Values]) -> Values:
         """Return its value in a kernel, by an engine's way to load bits."""
@@ -36,17 +44,19 @@ class Side(NamedTuple):
         return from_bits(load(address, bits_dtype(self.dtype.itemsize)), self.dtype)
 
 
-def element_of(value: Values, position: Values, sides: Iterable[tuple[Side, Values]]) -> Element:
-    """Return the element that has these sides. There is one named "carry" for each field of it."""
-    fields: dict[str, Values] = {"position": position, "carry": []}
-    for side, found in sides:
-        fields[side.name] = [*fields["carry"], found] if side.name == "carry" else found
+def element_of(
+    value: Values, position: Values, operands: Iterable[tuple[Operand, Values]]
+) -> Element:
+    """Return an element with these operands' values. One named "position" overrides `position`."""
+    fields: dict[str, Values] = {"position": position}
+    for (name, *_), found in operands:
+        fields[name] = [*fields.get(name, ()), found] if name == CARRY.name else found
     return Element(value, **fields)
 
 
 def is_last(element: Element) -> Values:
     """Tell whether a scan that `summarizes` writes the state at an element."""
-    return element.ends if element.last is None else element.position == element.last
+    return element[ENDS] if element[LAST] is None else element.position == element[LAST]
 
 
 class Scan(NamedTuple):
@@ -65,9 +75,9 @@ class Scan(NamedTuple):
     source: tuple[int, ...]
     target: tuple[int, ...]
     seeds: tuple[int, ...] | None = None
-    sides: tuple[Side, ...] = ()
-    beside: tuple[tuple[int, ...], ...] = ()  # the strides of each side
-    groups: range = range(1)  # the values of the side `group`
+    operands: tuple[Operand, ...] = ()
+    operand_strides: tuple[tuple[int, ...], ...] = ()
+    groups: range = range(1)  # the values of the operand `group`
     summarizes: bool = False
 
     @property
@@ -85,8 +95,8 @@ class Reduction(NamedTuple):
     result_shape: tuple[int, ...]  # the other axes in their order, among any of size 1
     source: tuple[int, ...]
     target: tuple[int, ...]
-    sides: tuple[Side, ...] = ()
-    beside: tuple[tuple[int, ...], ...] = ()
+    operands: tuple[Operand, ...] = ()
+    operand_strides: tuple[tuple[int, ...], ...] = ()
     summarizes: bool = False  # whether the target gets packed states, and not results
 
 
@@ -108,13 +118,13 @@ class Map(NamedTuple):
 Job: TypeAlias = Scan | Reduction | Map
 
 
-class Operands(NamedTuple):
+class Buffers(NamedTuple):
     """The memory of a job."""
 
     source: View
     target: View
     seeds: View | None = None  # the state before each lane's first element
-    sides: tuple[View, ...] = ()
+    operands: tuple[View, ...] = ()
     # These two let a GPU scan one slab of an axis after another.
     position: int = 0  # of the first element
     finals: View | None = None  # laid out as the seeds, for the state after each lane's last

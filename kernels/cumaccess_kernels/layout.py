@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jobs import Map, Operands, Scan
+from .jobs import Buffers, Map, Scan
 from .operators import Values
 
-SOURCE, TARGET = 0, 1  # among the operands
+SOURCE, TARGET = 0, 1  # among the arrays
 
 
 class Strided(NamedTuple):
@@ -40,7 +40,7 @@ class Origins(NamedTuple):
     target: int
     seeds: int  # 0 if there are none
     positions: int
-    sides: tuple[int, ...]
+    operands: tuple[int, ...]
 
 
 class Piece(NamedTuple):
@@ -51,26 +51,26 @@ class Piece(NamedTuple):
     target: Strided
     seeds: Strided
     positions: Strided  # of the elements on the original axes, rather than in memory
-    sides: tuple[Strided, ...]
+    operands: tuple[Strided, ...]
 
     @property
-    def operands(self) -> tuple[Strided, ...]:
+    def arrays(self) -> tuple[Strided, ...]:
         """All that it locates, in the order of `Origins`."""
-        return (*self[1:-1], *self.sides)
+        return (*self[1:-1], *self.operands)
 
     @property
     def numbers(self) -> tuple[int, ...]:
         """All its fields in a row, as a kernel is given them."""
-        return tuple(chain(self.extent, *self.operands))
+        return tuple(chain(self.extent, *self.arrays))
 
     def placed(self, origins: Origins) -> "Piece":
         """Return this piece with absolute addresses."""
-        pairs = zip(self.operands, (*origins[:-1], *origins.sides), strict=True)
+        pairs = zip(self.arrays, (*origins[:-1], *origins.operands), strict=True)
         return piece_of(self.extent, (Strided(each[0] + at, *each[1:]) for each, at in pairs))
 
     def part(self, origin: Sequence[Values], extent: Extent) -> "Piece":
         """Return the box of the given extent that starts at `origin`."""
-        return piece_of(extent, (Strided(each.at(*origin), *each[1:]) for each in self.operands))
+        return piece_of(extent, (Strided(each.at(*origin), *each[1:]) for each in self.arrays))
 
     def box(
         self, outer: Values, step: Values, lane: Values, steps: Values, lanes: Values
@@ -82,38 +82,38 @@ class Piece(NamedTuple):
 
     def swapped(self) -> "Piece":
         """Return this piece with its outer and inner axes exchanged."""
-        operands = (Strided(address, i, step, o) for address, o, step, i in self.operands)
-        return piece_of(Extent(*reversed(self.extent)), operands)
+        arrays = (Strided(address, i, step, o) for address, o, step, i in self.arrays)
+        return piece_of(Extent(*reversed(self.extent)), arrays)
 
 
-def piece_of(extent: Extent, operands: Iterable[Strided]) -> Piece:
-    """Return the piece that has these `operands`."""
-    source, target, seeds, positions, *sides = operands
-    return Piece(extent, source, target, seeds, positions, tuple(sides))
+def piece_of(extent: Extent, arrays: Iterable[Strided]) -> Piece:
+    """Return the piece that has these `arrays`."""
+    source, target, seeds, positions, *operands = arrays
+    return Piece(extent, source, target, seeds, positions, tuple(operands))
 
 
 class Axis(NamedTuple):
-    """One axis of all the operands."""
+    """One axis of all the arrays."""
 
     size: int
     strides: tuple[int, ...]  # in the order of `Origins`
 
 
 def axes_of(
-    shape: tuple[int, ...], *sides: Sequence[int], **named: Sequence[int] | None
+    shape: tuple[int, ...], *operands: Sequence[int], **named: Sequence[int] | None
 ) -> list[Axis]:
-    """Return the axes of operands that have these strides. The others get strides of 0."""
-    operands = (named.get(name) or repeat(0) for name in Origins._fields[:-1])
-    return list(map(Axis, shape, zip(*operands, *sides, strict=False)))
+    """Return the axes of arrays that have these strides. The others get strides of 0."""
+    arrays = (named.get(name) or repeat(0) for name in Origins._fields[:-1])
+    return list(map(Axis, shape, zip(*arrays, *operands, strict=False)))
 
 
-def unit(sides: int = 0) -> Axis:
+def unit(operands: int = 0) -> Axis:
     """Return an axis of size 1."""
-    return axes_of((1,), *[(0,)] * sides)[0]
+    return axes_of((1,), *[(0,)] * operands)[0]
 
 
 def merged(axes: list[Axis], guide: int) -> list[Axis]:
-    """Join axes where memory allows, and order them from the closest in the operand `guide`."""
+    """Join axes where memory allows, and order them from the closest in the array `guide`."""
     joined: list[Axis] = []
     for new in sorted((a for a in axes if a.size > 1), key=lambda a: abs(a.strides[guide])):
         if joined and new.strides == tuple(s * joined[-1].size for s in joined[-1].strides):
@@ -130,13 +130,13 @@ class Cut(NamedTuple):
     spare: list[Axis]  # along which it repeats
     interleaved: bool  # whether neighbouring lanes are closer in memory than neighbouring steps
 
-    def origins(self, operands: Operands) -> Iterable[tuple[int, ...]]:
+    def origins(self, buffers: Buffers) -> Iterable[tuple[int, ...]]:
         """Return the `Origins` of each piece, as plain tuples."""
-        source, target, seeds, sides, position, _ = operands
+        source, target, seeds, operands, position, _ = buffers
         first: tuple[int, ...]
         first = source.address, target.address, seeds.address if seeds else 0, position
-        for side in sides:
-            first += (side.address,)
+        for operand in operands:
+            first += (operand.address,)
         if not self.spare:
             return (first,)
         offsets = ([[i * s for s in strides] for i in range(size)] for size, strides in self.spare)
@@ -148,9 +148,9 @@ def cut(along: Axis, others: list[Axis], guide: int, reverse: bool = False) -> C
     lanes = merged(others, guide)
     lanes[1:] = sorted(lanes[1:], key=lambda a: -a.size)
     inner, outer = [*lanes, *[Axis(1, (0,) * len(along.strides))] * 2][:2]
-    operands = zip(outer.strides, along.strides, inner.strides, strict=True)
+    arrays = zip(outer.strides, along.strides, inner.strides, strict=True)
     last, sign = (along.size - 1, -1) if reverse else (0, 1)
-    strided = (Strided(last * step, o, sign * step, i) for o, step, i in operands)
+    strided = (Strided(last * step, o, sign * step, i) for o, step, i in arrays)
     interleaved = inner.size > 1 and (
         along.size == 1 or abs(inner.strides[guide]) < abs(along.strides[guide])
     )
@@ -164,7 +164,7 @@ def cut_scan(job: Scan) -> Cut:
     positions = [int(axis == job.axis) for axis in range(len(job.shape))]
     axes = axes_of(
         job.shape,
-        *job.beside,
+        *job.operand_strides,
         source=job.source,
         target=job.target,
         seeds=job.seeds,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jobs import Reduction, Side
+from .jobs import Operand, Reduction
 from .layout import SOURCE, TARGET, Axis, Cut, axes_of, ceil_div, cut, merged, unit
 from .operators import Operator, Resumed
 from .operators.words import packed_dtype
@@ -22,7 +22,7 @@ class Stage(NamedTuple):
 
     operator: Operator
     dtype: np.dtype  # of the source
-    sides: tuple[Side, ...]
+    operands: tuple[Operand, ...]
     cut: Cut  # whose target has no steps
     part_stride: int = 0  # in the table; 0 in a stage that writes results
     table_size: int = 0
@@ -31,13 +31,18 @@ class Stage(NamedTuple):
 def stages(job: Reduction, part_length: Callable[[Stage], int]) -> Iterator[Stage]:
     """Plan a reduction. An engine says how many steps it takes at once, which is at least two."""
     kept, reduced = _axes(job)
-    operator, dtype, sides, packed = job.operator, job.dtype, job.sides, packed_dtype(job.operator)
+    operator, dtype, operands, packed = (
+        job.operator,
+        job.dtype,
+        job.operands,
+        packed_dtype(job.operator),
+    )
     while True:
         # The longest axis leaves the smallest table.
         *others, along = sorted(
-            merged(reduced, SOURCE) or [unit(len(sides))], key=lambda axis: axis.size
+            merged(reduced, SOURCE) or [unit(len(operands))], key=lambda axis: axis.size
         )
-        stage = Stage(operator, dtype, sides, cut(along, kept, SOURCE))
+        stage = Stage(operator, dtype, operands, cut(along, kept, SOURCE))
         if not others and part_length(stage) >= along.size:
             yield stage._replace(part_stride=packed.itemsize * job.summarizes)
             return
@@ -48,13 +53,13 @@ def stages(job: Reduction, part_length: Callable[[Stage], int]) -> Iterator[Stag
         pairs = list(zip(lanes, table, strict=True))
         written = [Axis(a.size, (a.strides[0], stride, *a.strides[2:])) for a, stride in pairs]
         part_stride = math.prod(sizes) * packed.itemsize
-        stage = Stage(operator, dtype, sides, cut(along, written, SOURCE), part_stride)
+        stage = Stage(operator, dtype, operands, cut(along, written, SOURCE), part_stride)
         parts = ceil_div(along.size, part_length(stage))
         yield stage._replace(table_size=parts * part_stride)
         onward = [axis.strides[TARGET] for axis in lanes]
         read = axes_of((*sizes, parts), source=(*table, part_stride), target=(*onward, 0))
         kept, reduced = read[: len(kept)], read[len(kept) :]
-        operator, dtype, sides = Resumed(job.operator), packed, ()
+        operator, dtype, operands = Resumed(job.operator), packed, ()
 
 
 def _axes(job: Reduction) -> tuple[list[Axis], list[Axis]]:
@@ -66,6 +71,8 @@ def _axes(job: Reduction) -> tuple[list[Axis], list[Axis]]:
         target.append(0 if goes or size == 1 else next(outputs))
         later = math.prod(job.shape[each] for each in job.axes if each > axis)
         positions.append(later if goes and job.operator.counter is not None else 0)
-    axes = axes_of(job.shape, *job.beside, source=job.source, target=target, positions=positions)
+    axes = axes_of(
+        job.shape, *job.operand_strides, source=job.source, target=target, positions=positions
+    )
     kept = [axis for index, axis in enumerate(axes) if index not in job.axes]
     return kept, [axes[index] for index in job.axes]

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from cumaccess_kernels.operators import Operator
+from cumaccess_kernels.operators import Input, Operator
+
+WEIGHT = Input("weight", np.int64(1))
 
 
 class Affine(Operator):
@@ -30,3 +32,16 @@ class LastPosition(Operator):
 
     def combine(self, left, right):
         return (np.where(right[0] < 0, left[0], right[0]),)
+
+
+class WeightedSum(Operator):
+    """The sum of each value times an input of its own."""
+
+    inputs = (WEIGHT,)
+    identity = (np.int64(0),)
+
+    def lift(self, element):
+        return (element.value * element[WEIGHT],)
+
+    def combine(self, left, right):
+        return (left[0] + right[0],)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cumaccess_kernels.jobs import Reduction, Side, element_of, is_last
+from cumaccess_kernels.jobs import GROUP, Operand, Reduction, element_of, is_last
 from cumaccess_kernels.operators import Element
 from cumaccess_kernels.operators.base import choose
 from cumaccess_kernels.operators.words import from_words, pack, packed_dtype
@@ -12,7 +12,7 @@ from cumaccess_kernels.views import Outline, as_numpy
 
 
 @np.errstate(all="ignore")
-def interpret(job, operands):
+def interpret(job, buffers):
     """Run a scan or a reduction."""
     operator, reduces = job.operator, isinstance(job, Reduction)
     axes = job.axes if reduces else (job.axis,)
@@ -25,56 +25,62 @@ def interpret(job, operands):
 
     def steps(address, strides, dtype):
         return in_steps(
-            as_numpy(Outline(job.shape, strides[: len(job.shape)], dtype, operands), int(address))
+            as_numpy(Outline(job.shape, strides[: len(job.shape)], dtype, buffers), int(address))
         )
 
-    def read(side, view, strides):
-        return side.read(np.int64(view.address), lambda at, bits: steps(at, strides, bits))
+    def read(operand, view, strides):
+        return operand.read(np.int64(view.address), lambda at, bits: steps(at, strides, bits))
 
-    def entries(side, view, strides):
+    def entries(operand, view, strides):
         """Return one of the carry's tables as it lies in memory, and each element's index."""
-        offsets = in_steps(np.tensordot(strides, np.indices(job.shape), 1)) // side.dtype.itemsize
+        offsets = (
+            in_steps(np.tensordot(strides, np.indices(job.shape), 1)) // operand.dtype.itemsize
+        )
         at = offsets + slots
-        outline = Outline((at.max() + 1,), (side.dtype.itemsize,), side.dtype, operands)
+        outline = Outline((at.max() + 1,), (operand.dtype.itemsize,), operand.dtype, buffers)
         return as_numpy(outline, view.address), at
 
-    values = read(Side("value", job.dtype), operands.source, job.source)
-    positions = (operands.position + np.arange(length)).reshape(-1, *[1] * (values.ndim - 1))[
+    values = read(Operand("value", job.dtype), buffers.source, job.source)
+    positions = (buffers.position + np.arange(length)).reshape(-1, *[1] * (values.ndim - 1))[
         ::direction
     ]
-    beside = list(zip(job.sides, operands.sides, job.beside, strict=True))
-    sides = [(side, read(side, *rest)) for side, *rest in beside if side.name != "carry"]
-    slots = next((found for side, found in sides if side.name == "slot"), 0)
-    tables = [(side, *entries(side, *rest)) for side, *rest in beside if side.name == "carry"]
-    element = element_of(values, positions, sides + [(s, table[at]) for s, table, at in tables])
+    located = list(zip(job.operands, buffers.operands, job.operand_strides, strict=True))
+    operands = [
+        (operand, read(operand, *rest)) for operand, *rest in located if operand.name != "carry"
+    ]
+    slots = next((found for operand, found in operands if operand.name == "slot"), 0)
+    tables = [
+        (operand, *entries(operand, *rest)) for operand, *rest in located if operand.name == "carry"
+    ]
+    element = element_of(values, positions, operands + [(s, table[at]) for s, table, at in tables])
     if reduces:
         state = tuple(field[-1:] for field in _running(operator, element, exclusive=False))
         shape = job.result_shape
         state = operator.combine(operator.identity, state)
         if job.summarizes:
-            _write_packed(operator, state, shape, job.target[: len(shape)], operands.target)
+            _write_packed(operator, state, shape, job.target[: len(shape)], buffers.target)
             return
-        outline = Outline(shape, job.target[: len(shape)], operator.dtype, operands)
-        target = as_numpy(outline, operands.target.address)
+        outline = Outline(shape, job.target[: len(shape)], operator.dtype, buffers)
+        target = as_numpy(outline, buffers.target.address)
         result = operator.finish(state, Element()).reshape(shape)
     else:
         start = operator.start(job.exclusive)
-        if operands.seeds:
+        if buffers.seeds:
             start = from_words(
-                operator, read(Side("", packed_dtype(operator)), operands.seeds, job.seeds)
+                operator, read(Operand("", packed_dtype(operator)), buffers.seeds, job.seeds)
             )
         state = operator.combine(start, _running(operator, element, job.exclusive))
-        if operands.finals:
+        if buffers.finals:
             final = tuple(field[-1:] for field in _running(operator, element, exclusive=False))
-            final = operator.settle(operator.combine(tuple(each[-1:] for each in start), final))
+            final = operator.normalize(operator.combine(tuple(each[-1:] for each in start), final))
             lanes = tuple(1 if axis in axes else size for axis, size in enumerate(job.shape))
-            _write_packed(operator, final, lanes, job.seeds, operands.finals)
+            _write_packed(operator, final, lanes, job.seeds, buffers.finals)
         if job.summarizes:
             last = np.broadcast_to(is_last(element), values.shape)
             for (_, table, at), field in zip(tables, state, strict=False):
                 table[at[last]] = field[last]
             return
-        target = steps(operands.target.address, job.target, operator.dtype)
+        target = steps(buffers.target.address, job.target, operator.dtype)
         result = operator.finish(state, element)
     assert result.dtype == operator.dtype
     target[...] = result
@@ -90,7 +96,7 @@ def _running(operator, element, exclusive):
     shape = element.value.shape
     column = (-1, *[1] * (len(shape) - 1))
     groups = (
-        np.zeros(shape[0]) if element.group is None else element.group.reshape(shape[0], -1)[:, 0]
+        np.zeros(shape[0]) if element[GROUP] is None else element[GROUP].reshape(shape[0], -1)[:, 0]
     )
     order = groups.argsort(kind="stable")
     ranks = (np.arange(shape[0]) - np.searchsorted(groups[order], groups[order])).reshape(column)
@@ -102,5 +108,5 @@ def _running(operator, element, exclusive):
 
     state = tuple(np.broadcast_to(field, shape)[order] for field in operator.lift(element))
     for bit in range(shape[0].bit_length()):
-        state = operator.settle(operator.combine(earlier(state, 1 << bit), state))
+        state = operator.normalize(operator.combine(earlier(state, 1 << bit), state))
     return tuple(field[order.argsort()] for field in (earlier(state, 1) if exclusive else state))

@@ -37,7 +37,7 @@ TUNING = Tuning(
     _SCAN,
     _SCAN,
     _SCAN,
-    ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, side=8),
+    ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
 )
 
@@ -73,7 +73,7 @@ def _junk(dtype):
 
 
 class _Memory:
-    def __init__(self, queue, size):
+    def __init__(self, stream, size):
         self.array, self.size = _allocate((size,), np.dtype("u1"), (1,)), size
         self.address = self.array.address
 
@@ -211,14 +211,14 @@ class Primitives:
             _block.shared[int(offset)] = max(_block.shared[int(offset)], value)
 
 
-def _launch(queue, kernel, blocks, arguments):
+def _launch(stream, kernel, blocks, arguments):
     global _block
     numbers = map(np.int64, arguments)
     body, variant = kernel
     threads, _, shared_bytes = variant.resources
     arguments, failures = (
         [
-            nested(each.annotation, numbers, len(variant.sides))
+            nested(each.annotation, numbers, len(variant.operands))
             for each in signature(body).parameters.values()
         ],
         [],
@@ -260,19 +260,19 @@ class Simulator(Backend):
             pipeline: {"_spare": deque()},
             groups: {"_MARKERS": 32, "_SHORTEST_RUN": 128},
             building: {"build": lambda define, variant, _: (define(variant), variant)},
-            driver.Queue: {"__enter__": lambda self: None, "__exit__": lambda *_: None},
+            driver.Stream: {"__enter__": lambda self: None, "__exit__": lambda *_: None},
             driver: {
-                "card": lambda device: driver.Card("simulator", (0, 0)),
+                "describe": lambda device: driver.Device("simulator", (0, 0)),
                 "current_device": lambda: 0,
                 "device_of": lambda address: 0,
                 "Memory": _Memory,
                 "PinnedMemory": _Memory,
-                "new_queue": lambda device: nullcontext(driver.Queue(device, 0)),
-                "is_capturing": lambda queue: False,
+                "new_stream": lambda device: nullcontext(driver.Stream(device, 0)),
+                "is_capturing": lambda stream: False,
                 "order": lambda first, then: None,
-                "copy": lambda queue, *args: ctypes.memmove(*args),
-                "zero": lambda queue, address, size: ctypes.memset(address, 0, size),
-                "synchronize": lambda queue: None,
+                "copy": lambda stream, *args: ctypes.memmove(*args),
+                "zero": lambda stream, address, size: ctypes.memset(address, 0, size),
+                "synchronize": lambda stream: None,
                 "launch": _launch,
             },
         }

@@ -133,25 +133,25 @@ def _pack(context: Any, kind: Any, result: Any) -> ir.Value:
     return as_bit(result) if kind == types.boolean else as_value(result).llvm
 
 
-def signature_of(kernel: Callable[..., None], sides: int = 0) -> templates.Signature:
+def signature_of(kernel: Callable[..., None], operands: int = 0) -> templates.Signature:
     """Return a kernel's signature, from annotations that all come down to int64.
 
     Each is `int`, a named tuple of such fields, `Annotated[tuple[int, ...], length]`, or a plain
-    `tuple[kind, ...]`, which has an item for each of the job's sides.
+    `tuple[kind, ...]`, which has an item for each of the job's operands.
     """
     parameters = inspect.signature(kernel).parameters.values()
     return types.void(
-        *(_type_of(nested(each.annotation, repeat(np.int64(0)), sides)) for each in parameters)
+        *(_type_of(nested(each.annotation, repeat(np.int64(0)), operands)) for each in parameters)
     )
 
 
-def nested(annotation: Any, numbers: Iterator[Any], sides: int) -> Any:
+def nested(annotation: Any, numbers: Iterator[Any], operands: int) -> Any:
     """Fill one such annotation with the next numbers."""
     if hasattr(annotation, "__metadata__"):
         return tuple(islice(numbers, *annotation.__metadata__))
     if hasattr(annotation, "_fields"):
         fields = annotation.__annotations__.values()
-        return annotation(*(nested(each, numbers, sides) for each in fields))
+        return annotation(*(nested(each, numbers, operands) for each in fields))
     if get_origin(annotation) is tuple:
-        return tuple(nested(get_args(annotation)[0], numbers, sides) for _ in range(sides))
+        return tuple(nested(get_args(annotation)[0], numbers, operands) for _ in range(operands))
     return next(numbers)

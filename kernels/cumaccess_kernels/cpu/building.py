@@ -38,7 +38,7 @@ def arguments(planned: tuple[Any, ...], given: tuple[Any, ...]) -> Callable[...,
         found = []
         for address, kinds in (fixed, planned), (varying, given):
             numbers = (load(address + 8 * index, np.dtype(np.int64)) for index in count())
-            found += [nested(kind, numbers, len(variant.sides)) for kind in kinds]
+            found += [nested(kind, numbers, len(variant.operands)) for kind in kinds]
         return (*found, scratch + _LINE - 1 & -_LINE)
 
     return read

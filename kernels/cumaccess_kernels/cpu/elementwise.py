@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from ..compiler.tracing import Static, traced
-from ..jobs import Map, Operands
+from ..jobs import Buffers, Map
 from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map, piece_of
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
@@ -22,11 +22,11 @@ _RUN = 4096  # columns at a time: if they are strided, the next step finds their
 _arguments = arguments((Piece, Constants), (Origins,))
 
 
-def run(job: Map, operands: Operands, threads: int) -> None:
+def run(job: Map, buffers: Buffers, threads: int) -> None:
     """Run a map."""
     pieces, calls = _plan(job, threads)
-    for origins in pieces.origins(operands):
-        pool.call_each(calls, origins, operands)
+    for origins in pieces.origins(buffers):
+        pool.call_each(calls, origins, buffers)
 
 
 @remembered
@@ -35,8 +35,8 @@ def _plan(job: Map, threads: int) -> tuple[Cut, list[Call]]:
     piece = pieces.piece
     outer, length, inner = piece.extent
     if inner < length and not fills_vectors(inner, piece.source.inner, job.dtype):
-        operands = (Strided(address, o, i, step) for address, o, step, i in piece.operands)
-        piece = piece_of(Extent(outer, inner, length), operands)
+        arrays = (Strided(address, o, i, step) for address, o, step, i in piece.arrays)
+        piece = piece_of(Extent(outer, inner, length), arrays)
     threads = pool.worth_waking(threads, piece.extent)
     sizes = piece.extent
     # The outermost axis that shares out evenly keeps the threads furthest apart.
@@ -53,7 +53,7 @@ def _plan(job: Map, threads: int) -> tuple[Cut, list[Call]]:
 class _Variant(Static):
     operator: Elementwise
     source: np.dtype
-    sides = ()
+    operands = ()
 
 
 @cache

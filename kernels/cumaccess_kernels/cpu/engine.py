@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from ..jobs import Job, Map, Operands, Reduction, Scan
+from ..jobs import Buffers, Job, Map, Reduction, Scan
 from . import elementwise, pool
 from .reduce import plan as reduce
 from .scan import plan as scan
@@ -15,13 +15,15 @@ _RUN: dict[type, Callable[..., None]] = {
 }
 
 
-def run(job: Job, operands: Operands, thread_limit: Callable[[], int]) -> None:
-    """Run a job on host memory. The limit is asked for only if there is work for two."""
-    # What a reduction or a map costs is its bytes, and a scan's element takes as long as eight.
-    size = (
-        math.prod(job.shape)
-        if type(job) is Scan
-        else math.prod(job.shape) * job.dtype.itemsize // 8
-    )
-    threads = size // pool.ELEMENTS_PER_THREAD
-    _RUN[type(job)](job, operands, min(threads, thread_limit()) if threads > 1 else 1)
+def useful_threads(job: Job) -> int:
+    """Return how many threads a job could keep busy, which is at least 1."""
+    size = math.prod(job.shape)
+    if type(job) is not Scan:
+        # What a reduction or a map costs is its bytes, and a scan's element takes as long as eight.
+        size = size * job.dtype.itemsize // 8
+    return size // pool.ELEMENTS_PER_THREAD or 1
+
+
+def run(job: Job, buffers: Buffers, threads: int) -> None:
+    """Run a job on host memory, with at most `threads` threads."""
+    _RUN[type(job)](job, buffers, min(threads, useful_threads(job)) if threads > 1 else 1)

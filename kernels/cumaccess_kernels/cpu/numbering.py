@@ -29,7 +29,7 @@ class _Addresses(NamedTuple):
 @dataclass(frozen=True)
 class _Variant(Static):
     key: np.dtype
-    sides = ()
+    operands = ()
 
 
 _arguments = arguments((), (_Addresses,))

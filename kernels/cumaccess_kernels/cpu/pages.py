@@ -4,26 +4,26 @@ import ctypes
 import math
 from functools import partial
 
-from ..jobs import Operands
+from ..jobs import Buffers
 from ..views import dense_strides
 from . import pool
 
 _HUGE_PAGE = 2 << 20
 
 
-def touch_pages(operands: Operands, threads: int) -> None:
+def touch_pages(buffers: Buffers, threads: int) -> None:
     """Write a byte to each huge page of the target, with a run of pages for each thread.
 
     Threads that came to a page at once would each clear one, and all but one would be thrown away.
     """
-    target, size = operands.target, operands.target.dtype.itemsize
-    is_read = any(each.address == target.address for each in (operands.source, *operands.sides))
+    target, size = buffers.target, buffers.target.dtype.itemsize
+    is_read = any(each.address == target.address for each in (buffers.source, *buffers.operands))
     if is_read or not target.lies_as(dense_strides(target.shape, target.strides, size)):
         return
     pages = range(target.address, target.address + math.prod(target.shape) * size, _HUGE_PAGE)
 
     calls = [partial(_touch, slice(*share)) for share in pool.ranges(len(pages), threads)]
-    pool.call_each(calls, pages, operands)
+    pool.call_each(calls, pages, buffers)
 
 
 def _touch(share: slice, pages: range) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from ..compiler.memory import load, load_some, store, store_some
 from ..compiler.values import Branch, Value, as_value, either, stack
 from ..dtypes import bits_dtype
-from ..jobs import Side
+from ..jobs import Operand
 from ..operators import Element, Operator, State, Values
 from ..operators.base import choose
 from ..operators.words import WORD, from_bits
@@ -90,11 +90,11 @@ def fills_vectors(lanes: int, stride: int, dtype: np.dtype) -> bool:
     return lanes >= (WIDTH // 2 if is_maskable else WIDTH)
 
 
-def read_side(side: Side, span: Span) -> Values:
+def read_operand(operand: Operand, span: Span) -> Values:
     """Read what lies beside a vector of elements. A span with no stride gives a scalar."""
     if span.stride is None:
-        return side.read(span.address, load)
-    return side.read(span.address, lambda at, dtype: span._replace(address=at).load(dtype))
+        return operand.read(span.address, load)
+    return operand.read(span.address, lambda at, dtype: span._replace(address=at).load(dtype))
 
 
 def _mirror(values: Value) -> Value:

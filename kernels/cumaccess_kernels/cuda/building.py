@@ -13,7 +13,7 @@ _loaded: list[object] = []  # a kernel is unloaded along with its dispatcher
 
 
 class Resources(NamedTuple):
-    """What a block takes. Every variant has these as `resources`, and has `sides`."""
+    """What a block takes. Every variant has these as `resources`, and has `operands`."""
 
     threads: int
     blocks: int  # that should fit one multiprocessor, which limits the registers
@@ -24,8 +24,8 @@ class Resources(NamedTuple):
 def build(define: Callable[[Any], Callable[..., None]], variant: Any, device: int) -> driver.Kernel:
     """Compile or load the kernel `define(variant)` for the current device."""
     kernel, (threads, blocks, shared_bytes) = define(variant), variant.resources
-    jit = partial(toolchain.jit, signature_of(kernel, len(variant.sides)), threads, blocks)
+    jit = partial(toolchain.jit, signature_of(kernel, len(variant.operands)), threads, blocks)
     with compiling():
-        dispatcher = compile_cached(kernel, (variant, driver.card(device).capability), jit)
+        dispatcher = compile_cached(kernel, (variant, driver.describe(device).capability), jit)
     _loaded.append(dispatcher)
     return driver.prepare(device, toolchain.handle(dispatcher), threads, shared_bytes)

@@ -1,4 +1,4 @@
-"""The few calls made to the CUDA driver. Streams and memory are plain integers here."""
+"""The few calls made to the CUDA driver. Handles and addresses are plain integers here."""
 
 import sys
 from array import array
@@ -32,7 +32,7 @@ def start() -> None:
     _checked(api.cuInit(0))
 
 
-class Card(NamedTuple):
+class Device(NamedTuple):
     """What the engine knows of a GPU."""
 
     name: str
@@ -40,7 +40,7 @@ class Card(NamedTuple):
 
 
 @cache
-def card(device: int) -> Card:
+def describe(device: int) -> Device:
     """Describe a device."""
     major, minor = (
         _checked(api.cuDeviceGetAttribute(attribute, device))
@@ -50,7 +50,7 @@ def card(device: int) -> Card:
         )
     )
     name = _checked(api.cuDeviceGetName(256, device))
-    return Card(name.partition(b"\0")[0].decode(), (major, minor))
+    return Device(name.partition(b"\0")[0].decode(), (major, minor))
 
 
 def current_device() -> int:
@@ -70,11 +70,11 @@ def _primary_context(device: int) -> Any:
     return _checked(api.cuDevicePrimaryCtxRetain(device))
 
 
-class Queue(NamedTuple):
-    """A stream of a device. The calls below are made inside `with queue:`."""
+class Stream(NamedTuple):
+    """A stream of a device. The calls below are made inside `with stream:`."""
 
     device: int
-    stream: int
+    handle: int
 
     def __enter__(self) -> None:
         _checked(api.cuCtxPushCurrent(_primary_context(self.device)))
@@ -86,18 +86,18 @@ class Queue(NamedTuple):
 class Memory:
     """Device memory, freed with this object. Freeing waits for the work that is queued."""
 
-    def __init__(self, queue: Queue, size: int) -> None:
-        self.queue, self.address = queue, 0
+    def __init__(self, stream: Stream, size: int) -> None:
+        self.stream, self.address = stream, 0
         if size:
-            with queue:
+            with stream:
                 self.address = int(_checked(api.cuMemAlloc(size)))
 
     def free(self) -> None:
         """Free it now, while its stream exists."""
         address, self.address = self.address, 0
         if address:
-            with self.queue:
-                synchronize(self.queue)
+            with self.stream:
+                synchronize(self.stream)
                 _checked(api.cuMemFree(address))
 
     __del__ = free
@@ -106,35 +106,35 @@ class Memory:
 class PinnedMemory:
     """Host memory that any GPU can copy to and from while the host goes on."""
 
-    def __init__(self, queue: Queue, size: int) -> None:
-        self.queue, self.address, self.size = queue, 0, size
-        with queue:
+    def __init__(self, stream: Stream, size: int) -> None:
+        self.stream, self.address, self.size = stream, 0, size
+        with stream:
             self.address = int(_checked(api.cuMemHostAlloc(size, api.CU_MEMHOSTALLOC_PORTABLE)))
 
     def __del__(self) -> None:
         if self.address and not sys.is_finalizing():
-            with self.queue:
+            with self.stream:
                 _checked(api.cuMemFreeHost(self.address))
 
 
 @contextmanager
-def new_queue(device: int) -> Iterator[Queue]:
+def new_stream(device: int) -> Iterator[Stream]:
     """Lend a stream that runs beside all others. On leaving, its work is waited for."""
-    with Queue(device, 0):
-        stream = _checked(api.cuStreamCreate(api.CUstream_flags.CU_STREAM_NON_BLOCKING))
+    with Stream(device, 0):
+        handle = _checked(api.cuStreamCreate(api.CUstream_flags.CU_STREAM_NON_BLOCKING))
         try:
-            yield Queue(device, int(stream))
+            yield Stream(device, int(handle))
         finally:
-            _checked(api.cuStreamSynchronize(stream))
-            _checked(api.cuStreamDestroy(stream))
+            _checked(api.cuStreamSynchronize(handle))
+            _checked(api.cuStreamDestroy(handle))
 
 
-def is_capturing(queue: Queue) -> bool:
-    """Tell whether a stream's work goes into a CUDA graph. It enters the queue by itself."""
-    if queue.stream in _LEGACY_STREAM:  # which cannot be captured
+def is_capturing(stream: Stream) -> bool:
+    """Tell whether a stream's work goes into a CUDA graph. It enters the stream by itself."""
+    if stream.handle in _LEGACY_STREAM:  # which cannot be captured
         return False
-    with queue:
-        status = _checked(api.cuStreamIsCapturing(queue.stream))
+    with stream:
+        status = _checked(api.cuStreamIsCapturing(stream.handle))
     return status != api.CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE
 
 
@@ -144,49 +144,49 @@ def ignore_captures() -> None:
     _checked(api.cuThreadExchangeStreamCaptureMode(relaxed))
 
 
-def allocate(queue: Queue, size: int) -> int:
+def allocate(stream: Stream, size: int) -> int:
     """Queue an allocation, and return its address. If that is captured, the graph owns it."""
-    return int(_checked(api.cuMemAllocAsync(size, queue.stream)))
+    return int(_checked(api.cuMemAllocAsync(size, stream.handle)))
 
 
-def free(queue: Queue, address: int) -> None:
+def free(stream: Stream, address: int) -> None:
     """Queue the end of such an allocation."""
-    _checked(api.cuMemFreeAsync(address, queue.stream))
+    _checked(api.cuMemFreeAsync(address, stream.handle))
 
 
-def copy(queue: Queue, target: int, source: int, size: int) -> None:
+def copy(stream: Stream, target: int, source: int, size: int) -> None:
     """Queue a copy of bytes between the host and a device."""
-    _checked(api.cuMemcpyAsync(target, source, size, queue.stream))
+    _checked(api.cuMemcpyAsync(target, source, size, stream.handle))
 
 
-def zero(queue: Queue, address: int, size: int) -> None:
+def zero(stream: Stream, address: int, size: int) -> None:
     """Queue the clearing of device memory."""
-    _checked(api.cuMemsetD8Async(address, 0, size, queue.stream))
+    _checked(api.cuMemsetD8Async(address, 0, size, stream.handle))
 
 
-def synchronize(queue: Queue) -> None:
+def synchronize(stream: Stream) -> None:
     """Wait for all that is queued."""
-    _checked(api.cuStreamSynchronize(queue.stream))
+    _checked(api.cuStreamSynchronize(stream.handle))
 
 
-def order(first: Queue, then: Queue) -> None:
+def order(first: Stream, then: Stream) -> None:
     """Make one stream wait for what another has queued so far, without stopping the host."""
-    if then.stream in _LEGACY_STREAM if is_capturing(first) else is_capturing(then):
+    if then.handle in _LEGACY_STREAM if is_capturing(first) else is_capturing(then):
         raise RuntimeError(
             "a CUDA graph cannot capture this call: all its arrays must be on the capturing "
             "stream, and none known only by DLPack or the CUDA array interface"
         )
-    event = mark(first)
+    event = record_event(first)
     try:
-        _checked(api.cuStreamWaitEvent(then.stream, event, 0))
+        _checked(api.cuStreamWaitEvent(then.handle, event, 0))
     finally:
         _checked(api.cuEventDestroy(event))
 
 
-def mark(queue: Queue) -> Any:
+def record_event(stream: Stream) -> Any:
     """Return an event that happens when all that is queued is done."""
     event = _checked(api.cuEventCreate(api.CUevent_flags.CU_EVENT_DISABLE_TIMING))
-    _checked(api.cuEventRecord(event, queue.stream))
+    _checked(api.cuEventRecord(event, stream.handle))
     return event
 
 
@@ -215,7 +215,7 @@ def prepare(device: int, handle: Any, threads: int, shared_bytes: int) -> Kernel
     return Kernel(_checked(api.cuKernelGetFunction(kernel)), threads, shared_bytes)
 
 
-def launch(queue: Queue, kernel: Kernel, blocks: int, arguments: Iterable[int]) -> None:
+def launch(stream: Stream, kernel: Kernel, blocks: int, arguments: Iterable[int]) -> None:
     """Queue a kernel whose arguments are all int64.
 
     Numba's launcher would convert each argument in Python, and warn about small grids.
@@ -226,5 +226,5 @@ def launch(queue: Queue, kernel: Kernel, blocks: int, arguments: Iterable[int]) 
     words[1], words[3], words[5] = start + 6 * 8, start + 5 * 8, (count - 6) * 8
     function, threads, shared = kernel
     _checked(
-        api.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, queue.stream, 0, start)
+        api.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream.handle, 0, start)
     )

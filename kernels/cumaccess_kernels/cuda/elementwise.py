@@ -8,7 +8,7 @@ import numpy as np
 
 from ..compiler.tracing import Static, traced
 from ..dtypes import bits_dtype
-from ..jobs import Map, Operands
+from ..jobs import Buffers, Map
 from ..layout import Cut, Origins, Piece, cut_map
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
@@ -28,7 +28,7 @@ class Variant(Static):
     operator: Elementwise
     source: np.dtype
     tuning: MapTuning
-    sides = ()
+    operands = ()
 
     @property
     def chunk(self) -> int:
@@ -46,15 +46,15 @@ class Variant(Static):
         return building.Resources(self.tuning.threads, 4, 0)
 
 
-def run(job: Map, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
+def run(job: Map, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
     """Queue a map."""
-    plan = _plan(job, queue.device)
+    plan = _plan(job, stream.device)
     piece, size = plan.cut.piece, job.dtype.itemsize
-    for origins in plan.cut.origins(operands):
+    for origins in plan.cut.origins(buffers):
         pairs = (piece.source, origins[0]), (piece.target, origins[1])
         wide = all(direction(*pair, size, WIDEST // size, True) == 1 for pair in pairs)
         arguments = (*plan.arguments, wide, *origins, *job.constants)
-        driver.launch(queue, plan.kernel, plan.blocks, arguments)
+        driver.launch(stream, plan.kernel, plan.blocks, arguments)
 
 
 class _Plan(NamedTuple):
@@ -66,7 +66,7 @@ class _Plan(NamedTuple):
 
 @remembered
 def _plan(job: Map, device: int) -> _Plan:
-    tuning = tuning_for(driver.card(device).capability).map
+    tuning = tuning_for(driver.describe(device).capability).map
     pieces, variant = cut_map(job), Variant(job.operator, job.dtype, tuning)
     extent, tile_bits = pieces.piece.extent, bits(variant.slots)
     column_bits = min(bits(extent.inner), tile_bits)
@@ -115,8 +115,8 @@ def _map(
     operator, part = variant.operator, tile.part
     unsigned = bits_dtype(operator.dtype.itemsize)
     sources, targets = (
-        places(tile, operand, slot, variant.tuning.threads * width, count)
-        for operand in (part.source, part.target)
+        places(tile, array, slot, variant.tuning.threads * width, count)
+        for array in (part.source, part.target)
     )
     wanted = [inside(tile, slot + ahead) for ahead, _ in sources]
     chunks = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..jobs import Job, Map, Operands, Reduction, Scan
+from ..jobs import Buffers, Job, Map, Reduction, Scan
 from . import driver, elementwise
 from .reduce import plan as reduce
 from .scan import plan as scan
@@ -14,7 +14,7 @@ _RUN: dict[type, Callable[..., None]] = {
 }
 
 
-def run(job: Job, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
+def run(job: Job, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
     """Queue a job on device memory, and return at once."""
-    with queue:
-        _RUN[type(job)](job, operands, queue, scratch)
+    with stream:
+        _RUN[type(job)](job, buffers, stream, scratch)

@@ -10,18 +10,18 @@ from . import driver
 
 _PAUSE = 0.005  # seconds. A thread that woke for each event would fight the caller for the GIL.
 
-_kept: deque[tuple[driver.Queue, Any, object]] = deque()
+_kept: deque[tuple[driver.Stream, Any, object]] = deque()
 _lock = threading.RLock()  # the garbage collector may call in while it is held
 _is_watched = False
 
 
-def keep_until_done(queue: driver.Queue, owner: object) -> None:
+def keep_until_done(stream: driver.Stream, owner: object) -> None:
     """Hold on to an object for all that is queued so far."""
     global _is_watched
     with _lock:
         _let_go()
-        with queue:
-            _kept.append((queue, driver.mark(queue), owner))
+        with stream:
+            _kept.append((stream, driver.record_event(stream), owner))
         if not _is_watched:
             with suppress(RuntimeError):  # no thread starts while the interpreter exits
                 threading.Thread(target=_watch, name="cumaccess-keeper", daemon=True).start()
@@ -43,8 +43,8 @@ def _watch() -> None:
 
 def _let_go() -> None:
     while _kept:
-        queue, event, _ = entry = _kept.popleft()
-        with queue:
+        stream, event, _ = entry = _kept.popleft()
+        with stream:
             if not driver.retire(event):
                 _kept.appendleft(entry)
                 return

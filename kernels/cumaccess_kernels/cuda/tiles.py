@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiler.tracing import traced
-from ..jobs import Side
+from ..jobs import Operand
 from ..layout import Extent, Origins, Piece, Strided, divide
 from ..operators import Values
 from . import primitives as gpu
@@ -68,24 +68,22 @@ def inside(tile: Tile, slot: Values) -> Values:
     )
 
 
-def read_side(side: Side, operand: Strided, at: tuple, wanted: Values) -> Values:
+def read_operand(operand: Operand, array: Strided, at: tuple, wanted: Values) -> Values:
     """Read what lies beside an element. Unless `wanted`, that may lie outside the array."""
-    address = (
-        operand.address if side.constant else np.where(wanted, operand.at(*at), operand.address)
-    )
-    return side.read(address, lambda address, dtype: gpu.load(address, dtype, 1)[0])
+    address = array.address if operand.constant else np.where(wanted, array.at(*at), array.address)
+    return operand.read(address, lambda address, dtype: gpu.load(address, dtype, 1)[0])
 
 
 def places(
-    tile: Tile, operand: Strided, slot: Values, apart: int, count: int
+    tile: Tile, array: Strided, slot: Values, apart: int, count: int
 ) -> list[tuple[int, Values]]:
     """Locate `count` slots that are `apart`, both powers of two. `slot` has none of their bits.
 
     Return how far ahead of `slot` each is, and its address.
     """
-    found = [(0, operand.at(*coordinates(tile, slot)))]
+    found = [(0, array.at(*coordinates(tile, slot)))]
     # Each bit of a slot's number moves its address by a fixed distance.
     for bit in range(bits(apart), bits(apart * count)):
-        distance = Strided(0, *operand[1:]).at(*coordinates(tile, np.int32(1 << bit)))
+        distance = Strided(0, *array[1:]).at(*coordinates(tile, np.int32(1 << bit)))
         found += [(ahead + (1 << bit), at + distance) for ahead, at in found]
     return found

@@ -1,7 +1,7 @@
 """How, on the host, a piece is covered with tiles.
 
 A tile is a box of `(outer, steps, columns)`, and is the work of one block of threads. Its slots
-round each side up to a power of two. Tiles that follow each other along the same lanes are a strip.
+round each size up to a power of two. Tiles that follow each other along the same lanes are a strip.
 """
 
 from typing import NamedTuple
@@ -49,9 +49,9 @@ def cover(
     return Tiling(outer_bits, step_bits, column_bits, across, strips, depth, steps)
 
 
-def direction(operand: Strided, origin: int, size: int, chunk: int, by_columns: bool) -> int:
+def direction(array: Strided, origin: int, size: int, chunk: int, by_columns: bool) -> int:
     """Tell how chunks of columns or steps lie: 1 in order, -1 mirrored, 0 unfit for wide access."""
-    address, outer, step, inner = operand
+    address, outer, step, inner = array
     fast, slow = (inner, step) if by_columns else (step, inner)
     if abs(fast) != size:
         return 0

@@ -26,7 +26,7 @@ class ReduceTuning(NamedTuple):
     loads: int
     rounds: int  # that repay a thread's setting up and its team's merging
     blocks: int  # that fill the card; for fewer strips than this, lanes are cut into parts
-    side: int  # the threads side by side, when lanes run down a leading axis
+    width: int  # the threads side by side, when lanes run down a leading axis
 
 
 class MapTuning(NamedTuple):
@@ -54,7 +54,7 @@ _SAFE = Tuning(
     scan=ScanTuning(     256,    128,  512,  8,    16,    4,     128,   0),
     wide_scan=ScanTuning(256,    128,  512,  8,    16,    3,     128,   0),
     long_scan=ScanTuning(256,    128,  64,   8,    16,    3,     128,   0),
-    reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, side=32),
+    reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, width=32),
     map=MapTuning(threads=256, loads=4, narrow_loads=8),
 )
 _MEASURED = {

@@ -1,19 +1,34 @@
 """What is computed. Operators are plain NumPy code, which every engine compiles for itself."""
 
 from .arithmetic import CompensatedSum, Product, Sum
-from .base import Element, Operator, State, Values
+from .base import Element, Input, Operator, State, Values
 from .complexes import ComplexProduct, ComplexSum
 from .durations import OfDurations
 from .elementwise import Elementwise, copying
 from .extremes import Extreme, Maximum, Minimum, limits_of
-from .masks import SkipMasked, StopAtMasked
+from .masks import MASKED, SkipMasked, StopAtMasked
 from .missing import KeepGaps, MissingUntilSeen, Skip
 from .overflow import Magnitudes, Overflows, Rises, Saturates
 from .positions import Position
-from .recurrences import ClampedIntegerSum, ClampedSum, DecayedSum
+from .recurrences import DECAY, LOWER, UPPER, ClampedIntegerSum, ClampedSum, DecayedSum
 from .rounding import rounding
-from .runs import Continued, HideKeyless, Restarted, RestartedInReverse, Seeded, WithinPeriods
+from .segmented import (
+    CARRY,
+    HEAD,
+    INITIAL,
+    NULL_KEY,
+    PERIOD,
+    RESET,
+    START,
+    Continued,
+    HideNullKeys,
+    Seeded,
+    Segmented,
+    SegmentedInReverse,
+    WithinPeriods,
+)
 from .statistics import (
+    DDOF,
     Count,
     Deviation,
     Drawdown,
@@ -27,6 +42,18 @@ from .statistics import (
 from .wrappers import Resumed
 
 __all__ = [
+    "CARRY",
+    "DDOF",
+    "DECAY",
+    "HEAD",
+    "INITIAL",
+    "LOWER",
+    "MASKED",
+    "NULL_KEY",
+    "PERIOD",
+    "RESET",
+    "START",
+    "UPPER",
     "ClampedIntegerSum",
     "ClampedSum",
     "CompensatedSum",
@@ -40,7 +67,8 @@ __all__ = [
     "Element",
     "Elementwise",
     "Extreme",
-    "HideKeyless",
+    "HideNullKeys",
+    "Input",
     "KeepGaps",
     "LogSumExp",
     "Magnitudes",
@@ -54,12 +82,12 @@ __all__ = [
     "Position",
     "Product",
     "RelativeDrawdown",
-    "Restarted",
-    "RestartedInReverse",
     "Resumed",
     "Rises",
     "Saturates",
     "Seeded",
+    "Segmented",
+    "SegmentedInReverse",
     "Skip",
     "SkipMasked",
     "SplitMean",

@@ -68,7 +68,7 @@ class Product(Commutative):
         return kind_of(self.dtype) != "f"
 
     @property
-    def regroups(self) -> bool:
+    def exactly_associative(self) -> bool:
         return self._is_integer or self.dtype in HALVES  # which drop over 40 bits of the state
 
     @property
@@ -96,7 +96,7 @@ class Product(Commutative):
         product = left[0] * right[0]
         return (product,) if self._is_integer else (product, left[1] + right[1])
 
-    def settle(self, state: State) -> State:
+    def normalize(self, state: State) -> State:
         if self._is_integer:
             return state
         mantissa, exponent = _split(state[0])

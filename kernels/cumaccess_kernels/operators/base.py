@@ -13,33 +13,39 @@ from ..dtypes import kind_of, nan_of
 Values: TypeAlias = Any
 State: TypeAlias = tuple[Values, ...]
 
-UNSETTLED = 64  # the most values that a shortcut takes in between settlings
+UNNORMALIZED = 64  # the most values that a shortcut takes in between settlings
 
 
-class Element(NamedTuple):
-    """An element as an operator sees it. After `position` come the *sides* that a job may have."""
+class Input(NamedTuple):
+    """A per-element argument that an operator reads, such as a mask or a decay.
 
-    value: Values = None
-    position: Values = None  # from the start of the axis
-    masked: Values = np.False_
-    resets: Values = np.False_  # whether a run starts here
-    opens: Values = np.False_  # whether it is the first of a group whose elements are adjacent
-    keyless: Values = np.False_  # whether its group's key is missing
-    initial: Values = None  # the words of the state that its run starts in
-    decay: Values = np.float64(1)
-    lower: Values = None
-    upper: Values = None
-    ddof: Values = None
-    period: Values = None  # a run ends wherever this changes
-    # These are for a chunk of a longer axis. Each lane and group has a place in the carry's tables.
-    carry: Values = None  # the fields of the state that earlier chunks left
-    start: Values = None  # the position of the chunk itself
-    slot: Values = None  # how many entries into the tables its group's place is
-    ends: Values = np.False_  # whether it is the last of its group to be taken
-    last: Values = None  # without groups, the position of that element
-    # These two are for the engines, which differ in how they follow groups that interleave.
-    group: Values = None  # its group's number, one of the job's `groups`
-    order: Values = None  # the position to take at this step, so that groups become adjacent
+    A job supplies it as the operand of the same name.
+    """
+
+    name: str
+    default: Values = None  # for a job without that operand
+
+
+class Element:
+    """An element as an operator sees it: its value, its position along the axis, and its inputs."""
+
+    __slots__ = ("_inputs", "position", "value")
+
+    def __init__(self, value: Values = None, position: Values = None, **inputs: Values) -> None:
+        self.value, self.position, self._inputs = value, position, inputs
+
+    def __getitem__(self, key: Input) -> Values:
+        return self._inputs.get(key.name, key.default)
+
+    def replace(self, **changes: Values) -> "Element":
+        """Return a copy with another value, position or inputs, given by name."""
+        return Element(**{"value": self.value, "position": self.position} | self._inputs | changes)
+
+    def map(self, function: Callable[[Values], Values]) -> "Element":
+        """Return a copy with a function applied to the value, the position and each input."""
+        value, position = function(self.value), function(self.position)
+        inputs = {name: function(values) for name, values in self._inputs.items()}
+        return Element(value, position, **inputs)
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,12 @@ class Operator(ABC):
     dtype: np.dtype  # of the results
 
     @property
-    def regroups(self) -> bool:
+    def inputs(self) -> tuple[Input, ...]:
+        """The inputs that it reads, as `element[input]`. A class attribute may override this."""
+        return ()
+
+    @property
+    def exactly_associative(self) -> bool:
         """Whether an engine may group its work as it likes, because no rounding would show it."""
         return kind_of(self.dtype) not in "fc"
 
@@ -107,7 +118,7 @@ class Operator(ABC):
         """Join two runs whose elements may interleave, as only a reduction does."""
         raise NotImplementedError(f"{type(self).__name__} depends on order, so it cannot reduce")
 
-    def settle(self, state: State) -> State:
+    def normalize(self, state: State) -> State:
         """Return an equivalent state that is fit for more combining.
 
         Engines combine at most 512 lifted or settled states before they settle or finish the

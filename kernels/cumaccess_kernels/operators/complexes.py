@@ -46,13 +46,13 @@ class ComplexProduct(_Complex):
         return np.float64(1), np.float64(0), np.float64(0)
 
     def lift(self, element: Element) -> State:
-        return self.settle(self.settle((*self._parts(element.value), np.float64(0))))
+        return self.normalize(self.normalize((*self._parts(element.value), np.float64(0))))
 
     def combine(self, left: State, right: State) -> State:
         (a, b, first), (c, d, second) = left, right
         return a * c - b * d, a * d + b * c, first + second
 
-    def settle(self, state: State) -> State:
+    def normalize(self, state: State) -> State:
         real, imag, exponent = state
         inverse, more = unit_of(np.where(abs(real) > abs(imag), real, imag))
         return real * inverse, imag * inverse, exponent + more

@@ -21,7 +21,7 @@ class OfDurations(Flagged):
         return np.int64(NAT).view(TICKS)
 
     def lift(self, element: Element) -> State:
-        counted = element._replace(value=element.value.view(np.int64))
+        counted = element.replace(value=element.value.view(np.int64))
         return (*self.inner.lift(counted), np.isnan(element.value).astype(np.int32))
 
     def finish(self, state: State, element: Element) -> Values:

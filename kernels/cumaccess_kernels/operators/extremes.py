@@ -29,7 +29,7 @@ class Extreme(Commutative):
         """Tell whether one value is strictly better than another."""
 
     @property
-    def regroups(self) -> bool:
+    def exactly_associative(self) -> bool:
         return True
 
     @property

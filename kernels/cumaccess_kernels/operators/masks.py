@@ -8,9 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dtypes import has_nan
-from .base import Element, Shortcut, State, Values, choose
+from .base import Element, Input, Shortcut, State, Values, choose
 from .positions import in_order
 from .wrappers import Flagged, Wrapper
+
+MASKED = Input("masked", np.False_)
 
 
 @dataclass(frozen=True)
@@ -19,30 +21,34 @@ class SkipMasked(Wrapper):
 
     keeps_gaps: bool = False  # whether they show missing
 
+    inputs = (MASKED,)
+
     @property
     def shortcut(self) -> Shortcut | None:
         if (plain := super().shortcut) is None:
             return None
 
-        def refuses(element: Element) -> Values:  # whatever value is under a mask, not its sides
-            harmless = element._replace(value=element.value.dtype.type(1))
-            return plain.refuses(element) & (element.masked == 0) | plain.refuses(harmless)
+        def refuses(element: Element) -> Values:  # whatever value is under a mask, not its operands
+            harmless = element.replace(value=element.value.dtype.type(1))
+            return plain.refuses(element) & (element[MASKED] == 0) | plain.refuses(harmless)
 
         return plain._replace(refuses=refuses)
 
     def lift(self, element: Element) -> State:
-        return choose(element.masked, self.skipped(element), self.inner.lift(element))
+        return choose(element[MASKED], self.skipped(element), self.inner.lift(element))
 
     def finish(self, state: State, element: Element) -> Values:
         result = self.inner.finish(state, element)
-        return np.where(element.masked, self.missing, result) if self.keeps_gaps else result
+        return np.where(element[MASKED], self.missing, result) if self.keeps_gaps else result
 
 
 class StopAtMasked(Flagged):
     """Make a `Position` stay at the first element that is masked or NaN."""
 
+    inputs = (MASKED,)
+
     def lift(self, element: Element) -> State:
-        number, masked = element.value, element.masked
+        number, masked = element.value, element[MASKED]
         missing = masked | np.isnan(number) if has_nan(number.dtype) else masked
         return (*self.inner.lift(element), missing.astype(np.int32))
 

@@ -8,6 +8,8 @@ import numpy as np
 from ..dtypes import BOOL, NAT
 from .arithmetic import Sum
 from .base import Commutative, Element, State, Values
+from .masks import MASKED
+from .recurrences import LOWER, UPPER
 from .wrappers import Wrapper
 
 
@@ -67,8 +69,10 @@ class _Probe(Wrapper):
 class Rises(_Probe):
     """True where the drawdown of integers, dates or durations has wrapped, and so is positive."""
 
+    inputs = (MASKED,)
+
     def finish(self, state: State, element: Element) -> Values:
-        return (self.inner.finish(state, element).view(np.int64) > 0) & (element.masked == 0)
+        return (self.inner.finish(state, element).view(np.int64) > 0) & (element[MASKED] == 0)
 
 
 @dataclass(frozen=True)
@@ -77,15 +81,17 @@ class Saturates(_Probe):
 
     unbounded: tuple[str, ...]  # "lower", "upper" or both, which are at that limit
 
+    inputs = (MASKED, LOWER, UPPER)
+
     def finish(self, state: State, element: Element) -> Values:
         total, step = self.inner.finish(state, element), element.value.astype(self.inner.dtype)
-        counts = element.masked == 0
+        counts = element[MASKED] == 0
         if total.dtype.kind == "m":
             counts = counts & (total == total) & (step == step)
             total, step = total.view(np.int64), step.view(np.int64)
         beyond = {
-            "lower": (step < 0) & (total < element.lower - step),
-            "upper": (step > 0) & (total > element.upper - step),
+            "lower": (step < 0) & (total < element[LOWER] - step),
+            "upper": (step > 0) & (total > element[UPPER] - step),
         }
         return counts & reduce(np.bitwise_or, [beyond[each] for each in self.unbounded])
 

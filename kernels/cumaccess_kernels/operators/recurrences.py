@@ -8,8 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arithmetic import NO_EXPONENT, Product, power_of_two
-from .base import Element, Operator, Shortcut, State, Values
+from .base import Element, Input, Operator, Shortcut, State, Values
 from .extremes import limits_of
+
+LOWER, UPPER = Input("lower"), Input("upper")
+DECAY = Input("decay", np.float64(1))
 
 _FACTORS = Product(np.dtype(np.float64))
 
@@ -26,6 +29,10 @@ class ClampedSum(Operator):
     bounds: tuple[str, ...]  # "lower", "upper" or both
 
     @property
+    def inputs(self) -> tuple[Input, ...]:
+        return tuple(LOWER if each == "lower" else UPPER for each in self.bounds)
+
+    @property
     def identity(self) -> State:
         return tuple(
             map(np.float64, [0, *(-np.inf if each == "lower" else np.inf for each in self.bounds)])
@@ -33,7 +40,7 @@ class ClampedSum(Operator):
 
     def lift(self, element: Element) -> State:
         step = element.value.astype(self.dtype).astype(np.float64)
-        given = [getattr(element, each) for each in self.bounds]  # which `initial` does not have
+        given = [element[each] for each in self.inputs]  # which `initial` does not have
         first, *rest = (
             self.identity[1:] if given[0] is None else (each.astype(float) for each in given)
         )
@@ -70,6 +77,8 @@ class ClampedIntegerSum(Operator):
     The total itself never wraps: where there is no bound, it stops at the dtype's limit.
     """
 
+    inputs = (LOWER, UPPER)
+
     @property
     def identity(self) -> State:
         return (self.dtype.type(0), *limits_of(self.dtype))
@@ -77,9 +86,9 @@ class ClampedIntegerSum(Operator):
     def lift(self, element: Element) -> State:
         step, (zero, low, high) = element.value.astype(self.dtype), self.identity
         outcomes = low + np.maximum(step, zero), high + np.minimum(step, zero)
-        if element.lower is None:
+        if element[LOWER] is None:
             return step, *outcomes
-        return step, *(_clip(each, element.lower, element.upper) for each in outcomes)
+        return step, *(_clip(each, element[LOWER], element[UPPER]) for each in outcomes)
 
     def combine(self, left: State, right: State) -> State:
         return left[0] + right[0], _outcome(right, left[1]), _outcome(right, left[2])
@@ -99,6 +108,8 @@ class DecayedSum(Operator):
     The product keeps its exponent apart. As inf or 0, it would turn a total of 0 or inf into NaN.
     """
 
+    inputs = (DECAY,)
+
     @property
     def identity(self) -> State:
         return (*_FACTORS.identity, np.float64(0))
@@ -109,20 +120,20 @@ class DecayedSum(Operator):
         return Shortcut(plain, plain.refuses)
 
     def lift(self, element: Element) -> State:
-        decay = element.decay.astype(np.float64)
+        decay = element[DECAY].astype(np.float64)
         step = element.value.astype(self.dtype).astype(np.float64)
         return (*self._split(decay), decay * 0.0 + step)
 
     def skipped(self, element: Element) -> State:
         """A step that adds nothing still decays. With no decay either, it is no step at all."""
-        decay = np.where(np.isnan(element.decay), 1.0, element.decay.astype(np.float64))
+        decay = np.where(np.isnan(element[DECAY]), 1.0, element[DECAY].astype(np.float64))
         return (*self._split(decay), np.float64(0))
 
     def combine(self, left: State, right: State) -> State:
         return (*_FACTORS.combine(left[:2], right[:2]), self._times(left[2], *right[:2]) + right[2])
 
-    def settle(self, state: State) -> State:
-        return (*_FACTORS.settle(state[:2]), state[2])
+    def normalize(self, state: State) -> State:
+        return (*_FACTORS.normalize(state[:2]), state[2])
 
     def finish(self, state: State, element: Element) -> Values:
         return state[2].astype(self.dtype)
@@ -141,7 +152,7 @@ class _ModeratelyDecayedSum(DecayedSum):
     """Takes decays as mantissas, with no exponent."""
 
     def refuses(self, element: Element) -> Values:
-        size = abs(element.decay.astype(np.float64))
+        size = abs(element[DECAY].astype(np.float64))
         return (size < 2.0**-6) & (size > 0) | (size > 2.0**6)
 
     def _split(self, decay: Values) -> State:

@@ -3,9 +3,12 @@
 import numpy as np
 
 from ..dtypes import NAT, computed_in, kind_of
-from .base import Commutative, Element, Operator, State, Values, choose
+from .base import Commutative, Element, Input, Operator, State, Values, choose
 from .exponentials import exp_of_negative, log1p
 from .extremes import Maximum
+from .masks import MASKED
+
+DDOF = Input("ddof")
 
 _BROKEN = np.int64(-(2**63))
 _SCALE = 2.0**-40  # so that 10^12 values of any size have a finite sum
@@ -27,12 +30,13 @@ class Count(Operator):
 class Streak(Operator):
     """The number of true elements since the last other one, whose presence the sign bit notes."""
 
+    inputs = (MASKED,)
     identity = (np.int64(0),)
 
     def lift(self, element: Element) -> State:
         value = element.value.astype(computed_in(element.value.dtype))
         is_true = abs(value) > 0 if kind_of(value.dtype) == "f" else value != 0
-        return (np.where(is_true & (element.masked == 0), np.int64(1), _BROKEN),)
+        return (np.where(is_true & (element[MASKED] == 0), np.int64(1), _BROKEN),)
 
     def combine(self, left: State, right: State) -> State:
         return (np.where(right[0] < 0, right[0], left[0] + right[0]),)
@@ -97,6 +101,7 @@ class Variance(Operator):
     deviations. Measuring from a value keeps every digit, however large the mean is.
     """
 
+    inputs = (DDOF,)
     identity = (np.float64(0),) * 4
 
     def lift(self, element: Element) -> State:
@@ -115,7 +120,7 @@ class Variance(Operator):
         return count, first, left[2] + apart * share, squares
 
     def finish(self, state: State, element: Element) -> Values:
-        freedom = state[0] - element.ddof
+        freedom = state[0] - element[DDOF]
         return self._shown(np.where(freedom > 0, state[3] / freedom, np.nan)).astype(self.dtype)
 
     def _shown(self, variance: Values) -> Values:

@@ -4,23 +4,39 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .base import Element, Operator, Shortcut, State, Values
+from .base import Element, Input, Operator, Shortcut, State, Values
 from .words import from_words
 
 
 @dataclass(frozen=True)
 class Wrapper(Operator):
-    """An operator that does as `inner` does, in all that a subclass leaves alone."""
+    """An operator that delegates to `inner` whatever a subclass does not override.
+
+    A subclass declares only its own `inputs`. Its instances list those of `inner` before them.
+    """
 
     dtype: np.dtype = field(init=False, repr=False)
     inner: Operator
+
+    def __init_subclass__(cls) -> None:
+        if "inputs" in vars(cls):  # which would hide the property below
+            cls._own_inputs = vars(cls)["inputs"]  # type: ignore[method-assign]
+            del cls.inputs
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dtype", self.inner.dtype)
 
     @property
-    def regroups(self) -> bool:
-        return self.inner.regroups
+    def _own_inputs(self) -> tuple[Input, ...]:
+        return ()
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        return tuple({each.name: each for each in (*self.inner.inputs, *self._own_inputs)}.values())
+
+    @property
+    def exactly_associative(self) -> bool:
+        return self.inner.exactly_associative
 
     @property
     def selects(self) -> bool:
@@ -59,8 +75,8 @@ class Wrapper(Operator):
     def merge(self, one: State, other: State) -> State:
         return self.inner.merge(one, other)
 
-    def settle(self, state: State) -> State:
-        return self.inner.settle(state)
+    def normalize(self, state: State) -> State:
+        return self.inner.normalize(state)
 
     def finish(self, state: State, element: Element) -> Values:
         return self.inner.finish(state, element)
@@ -86,8 +102,8 @@ class Flagged(Wrapper):
     def merge(self, one: State, other: State) -> State:
         return (*self.inner.merge(one[:-1], other[:-1]), one[-1] | other[-1])
 
-    def settle(self, state: State) -> State:
-        return (*self.inner.settle(state[:-1]), state[-1])
+    def normalize(self, state: State) -> State:
+        return (*self.inner.normalize(state[:-1]), state[-1])
 
     def finish(self, state: State, element: Element) -> Values:
         return self.inner.finish(state[:-1], element)

@@ -42,7 +42,7 @@ def kernel_for(variant: Variant) -> Kernel:
 
 @traced
 def _find_box(piece: Piece, origins: Origins, share: Share, number: Values) -> Piece:
-    rest, beside = divide(number, share.across)
+    rest, column = divide(number, share.across)
     outer, part = divide(rest, share.parts)
     placed = piece.placed(origins._replace(target=origins.target + part * share.part_stride))
-    return placed.box(outer, part * share.steps, beside * share.width, share.steps, share.width)
+    return placed.box(outer, part * share.steps, column * share.width, share.steps, share.width)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...jobs import Operands, Reduction
+from ...jobs import Buffers, Reduction
 from ...layout import Cut, ceil_div
 from ...operators import Resumed
-from ...operators.base import UNSETTLED
+from ...operators.base import UNNORMALIZED
 from ...planning import remembered
 from ...stages import Stage, stages
 from ...views import View
@@ -26,15 +26,15 @@ _STREAMS = 4  # rows that are read side by side
 _LONG = 4 * WIDTH  # along a lane, several vectors at once hide each other's latency
 
 
-def run(job: Reduction, operands: Operands, threads: int) -> None:
+def run(job: Reduction, buffers: Buffers, threads: int) -> None:
     """Run a reduction."""
-    source, result, _, sides, *_ = operands
+    source, result, _, operands, *_ = buffers
     for pieces, calls, table_size in _plan(job, threads):
         target = View(np.empty(table_size, np.uint8)) if table_size else result
-        views = Operands(source, target, None, sides)
+        views = Buffers(source, target, None, operands)
         for origins in pieces.origins(views):
             pool.call_each(calls, origins, views)
-        source, sides = target, ()
+        source, operands = target, ()
 
 
 class _Plan(NamedTuple):
@@ -78,21 +78,21 @@ def _scaled(count: int, stage: Stage) -> int:
 
 def _variant(stage: Stage, box: _Box) -> Variant:
     piece = box.cut.piece
-    sizes = [stage.dtype.itemsize, *(side.dtype.itemsize for side in stage.sides)]
-    dense = box.along and [each.step for each in (piece.source, *piece.sides)] == sizes
+    sizes = [stage.dtype.itemsize, *(operand.dtype.itemsize for operand in stage.operands)]
+    dense = box.along and [each.step for each in (piece.source, *piece.operands)] == sizes
     if box.along:
         width, has_room = _LONG, dense and piece.extent.length >= 16 * _LONG
     else:
         width, has_room = WIDTH, box.cut.interleaved and box.width >= _LONG
     width = _scaled(width, stage) if has_room else width
-    return Variant(stage.operator, stage.dtype, stage.sides, box.along, width, dense)
+    return Variant(stage.operator, stage.dtype, stage.operands, box.along, width, dense)
 
 
 def _plan_stage(stage: Stage, threads: int) -> _Plan:
     pieces, along, width, steps = box = _box(stage)
     outer, length, inner = extent = pieces.piece.extent
     across, parts = ceil_div(inner, width), ceil_div(length, steps)
-    depth = _STREAMS if pieces.interleaved and width > 2 * WIDTH else UNSETTLED
+    depth = _STREAMS if pieces.interleaved and width > 2 * WIDTH else UNNORMALIZED
     shares = [
         Share(*boxes, width, steps, across, parts, stage.part_stride, depth)
         for boxes in pool.ranges(outer * parts * across, pool.worth_waking(threads, extent))

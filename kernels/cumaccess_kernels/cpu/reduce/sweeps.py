@@ -8,14 +8,14 @@ import numpy as np
 from ...compiler.memory import prefetch
 from ...compiler.tracing import Static, traced
 from ...compiler.values import either
-from ...jobs import Side, element_of
+from ...jobs import Operand, element_of
 from ...layout import Piece, divide
 from ...operators import Element, Operator, Position, State, Values
-from ...operators.base import UNSETTLED, choose
+from ...operators.base import UNNORMALIZED, choose
 from ...operators.words import to_words
 from ..loops import fold, loop, only_if
 from ..rows import load_state, store_state
-from ..vectors import WIDTH, Span, cheapest, fold_vector, read_side, spread
+from ..vectors import WIDTH, Span, cheapest, fold_vector, read_operand, spread
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Variant(Static):
 
     operator: Operator
     source: np.dtype
-    sides: tuple[Side, ...]
+    operands: tuple[Operand, ...]
     along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
     width: int  # of a vector
     dense: bool  # whether it runs along lanes whose steps are adjacent
@@ -43,11 +43,13 @@ def sweep_along(variant: Variant, box: Piece, final: Values, row: Values, depth:
     operator, width, length = variant.operator, variant.width, box.extent.length
     whole, identity = length & -width, spread(operator.identity, width)
     for lane in loop(0, box.extent.inner):
-        long = fold(0, whole, width * UNSETTLED, partial(_take_run, variant, box, lane), identity)
+        long = fold(
+            0, whole, width * UNNORMALIZED, partial(_take_run, variant, box, lane), identity
+        )
         short = fold_vector(operator, long, WIDTH)
         total = fold(whole, length, WIDTH, partial(_take_end, variant, box, lane), short)
         span = Span(box.target.at(0, 0, lane), np.int64(0), np.int64(1), 1)
-        _deliver(operator, span, final, fold_vector(operator, operator.settle(total), 1))
+        _deliver(operator, span, final, fold_vector(operator, operator.normalize(total), 1))
 
 
 @traced
@@ -86,7 +88,7 @@ def _fold_lanes(
     total = fold(first, stop, 1, take, start)
     span = Span(box.target.at(0, 0, lane), box.target.inner, filled, width)
     with only_if(stop < length):
-        store_state(operator, row, slot, operator.settle(total))
+        store_state(operator, row, slot, operator.normalize(total))
     with only_if(stop == length):
         _deliver(operator, span, final, total)
 
@@ -100,18 +102,20 @@ def _count(variant: Variant, first: Values, stride: Values, width: int) -> Value
 def _load(
     variant: Variant, box: Piece, lane: Values, step: Values, filled: Values, width: int
 ) -> Element:
-    spans, dtypes = [], (variant.source, *(side.dtype for side in variant.sides))
-    for operand, dtype in zip((box.source, *box.sides), dtypes, strict=True):
-        stride = operand.step if variant.along else operand.inner
+    spans, dtypes = [], (variant.source, *(operand.dtype for operand in variant.operands))
+    for array, dtype in zip((box.source, *box.operands), dtypes, strict=True):
+        stride = array.step if variant.along else array.inner
         known = np.int64(dtype.itemsize) if variant.dense else stride
-        first = operand._replace(step=known) if variant.along else operand
+        first = array._replace(step=known) if variant.along else array
         spans.append(Span(first.at(0, step, lane), known, filled, width))
-    found = map(read_side, variant.sides, spans[1:])
-    return element_of(spans[0].load(variant.source), None, zip(variant.sides, found, strict=True))
+    found = map(read_operand, variant.operands, spans[1:])
+    return element_of(
+        spans[0].load(variant.source), None, zip(variant.operands, found, strict=True)
+    )
 
 
 def _take(operator: Operator, values: Element, positions: Values, total: State) -> State:
-    elements = values._replace(position=positions)
+    elements = values.replace(position=positions)
 
     def take(chosen: Operator) -> State:
         return chosen.combine(total, spread(chosen.lift(elements), total[0].count))
@@ -120,7 +124,7 @@ def _take(operator: Operator, values: Element, positions: Values, total: State) 
 
 
 def _take_run(variant: Variant, box: Piece, lane: Values, first: Values, total: State) -> State:
-    """Take in up to `UNSETTLED` whole vectors of steps."""
+    """Take in up to `UNNORMALIZED` whole vectors of steps."""
     operator, width, stride = variant.operator, variant.width, box.positions.step
     locates = isinstance(operator, Position)
 
@@ -132,12 +136,12 @@ def _take_run(variant: Variant, box: Piece, lane: Values, first: Values, total: 
         values = _load(variant, box, lane, step, np.int64(width), width)
         return _take(variant.in_runs, values, turn if locates else positions(step), run)
 
-    turns = np.minimum(divide(box.extent.length - first, np.int64(width))[0], UNSETTLED)
+    turns = np.minimum(divide(box.extent.length - first, np.int64(width))[0], UNNORMALIZED)
     run = fold(0, turns, 1, take, spread(variant.in_runs.identity, width))
     if locates:
         best, turn = run
         run = best, positions(first) + turn * (stride * width).astype(operator.counter)
-    return operator.settle(operator.combine(total, run))
+    return operator.normalize(operator.combine(total, run))
 
 
 def _take_end(variant: Variant, box: Piece, lane: Values, step: Values, total: State) -> State:
@@ -154,5 +158,5 @@ def _deliver(operator: Operator, span: Span, final: Values, total: State) -> Non
         for index, word in enumerate(to_words(total)):
             span.word(index).store(word)
 
-    total = operator.settle(total)
+    total = operator.normalize(total)
     either(final, lambda: span.store(operator.finish(total, Element())), store_words)

@@ -6,6 +6,7 @@ As in `sweeps`, they show `combine(carry, local)` and leave the last `local` in 
 import numpy as np
 
 from ...compiler.tracing import traced
+from ...jobs import GROUP
 from ...layout import Piece
 from ...operators import State, Values
 from ..loops import loop, vectors
@@ -25,7 +26,7 @@ def sweep_along(
         # Only a lane's last block has a ragged end, and nothing asks for its totals.
         for step, filled in vectors(block.extent.length):
             elements, target = variant.locate(block, lane, step, filled, WIDTH)
-            lifted, groups = spread(operator.lift(elements)), spread((elements.group,))[0]
+            lifted, groups = spread(operator.lift(elements)), spread((elements[GROUP],))[0]
             places = [_slot(slots, groups[index], lane) for index in range(WIDTH)]
             local = [_take(variant, totals, at, pick(lifted, i)) for i, at in enumerate(places)]
             if variant.writes:
@@ -44,7 +45,7 @@ def sweep_across(
     for step in loop(0, block.extent.length):
         for lane, filled in vectors(block.extent.inner):
             elements, target = variant.locate(block, lane, step, filled, WIDTH)
-            slot = _slot(slots, elements.group, lane)
+            slot = _slot(slots, elements[GROUP], lane)
             local = _take(variant, totals, slot, spread(operator.lift(elements)))
             if variant.writes:
                 carry = load_state(operator, carries, slot & slots.carried, WIDTH)
@@ -59,6 +60,6 @@ def _take(variant: Variant, totals: Values, slot: Values, state: State) -> State
     """Add a state, or a vector of them, to the totals, and return the `local` to show."""
     operator = variant.operator
     before = load_state(operator, totals, slot, state[0].count)
-    after = operator.settle(operator.combine(before, state))
+    after = operator.normalize(operator.combine(before, state))
     store_state(operator, totals, slot, after)
     return before if variant.exclusive else after

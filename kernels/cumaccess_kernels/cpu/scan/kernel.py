@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...compiler.memory import load
 from ...compiler.tracing import traced
+from ...jobs import GROUP
 from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ...operators.words import WORD, from_words, word_count
@@ -40,7 +41,7 @@ def kernel_for(variant: Variant) -> Kernel:
     write fills it, and one that does reads the rows before its first block. Scratch memory holds
     the thread's own totals, then its carries.
     """
-    loops = groups if any(side.name == "group" for side in variant.sides) else sweeps
+    loops = groups if any(operand.name == GROUP.name for operand in variant.operands) else sweeps
     sweep = loops.sweep_along if variant.along else loops.sweep_across
     writes = variant.writes
 
@@ -67,9 +68,9 @@ def kernel_for(variant: Variant) -> Kernel:
 @traced
 def _cut(piece: Piece, origins: Origins, share: Share, bundle: Values, block: Values) -> Piece:
     """Return one block of one bundle."""
-    outer, beside = divide(bundle, share.across)
+    outer, column = divide(bundle, share.across)
     steps, width = share.steps, share.width
-    return piece.placed(origins).box(outer, block * steps, beside * width, steps, width)
+    return piece.placed(origins).box(outer, block * steps, column * width, steps, width)
 
 
 @traced
@@ -90,4 +91,4 @@ def _carry_over(variant: Variant, carries: Values, totals: Values, slots: Slots)
     operator = variant.operator
     for slot in loop(0, slots.used, WIDTH):
         carry, total = (load_state(operator, row, slot, WIDTH) for row in (carries, totals))
-        store_state(operator, carries, slot, operator.settle(operator.combine(carry, total)))
+        store_state(operator, carries, slot, operator.normalize(operator.combine(carry, total)))

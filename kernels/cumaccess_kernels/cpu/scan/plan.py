@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...jobs import Operands, Scan
+from ...jobs import Buffers, Scan
 from ...layout import Cut, Piece, ceil_div, cut_scan
 from ...planning import remembered
 from .. import pool
@@ -25,15 +25,15 @@ _MOST_SLOTS = 1 << 15  # for the groups of adjacent lanes, which should stay in 
 _FEW_LANES = 32
 
 
-def run(job: Scan, operands: Operands, threads: int) -> None:
+def run(job: Scan, buffers: Buffers, threads: int) -> None:
     """Run a scan."""
     pieces, passes, table_type, shares_pages = _plan(job, threads)
     if shares_pages:
-        touch_pages(operands, threads)
+        touch_pages(buffers, threads)
     table = table_type()
-    for origins in pieces.origins(operands):
+    for origins in pieces.origins(buffers):
         for calls in passes:
-            pool.call_each(calls, (*origins, ctypes.addressof(table)), (operands, table))
+            pool.call_each(calls, (*origins, ctypes.addressof(table)), (buffers, table))
 
 
 class _Plan(NamedTuple):
@@ -100,17 +100,17 @@ def _fills(job: Scan, piece: Piece) -> bool:
 
 
 def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
-    operands = piece.source, piece.target, *piece.sides
-    strides = [each.step if along else each.inner for each in operands]
+    arrays = piece.source, piece.target, *piece.operands
+    strides = [each.step if along else each.inner for each in arrays]
     sizes = [
-        each.itemsize for each in (job.dtype, job.operator.dtype, *(s.dtype for s in job.sides))
+        each.itemsize for each in (job.dtype, job.operator.dtype, *(s.dtype for s in job.operands))
     ]
     uniform = tuple(stride == 0 for stride in strides[2:])
     checked = zip(strides, sizes, (False, False, *uniform), strict=True)
     dense = all(exempt or stride == size for stride, size, exempt in checked)
     way = along, along and segments.suits(job), not along and piece.extent.inner <= _FEW_LANES
     form = *way, uniform, dense, writes, job.summarizes and writes
-    return kernel_for(Variant(job.operator, job.dtype, job.sides, job.exclusive, *form))
+    return kernel_for(Variant(job.operator, job.dtype, job.operands, job.exclusive, *form))
 
 
 def _busiest(count: int, threads: int) -> float:

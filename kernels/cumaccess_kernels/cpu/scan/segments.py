@@ -4,6 +4,7 @@ That takes a third fewer combinings than Sklansky's order, and turns only values
 not states. It repays its longer code where states are wide.
 """
 
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ...compiler.values import Value
 from ...jobs import Scan
 from ...layout import Piece
-from ...operators import Element, State, Values
+from ...operators import HEAD, RESET, State, Values
 from ..vectors import pick, spread, stacked
 from .variant import Variant
 
@@ -21,7 +22,7 @@ STEPS = _SEGMENTS * _LENGTH
 
 def suits(job: Scan) -> bool:
     """Tell whether a job's states are so costly to move and choose that this way is quicker."""
-    restarts = any(side.name in ("resets", "opens") for side in job.sides)
+    restarts = any(operand.name in (RESET.name, HEAD.name) for operand in job.operands)
     return (restarts or len(job.operator.identity) > 2) and not job.operator.shortcut
 
 
@@ -30,7 +31,7 @@ def scan_segments(
 ) -> State:
     """Scan `STEPS` steps, and return the next `local`. It and `carry` are uniform vectors."""
     elements, target = variant.locate(block, lane, step, np.int64(STEPS), STEPS)
-    turns = [Element(*(_at_turn(each, turn) for each in elements)) for turn in range(_LENGTH)]
+    turns = [elements.map(partial(_at_turn, turn=turn)) for turn in range(_LENGTH)]
     operator = variant.operator
     lifted = (spread(operator.lift(each), _SEGMENTS) for each in turns)
     states = list(accumulate(lifted, operator.combine))

@@ -14,7 +14,7 @@ from ...compiler.tracing import traced
 from ...compiler.values import either
 from ...layout import Piece
 from ...operators import Operator, State, Values
-from ...operators.base import UNSETTLED, choose
+from ...operators.base import UNNORMALIZED, choose
 from ...operators.words import to_bits
 from ..loops import fold, loop, only_if, vectors
 from ..rows import fill_row, load_state, store_state
@@ -40,7 +40,7 @@ def sweep_across(
 ) -> None:
     """Scan WIDTH lanes at a time: step after step or, if they are few, many steps in registers."""
     operator, (_, length, lanes) = variant.operator, block.extent
-    depth = UNSETTLED if variant.narrow else 1
+    depth = UNNORMALIZED if variant.narrow else 1
     fill_row(operator, totals, lanes, operator.identity)
     for first in loop(0, length, depth):
         stop = np.minimum(first + depth, length) if variant.narrow else first + 1
@@ -49,12 +49,12 @@ def sweep_across(
         with only_if(_is_due(stop)):
             for lane in loop(0, lanes, WIDTH):
                 total = load_state(operator, totals, lane, WIDTH)
-                store_state(operator, totals, lane, operator.settle(total))
+                store_state(operator, totals, lane, operator.normalize(total))
 
 
 def _is_due(steps: Values) -> Values:
     """Tell whether a state must settle after so many steps."""
-    return steps & UNSETTLED - 1 == 0
+    return steps & UNNORMALIZED - 1 == 0
 
 
 def _scan_lane(
@@ -69,7 +69,7 @@ def _scan_lane(
             after = segments.scan_segments(variant, block, lane, step, carry, local)
         else:
             after = _along(variant, block, lane, step, carry, local, np.int64(_PAIR), _PAIR)
-        return either(_is_due(step + stride) == 0, lambda: after, lambda: operator.settle(after))
+        return either(_is_due(step + stride) == 0, lambda: after, lambda: operator.normalize(after))
 
     def take_end(step: Values, local: State) -> State:
         filled = np.minimum(length - step, WIDTH)

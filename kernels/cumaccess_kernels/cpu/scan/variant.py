@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import Static
-from ...jobs import Side, element_of, is_last
+from ...jobs import SLOT, Operand, element_of, is_last
 from ...layout import Piece, Strided
-from ...operators import Element, Operator, State, Values
-from ..vectors import Span, read_side
+from ...operators import CARRY, Element, Operator, State, Values
+from ..vectors import Span, read_operand
 from .carries import Entries, read_entries
 
 
@@ -28,13 +28,13 @@ class Variant(Static):
 
     operator: Operator
     source: np.dtype
-    sides: tuple[Side, ...]
+    operands: tuple[Operand, ...]
     exclusive: bool
     along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
     in_segments: bool  # whether it goes along by way of `segments`
     narrow: bool  # whether it goes across so few lanes that the rows of many steps stay in cache
-    uniform: tuple[bool, ...]  # for each side, whether a vector's elements share one value of it
-    dense: bool  # whether the elements of a vector are adjacent in every other operand
+    uniform: tuple[bool, ...]  # for each operand, whether a vector's elements share one value of it
+    dense: bool  # whether the elements of a vector are adjacent in every other array
     writes: bool  # whether it writes results, or else only finds each block's total
     summarizes: bool  # whether what it writes are last states, as the job says
 
@@ -43,21 +43,30 @@ class Variant(Static):
     ) -> tuple[Element, Span | Entries]:
         """Read a vector of elements, and return it with the place of its results."""
 
-        def span(operand: Strided, dtype: np.dtype, uniform: bool = False) -> Span:
-            stride = operand.step if self.along else operand.inner
+        def span(array: Strided, dtype: np.dtype, uniform: bool = False) -> Span:
+            stride = array.step if self.along else array.inner
             # A constant stride lets LLVM drop the other ways to move a vector.
             known = np.int64(dtype.itemsize) if self.dense else stride
-            return Span(operand.at(0, step, lane), None if uniform else known, filled, width)
+            return Span(array.at(0, step, lane), None if uniform else known, filled, width)
 
-        spans = map(span, block.sides, (side.dtype for side in self.sides), self.uniform)
-        beside = list(zip(self.sides, spans, strict=True))
-        tables = [(side, at) for side, at in beside if side.name == "carry"]
-        found = {side: read_side(side, at) for side, at in beside if side.name != "carry"}
-        slot = next((found[side] for side in found if side.name == "slot"), None)
+        spans = map(
+            span, block.operands, (operand.dtype for operand in self.operands), self.uniform
+        )
+        located = list(zip(self.operands, spans, strict=True))
+        tables = [(operand, at) for operand, at in located if operand.name == CARRY.name]
+        found = {
+            operand: read_operand(operand, at)
+            for operand, at in located
+            if operand.name != CARRY.name
+        }
+        slot = next((found[operand] for operand in found if operand.name == SLOT.name), None)
         elements = element_of(
             span(block.source, self.source).load(self.source),
             block.positions.at(0, step + np.arange(width) if self.along else step, lane),
-            [*found.items(), *((side, read_entries(side, at, slot)) for side, at in tables)],
+            [
+                *found.items(),
+                *((operand, read_entries(operand, at, slot)) for operand, at in tables),
+            ],
         )
         if self.summarizes:
             return elements, Entries(tables, slot, is_last(elements))

@@ -21,7 +21,7 @@ class Variant(Static):
     index: np.dtype  # holds every position
     has_order: bool  # or else the keys are taken as they lie
     resources: Resources
-    sides = ()
+    operands = ()
 
 
 class Keys(NamedTuple):

@@ -19,8 +19,8 @@ _BYTE = np.dtype(np.uint8)
 class Marks(NamedTuple):
     """The addresses that the kernel adds to, so that it can go over several arrays of keys."""
 
-    opens: Values  # a bool for each step
-    keyless: Values  # a bool for each position
+    head: Values  # a bool for each step
+    null_key: Values  # a bool for each position
     report: Values  # two uint64s: the bits that any code has, and the flags above
 
 
@@ -46,11 +46,11 @@ def _mark(variant: Variant, keys: Keys, marks: Marks, step: Values, report: tupl
         position_at(variant, keys, each) for each in (step, np.maximum(step - 1, 0))
     )
     key, before = key_at(variant, keys, position), key_at(variant, keys, earlier)
-    (opened,) = gpu.load(marks.opens + step, _BYTE, 1)
-    gpu.when((key != before) | (step == 0), gpu.store, marks.opens + step, [np.uint8(1)])
+    (opened,) = gpu.load(marks.head + step, _BYTE, 1)
+    gpu.when((key != before) | (step == 0), gpu.store, marks.head + step, [np.uint8(1)])
     flags = np.where((before <= key) | (opened != 0), np.uint64(0), UNSORTED)
     if has_nan(variant.key):
-        gpu.when(np.isnan(key), gpu.store, marks.keyless + position, [np.uint8(1)])
+        gpu.when(np.isnan(key), gpu.store, marks.null_key + position, [np.uint8(1)])
         flags = np.where(np.isnan(key), UNSORTED | MISSING, flags)
     return report[0] | code_of(variant, keys, key), report[1] | flags
 

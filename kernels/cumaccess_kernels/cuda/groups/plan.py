@@ -1,4 +1,4 @@
-"""From keys on a device to the sides with which a scan follows their groups."""
+"""From keys on a device to the operands with which a scan follows their groups."""
 
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ...dtypes import BOOL, for_kernels, has_nan
-from ...jobs import Operands, Scan
+from ...jobs import Buffers, Scan
 from ...layout import ceil_div
 from ...operators import Sum
 from ...views import View
@@ -26,30 +26,30 @@ _REPORT = np.dtype(np.uint64)
 
 
 def arrange(
-    keys: list[View], queue: driver.Queue, allocate: Callable[[int, np.dtype], Memory]
+    keys: list[View], stream: driver.Stream, allocate: Callable[[int, np.dtype], Memory]
 ) -> dict[str, Memory]:
-    """Return `opens` and, where they are needed, `order` and `keyless`.
+    """Return `head` and, where they are needed, `order` and `null_key`.
 
     This waits for the device once, to learn whether the keys are sorted and which bits they use.
     """
-    with queue:
-        work = _Work(keys, queue, allocate)
-        sides = {"opens": work.zeros(work.length, BOOL)}
+    with stream:
+        work = _Work(keys, stream, allocate)
+        operands = {"head": work.zeros(work.length, BOOL)}
         if any(has_nan(key.dtype) for key in keys):
-            sides["keyless"] = work.zeros(work.length, BOOL)
-        report, found = work.mark(sides), np.empty((len(keys), 2), _REPORT)
-        driver.copy(queue, found.ctypes.data, report.address, found.nbytes)
-        driver.synchronize(queue)
+            operands["null_key"] = work.zeros(work.length, BOOL)
+        report, found = work.mark(operands), np.empty((len(keys), 2), _REPORT)
+        driver.copy(stream, found.ctypes.data, report.address, found.nbytes)
+        driver.synchronize(stream)
         codes, flags = found.T
         if (flags & marks.UNSORTED).any():
             for key, used in zip(keys, codes.tolist(), strict=True):
                 for shift, digits in _digits(used):
-                    sides["order"] = work.sort(key, sides.get("order"), shift, digits)
-            sides["opens"] = work.zeros(work.length, BOOL)
-            work.mark(sides)
+                    operands["order"] = work.sort(key, operands.get("order"), shift, digits)
+            operands["head"] = work.zeros(work.length, BOOL)
+            work.mark(operands)
         if not (flags & marks.MISSING).any():
-            sides.pop("keyless", None)
-        return sides
+            operands.pop("null_key", None)
+        return operands
 
 
 def _digits(used: int) -> Iterator[tuple[int, int]]:
@@ -63,27 +63,29 @@ def _digits(used: int) -> Iterator[tuple[int, int]]:
 
 class _Work(Generic[Memory]):
     def __init__(
-        self, keys: list[View], queue: driver.Queue, allocate: Callable[[int, np.dtype], Memory]
+        self, keys: list[View], stream: driver.Stream, allocate: Callable[[int, np.dtype], Memory]
     ) -> None:
-        self.keys, self.queue, self.allocate = keys, queue, allocate
+        self.keys, self.stream, self.allocate = keys, stream, allocate
         (self.length,) = keys[0].shape
         self.index = np.dtype(np.int32 if self.length < 2**31 else np.int64)
 
     def zeros(self, count: int, dtype: np.dtype) -> Memory:
         memory = self.allocate(count, dtype)
-        driver.zero(self.queue, memory.address, count * dtype.itemsize)
+        driver.zero(self.stream, memory.address, count * dtype.itemsize)
         return memory
 
-    def mark(self, sides: dict[str, Memory]) -> Memory:
-        """Add every key's marks to the sides, and return the reports."""
-        order, keyless = sides.get("order"), sides.get("keyless")
+    def mark(self, operands: dict[str, Memory]) -> Memory:
+        """Add every key's marks to the operands, and return the reports."""
+        order, null_key = operands.get("order"), operands.get("null_key")
         report = self.zeros(2 * len(self.keys), _REPORT)
         blocks = ceil_div(self.length, _MARKERS * marks.ROUNDS)
         for number, key in enumerate(self.keys):
             own = report.address + 2 * number * _REPORT.itemsize
-            addresses = marks.Marks(sides["opens"].address, keyless.address if keyless else 0, own)
+            addresses = marks.Marks(
+                operands["head"].address, null_key.address if null_key else 0, own
+            )
             kernel = self._kernel(marks.define, key, order, Resources(_MARKERS, 4, 0))
-            driver.launch(self.queue, kernel, blocks, (*self._keys(key, order), *addresses))
+            driver.launch(self.stream, kernel, blocks, (*self._keys(key, order), *addresses))
         return report
 
     def sort(self, key: View, order: View | None, shift: int, digits: int) -> Memory:
@@ -97,11 +99,11 @@ class _Work(Generic[Memory]):
 
         def launch(target: int) -> None:
             arguments = sorting.Pass(shift, digits, run, blocks, table.address, target)
-            driver.launch(self.queue, kernel, blocks, (*self._keys(key, order), *arguments))
+            driver.launch(self.stream, kernel, blocks, (*self._keys(key, order), *arguments))
 
         launch(0)
         starts = Scan(Sum(index), index, table.shape, 0, False, True, table.strides, table.strides)
-        scan.run(starts, Operands(table, table), self.queue, lambda size: self.allocate(size, BOOL))
+        scan.run(starts, Buffers(table, table), self.stream, lambda size: self.allocate(size, BOOL))
         launch(target.address)
         return target
 
@@ -109,7 +111,7 @@ class _Work(Generic[Memory]):
         self, define: Callable, key: View, order: View | None, resources: Resources
     ) -> driver.Kernel:
         variant = Variant(for_kernels(key.dtype), self.index, order is not None, resources)
-        return building.build(define, variant, self.queue.device)
+        return building.build(define, variant, self.stream.device)
 
     def _keys(self, key: View, order: View | None) -> Keys:
         return Keys(key.address, key.strides[0], self.length, order.address if order else 0)

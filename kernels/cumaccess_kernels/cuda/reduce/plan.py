@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ...jobs import Operands, Reduction
+from ...jobs import Buffers, Reduction
 from ...layout import Cut
 from ...planning import remembered
 from ...stages import Stage, stages
@@ -15,15 +15,15 @@ from .kernel import define
 from .tiling import Geometry, geometry_for
 
 
-def run(job: Reduction, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
+def run(job: Reduction, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
     """Queue a reduction."""
-    source, result, sides = operands.source, operands.target, operands.sides
-    for plan in _plan(job, queue.device):
+    source, result, operands = buffers.source, buffers.target, buffers.operands
+    for plan in _plan(job, stream.device):
         target = scratch(plan.table_size) if plan.table_size else result
-        for origins in plan.cut.origins(Operands(source, target, None, sides)):
+        for origins in plan.cut.origins(Buffers(source, target, None, operands)):
             aligned = plan.direction(origins[0] % WIDEST) == 1
-            driver.launch(queue, plan.kernel, plan.blocks, (*plan.arguments, aligned, *origins))
-        source, sides = target, ()
+            driver.launch(stream, plan.kernel, plan.blocks, (*plan.arguments, aligned, *origins))
+        source, operands = target, ()
 
 
 class _Plan(NamedTuple):
@@ -37,7 +37,7 @@ class _Plan(NamedTuple):
 
 @remembered
 def _plan(job: Reduction, device: int) -> list[_Plan]:
-    tuning = tuning_for(driver.card(device).capability).reduce
+    tuning = tuning_for(driver.describe(device).capability).reduce
     planned = stages(job, lambda stage: geometry_for(stage, tuning).tiling.steps)
     return [_plan_stage(stage, geometry_for(stage, tuning), device) for stage in planned]
 

@@ -14,7 +14,7 @@ from .variant import Variant
 @jitable
 def merge_team(variant: Variant, place: Place, totals: Totals) -> Totals:
     """Return the team's totals, if this thread's rank is 0. The order of merging is fixed."""
-    distance, span = place.side, np.int32(place.side * place.team)
+    distance, span = place.stride, np.int32(place.stride * place.team)
     while distance < span and distance < _shuffles_reach(variant):
         totals = _take_from_warp(variant, totals, distance)
         distance = np.int32(2 * distance)

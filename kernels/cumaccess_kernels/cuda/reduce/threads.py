@@ -7,12 +7,13 @@ import numpy as np
 
 from ...compiler.tracing import jitable, traced
 from ...dtypes import bits_dtype
+from ...jobs import element_of
 from ...operators import Element, State, Values
 from ...operators.base import choose
 from ...operators.words import from_bits, to_bits
 from .. import primitives as gpu
 from ..states import load_words, store_words
-from ..tiles import Tile, low_bits, read_side
+from ..tiles import Tile, low_bits, read_operand
 from ..tiling import bits
 from .variant import Variant
 
@@ -27,7 +28,7 @@ class Place(NamedTuple):
     rank: Values  # in its team
     team: Values  # the threads in it
     column: Values  # its first
-    side: Values  # from one thread of a team to the next
+    stride: Values  # from one thread of a team to the next
 
 
 @traced
@@ -35,17 +36,17 @@ def find_place(variant: Variant, tile: Tile, team_bits: Values) -> Place:
     """Return this thread's place."""
     thread, columns = gpu.thread_index(), variant.form.columns
     if variant.form.packed:  # the threads left over get ranks beyond the team's
-        side = tile.part.extent.inner
-        rank, team = (_over(each, side) for each in (thread, np.int32(variant.threads)))
-        return Place(np.int32(0), np.int32(1), rank, team, thread - rank * side, side)
-    side_bits, team_bits = tile.column_bits - bits(columns), team_bits.astype(np.int32)
+        width = tile.part.extent.inner
+        rank, team = (_over(each, width) for each in (thread, np.int32(variant.threads)))
+        return Place(np.int32(0), np.int32(1), rank, team, thread - rank * width, width)
+    width_bits, team_bits = tile.column_bits - bits(columns), team_bits.astype(np.int32)
     return Place(
-        thread >> side_bits + team_bits,
-        variant.threads >> side_bits + team_bits,
-        low_bits(thread >> side_bits, team_bits),
+        thread >> width_bits + team_bits,
+        variant.threads >> width_bits + team_bits,
+        low_bits(thread >> width_bits, team_bits),
         1 << team_bits,
-        low_bits(thread, side_bits) * columns,
-        1 << side_bits,
+        low_bits(thread, width_bits) * columns,
+        1 << width_bits,
     )
 
 
@@ -107,12 +108,12 @@ def _fold(
         reads += [(wanted, value) for value in values]
     states = list(totals)
     for (lane, at), (wanted, value) in zip(elements, reads, strict=True):
-        pairs = zip(variant.sides, part.sides, strict=True)
-        sides = {side.name: read_side(side, operand, at, wanted) for side, operand in pairs}
-        element = Element(value, part.positions.at(*at), **sides)
+        pairs = zip(variant.operands, part.operands, strict=True)
+        found = [(operand, read_operand(operand, array, at, wanted)) for operand, array in pairs]
+        element = element_of(value, part.positions.at(*at), found)
         taken = operator.combine(states[lane], operator.lift(element))
         states[lane] = choose(wanted, taken, states[lane])
-    return first + form.loads * apart, tuple(map(operator.settle, states))
+    return first + form.loads * apart, tuple(map(operator.normalize, states))
 
 
 def _lanes(variant: Variant, place: Place) -> list[tuple[Values, Values]]:
@@ -155,7 +156,7 @@ def deliver(
     operator = variant.operator
     for (outer, column), total in zip(_lanes(variant, place), totals, strict=True):
         address = tile.part.target.at(outer, 0, column) + tile.rank * part_stride
-        wanted, total = _inside(tile, outer, 0, column), operator.settle(total)
+        wanted, total = _inside(tile, outer, 0, column), operator.normalize(total)
         result = to_bits(operator.finish(total, Element()))
         gpu.when(wanted & (part_stride == 0), gpu.store, address, [result])
         gpu.when(wanted & (part_stride != 0), store_words, address, total)

@@ -1,6 +1,6 @@
 """Choose a kernel and the shape of its tiles.
 
-A block's threads form a box of `(outer, rank, side)`. Those that differ in rank only are a team,
+A block's threads form a box of `(outer, rank, column)`. Those that differ in rank only are a team,
 which shares the same lanes and takes their chunks in turn.
 """
 
@@ -33,22 +33,22 @@ def geometry_for(stage: Stage, tuning: ReduceTuning) -> Geometry:
     one_round = bits(ceil_div(extent.length, form.steps * form.loads))
     team_bits = min(max(0, one_round - bits(tuning.rounds)), thread_bits)
     if form.packed:
-        side_bits, team_bits = bits(extent.inner), thread_bits
+        width_bits, team_bits = bits(extent.inner), thread_bits
     elif stage.cut.interleaved:
-        wanted = max(bits(tuning.side), thread_bits - team_bits)
-        side_bits = min(bits(ceil_div(extent.inner, form.columns)), wanted)
+        wanted = max(bits(tuning.width), thread_bits - team_bits)
+        width_bits = min(bits(ceil_div(extent.inner, form.columns)), wanted)
     else:
-        side_bits = 0
+        width_bits = 0
     if form.rows == 1:  # neighbours should read whole cache lines, even with fewer rounds
-        team_bits = max(team_bits, min(one_round, WARP_BITS - 2 - side_bits))
-    team_bits = min(team_bits, thread_bits - side_bits)
-    outer_bits = thread_bits - team_bits - side_bits + bits(form.rows)
-    column_bits = side_bits + bits(form.columns)
+        team_bits = max(team_bits, min(one_round, WARP_BITS - 2 - width_bits))
+    team_bits = min(team_bits, thread_bits - width_bits)
+    outer_bits = thread_bits - team_bits - width_bits + bits(form.rows)
+    column_bits = width_bits + bits(form.columns)
     parts = ceil_div(tuning.blocks, cover(extent, outer_bits, column_bits, 0, 1).strips)
     unit = form.steps * form.loads << team_bits  # one round
     rounds = min(max(tuning.rounds, ceil_div(extent.length, parts * unit)), _LONGEST_PART // unit)
     tiling = cover(extent, outer_bits, column_bits, bits(rounds * unit), rounds * unit, unit)
-    variant = Variant(stage.operator, stage.dtype, form, tuning.threads, stage.sides)
+    variant = Variant(stage.operator, stage.dtype, form, tuning.threads, stage.operands)
     return Geometry(variant, tiling, team_bits)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import Static
-from ...jobs import Side
+from ...jobs import Operand
 from ...operators import Operator
 from ...operators.words import packed_dtype
 from ..building import Resources
@@ -33,7 +33,7 @@ class Variant(Static):
     source: np.dtype
     form: Form
     threads: int
-    sides: tuple[Side, ...] = ()
+    operands: tuple[Operand, ...] = ()
 
     @property
     def lanes(self) -> int:

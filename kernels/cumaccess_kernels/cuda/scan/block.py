@@ -42,7 +42,7 @@ def _place(variant: Variant, tile: Tile) -> _Place:
 def warp_prefix(variant: Variant, tile: Tile, total: State) -> State:
     """Fold the totals of the earlier segments of this thread's run."""
     place = _place(variant, tile)
-    if _regroups(variant):
+    if _exactly_associative(variant):
         return _double_up(variant, place, total)
     distance, prefix = np.int32(0), identity(variant)
     last = np.int32(place.run_size - place.stride)
@@ -52,8 +52,8 @@ def warp_prefix(variant: Variant, tile: Tile, total: State) -> State:
 
 
 @traced
-def _regroups(variant: Variant) -> Values:
-    return np.bool_(variant.operator.regroups)
+def _exactly_associative(variant: Variant) -> Values:
+    return np.bool_(variant.operator.exactly_associative)
 
 
 @traced

@@ -17,10 +17,10 @@ from .segments import (
     find_segment,
     fold_segment,
     lane_start,
+    normalize,
     scan_segment,
     segment_bits,
     segment_numbers,
-    settle,
 )
 from .staging import load_tile, prefetch_tile, store_tile
 from .tiling import Access
@@ -53,9 +53,9 @@ def define(variant: Variant) -> Callable[[Piece, Tiling, Access, Origins, Board]
             segment = find_segment(variant, tile, gpu.thread_index())
             so_far = fold_segment(variant, tile, segment)
             in_warp = warp_prefix(variant, tile, so_far)
-            so_far = settle(variant, combine(variant, in_warp, so_far))
+            so_far = normalize(variant, combine(variant, in_warp, so_far))
             in_tile = block_prefix(variant, tile, so_far)
-            so_far = settle(variant, combine(variant, in_tile, so_far))
+            so_far = normalize(variant, combine(variant, in_tile, so_far))
             carry = look_back(variant, piece, tiling, tile, segment, so_far, board)
             scan_segment(variant, tile, segment, (in_warp, in_tile, carry))
         if stores:

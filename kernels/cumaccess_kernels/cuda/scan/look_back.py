@@ -22,7 +22,7 @@ from ..states import load_state, store_state, store_words
 from ..tiles import Tile, low_bits
 from ..tiling import Tiling
 from .block import fold_table
-from .segments import Segment, combine, identity, lane_start, settle
+from .segments import Segment, combine, identity, lane_start, normalize
 from .variant import CELL, Variant
 
 NOTHING, TOTAL, PREFIX = np.arange(3, dtype=WORD)
@@ -100,7 +100,7 @@ def look_back(
         carry = identity(variant)
         if leads:
             start, stop, step = _since_prefix(variant, board, tile)
-            carry = settle(variant, fold_table(variant, carry, start, stop, step))
+            carry = normalize(variant, fold_table(variant, carry, start, stop, step))
     if leads:
         prefix = combine(variant, carry, so_far)
         _post(variant, piece, tiling, tile, board, PREFIX, prefix)
@@ -151,7 +151,7 @@ def _post(
 ) -> None:
     def post() -> None:
         cells = _cells(variant, piece, tiling, tile, board, tile.rank)
-        for cell, word in zip(cells, to_words(variant.operator.settle(state)), strict=True):
+        for cell, word in zip(cells, to_words(variant.operator.normalize(state)), strict=True):
             gpu.post(cell, np.uint64(1 << 32) * flag.astype(np.uint64) | word)
 
     gpu.when(tile.rank + 1 < tiling.depth, post)
@@ -160,7 +160,7 @@ def _post(
 @traced
 def _leave(variant: Variant, tile: Tile, segment: Segment, board: Board, final: State) -> None:
     seed = tile.part.seeds.at(segment.outer, 0, segment.column)
-    store_words(seed + board.onward, variant.operator.settle(final))
+    store_words(seed + board.onward, variant.operator.normalize(final))
 
 
 @traced

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
-from ...jobs import Operands, Scan
+from ...jobs import Buffers, Scan
 from ...layout import Cut, cut_scan
 from ...planning import remembered
 from .. import building, driver
@@ -15,18 +15,20 @@ from .look_back import board_size, window_for
 from .tiling import Access, access_for, tiling_for, variant_for
 
 
-def run(job: Scan, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
+def run(job: Scan, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
     """Queue a scan."""
-    plan = _plan(job, queue.device)
+    plan = _plan(job, stream.device)
     board = scratch(plan.board_size) if plan.board_size else None
-    seeds, finals = operands.seeds, operands.finals
+    seeds, finals = buffers.seeds, buffers.finals
     onward = finals.address - seeds.address if seeds and finals else 0
     posts = board.address if board else 0, plan.window, onward, plan.ahead
-    for origins in plan.cut.origins(operands):
+    for origins in plan.cut.origins(buffers):
         if board:
-            driver.zero(queue, board.address, plan.board_size)
+            driver.zero(stream, board.address, plan.board_size)
         access = plan.access(origins[0] % WIDEST, origins[1] % WIDEST)
-        driver.launch(queue, plan.kernel, plan.blocks, (*plan.arguments, *access, *origins, *posts))
+        driver.launch(
+            stream, plan.kernel, plan.blocks, (*plan.arguments, *access, *origins, *posts)
+        )
 
 
 class _Plan(NamedTuple):
@@ -44,7 +46,7 @@ class _Plan(NamedTuple):
 def _plan(job: Scan, device: int) -> _Plan:
     pieces = cut_scan(job)
     piece = orient(pieces)
-    tuning = tuning_for(driver.card(device).capability)
+    tuning = tuning_for(driver.describe(device).capability)
     variant = variant_for(job, piece, pieces.interleaved, tuning)
     tiling = tiling_for(variant, piece.extent)
     return _Plan(

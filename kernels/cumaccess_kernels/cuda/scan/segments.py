@@ -11,13 +11,13 @@ import numpy as np
 from ...compiler.tracing import jitable, traced
 from ...jobs import is_last
 from ...operators import Element, Maximum, Minimum, Operator, State, Values
-from ...operators.base import UNSETTLED
+from ...operators.base import UNNORMALIZED
 from ...operators.words import WORD, from_bits, from_words, resized, to_bits
 from .. import primitives as gpu
 from ..states import load_words
 from ..tiles import Tile, coordinates, inside, low_bits
 from ..tiling import bits
-from .sides import element_at, read_flags, store_entry
+from .operands import element_at, read_flags, store_entry
 from .staging import as_stored, slot_offset
 from .variant import Variant
 
@@ -75,9 +75,9 @@ def combine(variant: Variant, left: State, right: State) -> State:
 
 
 @traced
-def settle(variant: Variant, state: State) -> State:
+def normalize(variant: Variant, state: State) -> State:
     """Settle a state."""
-    return variant.operator.settle(state)
+    return variant.operator.normalize(state)
 
 
 @jitable
@@ -106,7 +106,7 @@ def fold_segment(variant: Variant, tile: Tile, segment: Segment) -> State:
     def fold(way: Operator, batch: _Batch, total: State) -> State:
         return reduce(way.combine, map(way.lift, batch.elements), total)
 
-    return settle(variant, _sweep(variant, tile, segment, fold, identity(variant)))
+    return normalize(variant, _sweep(variant, tile, segment, fold, identity(variant)))
 
 
 @traced
@@ -120,8 +120,8 @@ def scan_segment(
     segment's prefixes were formed, and a sum of non-negative values could then step back.
     """
     operator, start = variant.operator, identity(variant)
-    if operator.regroups:
-        start, prefixes = operator.settle(reduce(operator.combine, reversed(prefixes))), ()
+    if operator.exactly_associative:
+        start, prefixes = operator.normalize(reduce(operator.combine, reversed(prefixes))), ()
 
     def scan(way: Operator, batch: _Batch, local: State) -> State:
         states = list(accumulate(map(way.lift, batch.elements), way.combine, initial=local))
@@ -166,10 +166,10 @@ def _sweep(
             lambda: work(shortcut.operator, batch, state),
             lambda: work(operator, batch, state),
         )
-        if variant.longest <= UNSETTLED:
+        if variant.longest <= UNNORMALIZED:
             return stop, state
         return stop, gpu.either(
-            stop & UNSETTLED - 1 != 0, lambda: state, lambda: operator.settle(state)
+            stop & UNNORMALIZED - 1 != 0, lambda: state, lambda: operator.normalize(state)
         )
 
     _, end = gpu.repeat(lambda current: current[0] < segment.length, take, (np.int32(0), start))

@@ -15,7 +15,7 @@ from ...operators.words import resized
 from .. import primitives as gpu
 from ..tiles import Tile, coordinates, inside, low_bits, places
 from ..tiling import bits
-from .sides import reordered
+from .operands import reordered
 from .variant import Variant
 
 _BANKS = 128  # the bytes of shared memory that a warp can reach at once
@@ -90,17 +90,17 @@ def store_tile(variant: Variant, tile: Tile, direction: Values) -> None:
 def prefetch_tile(variant: Variant, tile: Tile) -> None:
     """Start fetching a tile's elements and flags into the cache that all blocks share."""
 
-    def fetch(tile: Tile, operand: Strided, itemsize: int) -> None:
+    def fetch(tile: Tile, array: Strided, itemsize: int) -> None:
         width = min(_LINE // itemsize, variant.items)
         slot, count = gpu.thread_index() * width, variant.items // width
-        for address, is_inside in _locate(variant, tile, operand, slot, width, count):
+        for address, is_inside in _locate(variant, tile, array, slot, width, count):
             gpu.when(is_inside, gpu.prefetch, address)
 
     stored = as_stored(variant, tile)
     fetch(stored, stored.part.source, variant.source.itemsize)
-    for side, operand in zip(variant.sides, tile.part.sides, strict=True):
-        if side in variant.flags:
-            fetch(tile, operand, 1)
+    for operand, array in zip(variant.operands, tile.part.operands, strict=True):
+        if operand in variant.flags:
+            fetch(tile, array, 1)
 
 
 def _in_order_of_memory(
@@ -131,7 +131,7 @@ def _move(
 ) -> None:
     """Call `action` with this thread's chunks, a few at a time, and with their width."""
     threads, tile = variant.tuning.threads, as_stored(variant, tile)
-    (outer, length, inner), (address, *strides) = tile.part.extent, tile.part.operands[which]
+    (outer, length, inner), (address, *strides) = tile.part.extent, tile.part.arrays[which]
     rows = (outer - 1 << tile.step_bits) + (length + variant.batch - 1 & -variant.batch)
     if variant.form == "packed":
         direction = (address & variant.chunk * itemsize - 1 == 0).astype(np.int32)
@@ -171,21 +171,21 @@ def _offsets(variant: Variant, tile: Tile, slot: Values, apart: int, count: int)
 
 
 def _locate(
-    variant: Variant, tile: Tile, operand: Strided, slot: Values, width: int, count: int
+    variant: Variant, tile: Tile, array: Strided, slot: Values, width: int, count: int
 ) -> list[tuple[Values, Values]]:
     """Return the address of each of a thread's next chunks, and whether it is inside the array."""
     apart = width * variant.tuning.threads
     if variant.has_order:
         slots = [slot + apart * k for k in range(count)]
         found = [(coordinates(tile, each), inside(tile, each)) for each in slots]
-        return [(operand.at(*reordered(variant, tile, *each)), each[1]) for each in found]
+        return [(array.at(*reordered(variant, tile, *each)), each[1]) for each in found]
     if not variant.tall and variant.form != "packed":
-        placed = places(tile, operand, slot, apart, count)
+        placed = places(tile, array, slot, apart, count)
         return [(address, inside(tile, slot + ahead)) for ahead, address in placed]
     # The thread stays in its column, which saves half the work.
     step, column = slot >> tile.column_bits, low_bits(slot, tile.column_bits)
     _, length, inner = tile.part.extent
     left = np.where(column < inner, (length << tile.column_bits) - slot, 0)
-    stride = operand.step * (apart >> tile.column_bits)
-    addresses = accumulate([stride] * (count - 1), initial=operand.at(0, step, column))
+    stride = array.step * (apart >> tile.column_bits)
+    addresses = accumulate([stride] * (count - 1), initial=array.at(0, step, column))
     return [(address, left > apart * k) for k, address in enumerate(addresses)]

@@ -17,7 +17,7 @@ from .variant import BATCH, Form, Variant, slot_for
 
 
 class Access(NamedTuple):
-    """The `direction` of each operand."""
+    """The `direction` of each array."""
 
     source: int
     target: int
@@ -34,7 +34,15 @@ def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> V
         chunk //= 2  # small elements, in rows or lanes that end early
     form: Form = "across" if interleaved else "along"
     variant = Variant(
-        job.operator, job.dtype, job.exclusive, row, form, chunk, False, job.sides, job.summarizes
+        job.operator,
+        job.dtype,
+        job.exclusive,
+        row,
+        form,
+        chunk,
+        False,
+        job.operands,
+        job.summarizes,
     )
     tiling = tiling_for(variant, piece.extent)
     tall = not tiling.outer_bits and 1 << tiling.column_bits <= variant.strip
@@ -47,12 +55,12 @@ def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> V
 def _has_no_gaps(variant: Variant, piece: Piece, tall: bool) -> bool:
     outer, length, inner = piece.extent
     shape = 1 if tall else outer, length, inner
-    operands = (piece.source, variant.source), (piece.target, variant.operator.dtype)
+    arrays = (piece.source, variant.source), (piece.target, variant.operator.dtype)
     return not variant.has_order and all(
         size == 1 or stride == dense
-        for operand, dtype in operands
+        for array, dtype in arrays
         for size, stride, dense in zip(
-            shape, operand[1:], c_strides(shape, dtype.itemsize), strict=True
+            shape, array[1:], c_strides(shape, dtype.itemsize), strict=True
         )
     )
 
@@ -75,7 +83,7 @@ def tiling_for(variant: Variant, extent: Extent) -> Tiling:
 
 
 def access_for(variant: Variant, piece: Piece, source: int, target: int) -> Access:
-    """Find out which operands, from these origins, are dense and aligned for wide access."""
+    """Find out which arrays, from these origins, are dense and aligned for wide access."""
     if variant.form == "packed":  # each tile looks at its own alignment
         return Access(1, 1)
     if variant.has_order and variant.form == "along":

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...compiler.tracing import Static
 from ...dtypes import BOOL, bits_dtype
-from ...jobs import Side
-from ...operators import Operator
+from ...jobs import ORDER, Operand
+from ...operators import CARRY, Operator
 from ...operators.words import WORD, word_count
 from ..building import Resources
 from ..tiling import bits
@@ -53,20 +53,24 @@ class Variant(Static):
     form: Form
     chunk: int  # the elements in one wide load or store
     tall: bool  # whether a tile has one outer index, and several segments of each lane
-    sides: tuple[Side, ...] = ()
+    operands: tuple[Operand, ...] = ()
     summarizes: bool = False
 
     @property
     def has_order(self) -> bool:
         """Whether the steps are taken in another order than they lie in."""
-        return any(side.name == "order" for side in self.sides)
+        return any(operand.name == ORDER.name for operand in self.operands)
 
     @property
-    def flags(self) -> tuple[Side, ...]:
-        """The sides that a thread reads once for its whole segment, and keeps as bits."""
-        arrays = (side for side in self.sides if not side.constant and side.name != "carry")
-        bools = (side for side in arrays if side.dtype == BOOL)
-        return tuple(side for side in bools if side.in_turn or not self.has_order)
+    def flags(self) -> tuple[Operand, ...]:
+        """The operands that a thread reads once for its whole segment, and keeps as bits."""
+        arrays = (
+            operand
+            for operand in self.operands
+            if not operand.constant and operand.name != CARRY.name
+        )
+        bools = (operand for operand in arrays if operand.dtype == BOOL)
+        return tuple(operand for operand in bools if operand.in_turn or not self.has_order)
 
     @property
     def slot(self) -> np.dtype:

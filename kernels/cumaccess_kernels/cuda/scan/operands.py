@@ -6,12 +6,12 @@ from operator import or_
 import numpy as np
 
 from ...dtypes import bits_dtype
-from ...jobs import Side, element_of
+from ...jobs import ORDER, SLOT, Operand, element_of
 from ...layout import Strided
-from ...operators import Element, State, Values
+from ...operators import CARRY, Element, State, Values
 from ...operators.words import WORD, to_bits
 from .. import primitives as gpu
-from ..tiles import Tile, read_side
+from ..tiles import Tile, read_operand
 from .variant import Variant
 
 
@@ -19,20 +19,20 @@ def reordered(variant: Variant, tile: Tile, at: tuple, wanted: Values) -> tuple:
     """Return where an element lies, given where it is taken. Both count from the tile's start."""
     outer, step, column = at
     positions = tile.part.positions
-    for side, operand in zip(variant.sides, tile.part.sides, strict=True):
-        if side.name == "order":
-            step = (read_side(side, operand, at, wanted) - positions.address) * positions.step
+    for operand, array in zip(variant.operands, tile.part.operands, strict=True):
+        if operand.name == ORDER.name:
+            step = (read_operand(operand, array, at, wanted) - positions.address) * positions.step
     return outer, step, column
 
 
 def read_flags(variant: Variant, tile: Tile, at: tuple, length: Values) -> tuple[Values, ...]:
     """Return a word for each of the variant's flags, with a bit for each of so many steps."""
-    sides = zip(variant.sides, tile.part.sides, strict=True)
+    operands = zip(variant.operands, tile.part.operands, strict=True)
     word = bits_dtype(max(variant.longest // 8, WORD.itemsize))
     return tuple(
-        _as_bits(operand.at(*at), operand.step, length, word)
-        for side, operand in sides
-        if side in variant.flags
+        _as_bits(array.at(*at), array.step, length, word)
+        for operand, array in operands
+        if operand in variant.flags
     )
 
 
@@ -69,25 +69,25 @@ def element_at(
     """Return the element that has a value. Unless `wanted`, it may lie outside the array."""
     place = reordered(variant, tile, at, wanted)
     found = dict(zip(variant.flags, flags, strict=True))
-    for side, operand in zip(variant.sides, tile.part.sides, strict=True):
-        if side.name != "carry" and side not in found:
-            found[side] = read_side(side, operand, at if side.in_turn else place, wanted)
-    slot = next((found[side] for side in found if side.name == "slot"), None)
+    for operand, array in zip(variant.operands, tile.part.operands, strict=True):
+        if operand.name != CARRY.name and operand not in found:
+            found[operand] = read_operand(operand, array, at if operand.in_turn else place, wanted)
+    slot = next((found[operand] for operand in found if operand.name == SLOT.name), None)
     tables = _tables(variant, tile, slot)
-    carry = [(side, read_side(side, table, at, wanted)) for side, table in tables]
+    carry = [(operand, read_operand(operand, table, at, wanted)) for operand, table in tables]
     return element_of(value, tile.part.positions.at(0, place[1], 0), [*found.items(), *carry])
 
 
 def store_entry(variant: Variant, tile: Tile, at: tuple, element: Element, state: State) -> None:
     """Write a state where an element's carry would be read."""
-    for (_, table), field in zip(_tables(variant, tile, element.slot), state, strict=False):
+    for (_, table), field in zip(_tables(variant, tile, element[SLOT]), state, strict=False):
         gpu.store(table.at(*at), [to_bits(field)])
 
 
-def _tables(variant: Variant, tile: Tile, slot: Values) -> list[tuple[Side, Strided]]:
+def _tables(variant: Variant, tile: Tile, slot: Values) -> list[tuple[Operand, Strided]]:
     """Return where a group has each field of its carry."""
     return [
-        (side, Strided(at[0] + (0 if slot is None else slot * side.dtype.itemsize), *at[1:]))
-        for side, at in zip(variant.sides, tile.part.sides, strict=True)
-        if side.name == "carry"
+        (operand, Strided(at[0] + (0 if slot is None else slot * operand.dtype.itemsize), *at[1:]))
+        for operand, at in zip(variant.operands, tile.part.operands, strict=True)
+        if operand.name == CARRY.name
     ]

@@ -6,20 +6,37 @@ from functools import reduce
 import numpy as np
 
 from ..dtypes import NAT, nan_of
-from .base import Element, State, Values, choose
+from .base import Element, Input, State, Values, choose
 from .words import from_words
 from .wrappers import Flagged, Wrapper
+
+RESET = Input("reset", np.False_)  # whether the scan restarts here
+HEAD = Input("head", np.False_)  # whether it is the first of a group whose elements are adjacent
+NULL_KEY = Input("null_key", np.False_)  # whether its group's key is missing
+INITIAL = Input("initial")  # the words of the state that its segment starts in
+PERIOD = Input("period")  # a segment ends wherever this changes
+# These two are for a chunk of a longer axis.
+CARRY = Input("carry")  # the state that earlier chunks left, from one operand for each field
+START = Input("start")  # the position of the chunk itself
 
 _CUT, _CLOSED, _FILLED = np.int32(1), np.int32(2), np.int32(4)
 _NO_PERIODS = np.int64(NAT), np.int64(NAT), np.int32(0)
 
 
 @dataclass(frozen=True)
-class Restarted(Flagged):
+class Segmented(Flagged):
     """Start afresh at the first element of each run. The flag says that the state has done so."""
 
     exclusive: bool
-    marks: tuple[str, ...] = ("resets", "opens")  # the sides that mark those elements
+    head_flags: tuple[str, ...] = (RESET.name, HEAD.name)  # the inputs that mark those elements
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        return self._flags
+
+    @property
+    def _flags(self) -> tuple[Input, ...]:
+        return tuple(Input(name, np.False_) for name in self.head_flags)
 
     def lift(self, element: Element) -> State:
         return (*self.inner.lift(element), self._starts_run(element).astype(np.int32))
@@ -35,7 +52,7 @@ class Restarted(Flagged):
         return super().finish(state, element)
 
     def _starts_run(self, element: Element) -> Values:
-        return reduce(np.bitwise_or, (getattr(element, mark) for mark in self.marks))
+        return reduce(np.bitwise_or, (element[each] for each in self._flags))
 
     def _joint(self, left: Values, right: Values) -> tuple[Values, Values]:
         """Tell whether a state is cut off from the one before it, and return the flags of both."""
@@ -46,7 +63,7 @@ class Restarted(Flagged):
         return self._starts_run(element)
 
 
-class RestartedInReverse(Restarted):
+class SegmentedInReverse(Segmented):
     """The same runs from the end, so that the first element of each closes it."""
 
     def lift(self, element: Element) -> State:
@@ -71,6 +88,8 @@ class WithinPeriods(Wrapper):
 
     exclusive: bool
 
+    inputs = (PERIOD,)
+
     @property
     def identity(self) -> State:
         return (*self.inner.identity, *_NO_PERIODS)
@@ -80,7 +99,7 @@ class WithinPeriods(Wrapper):
         return (*self.inner.empty, *_NO_PERIODS)
 
     def lift(self, element: Element) -> State:
-        return (*self.inner.lift(element), element.period, element.period, np.int32(0))
+        return (*self.inner.lift(element), element[PERIOD], element[PERIOD], np.int32(0))
 
     def combine(self, left: State, right: State) -> State:
         (first, before, was_cut), (after, last, is_cut) = left[-3:], right[-3:]
@@ -92,12 +111,12 @@ class WithinPeriods(Wrapper):
             was_cut | cut.astype(np.int32),
         )
 
-    def settle(self, state: State) -> State:
-        return (*self.inner.settle(state[:-3]), *state[-3:])
+    def normalize(self, state: State) -> State:
+        return (*self.inner.normalize(state[:-3]), *state[-3:])
 
     def finish(self, state: State, element: Element) -> Values:
         if self.exclusive:
-            state = choose(state[-2] != element.period, self.empty, state)
+            state = choose(state[-2] != element[PERIOD], self.empty, state)
         return self.inner.finish(state[:-3], element)
 
 
@@ -108,28 +127,34 @@ class Continued(Wrapper):
     found from the chunk's own total. A seed would round differently, and sums could step back.
     """
 
+    inputs = (CARRY, START)
+
     def lift(self, element: Element) -> State:
-        if element.start is not None:
-            element = element._replace(position=element.position + element.start)
+        if element[START] is not None:
+            element = element.replace(position=element.position + element[START])
         return self.inner.lift(element)
 
     def finish(self, state: State, element: Element) -> Values:
-        return self.inner.finish(self.inner.combine(tuple(element.carry), state), element)
+        return self.inner.finish(self.inner.combine(tuple(element[CARRY]), state), element)
 
 
 class Seeded(Wrapper):
     """Take `initial` in before each run and group. A lane's seed would reach only its first."""
 
+    inputs = (INITIAL,)
+
     def finish(self, state: State, element: Element) -> Values:
-        start = from_words(self.inner, element.initial)
+        start = from_words(self.inner, element[INITIAL])
         return self.inner.finish(self.inner.combine(start, state), element)
 
 
 @dataclass(frozen=True)
-class HideKeyless(Wrapper):
+class HideNullKeys(Wrapper):
     """Show missing wherever an element's key is missing."""
 
     as_float: bool  # whether results become float64, to have a missing value
+
+    inputs = (NULL_KEY,)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dtype", np.dtype(float) if self.as_float else self.inner.dtype)
@@ -140,4 +165,4 @@ class HideKeyless(Wrapper):
 
     def finish(self, state: State, element: Element) -> Values:
         result = self.inner.finish(state, element).astype(self.dtype)
-        return np.where(element.keyless, self.missing, result)
+        return np.where(element[NULL_KEY], self.missing, result)
