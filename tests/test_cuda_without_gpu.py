@@ -42,7 +42,7 @@ from .support.tiers import exhaustive
 
 F2, F4, F8, I4, I8, BOOL, C8 = map(np.dtype, "efdiq?F")
 
-# Every operator and wrapper, every width of element, casts both ways, and each family of card.
+# Every operator and wrapper, every width of element, casts both ways, and each family of device.
 KINDS = [
     (Sum(F4), F4, False, (9, 0)),
     (Skip(MissingUntilSeen(Sum(F8))), F8, False, (7, 5)),
@@ -61,7 +61,7 @@ KINDS = [
 
 
 def shared_memory(capability):
-    """Return the bytes that a block may have: on an H100, or else on the smallest card."""
+    """Return the bytes that a block may have: on an H100, or else on the smallest device."""
     return (227 if capability == (9, 0) else 64) * 1024
 
 
@@ -71,8 +71,8 @@ def ptx_of(cuda_compiler, monkeypatch):
 
     def compile_kernel(define, variant, capability):
         kernel, resources = define(variant), variant.resources
-        card = SimpleNamespace(compute_capability=capability)
-        monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
+        device = SimpleNamespace(compute_capability=capability)
+        monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
         ptx, _ = cuda_compiler.compile_ptx(
             kernel,
             signature_of(kernel, len(variant.operands)),
@@ -133,10 +133,10 @@ CAPABILITIES = [(7, 5), (8, 0), (8, 6), (8, 9), (9, 0), (10, 0), (12, 0)]
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
-def test_every_kernel_compiles_for_every_card(ptx_of, capability):
+def test_every_kernel_compiles_for_every_device(ptx_of, capability):
     from cumaccess_kernels.cuda import elementwise
     from cumaccess_kernels.cuda.building import Resources
-    from cumaccess_kernels.cuda.groups import keys, marks, sorting
+    from cumaccess_kernels.cuda.groups import heads, keys, sorting
     from cumaccess_kernels.cuda.reduce import kernel as reduce
     from cumaccess_kernels.cuda.reduce import variant
     from cumaccess_kernels.cuda.scan import kernel as scan
@@ -144,11 +144,17 @@ def test_every_kernel_compiles_for_every_card(ptx_of, capability):
     for form in FORMS:
         ptx_of(scan.define, scan_variant(Sum(BFLOAT16), F2, capability, form), capability)
     for form in (4, 1, 1, 4), (1, 1, 1, 16, True):
-        ptx_of(reduce.define, variant.Variant(ARGMIN, F4, variant.Form(*form), 256), capability)
-    rounder = elementwise.Variant(rounding(F2, "half_even", 2)[0], F2, tuning_for(capability).map)
+        ptx_of(
+            reduce.define,
+            variant.CudaReduceVariant(ARGMIN, F4, variant.ReduceForm(*form), 256),
+            capability,
+        )
+    rounder = elementwise.CudaMapVariant(
+        rounding(F2, "half_even", 2)[0], F2, tuning_for(capability).map
+    )
     ptx_of(elementwise.define, rounder, capability)
-    for each in marks, sorting:
-        ptx_of(each.define, keys.Variant(F4, I4, True, Resources(32, 16, 2**13)), capability)
+    for each in heads, sorting:
+        ptx_of(each.define, keys.KeysVariant(F4, I4, True, Resources(32, 16, 2**13)), capability)
 
 
 @pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
@@ -209,10 +215,10 @@ def test_chunks_compile(ptx_of, summarizes):
 )
 def test_groups_compile(ptx_of, key, index, capability):
     from cumaccess_kernels.cuda.building import Resources
-    from cumaccess_kernels.cuda.groups import keys, marks, sorting
+    from cumaccess_kernels.cuda.groups import heads, keys, sorting
 
-    built = keys.Variant(key, index, index == I8, Resources(32, 16, 2**14))
-    assert "red.relaxed" in ptx_of(marks.define, built, capability)
+    built = keys.KeysVariant(key, index, index == I8, Resources(32, 16, 2**14))
+    assert "red.relaxed" in ptx_of(heads.define, built, capability)
     assert "match.any" in ptx_of(sorting.define, built, capability)
 
 
@@ -232,7 +238,7 @@ ARGMIN = Position(Minimum(F4), False, I4)
 def test_reductions_compile(ptx_of, operator, source, form, capability):
     from cumaccess_kernels.cuda.reduce import kernel, variant
 
-    built = variant.Variant(operator, source, variant.Form(*form), 256)
+    built = variant.CudaReduceVariant(operator, source, variant.ReduceForm(*form), 256)
     ptx = ptx_of(kernel.define, built, capability)
     assert "shfl.sync" in ptx
     assert isinstance(operator, Resumed) or re.search(WIDE_LOAD, ptx)
@@ -246,7 +252,7 @@ def test_reductions_compile(ptx_of, operator, source, form, capability):
 def test_rounding_compiles(ptx_of, dtype, mode, decimals, capability):
     from cumaccess_kernels.cuda import elementwise
 
-    built = elementwise.Variant(
+    built = elementwise.CudaMapVariant(
         rounding(dtype, mode, decimals)[0], dtype, tuning_for(capability).map
     )
     ptx = ptx_of(elementwise.define, built, capability)

@@ -63,16 +63,16 @@ def test_laws(operator, data):
     dtype = getattr(operator, "extreme", operator).dtype
     values = data.draw(arrays(dtype, (3, 4), elements=elements(dtype)))
 
-    def shown(*states):
+    def output(*states):
         result = operator.finish(reduce(operator.combine, states), Element(values[2]))
         return np.where(np.isnan(result), result.dtype.type(7), result).tobytes()
 
     with np.errstate(all="ignore"):
         a, b, c = (operator.lift(Element(row, np.full(4, i))) for i, row in enumerate(values))
-        assert shown(a, b, c) == shown(a, operator.combine(b, c))
-        assert shown(a) == shown(operator.identity, a) == shown(a, operator.identity)
-        assert shown(a) == shown(from_words(operator, to_words(a)))
-        assert shown(a, b) == shown(operator.normalize(operator.combine(a, b)))
+        assert output(a, b, c) == output(a, operator.combine(b, c))
+        assert output(a) == output(operator.identity, a) == output(a, operator.identity)
+        assert output(a) == output(from_words(operator, to_words(a)))
+        assert output(a, b) == output(operator.normalize(operator.combine(a, b)))
         scrambled = operator.merge(b, operator.combine(a, c))  # may give the other zero
         assert_same(
             *(

@@ -39,7 +39,7 @@ def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
     elif isinstance(x, _PLAIN):
         if convert:
             return HostArray(_as_array(x, name))
-    elif is_lazy(x):  # beside data that are in memory, since lazy data never get here
+    elif is_lazy(x):  # an argument of a call on data in memory: lazy data never get here
         if convert:
             return adapt(x.compute(), name)
     elif array := _adapt_foreign(x, name):

@@ -21,7 +21,7 @@ class Array(View, ABC):
     engine: ClassVar[Engine]  # that can reach the memory
     flags: "Array | None" = None  # a mask
     read_only = False
-    after_write: Callable[[], object] | None = None  # what its library needs of `written`
+    after_write: Callable[[], object] | None = None  # called by `written`, for its library's sake
 
     @property
     def place(self) -> str:
@@ -38,7 +38,7 @@ class Array(View, ABC):
         return not self.read_only
 
     def written(self) -> None:
-        """Do what is left to do, once it has been an `out`."""
+        """Finish up after it has been written to as an `out`."""
         if self.after_write:
             self.after_write()
 
@@ -65,7 +65,7 @@ class Array(View, ABC):
         return self.allocate(shape, strides, dtype)
 
     def close(self) -> None:
-        """End a temporary, once all the work on it is queued."""
+        """Free a temporary, once all the work on it is queued."""
 
     @abstractmethod
     def run(self, job: Job, buffers: Buffers) -> None:

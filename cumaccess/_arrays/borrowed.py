@@ -20,7 +20,7 @@ _NO_WAITING = -1  # as DLPack's `stream`
 
 
 class Borrowed(DeviceArray):
-    """An array that is worked on in the default stream, once that has waited for its values."""
+    """An array that we work on in the default stream, once that has waited for its producer."""
 
     owner: object = None  # of the memory, which is kept until the work is done
 
@@ -43,17 +43,17 @@ class Borrowed(DeviceArray):
 
     def run(self, job: Job, buffers: Buffers) -> None:
         super().run(job, buffers)
-        # The host waits for such a target, or else its library takes it, which waits likewise.
+        # For an `_Allocated` target, the host waits, or else its library does on taking it.
         if not isinstance(buffers.target, _Allocated):
-            self.hand_back()
+            self.fence_owner()
 
-    def lent_to(self, stream: driver.Stream) -> AbstractContextManager[None]:
-        ordered = super().lent_to(stream)
+    def ordered_on(self, stream: driver.Stream) -> AbstractContextManager[None]:
+        ordered = super().ordered_on(stream)
         # Its library has no work yet on an array that we have allocated.
-        return ordered if isinstance(self, _Allocated) else _followed_by(ordered, self.hand_back)
+        return ordered if isinstance(self, _Allocated) else _followed_by(ordered, self.fence_owner)
 
-    def hand_back(self) -> None:
-        """Keep its library from overwriting it before the work that is queued has been done."""
+    def fence_owner(self) -> None:
+        """Keep its library from overwriting it before our queued work is done."""
         if self.library is None:
             _wait_for(self.stream)
         else:
@@ -77,7 +77,7 @@ def _order(first: driver.Stream, then: driver.Stream) -> None:
         driver.order(first, then)
 
 
-class _Streamed(Borrowed):
+class _OnNamedStream(Borrowed):
     """An array whose interface names its stream, which waits for our work in turn."""
 
     def __init__(self, outline: Outline, address: int, theirs: driver.Stream) -> None:
@@ -85,7 +85,7 @@ class _Streamed(Borrowed):
         _order(theirs, self.stream)
         self.theirs, self.after_write = theirs, partial(_order, self.stream, theirs)
 
-    def hand_back(self) -> None:
+    def fence_owner(self) -> None:
         _order(self.stream, self.theirs)
 
 
@@ -101,7 +101,7 @@ def adapt_interface(x: Any, name: str) -> Array:
     if handle is None:
         array = Borrowed(outline, address, device, None)
     else:
-        array = _Streamed(outline, address, driver.Stream(device, handle))
+        array = _OnNamedStream(outline, address, driver.Stream(device, handle))
     array.read_only = read_only
     return array
 

@@ -63,7 +63,7 @@ class DeviceArray(Array):
             )
 
     def arrange(self, keys: list[View]) -> dict[str, Array]:
-        """Return the operands for the groups of some keys on this device."""
+        """Sort keys on this device, and return the operands of a segmented scan by them."""
         self.refuse_capture()
         return groups.arrange(
             keys, self.stream, lambda n, dtype: self.allocate((n,), (dtype.itemsize,), dtype)
@@ -77,15 +77,15 @@ class DeviceArray(Array):
             driver.synchronize(self.stream)
 
     def ordered_with(self, other: Array) -> AbstractContextManager[None]:
-        return other.lent_to(self.stream) if isinstance(other, DeviceArray) else nullcontext()
+        return other.ordered_on(self.stream) if isinstance(other, DeviceArray) else nullcontext()
 
-    def lent_to(self, stream: driver.Stream) -> AbstractContextManager[None]:
+    def ordered_on(self, stream: driver.Stream) -> AbstractContextManager[None]:
         """Keep the work that this block puts on a stream in order with that on this array."""
-        return nullcontext() if stream == self.stream else _between(stream, self.stream)
+        return nullcontext() if stream == self.stream else _fenced(stream, self.stream)
 
 
 @contextmanager
-def _between(ours: driver.Stream, theirs: driver.Stream) -> Iterator[None]:
+def _fenced(ours: driver.Stream, theirs: driver.Stream) -> Iterator[None]:
     with ours:
         driver.order(first=theirs, then=ours)
         yield
@@ -207,7 +207,7 @@ def device_of(address: int) -> int:
 
 
 class Staging(DeviceArray):
-    """Host data's temporary home on a GPU."""
+    """A temporary copy of host data on a GPU."""
 
     def __init__(
         self,

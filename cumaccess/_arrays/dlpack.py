@@ -15,13 +15,13 @@ _BOOL_CODE = 6
 
 
 class Library:
-    """The way back to a producer's own kind, through its array API namespace."""
+    """Makes results of a producer's own kind, through its array API namespace."""
 
     def __init__(self, x: Any) -> None:
         self.namespace, self.device = x.__array_namespace__(), x.device
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Any:
-        """Allocate an array in C order, beside the input."""
+        """Allocate an array in C order, on the input's device."""
         kind = getattr(self.namespace, dtype.name)
         return self.namespace.empty(shape, dtype=kind, device=self.device)
 

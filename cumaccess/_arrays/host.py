@@ -46,7 +46,7 @@ class HostArray(Array):
         engine.run(job, buffers, _options.threads() if engine.useful_threads(job) > 1 else 1)
 
 
-class Guest(HostArray):
+class ForeignArray(HostArray):
     """Another library's array. Results are allocated by NumPy, and `wrap` hands them over."""
 
     _ALIGNMENT = 64  # JAX would copy an array with less
@@ -58,7 +58,7 @@ class Guest(HostArray):
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         memory = HostArray(np.empty(math.prod(shape) * dtype.itemsize + self._ALIGNMENT, np.uint8))
         offset = -memory.address % self._ALIGNMENT
-        return Guest(np.ndarray(shape, dtype, memory.array, offset, strides), self.wrap)
+        return ForeignArray(np.ndarray(shape, dtype, memory.array, offset, strides), self.wrap)
 
     def container(self) -> Any:
         return self.wrap(self.array)

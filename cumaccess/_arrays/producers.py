@@ -7,7 +7,7 @@ from cumaccess_kernels.views import as_numpy
 
 from .base import Array
 from .dlpack import LEGACY_STREAM, Library, borrow
-from .host import Guest, HostArray
+from .host import ForeignArray, HostArray
 
 _ON_HOST = (1, 3)  # DLPack's device types: the CPU, and pinned memory
 _ON_CUDA = (2, 13)  # a GPU, and managed memory
@@ -31,6 +31,6 @@ def adapt_producer(x: Any, name: str, library: Library | None) -> Array:
         array = Borrowed(outline, address, device, library)
     else:
         view = as_numpy(outline, address)
-        array = Guest(view, library.take) if library else HostArray(view)
+        array = ForeignArray(view, library.take) if library else HostArray(view)
     array.read_only = read_only
     return array

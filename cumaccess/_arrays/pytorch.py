@@ -14,7 +14,7 @@ from cumaccess_kernels.views import Outline, as_numpy
 
 from .._checks import check_dtype_name
 from .base import Array
-from .host import Guest
+from .host import ForeignArray
 
 # The public way builds an object, and takes several microseconds.
 _current_stream = getattr(
@@ -98,13 +98,13 @@ def _numpy_dtype(dtype: torch.dtype) -> np.dtype:
 
 
 def _on_host(tensor: torch.Tensor, address: int) -> Array:
-    return Guest(as_numpy(_outline(tensor), address), _from_numpy)
+    return ForeignArray(as_numpy(_outline(tensor), address), _from_numpy)
 
 
 def _on_gpu(tensor: torch.Tensor, address: int) -> Array:
-    adapter, stream = _gpu_classes()
+    adapter, stream_type = _gpu_classes()
     device = tensor.get_device()
-    return adapter(_outline(tensor), address, stream(device, _current_stream(device)))
+    return adapter(_outline(tensor), address, stream_type(device, _current_stream(device)))
 
 
 @cache

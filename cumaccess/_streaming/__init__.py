@@ -1,1 +1,1 @@
-"""Run a job of host data on a GPU, one slab after another, while their neighbours travel."""
+"""Run a job of host data on a GPU, slab by slab, overlapping the transfers with the kernels."""

@@ -1,4 +1,4 @@
-"""Each kind of job as a job for each slab."""
+"""Split each kind of job into a job for each slab."""
 
 from functools import partial
 from typing import Any
@@ -13,16 +13,16 @@ from cumaccess_kernels.views import View
 
 from .._sides import Bound
 from .feed import Feed, broadcast_strides, bytes_of, copy, opaque
-from .pipeline import Model, pipeline
-from .slabs import Slab, lanes_of, lines, shape_of
+from .pipeline import ArraySpec, open_pipeline
+from .slabs import Slab, lanes_of, shape_of, slab_sequences
 
 
 def run(
     job: Job, source: View, target: View, seeds: np.ndarray | None, operands: tuple[Bound, ...]
 ) -> None:
     """Run a job whose operands are all on the host. The target does not clash with any other."""
-    with pipeline() as line:
-        feed = Feed(line, job, source, operands)
+    with open_pipeline() as pipeline:
+        feed = Feed(pipeline, job, source, operands)
         if isinstance(job, Scan):
             _scan(feed, job, target, seeds)
         elif isinstance(job, Reduction):
@@ -33,25 +33,25 @@ def run(
 
 def _map(feed: Feed, job: Map, target: View) -> None:
     results = bytes_of(target, job.shape, target.strides, target.dtype)
-    for (slab,) in lines(job, ()):
-        model = Model(shape_of(slab), job.target, results.dtype)
-        feed.run(job, slab, model, partial(copy, target=results[slab]))
+    for (slab,) in slab_sequences(job, ()):
+        spec = ArraySpec(shape_of(slab), job.target, results.dtype)
+        feed.run(job, slab, spec, partial(copy, target=results[slab]))
 
 
 def _scan(feed: Feed, job: Scan, target: View, seeds: np.ndarray | None) -> None:
     """The state after each slab stays on the GPU, as the seed of the next."""
     results = bytes_of(target, job.shape, target.strides, target.dtype)
-    for along in lines(job, (job.axis,), job.reverse):
+    for along in slab_sequences(job, (job.axis,), job.reverse):
         before = after = None
         if seeds is not None or len(along) > 1:
             first = _seeds_for(job, seeds, along[0])
-            before, after = (feed.line.upload(name, first) for name in ("seeds", "finals"))
+            before, after = (feed.pipeline.upload(name, first) for name in ("seeds", "finals"))
             job = job._replace(seeds=broadcast_strides(first[..., 0]))
         for slab in along:
             feed.run(
                 job,
                 slab,
-                Model(shape_of(slab), job.target, results.dtype),
+                ArraySpec(shape_of(slab), job.target, results.dtype),
                 None if job.summarizes else partial(_scatter, results, feed.index(job, slab)),
                 seeds=before,
                 position=slab[job.axis].start,
@@ -82,14 +82,14 @@ def _reduce(feed: Feed, job: Reduction, target: View) -> None:
     dtype = packed if job.summarizes else target.dtype
     kept = [1 if axis in job.axes else size for axis, size in enumerate(job.shape)]
     results = bytes_of(target, shape, target.strides[: len(shape)], dtype).reshape(kept)
-    for along in lines(job, job.axes):
+    for along in slab_sequences(job, job.axes):
         lanes, is_cut = results[lanes_of(along[0], job.axes)], len(along) > 1
         own = job._replace(result_shape=lanes.shape, summarizes=job.summarizes or is_cut)
-        model = Model(lanes.shape, lanes.strides, opaque(packed) if is_cut else lanes.dtype)
+        spec = ArraySpec(lanes.shape, lanes.strides, opaque(packed) if is_cut else lanes.dtype)
         totals = _Totals(job, lanes, along[-1])
         for slab in along:
             deliver = partial(totals.take, slab) if is_cut else partial(copy, target=lanes)
-            feed.run(own, slab, model, deliver)
+            feed.run(own, slab, spec, deliver)
 
 
 class _Totals:

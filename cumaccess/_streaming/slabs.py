@@ -9,10 +9,10 @@ from cumaccess_kernels.jobs import Job
 
 Slab: TypeAlias = tuple[slice, ...]
 
-# The most in a slab's source or result. Fewer would not repay waking the threads that copy them.
+# The most bytes in a slab's source or result. Fewer are not worth waking threads to copy them.
 BYTES = 64 << 20
-# The fewest along the axes of a job, if it has so many. Its states are then small beside a slab,
-# and a scan's lanes are long enough to leave their final ones.
+# The fewest steps in a slab, if the job has so many. Its states are then small compared to a slab,
+# and a scan's lanes are long enough to store their final states.
 _STEPS = 256
 
 
@@ -21,7 +21,7 @@ def is_large(shape: tuple[int, ...], itemsize: int, needs_sorting: bool) -> bool
     return math.prod(shape) * itemsize > (4 * BYTES if needs_sorting else BYTES // 4)
 
 
-def lines(job: Job, axes: tuple[int, ...], reverse: bool = False) -> Iterator[list[Slab]]:
+def slab_sequences(job: Job, axes: tuple[int, ...], reverse: bool = False) -> Iterator[list[Slab]]:
     """Yield the slabs of one set of lanes after another, in the order of a job along `axes`."""
     shape, elements = job.shape, BYTES // max(job.dtype.itemsize, job.operator.dtype.itemsize, 4)
     sizes = _sizes(shape, job.source, axes, elements)
@@ -52,7 +52,7 @@ def lanes_of(slab: Slab, axes: tuple[int, ...]) -> Slab:
 def _sizes(
     shape: tuple[int, ...], strides: tuple[int, ...], axes: tuple[int, ...], most: int
 ) -> list[int]:
-    """Return the shape of a slab, which grows along the closest axes in memory first."""
+    """Return the shape of a slab, which grows along the axes of smallest stride first."""
     closest = sorted(range(len(shape)), key=lambda axis: (abs(strides[axis]), -axis))
     sizes, elements = [1] * len(shape), 1
     for limit, chosen in (_STEPS, [each for each in closest if each in axes]), (most, closest):

@@ -34,7 +34,7 @@ def native(dtype: np.dtype) -> np.dtype:
 
 
 def for_kernels(dtype: np.dtype) -> np.dtype:
-    """Return the dtype whose kernels take this one."""
+    """Return the dtype that kernels are compiled for: all dates and durations share one."""
     ticks = TICKS if dtype.isnative else TICKS.newbyteorder()
     return ticks if dtype.kind in "mM" else dtype
 
@@ -50,5 +50,5 @@ def part_of(dtype: np.dtype) -> np.dtype:
 
 
 def bits_dtype(size: int) -> np.dtype:
-    """Return the dtype that carries so many bytes. NumPy has no integer of 16."""
+    """Return the dtype for raw bits of this size in bytes. NumPy has no 16-byte integer."""
     return np.dtype(f"u{size}" if size <= 8 else np.complex128)

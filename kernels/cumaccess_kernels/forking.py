@@ -25,7 +25,7 @@ _compiling = fork_safe_lock()
 def compiling() -> Iterator[None]:
     """Keep `fork` and Ctrl-C waiting while Numba is imported or compiles.
 
-    A child would wait for ever on Numba's locks, and an import that was cut short never mends.
+    A child would deadlock on Numba's locks, and an interrupted import stays broken.
     """
     with _compiling, uninterrupted():
         yield

@@ -1,4 +1,4 @@
-"""Put Ctrl-C off during work that must not stop halfway."""
+"""Defer Ctrl-C during work that must not stop halfway."""
 
 # The `signal` module's own functions wrap these, and take ten times as long to look up enums.
 import _signal  # type: ignore[import-not-found]
@@ -37,7 +37,7 @@ def _set_handler(handler: Callable[..., object]) -> None:
 
 @contextmanager
 def uninterrupted() -> Iterator[list[int]]:
-    """Let a Ctrl-C within this block take effect at its end. The list shows whether one came."""
+    """Defer a Ctrl-C within this block to its end. The list tells whether one came."""
     if current_thread() is not main_thread() or not callable(handler := _signal.getsignal(SIGINT)):
         yield []
         return

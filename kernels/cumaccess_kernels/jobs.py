@@ -1,6 +1,6 @@
-"""What an engine is to do, in all but the addresses, so that it can keep its plan for it.
+"""Jobs: all that an engine needs but the addresses, so that it can cache a plan for each.
 
-In each job, `dtype` and `shape` are the source's, and the fields named after buffers are strides.
+In each job, `dtype` and `shape` are the source's, and `source`, `target` and `seeds` are strides.
 The target is the source itself or does not overlap it.
 """
 
@@ -28,15 +28,15 @@ class Operand(NamedTuple):
 
     name: str
     dtype: np.dtype
-    constant: bool = False  # whether it is one number, whose bits stand in place of its address
+    constant: bool = False  # whether it is a scalar, whose bits are passed as its address
 
     @property
-    def in_turn(self) -> bool:
-        """Whether it has a value for each step of an `order`, and not for each position."""
+    def in_scan_order(self) -> bool:
+        """Whether an `ORDER` is already applied to it, so that it is indexed by step."""
         return self.name in (ORDER.name, HEAD.name)
 
     def read(self, address: Values, load: Callable[[Values, np.dtype], Values]) -> Values:
-        """Return its value in a kernel, by an engine's way to load bits."""
+        """Return its value in a kernel, given an engine's function that loads raw bits."""
         if self.constant:
             return from_bits(address.view(np.uint64), self.dtype)
         if self.dtype.shape:
@@ -63,7 +63,7 @@ class Scan(NamedTuple):
     """A result for each element, from those before it along an axis.
 
     If it `summarizes`, it leaves the target alone, and writes the last state of each lane and group
-    where it would have read their carry. It is planned alike, so its states have the same bits.
+    to the `CARRY` operands. It is planned like the full scan, so its states have the same bits.
     """
 
     operator: Operator
@@ -77,7 +77,7 @@ class Scan(NamedTuple):
     seeds: tuple[int, ...] | None = None
     operands: tuple[Operand, ...] = ()
     operand_strides: tuple[tuple[int, ...], ...] = ()
-    groups: range = range(1)  # the values of the operand `group`
+    groups: range = range(1)  # the values that `GROUP` may have
     summarizes: bool = False
 
     @property
@@ -92,7 +92,7 @@ class Reduction(NamedTuple):
     dtype: np.dtype
     shape: tuple[int, ...]
     axes: tuple[int, ...]
-    result_shape: tuple[int, ...]  # the other axes in their order, among any of size 1
+    result_shape: tuple[int, ...]  # the kept axes in their order, and any of size 1
     source: tuple[int, ...]
     target: tuple[int, ...]
     operands: tuple[Operand, ...] = ()
@@ -127,4 +127,4 @@ class Buffers(NamedTuple):
     operands: tuple[View, ...] = ()
     # These two let a GPU scan one slab of an axis after another.
     position: int = 0  # of the first element
-    finals: View | None = None  # laid out as the seeds, for the state after each lane's last
+    finals: View | None = None  # for each lane's final state, laid out as the seeds

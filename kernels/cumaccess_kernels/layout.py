@@ -9,7 +9,7 @@ import numpy as np
 from .jobs import Buffers, Map, Scan
 from .operators import Values
 
-SOURCE, TARGET = 0, 1  # among the arrays
+SOURCE, TARGET = 0, 1  # indices into `Piece.arrays`
 
 
 class Strided(NamedTuple):
@@ -44,7 +44,7 @@ class Origins(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """Part of a job, always to be taken forwards: a reverse scan has negative steps."""
+    """Part of a job. Kernels always go forwards: a reverse scan has negative step strides."""
 
     extent: Extent
     source: Strided
@@ -55,12 +55,12 @@ class Piece(NamedTuple):
 
     @property
     def arrays(self) -> tuple[Strided, ...]:
-        """All that it locates, in the order of `Origins`."""
+        """All its strided arrays, in the order of `Origins`."""
         return (*self[1:-1], *self.operands)
 
     @property
     def numbers(self) -> tuple[int, ...]:
-        """All its fields in a row, as a kernel is given them."""
+        """All its fields as a flat tuple of kernel arguments."""
         return tuple(chain(self.extent, *self.arrays))
 
     def placed(self, origins: Origins) -> "Piece":
@@ -75,7 +75,7 @@ class Piece(NamedTuple):
     def box(
         self, outer: Values, step: Values, lane: Values, steps: Values, lanes: Values
     ) -> "Piece":
-        """Return up to so many steps of so many adjacent lanes, as far as this piece reaches."""
+        """Return a box of `steps` by `lanes` that starts there, clipped to this piece."""
         length = np.minimum(self.extent.length - step, steps)
         inner = np.minimum(self.extent.inner - lane, lanes)
         return self.part((outer, step, lane), Extent(1, length, inner))
@@ -93,7 +93,7 @@ def piece_of(extent: Extent, arrays: Iterable[Strided]) -> Piece:
 
 
 class Axis(NamedTuple):
-    """One axis of all the arrays."""
+    """One axis, with its stride in each of a job's arrays."""
 
     size: int
     strides: tuple[int, ...]  # in the order of `Origins`
@@ -113,7 +113,7 @@ def unit(operands: int = 0) -> Axis:
 
 
 def merged(axes: list[Axis], guide: int) -> list[Axis]:
-    """Join axes where memory allows, and order them from the closest in the array `guide`."""
+    """Coalesce axes where strides allow, and sort them by their stride in the array `guide`."""
     joined: list[Axis] = []
     for new in sorted((a for a in axes if a.size > 1), key=lambda a: abs(a.strides[guide])):
         if joined and new.strides == tuple(s * joined[-1].size for s in joined[-1].strides):
@@ -124,10 +124,10 @@ def merged(axes: list[Axis], guide: int) -> list[Axis]:
 
 
 class Cut(NamedTuple):
-    """A job as like pieces. There is one, unless slicing keeps more than two lane axes apart."""
+    """A job as pieces of one shape. There are several only if over two lane axes do not merge."""
 
     piece: Piece  # with relative addresses
-    spare: list[Axis]  # along which it repeats
+    spare: list[Axis]  # the further lane axes, along which the piece repeats
     interleaved: bool  # whether neighbouring lanes are closer in memory than neighbouring steps
 
     def origins(self, buffers: Buffers) -> Iterable[tuple[int, ...]]:
@@ -144,7 +144,7 @@ class Cut(NamedTuple):
 
 
 def cut(along: Axis, others: list[Axis], guide: int, reverse: bool = False) -> Cut:
-    """Cut into lanes that run `along` one axis. `inner` is the closest of the others in `guide`."""
+    """Cut into lanes that run `along` one axis. `inner` has the smallest stride in `guide`."""
     lanes = merged(others, guide)
     lanes[1:] = sorted(lanes[1:], key=lambda a: -a.size)
     inner, outer = [*lanes, *[Axis(1, (0,) * len(along.strides))] * 2][:2]
@@ -174,7 +174,7 @@ def cut_scan(job: Scan) -> Cut:
 
 
 def cut_map(job: Map) -> Cut:
-    """Cut a map, whose steps mean nothing: they are just its second closest axis."""
+    """Cut a map. Its steps mean nothing: they are the axis with the second smallest stride."""
     axes = merged(axes_of(job.shape, source=job.source, target=job.target), TARGET)
     return cut(axes.pop(1) if len(axes) > 1 else unit(), axes, TARGET)
 

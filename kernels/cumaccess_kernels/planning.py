@@ -1,4 +1,4 @@
-"""Remember an engine's plans, which take longer to make than small work does."""
+"""Cache an engine's plans, which take longer to make than a small job takes to run."""
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
@@ -8,7 +8,7 @@ _Plan = TypeVar("_Plan")
 _MOST = 256
 
 
-def remembered(plan: Callable[[Any, int], _Plan]) -> Callable[[Any, int], _Plan]:
+def cached_plan(plan: Callable[[Any, int], _Plan]) -> Callable[[Any, int], _Plan]:
     """Cache a function of a job and a number. The same job object is found without hashing it."""
     by_value = lru_cache(maxsize=_MOST)(plan)
     by_identity: dict[tuple[int, int], tuple[_Plan, object]] = {}
@@ -18,7 +18,7 @@ def remembered(plan: Callable[[Any, int], _Plan]) -> Callable[[Any, int], _Plan]
         if (known := by_identity.get((id(job), number))) is None:
             if len(by_identity) >= _MOST:
                 by_identity.clear()
-            known = by_identity[id(job), number] = by_value(job, number), job  # keeps the id taken
+            known = by_identity[id(job), number] = by_value(job, number), job  # keeps its id in use
         return known[0]
 
     return find

@@ -29,7 +29,7 @@ class Stage(NamedTuple):
 
 
 def stages(job: Reduction, part_length: Callable[[Stage], int]) -> Iterator[Stage]:
-    """Plan a reduction. An engine says how many steps it takes at once, which is at least two."""
+    """Plan a reduction. `part_length` gives the engine's steps in a part, which are at least 2."""
     kept, reduced = _axes(job)
     operator, dtype, operands, packed = (
         job.operator,
@@ -63,14 +63,14 @@ def stages(job: Reduction, part_length: Callable[[Stage], int]) -> Iterator[Stag
 
 
 def _axes(job: Reduction) -> tuple[list[Axis], list[Axis]]:
-    """Return the axes that stay and those that go. Positions count the latter in C order."""
+    """Return the kept axes and the reduced ones. Positions count the latter in C order."""
     outputs = (stride for stride, n in zip(job.target, job.result_shape, strict=False) if n > 1)
     target, positions = [], []
     for axis, size in enumerate(job.shape):
-        goes = axis in job.axes
-        target.append(0 if goes or size == 1 else next(outputs))
+        is_reduced = axis in job.axes
+        target.append(0 if is_reduced or size == 1 else next(outputs))
         later = math.prod(job.shape[each] for each in job.axes if each > axis)
-        positions.append(later if goes and job.operator.counter is not None else 0)
+        positions.append(later if is_reduced and job.operator.counter is not None else 0)
     axes = axes_of(
         job.shape, *job.operand_strides, source=job.source, target=target, positions=positions
     )

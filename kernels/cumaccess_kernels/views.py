@@ -14,7 +14,7 @@ _pointer_at = c_size_t.from_address
 
 
 class Outline(NamedTuple):
-    """Stands for an array that does not describe itself as NumPy's do."""
+    """The shape, strides and dtype of an array that lacks NumPy's attributes for them."""
 
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # in bytes
@@ -36,7 +36,7 @@ class View:
         self.dtype: np.dtype = array.dtype
 
     def lies_as(self, strides: tuple[int, ...]) -> bool:
-        """Tell whether it has these strides. That of an axis of size 1 means nothing."""
+        """Tell whether it has these strides, ignoring those of axes of size 1."""
         return strides == self.strides or all(
             a == b or n == 1 for a, b, n in zip(self.strides, strides, self.shape, strict=True)
         )

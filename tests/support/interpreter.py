@@ -1,4 +1,4 @@
-"""A stand-in for the CPU engine, which runs operators on NumPy arrays by doubling."""
+"""A stand-in for the CPU engine, which runs a Kogge-Stone scan on NumPy arrays."""
 
 import math
 

@@ -2,7 +2,7 @@
 
 The simulator has no shuffles or inline PTX, so every primitive and driver call has a twin here.
 The twins also check alignment and bounds, and memory that nothing wrote holds junk. Blocks run
-one after another, so races show only on a GPU.
+one after another, so races appear only on a GPU.
 """
 
 import ctypes
@@ -31,7 +31,7 @@ from .backends import Backend
 
 # Two warps. A scan's tile is 2,048 elements of 4 bytes or 1,024 of 8.
 _SCAN = ScanTuning(
-    threads=64, share=128, strip=32, loads=4, narrow_loads=8, blocks=1, window=3, ahead=8192
+    threads=64, thread_bytes=128, strip=32, loads=4, narrow_loads=8, blocks=1, window=3, ahead=8192
 )
 TUNING = Tuning(
     _SCAN,
@@ -99,7 +99,7 @@ class _Block:
         self.warp_barriers = [threading.Barrier(32, timeout=30) for _ in range(threads // 32)]
         self.words = [[None] * threads, [None] * threads]
         self.shuffles = [0] * threads
-        self.peeks = Counter()
+        self.polls = Counter()
 
     def abort(self):
         for barrier in (self.barrier, *self.warp_barriers):
@@ -143,17 +143,19 @@ class Primitives:
         Primitives.warp_barrier()
         return words[thread // 32 * 32 :][:32]
 
-    def shuffle(word, lane):
-        return Primitives._exchange(word)[lane % 32]
+    def shuffle(word, lane_id):
+        return Primitives._exchange(word)[lane_id % 32]
 
-    def peers(word):
+    def match_any(word):
         words = Primitives._exchange(word)
-        return np.uint32(sum(1 << lane for lane, theirs in enumerate(words) if theirs == word))
+        return np.uint32(
+            sum(1 << lane_id for lane_id, theirs in enumerate(words) if theirs == word)
+        )
 
     def warp_barrier():
         _block.warp_barriers[Primitives.thread_index() // 32].wait()
 
-    def count_bits(word):
+    def popcount(word):
         return np.int32(int(word).bit_count())
 
     def load(address, dtype, count, wanted=True):
@@ -163,31 +165,31 @@ class Primitives:
         _memory(address, values[0].dtype, len(values))[:] = values
 
     # Earlier blocks have always finished here. To make later ones wait, fold several totals and
-    # meet half-written entries, as on a GPU, a prefix arrives only while it is being waited for.
-    def peek(address, wanted):
+    # meet half-written entries, as on a GPU, an inclusive prefix arrives only while polled.
+    def load_relaxed(address, wanted):
         if not wanted:
             return np.uint64(0)
         with _block.lock:
-            _block.peeks[address] += 1
-            assert _block.peeks[address] < 1000, "waiting for what will never be posted"
-            if _block.peeks[address] > 1 and _in_transit:
+            _block.polls[address] += 1
+            assert _block.polls[address] < 1000, "waiting for what will never be published"
+            if _block.polls[address] > 1 and _in_transit:
                 cell, value = _in_transit.popleft()
                 cell[0] = value
         return _memory(address, np.uint64)[0]
 
-    def post(address, value):
+    def store_relaxed(address, value):
         cell = _memory(address, np.uint64)
-        if value >> np.uint64(32) == look_back.PREFIX:
+        if value >> np.uint64(32) == look_back.INCLUSIVE:
             _in_transit.append((cell, value))
         else:
             cell[0] = value
 
-    def count_up(address):
+    def atomic_add(address, amount):
         counter = _memory(address, np.int32)
-        counter += 1
-        return counter[0] - 1
+        counter += amount
+        return counter[0] - amount
 
-    def set_bits(address, bits):
+    def atomic_or(address, bits):
         with _block.lock:
             _memory(address, np.uint64)[0] |= bits
 
@@ -206,7 +208,7 @@ class Primitives:
         for k, value in enumerate(values):
             _block.shared[int(offset) + k * size] = value[()]
 
-    def raise_shared(offset, value):
+    def atomic_max(offset, value):
         with _block.lock:
             _block.shared[int(offset)] = max(_block.shared[int(offset)], value)
 
@@ -258,7 +260,7 @@ class Simulator(Backend):
                 for planner in (scan, reduce, elementwise)
             },
             pipeline: {"_spare": deque()},
-            groups: {"_MARKERS": 32, "_SHORTEST_RUN": 128},
+            groups: {"_HEAD_THREADS": 32, "_MIN_BLOCK_STEPS": 128},
             building: {"build": lambda define, variant, _: (define(variant), variant)},
             driver.Stream: {"__enter__": lambda self: None, "__exit__": lambda *_: None},
             driver: {

@@ -93,7 +93,7 @@ def to_half_on_gpu(emit: ir.IRBuilder, value: ir.Value, dtype: np.dtype) -> ir.V
 
 
 def shortened(double: Any) -> Any:
-    """Cut a float64 to 14 bits, of which the last is set if any are lost.
+    """Round a float64 to odd at 14 bits: the last bit is set if any are lost.
 
     float32 holds that exactly, and it rounds to half precision as the float64 itself would.
     """

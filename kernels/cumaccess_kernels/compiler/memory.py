@@ -23,14 +23,14 @@ def store(address: Any, value: Any) -> None:
     builder.get().store(llvm, _pointer(address, llvm.type), align=1)
 
 
-def load_some(address: Any, wanted: Value, others: Value) -> Value:
+def masked_load(address: Any, wanted: Value, others: Value) -> Value:
     """Read those elements of a vector that are `wanted`, and take the rest from `others`."""
     kind = others.llvm.type
     args = _pointer(address, kind), _UNALIGNED, as_bit(wanted), others.llvm
     return Value(call(builder.get(), _masked("load", others), kind, *args), others.dtype)
 
 
-def store_some(address: Any, wanted: Value, values: Value) -> None:
+def masked_store(address: Any, wanted: Value, values: Value) -> None:
     """Write those elements of a vector that are `wanted`."""
     args = values.llvm, _pointer(address, values.llvm.type), _UNALIGNED, as_bit(wanted)
     call(builder.get(), _masked("store", values), ir.VoidType(), *args)

@@ -33,7 +33,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Static:
-    """The base of objects that travel through a kernel at compile time only."""
+    """The base of a kernel's compile-time constants, which take no room at run time."""
 
 
 class _StaticType(types.Dummy):

@@ -172,7 +172,7 @@ def as_bit(condition: Any) -> ir.Value:
 
 
 def either(condition: Any, then: Branch, otherwise: Branch) -> Any:
-    """Emit a branch, for what `np.where` cannot choose between, and return its value."""
+    """Emit an if-else, where `np.where` will not do, and return the value of its branch."""
     if not isinstance(condition, Value):  # known while tracing
         return then() if condition else otherwise()
     emit = builder.get()
@@ -195,7 +195,7 @@ def either(condition: Any, then: Branch, otherwise: Branch) -> Any:
 
 
 def repeat(going: Callable[[Any], Any], body: Callable[[Any], Any], start: Any) -> Any:
-    """Emit a loop that replaces a value, or a tuple, by `body` of it while it is `going`."""
+    """Emit `while going(x): x = body(x)` for a value or a tuple, and return the last `x`."""
     emit = builder.get()
     start, before = _each(as_value, start), emit.block
     test, turn, after = (emit.append_basic_block(name) for name in ("test", "turn", "after"))

@@ -1,8 +1,8 @@
 """From a kernel's Python function to machine code.
 
-A kernel takes the addresses of its arguments, which lie there as int64s: those that its plan has
-fixed, then those of this call. Numba's way of unpacking so many from Python would take a quarter of
-the time to compile, and longer to run than small work does. Last comes that of scratch memory.
+A kernel takes three addresses: of the int64 arguments that its plan has fixed, of those of this
+call, and of scratch memory. Numba's way of unpacking so many arguments from Python would take a
+quarter of the compile time, and longer to run than a small job does.
 """
 
 import ctypes
@@ -24,13 +24,15 @@ from ..forking import compiling
 from ..operators import Values
 
 Kernel: TypeAlias = Callable[[int, int, int], None]
-Call: TypeAlias = Callable[[Sequence[int]], None]  # takes the numbers that no plan can fix
+Call: TypeAlias = Callable[
+    [Sequence[int]], None
+]  # takes the arguments that vary, such as addresses
 
 _LINE = 64  # bytes in a cache line
 
 
 def arguments(planned: tuple[Any, ...], given: tuple[Any, ...]) -> Callable[..., tuple[Any, ...]]:
-    """Return a kernel's first step, which reads arguments of these annotations for a variant."""
+    """Return a kernel's prologue, which loads arguments that have these annotations."""
 
     @traced
     def read(variant: Any, fixed: Values, varying: Values, scratch: Values) -> tuple[Any, ...]:
@@ -62,8 +64,8 @@ def build(kernel: Kernel, variant: object) -> Kernel:
         return compile_cached(kernel, (variant, processor), jit).get_overload(signature)
 
 
-def bound(kernel: Kernel, planned: Iterable[int], scratch: int = 0) -> Call:
-    """Return one thread's call of a kernel, which has so many bytes of `scratch`."""
+def bind(kernel: Kernel, planned: Iterable[int], scratch: int = 0) -> Call:
+    """Bind a kernel to one thread's planned arguments, and to `scratch` bytes for each call."""
     fixed, memory = array("q", planned), ctypes.c_char * (scratch + _LINE)
 
     def call(given: Sequence[int]) -> None:

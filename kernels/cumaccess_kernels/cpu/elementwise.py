@@ -10,9 +10,9 @@ from ..jobs import Buffers, Map
 from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map, piece_of
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
-from ..planning import remembered
+from ..planning import cached_plan
 from . import pool
-from .building import Call, Kernel, arguments, bound, build
+from .building import Call, Kernel, arguments, bind, build
 from .loops import loop
 from .vectors import WIDTH, Span, fills_vectors
 
@@ -29,7 +29,7 @@ def run(job: Map, buffers: Buffers, threads: int) -> None:
         pool.call_each(calls, origins, buffers)
 
 
-@remembered
+@cached_plan
 def _plan(job: Map, threads: int) -> tuple[Cut, list[Call]]:
     pieces = cut_map(job)
     piece = pieces.piece
@@ -37,27 +37,27 @@ def _plan(job: Map, threads: int) -> tuple[Cut, list[Call]]:
     if inner < length and not fills_vectors(inner, piece.source.inner, job.dtype):
         arrays = (Strided(address, o, i, step) for address, o, step, i in piece.arrays)
         piece = piece_of(Extent(outer, inner, length), arrays)
-    threads = pool.worth_waking(threads, piece.extent)
+    threads = pool.threads_for(threads, piece.extent)
     sizes = piece.extent
     # The outermost axis that shares out evenly keeps the threads furthest apart.
     axis = next(i for i, size in enumerate(sizes) if size >= min(16 * threads, max(sizes)))
-    kernel, calls = _kernel_for(_Variant(job.operator, job.dtype)), []
+    kernel, calls = _kernel_for(_CpuMapVariant(job.operator, job.dtype)), []
     for start, stop in pool.ranges(sizes[axis], threads):
         origin, extent = [0, 0, 0], list(sizes)
         origin[axis], extent[axis] = start, stop - start
-        calls.append(bound(kernel, (*piece.part(origin, Extent(*extent)).numbers, *job.constants)))
+        calls.append(bind(kernel, (*piece.part(origin, Extent(*extent)).numbers, *job.constants)))
     return pieces, calls
 
 
 @dataclass(frozen=True)
-class _Variant(Static):
+class _CpuMapVariant(Static):
     operator: Elementwise
     source: np.dtype
     operands = ()
 
 
 @cache
-def _kernel_for(variant: _Variant) -> Kernel:
+def _kernel_for(variant: _CpuMapVariant) -> Kernel:
     def map_box(fixed: int, varying: int, scratch: int) -> None:
         box, constants, origins, _ = _arguments(variant, fixed, varying, scratch)
         columns = box.extent.inner
@@ -72,7 +72,7 @@ def _kernel_for(variant: _Variant) -> Kernel:
 
 @traced
 def _map_run(
-    variant: _Variant,
+    variant: _CpuMapVariant,
     box: Piece,
     origins: Origins,
     start: tuple[Values, Values, Values],

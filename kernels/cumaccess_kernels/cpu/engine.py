@@ -1,4 +1,4 @@
-"""The way into the CPU engine."""
+"""The CPU engine's entry point."""
 
 import math
 from collections.abc import Callable

@@ -12,7 +12,7 @@ from .vectors import WIDTH
 
 
 def loop(start: Values, stop: Values, stride: Values = 1) -> Iterator[Values]:
-    """Emit the body of a `for` statement once, as a loop. It can hand nothing to its next turn."""
+    """Emit the body of a `for` statement once, as a loop. No value passes between iterations."""
     bounds = (as_value(each, np.int64).llvm for each in (start, stop, stride))
     with cgutils.for_range_slice(builder.get(), *bounds) as (index, _):
         yield Value(index, np.int64)
@@ -30,7 +30,7 @@ def fold(
 
     def turn(current: tuple[Value, State]) -> tuple[Value, State]:
         index, taken = current[0], take(*current)
-        # With "no signed wrap", LLVM can count the turns.
+        # With "no signed wrap", LLVM can count the iterations.
         return Value(builder.get().add(index.llvm, step, flags=["nsw"]), np.int64), taken
 
     return repeat(lambda current: current[0] < stop, turn, (as_value(start, np.int64), state))[1]

@@ -1,4 +1,4 @@
-"""Number the distinct values among many integers, by a hash table that stays in cache."""
+"""Factorize integers: number the distinct ones, by a hash table that stays in cache."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +9,7 @@ import numpy as np
 from ..compiler.memory import load, store
 from ..compiler.tracing import Static, traced
 from ..operators import Values
-from .building import Kernel, arguments, bound, build
+from .building import Kernel, arguments, bind, build
 
 _NUMBER = np.dtype(np.int16)
 _MOST = np.iinfo(_NUMBER).max
@@ -27,7 +27,7 @@ class _Addresses(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Variant(Static):
+class _FactorizeVariant(Static):
     key: np.dtype
     operands = ()
 
@@ -38,14 +38,14 @@ _arguments = arguments((), (_Addresses,))
 def numbered(keys: np.ndarray) -> tuple[np.ndarray, range] | None:
     """Return each key's number and the range of those, or None if too many keys are distinct."""
     numbers, table = np.empty(len(keys), _NUMBER), np.zeros(1 << _SLOT_BITS, _ENTRY)
-    numbers[-1] = 0  # and so it stays if the kernel gives up
-    call = bound(_kernel_for(_Variant(keys.dtype)), ())
+    numbers[-1] = 0  # which stays 0 if the kernel gives up
+    call = bind(_kernel_for(_FactorizeVariant(keys.dtype)), ())
     call((keys.ctypes.data, *keys.strides, len(keys), numbers.ctypes.data, table.ctypes.data))
     return (numbers, range(1, int(table["number"].max()) + 1)) if numbers[-1] else None
 
 
 @cache
-def _kernel_for(variant: _Variant) -> Kernel:
+def _kernel_for(variant: _FactorizeVariant) -> Kernel:
     def number_keys(fixed: int, varying: int, scratch: int) -> None:
         at, _ = _arguments(variant, fixed, varying, scratch)
         count = 0
@@ -59,17 +59,17 @@ def _kernel_for(variant: _Variant) -> Kernel:
                 if count == _MOST:
                     return
                 count = number = count + 1
-                _enter(at, slot, key, number)
+                _insert(at, slot, key, number)
             _write(at, index, number)
 
     return build(number_keys, variant)
 
 
 @traced
-def _read(variant: _Variant, at: _Addresses, index: Values) -> tuple[Values, Values]:
+def _read(variant: _FactorizeVariant, at: _Addresses, index: Values) -> tuple[Values, Values]:
     key = load(at.keys + index * at.stride, variant.key).astype(np.int64)
     mixed = key.view(np.uint64) * _GOLDEN
-    mixed = (mixed ^ mixed >> 32) * _GOLDEN  # once more, or keys with some strides would pile up
+    mixed = (mixed ^ mixed >> 32) * _GOLDEN  # twice, or keys with some strides would collide
     return key, (mixed >> 64 - _SLOT_BITS).view(np.int64)
 
 
@@ -84,7 +84,7 @@ def _look_up(at: _Addresses, slot: Values) -> tuple[Values, ...]:
 
 
 @traced
-def _enter(at: _Addresses, slot: Values, key: Values, number: Values) -> None:
+def _insert(at: _Addresses, slot: Values, key: Values, number: Values) -> None:
     for address, value in zip(_fields(at, slot), (key, number), strict=True):
         store(address, value)
 

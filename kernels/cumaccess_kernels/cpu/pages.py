@@ -1,4 +1,4 @@
-"""Have the system provide a new result's memory, before threads write to it side by side."""
+"""Fault in a new result's pages, before threads write to it side by side."""
 
 import ctypes
 import math
@@ -12,9 +12,9 @@ _HUGE_PAGE = 2 << 20
 
 
 def touch_pages(buffers: Buffers, threads: int) -> None:
-    """Write a byte to each huge page of the target, with a run of pages for each thread.
+    """Write a byte to each huge page of the target, with a range of pages for each thread.
 
-    Threads that came to a page at once would each clear one, and all but one would be thrown away.
+    Threads that faulted on a page at once would each zero one, and all but one would be discarded.
     """
     target, size = buffers.target, buffers.target.dtype.itemsize
     is_read = any(each.address == target.address for each in (buffers.source, *buffers.operands))

@@ -18,15 +18,15 @@ from typing import Any
 
 from ..interrupts import uninterrupted
 
-ELEMENTS_PER_THREAD = 1 << 19  # less work than this does not repay waking a thread
+ELEMENTS_PER_THREAD = 1 << 19  # less work than this is not worth waking a thread
 
 _requests: SimpleQueue[Callable[[], None]]
-_helpers: list[Thread]
+_workers: list[Thread]
 
 
 def _reset() -> None:
-    global _requests, _helpers
-    _requests, _helpers = SimpleQueue(), []
+    global _requests, _workers
+    _requests, _workers = SimpleQueue(), []
 
 
 _reset()
@@ -39,17 +39,17 @@ def _serve(requests: SimpleQueue[Callable[[], None]]) -> None:
         requests.get()()
 
 
-def _hire(count: int) -> int:
-    """Start helpers until there are so many, and return how many of them there are."""
+def _start_workers(count: int) -> int:
+    """Start workers until there are `count`, and return how many of those are running."""
     with suppress(RuntimeError):  # no thread starts while the interpreter exits
-        while len(_helpers) < count:
-            helper = Thread(target=_serve, args=(_requests,), name="cumaccess", daemon=True)
-            helper.start()
-            _helpers.append(helper)
-    return min(count, len(_helpers))
+        while len(_workers) < count:
+            worker = Thread(target=_serve, args=(_requests,), name="cumaccess", daemon=True)
+            worker.start()
+            _workers.append(worker)
+    return min(count, len(_workers))
 
 
-def worth_waking(threads: int, shape: tuple[int, ...]) -> int:
+def threads_for(threads: int, shape: tuple[int, ...]) -> int:
     """Return how many of `threads` threads the work on an array can keep busy."""
     return max(1, min(threads, math.prod(shape) // ELEMENTS_PER_THREAD))
 
@@ -69,7 +69,7 @@ def call_each(calls: Sequence[Callable[[Any], object]], argument: Any, memory: o
 
 
 def _holding(memory: object, call: Callable[[Any], object], argument: Any) -> None:
-    call(argument)  # any signal's handler may raise, and take the caller away
+    call(argument)  # a signal's handler may raise in the caller, which then drops the memory
 
 
 def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:
@@ -89,17 +89,17 @@ def run(tasks: Iterable[Callable[[], object]], threads: int) -> None:
                 queue.clear()
                 errors.append(error)
 
-    def help_out(busy: Lock, pressed: list[int]) -> None:
+    def work_locked(busy: Lock, pressed: list[int]) -> None:
         with busy:
             work(pressed)
 
     while queue:  # again after a Ctrl-C whose handler does not raise
-        locks = [Lock() for _ in range(_hire(min(threads, len(queue)) - 1))]
-        with uninterrupted() as pressed:  # or helpers would go on writing after the call
+        locks = [Lock() for _ in range(_start_workers(min(threads, len(queue)) - 1))]
+        with uninterrupted() as pressed:  # or workers would go on writing after the call
             for lock in locks:
-                _requests.put(partial(help_out, lock, pressed))
+                _requests.put(partial(work_locked, lock, pressed))
             work(pressed)
-            for lock in locks:  # a helper that has not come yet will find nothing to do
+            for lock in locks:  # a worker that has not started yet will find nothing to do
                 with lock:
                     pass
     if errors:

@@ -8,7 +8,7 @@ from ..compiler.values import Value, as_value, builder
 from ..layout import ceil_div
 from ..operators import Operator, State, Values
 from .loops import loop
-from .vectors import WIDTH, spread
+from .vectors import WIDTH, broadcast
 
 WIDEST_BUNDLE = 2048  # the most lanes in a row, which should stay in cache
 
@@ -44,16 +44,16 @@ def store_state(operator: Operator, row: Values, lane: Values, state: State) -> 
     """Write one state or a vector of them."""
     fields = _fields(operator, row, lane, as_value(state[0]).count)
     for (at, _), field in zip(fields, state, strict=True):
-        store(_disguised(at), field)
+        store(_opaque(at), field)
 
 
 def fill_row(operator: Operator, row: Values, lanes: Values, state: State) -> None:
     """Give so many lanes the same state."""
     for lane in loop(0, lanes, WIDTH):
-        store_state(operator, row, lane, spread(state))
+        store_state(operator, row, lane, broadcast(state))
 
 
-def _disguised(address: Value) -> Value:
+def _opaque(address: Value) -> Value:
     """Hide that a store goes where a load came from.
 
     LLVM would turn "load, choose, store" into a masked store, which is very slow on AMD.

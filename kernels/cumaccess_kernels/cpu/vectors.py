@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiler.memory import load, load_some, store, store_some
+from ..compiler.memory import load, masked_load, masked_store, store
 from ..compiler.values import Branch, Value, as_value, either, stack
 from ..dtypes import bits_dtype
 from ..jobs import Operand
@@ -16,11 +16,11 @@ from ..operators.words import WORD, from_bits
 # The elements in a vector. It is the same on every processor, so that the order of additions is
 # too; LLVM splits a vector into as many registers as it must.
 WIDTH = 8
-_MASKABLE = 4, 8  # the sizes of element of which most processors can move part of a vector
+_MASKABLE = 4, 8  # the itemsizes for which most processors have masked loads and stores
 
 
 class Span(NamedTuple):
-    """Where the elements of a vector lie."""
+    """The addresses of a vector's elements."""
 
     address: Values
     stride: Values
@@ -32,14 +32,14 @@ class Span(NamedTuple):
         return self._replace(address=self.address + index * WORD.itemsize)
 
     def load(self, dtype: np.dtype) -> Values:
-        """Read the elements, or the words of packed states. The last fills the rest of a vector."""
+        """Read the elements, or the words of packed states. A partial vector repeats its last."""
         if dtype.shape:
             return [self.word(index).load(WORD) for index in range(*dtype.shape)]
         stored = dtype if dtype.isnative and dtype.kind != "b" else bits_dtype(dtype.itemsize)
         values = self._by_stride(
             dtype.itemsize,
             lambda: load(self.address, stored, self.width),
-            lambda: load_some(
+            lambda: masked_load(
                 self.address,
                 self._wanted(),
                 as_value(load(self._at(self.width), stored), count=self.width),
@@ -60,7 +60,7 @@ class Span(NamedTuple):
         self._by_stride(
             values.dtype.itemsize,
             lambda: store(self.address, values),
-            lambda: store_some(self.address, self._wanted(), values),
+            lambda: masked_store(self.address, self._wanted(), values),
             lambda: store(self._at(self.width - 1), _mirror(values)),
             scatter,
         )
@@ -76,22 +76,22 @@ class Span(NamedTuple):
     ) -> Values:
         whole, adjacent = self.filled == self.width, self.stride == size
 
-        def spread_out() -> Values:
+        def not_adjacent() -> Values:
             return either(whole & (self.stride == -size), mirrored, scattered)
 
         if size not in _MASKABLE:
-            return either(whole & adjacent, dense, spread_out)
-        return either(adjacent, lambda: either(whole, dense, partial), spread_out)
+            return either(whole & adjacent, dense, not_adjacent)
+        return either(adjacent, lambda: either(whole, dense, partial), not_adjacent)
 
 
 def fills_vectors(lanes: int, stride: int, dtype: np.dtype) -> bool:
-    """Tell whether some lanes are enough to go side by side in vectors, if only under a mask."""
+    """Tell whether there are enough lanes to vectorize across them, if only with a mask."""
     is_maskable = stride == dtype.itemsize and stride in _MASKABLE
     return lanes >= (WIDTH // 2 if is_maskable else WIDTH)
 
 
 def read_operand(operand: Operand, span: Span) -> Values:
-    """Read what lies beside a vector of elements. A span with no stride gives a scalar."""
+    """Read an operand for a vector of elements. A span with no stride gives a scalar."""
     if span.stride is None:
         return operand.read(span.address, load)
     return operand.read(span.address, lambda at, dtype: span._replace(address=at).load(dtype))
@@ -101,7 +101,7 @@ def _mirror(values: Value) -> Value:
     return values[list(reversed(range(values.count)))]
 
 
-def spread(state: State, width: int = WIDTH) -> State:
+def broadcast(state: State, width: int = WIDTH) -> State:
     """Repeat every scalar field across a vector."""
     return tuple(as_value(field, count=width) for field in state)
 
@@ -119,8 +119,8 @@ def stacked(states: list[State]) -> State:
 def scan_vector(operator: Operator, states: State) -> State:
     """Scan within a vector, in Sklansky's order.
 
-    Each upper half takes in the last *result* of its lower half, so a sum of non-negative values
-    never decreases. The usual order, shifting by 1, 2 and 4, can.
+    Each upper half is combined with the last *result* of its lower half, so a sum of non-negative
+    values never decreases. In Kogge and Stone's order, shifting by 1, 2 and 4, it can.
     """
     half, elements = 1, np.arange(states[0].count)
     while half < len(elements):
@@ -130,8 +130,8 @@ def scan_vector(operator: Operator, states: State) -> State:
     return states
 
 
-def cheapest(operator: Operator, elements: Element, work: Callable[[Operator], Any]) -> Any:
-    """Work on a vector by the operator's shortcut, if it has one that takes all these values."""
+def with_shortcut(operator: Operator, elements: Element, work: Callable[[Operator], Any]) -> Any:
+    """Call `work` with the operator's shortcut if that takes all the elements, else with itself."""
     if (shortcut := operator.shortcut) is None:
         return work(operator)
     fits = as_value(shortcut.refuses(elements), count=1).any() == 0

@@ -13,7 +13,7 @@ _loaded: list[object] = []  # a kernel is unloaded along with its dispatcher
 
 
 class Resources(NamedTuple):
-    """What a block takes. Every variant has these as `resources`, and has `operands`."""
+    """A block's launch bounds and shared memory. Every variant has `resources` and `operands`."""
 
     threads: int
     blocks: int  # that should fit one multiprocessor, which limits the registers

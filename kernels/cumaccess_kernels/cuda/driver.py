@@ -20,7 +20,7 @@ _LEGACY_STREAM = (0, 1)  # both mean the default one
 
 
 def _checked(result: tuple[Any, ...]) -> Any:
-    if not (status := result[0]):  # success is 0, and quicker to tell so than by its name
+    if not (status := result[0]):  # success is 0, which is quicker to test than its name
         return result[-1]
     if status == api.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
         raise MemoryError("the GPU is out of memory")
@@ -104,7 +104,7 @@ class Memory:
 
 
 class PinnedMemory:
-    """Host memory that any GPU can copy to and from while the host goes on."""
+    """Page-locked host memory, for asynchronous copies to and from any GPU."""
 
     def __init__(self, stream: Stream, size: int) -> None:
         self.stream, self.address, self.size = stream, 0, size
@@ -119,7 +119,7 @@ class PinnedMemory:
 
 @contextmanager
 def new_stream(device: int) -> Iterator[Stream]:
-    """Lend a stream that runs beside all others. On leaving, its work is waited for."""
+    """Create a non-blocking stream. On leaving, wait for its work and destroy it."""
     with Stream(device, 0):
         handle = _checked(api.cuStreamCreate(api.CUstream_flags.CU_STREAM_NON_BLOCKING))
         try:
@@ -130,7 +130,7 @@ def new_stream(device: int) -> Iterator[Stream]:
 
 
 def is_capturing(stream: Stream) -> bool:
-    """Tell whether a stream's work goes into a CUDA graph. It enters the stream by itself."""
+    """Tell whether a stream is being captured into a CUDA graph. This needs no `with stream:`."""
     if stream.handle in _LEGACY_STREAM:  # which cannot be captured
         return False
     with stream:
@@ -150,7 +150,7 @@ def allocate(stream: Stream, size: int) -> int:
 
 
 def free(stream: Stream, address: int) -> None:
-    """Queue the end of such an allocation."""
+    """Queue the freeing of such an allocation."""
     _checked(api.cuMemFreeAsync(address, stream.handle))
 
 
@@ -170,7 +170,7 @@ def synchronize(stream: Stream) -> None:
 
 
 def order(first: Stream, then: Stream) -> None:
-    """Make one stream wait for what another has queued so far, without stopping the host."""
+    """Make one stream wait for what another has queued so far, without blocking the host."""
     if then.handle in _LEGACY_STREAM if is_capturing(first) else is_capturing(then):
         raise RuntimeError(
             "a CUDA graph cannot capture this call: all its arrays must be on the capturing "
@@ -184,14 +184,14 @@ def order(first: Stream, then: Stream) -> None:
 
 
 def record_event(stream: Stream) -> Any:
-    """Return an event that happens when all that is queued is done."""
+    """Return an event that completes once all that is queued is done."""
     event = _checked(api.cuEventCreate(api.CUevent_flags.CU_EVENT_DISABLE_TIMING))
     _checked(api.cuEventRecord(event, stream.handle))
     return event
 
 
-def retire(event: Any) -> bool:
-    """Destroy an event if it is not pending, and tell whether it was destroyed."""
+def destroy_if_done(event: Any) -> bool:
+    """Destroy an event if it has completed, and tell whether it had."""
     (status,) = api.cuEventQuery(event)
     if status == api.CUresult.CUDA_ERROR_NOT_READY:
         return False

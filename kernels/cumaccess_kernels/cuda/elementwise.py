@@ -13,7 +13,7 @@ from ..layout import Cut, Origins, Piece, cut_map
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
 from ..operators.words import from_bits, to_bits
-from ..planning import remembered
+from ..planning import cached_plan
 from . import building, driver
 from . import primitives as gpu
 from .tiles import Tile, find_tile, inside, places
@@ -22,7 +22,7 @@ from .tuning import MapTuning, tuning_for
 
 
 @dataclass(frozen=True)
-class Variant(Static):
+class CudaMapVariant(Static):
     """All that the kernel is compiled for."""
 
     operator: Elementwise
@@ -42,7 +42,7 @@ class Variant(Static):
 
     @property
     def resources(self) -> building.Resources:
-        """What a block takes."""
+        """The launch bounds and shared memory."""
         return building.Resources(self.tuning.threads, 4, 0)
 
 
@@ -57,27 +57,29 @@ def run(job: Map, buffers: Buffers, stream: driver.Stream, scratch: driver.Scrat
         driver.launch(stream, plan.kernel, plan.blocks, arguments)
 
 
-class _Plan(NamedTuple):
+class _MapLaunch(NamedTuple):
     cut: Cut
     kernel: driver.Kernel
     blocks: int
     arguments: tuple[int, ...]
 
 
-@remembered
-def _plan(job: Map, device: int) -> _Plan:
+@cached_plan
+def _plan(job: Map, device: int) -> _MapLaunch:
     tuning = tuning_for(driver.describe(device).capability).map
-    pieces, variant = cut_map(job), Variant(job.operator, job.dtype, tuning)
+    pieces, variant = cut_map(job), CudaMapVariant(job.operator, job.dtype, tuning)
     extent, tile_bits = pieces.piece.extent, bits(variant.slots)
     column_bits = min(bits(extent.inner), tile_bits)
     step_bits = min(bits(extent.length), tile_bits - column_bits)
     outer_bits = tile_bits - step_bits - column_bits
     tiling = cover(extent, outer_bits, column_bits, step_bits, 1 << step_bits)
     kernel = building.build(define, variant, device)
-    return _Plan(pieces, kernel, tiling.strips * tiling.depth, (*pieces.piece.numbers, *tiling))
+    return _MapLaunch(
+        pieces, kernel, tiling.strips * tiling.depth, (*pieces.piece.numbers, *tiling)
+    )
 
 
-def define(variant: Variant) -> Callable[[Piece, Tiling, int, Origins, Constants], None]:
+def define(variant: CudaMapVariant) -> Callable[[Piece, Tiling, int, Origins, Constants], None]:
     """Return the kernel as a Python function."""
     chunk, slots = variant.chunk, variant.slots
     stride = variant.tuning.threads * variant.tuning.narrow_loads
@@ -98,18 +100,18 @@ def define(variant: Variant) -> Callable[[Piece, Tiling, int, Origins, Constants
 
 
 @traced
-def _map_wide(variant: Variant, tile: Tile, constants: Constants) -> None:
+def _map_wide(variant: CudaMapVariant, tile: Tile, constants: Constants) -> None:
     chunk = variant.chunk
     _map(variant, tile, gpu.thread_index() * chunk, chunk, variant.tuning.loads, constants)
 
 
 @traced
-def _map_narrow(variant: Variant, tile: Tile, first: Values, constants: Constants) -> None:
+def _map_narrow(variant: CudaMapVariant, tile: Tile, first: Values, constants: Constants) -> None:
     _map(variant, tile, first + gpu.thread_index(), 1, variant.tuning.narrow_loads, constants)
 
 
 def _map(
-    variant: Variant, tile: Tile, slot: Values, width: int, count: int, constants: Constants
+    variant: CudaMapVariant, tile: Tile, slot: Values, width: int, count: int, constants: Constants
 ) -> None:
     """Map `count` chunks of `width` elements. Every load starts before the first is waited for."""
     operator, part = variant.operator, tile.part

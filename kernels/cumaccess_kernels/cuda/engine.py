@@ -1,4 +1,4 @@
-"""The way into the CUDA engine."""
+"""The CUDA engine's entry point."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Keep borrowed memory alive until the work on it is done, without stopping the host."""
+"""Keep borrowed memory alive until the work on it is done, without blocking the host."""
 
 import threading
 import time
@@ -16,10 +16,10 @@ _is_watched = False
 
 
 def keep_until_done(stream: driver.Stream, owner: object) -> None:
-    """Hold on to an object for all that is queued so far."""
+    """Keep an object alive until all that is queued so far is done."""
     global _is_watched
     with _lock:
-        _let_go()
+        _release_finished()
         with stream:
             _kept.append((stream, driver.record_event(stream), owner))
         if not _is_watched:
@@ -35,16 +35,16 @@ def _watch() -> None:
         time.sleep(_PAUSE)
         with _lock:
             _is_watched = False  # also if the driver reports an error
-            _let_go()
+            _release_finished()
             if not _kept:
                 return
             _is_watched = True
 
 
-def _let_go() -> None:
+def _release_finished() -> None:
     while _kept:
         stream, event, _ = entry = _kept.popleft()
         with stream:
-            if not driver.retire(event):
+            if not driver.destroy_if_done(event):
                 _kept.appendleft(entry)
                 return

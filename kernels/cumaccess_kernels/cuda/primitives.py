@@ -51,15 +51,15 @@ def when(condition: Values, action: Callable[..., None], *args: Values) -> None:
         action(*args)
 
 
-def shuffle(word: Values, lane: Values) -> Values:
-    """Return the word that another thread of this warp holds. The whole warp must call this."""
+def shuffle(word: Values, lane_id: Values) -> Values:
+    """Return the word that the warp's thread `lane_id` holds. The whole warp must call this."""
     by_index, result = _I32(0), ir.LiteralStructType([_I32, ir.IntType(1)])
-    args = _I32(-1), by_index, as_value(word).llvm, as_value(lane, np.int32).llvm, _I32(31)
+    args = _I32(-1), by_index, as_value(word).llvm, as_value(lane_id, np.int32).llvm, _I32(31)
     pair = call(builder.get(), "llvm.nvvm.shfl.sync.i32", result, *args)
     return Value(builder.get().extract_value(pair, 0), np.uint32)
 
 
-def peers(word: Values) -> Values:
+def match_any(word: Values) -> Values:
     """Return a bit for each thread of this warp that has the same word. All must call this."""
     return _ptx("match.any.sync.b32 $0, $1, 0xffffffff;", "=r,r", np.uint32, word)
 
@@ -69,7 +69,7 @@ def warp_barrier() -> None:
     _ptx("bar.warp.sync 0xffffffff;", "~{memory}", None)
 
 
-def count_bits(word: Values) -> Values:
+def popcount(word: Values) -> Values:
     """Return the number of ones in a word, as an int32."""
     return _ptx("popc.b32 $0, $1;", "=r,r", np.int32, word)
 
@@ -124,11 +124,11 @@ def store(address: Values, elements: list[Values]) -> None:
 
 
 def prefetch(address: Values) -> None:
-    """Start fetching some memory into the cache that all blocks share."""
+    """Start fetching some memory into the L2 cache."""
     _ptx("prefetch.global.L2 [$0];", "l", None, address)
 
 
-def peek(address: Values, wanted: Values) -> Values:
+def load_relaxed(address: Values, wanted: Values) -> Values:
     """Read a uint64 that another block may be writing, or return 0 if it is not `wanted`."""
     text = """{
         .reg .pred wanted;
@@ -139,18 +139,18 @@ def peek(address: Values, wanted: Values) -> Values:
     return _ptx(text, "=&l,l,r", np.uint64, address, wanted.astype(np.uint32))
 
 
-def post(address: Values, value: Values) -> None:
+def store_relaxed(address: Values, value: Values) -> None:
     """Write a uint64 that other blocks may be reading."""
     _ptx("st.relaxed.gpu.global.u64 [$0], $1;", "l,l", None, address, as_value(value))
 
 
-def count_up(address: Values) -> Values:
-    """Add one to an int32 atomically, and return what it was."""
-    return _ptx("atom.relaxed.gpu.global.add.u32 $0, [$1], 1;", "=r,l", np.int32, address)
+def atomic_add(address: Values, amount: int) -> Values:
+    """Add a constant to an int32 atomically, and return its old value."""
+    return _ptx(f"atom.relaxed.gpu.global.add.u32 $0, [$1], {amount};", "=r,l", np.int32, address)
 
 
-def set_bits(address: Values, bits: Values) -> None:
-    """Set some bits of a uint64 atomically."""
+def atomic_or(address: Values, bits: Values) -> None:
+    """OR some bits into a uint64 atomically."""
     _ptx("red.relaxed.gpu.global.or.b64 [$0], $1;", "l,l", None, address, as_value(bits))
 
 
@@ -174,6 +174,6 @@ def store_shared(offset: Values, elements: list[Values]) -> None:
     _write(partial(_shared, offset), elements)
 
 
-def raise_shared(offset: Values, value: Values) -> None:
-    """Raise an int32 in shared memory to `value`, atomically, unless it is higher already."""
+def atomic_max(offset: Values, value: Values) -> None:
+    """Replace an int32 in shared memory by its maximum with `value`, atomically."""
     builder.get().atomic_rmw("max", _shared(offset, _I32), value.llvm, "monotonic")

@@ -18,7 +18,7 @@ class Tile(NamedTuple):
     part: Piece  # with the extent of what lies inside the array
     step_bits: Values
     column_bits: Values
-    rank: Values  # in its strip
+    rank: Values  # the tile's index in its strip
     first_lane: Values  # among all lanes of the piece
 
 
@@ -69,7 +69,7 @@ def inside(tile: Tile, slot: Values) -> Values:
 
 
 def read_operand(operand: Operand, array: Strided, at: tuple, wanted: Values) -> Values:
-    """Read what lies beside an element. Unless `wanted`, that may lie outside the array."""
+    """Read an operand for an element. Unless `wanted`, the element may lie outside the array."""
     address = array.address if operand.constant else np.where(wanted, array.at(*at), array.address)
     return operand.read(address, lambda address, dtype: gpu.load(address, dtype, 1)[0])
 
@@ -77,9 +77,9 @@ def read_operand(operand: Operand, array: Strided, at: tuple, wanted: Values) ->
 def places(
     tile: Tile, array: Strided, slot: Values, apart: int, count: int
 ) -> list[tuple[int, Values]]:
-    """Locate `count` slots that are `apart`, both powers of two. `slot` has none of their bits.
+    """Locate `count` slots at intervals of `apart`, both powers of two.
 
-    Return how far ahead of `slot` each is, and its address.
+    `slot` has none of the bits in which they differ. Return each one's offset from it, and address.
     """
     found = [(0, array.at(*coordinates(tile, slot)))]
     # Each bit of a slot's number moves its address by a fixed distance.

@@ -38,7 +38,7 @@ def orient(pieces: Cut) -> Piece:
 def cover(
     extent: Extent, outer_bits: int, column_bits: int, step_bits: int, most: int, unit: int = 1
 ) -> Tiling:
-    """Count the tiles that have at `most` so many steps, which is a multiple of `unit`.
+    """Count the tiles of at `most` so many steps, which is a multiple of `unit`.
 
     They share the steps evenly, or a strip's last tile might be almost idle.
     """
@@ -50,7 +50,7 @@ def cover(
 
 
 def direction(array: Strided, origin: int, size: int, chunk: int, by_columns: bool) -> int:
-    """Tell how chunks of columns or steps lie: 1 in order, -1 mirrored, 0 unfit for wide access."""
+    """Tell whether chunks of columns or steps allow wide access: 1 forwards, -1 reversed, 0 no."""
     address, outer, step, inner = array
     fast, slow = (inner, step) if by_columns else (step, inner)
     if abs(fast) != size:

@@ -1,4 +1,4 @@
-"""Every number that suits a kernel to a card.
+"""The kernels' tuning parameters for each GPU.
 
 Those of scans and reductions change the order of additions, and so the last bits of a float64.
 """
@@ -10,12 +10,12 @@ class ScanTuning(NamedTuple):
     """All but the last three are powers of two."""
 
     threads: int  # in a block
-    share: int  # the bytes of a tile for each thread
+    thread_bytes: int  # the bytes of a tile for each thread
     strip: int  # the bytes of a tile's row, when lanes run down a leading axis
-    loads: int  # wide ones that a thread has in flight
+    loads: int  # the wide loads that a thread has in flight
     narrow_loads: int  # the same, where the array is unfit for wide ones
     blocks: int  # that should fit one multiprocessor, which limits the registers
-    window: int  # the earlier tiles that a look-back watches, if all belong to one strip
+    window: int  # the earlier tiles that a look-back polls, if all belong to one strip
     ahead: int  # the bytes from a block's own tile to the one that it prefetches, or 0 for none
 
 
@@ -24,8 +24,8 @@ class ReduceTuning(NamedTuple):
 
     threads: int
     loads: int
-    rounds: int  # that repay a thread's setting up and its team's merging
-    blocks: int  # that fill the card; for fewer strips than this, lanes are cut into parts
+    rounds: int  # of loads, that amortize a thread's setup and its team's merging
+    blocks: int  # that fill the GPU; for fewer strips than this, lanes are cut into parts
     width: int  # the threads side by side, when lanes run down a leading axis
 
 
@@ -33,12 +33,12 @@ class MapTuning(NamedTuple):
     """All are powers of two."""
 
     threads: int
-    loads: int  # wide ones, for each thread
+    loads: int  # wide loads, for each thread
     narrow_loads: int  # at a time, where the array is unfit for wide ones
 
 
 class Tuning(NamedTuple):
-    """The numbers for one card."""
+    """The numbers for one GPU."""
 
     scan: ScanTuning
     wide_scan: ScanTuning  # with states of more than two words
@@ -48,9 +48,9 @@ class Tuning(NamedTuple):
 
 
 # fmt: off
-# These fit the 64 KiB of shared memory that every card gives a block.
+# These fit the 64 KiB of shared memory that every GPU gives a block.
 _SAFE = Tuning(
-    #                    threads share strip loads narrow blocks window ahead
+    #                    threads bytes strip loads narrow blocks window ahead
     scan=ScanTuning(     256,    128,  512,  8,    16,    4,     128,   0),
     wide_scan=ScanTuning(256,    128,  512,  8,    16,    3,     128,   0),
     long_scan=ScanTuning(256,    128,  64,   8,    16,    3,     128,   0),

@@ -31,7 +31,7 @@ class Sum(Commutative):
 
 
 class CompensatedSum(Sum):
-    """The sum of floats, beside the sum of all that its additions rounded away."""
+    """The sum of floats. A state is the sum, and the sum of its additions' rounding errors."""
 
     @property
     def identity(self) -> State:
@@ -60,7 +60,7 @@ class Product(Commutative):
     """The product.
 
     A float state is a mantissa and an exponent, both float64, so the product of one tile cannot
-    overflow or vanish on its own. A settled mantissa is 0, inf, NaN or of a size in [1, 2).
+    overflow or vanish on its own. A normalized mantissa is 0, inf, NaN or in [1, 2) in size.
     """
 
     @property

@@ -13,7 +13,7 @@ from ..dtypes import kind_of, nan_of
 Values: TypeAlias = Any
 State: TypeAlias = tuple[Values, ...]
 
-UNNORMALIZED = 64  # the most values that a shortcut takes in between settlings
+UNNORMALIZED = 64  # the most values that a shortcut accumulates between calls of `normalize`
 
 
 class Input(NamedTuple):
@@ -65,12 +65,12 @@ class Operator(ABC):
 
     @property
     def exactly_associative(self) -> bool:
-        """Whether an engine may group its work as it likes, because no rounding would show it."""
+        """Whether results have the same bits however an engine groups the calls of `combine`."""
         return kind_of(self.dtype) not in "fc"
 
     @property
     def selects(self) -> bool:
-        """Whether most elements of a long lane leave the state as it is, as they do a record."""
+        """Whether most elements of a long lane leave the state unchanged, as with a maximum."""
         return False
 
     @property
@@ -80,7 +80,7 @@ class Operator(ABC):
 
     @property
     def missing(self) -> Values:
-        """The result that stands for none."""
+        """The result that means missing, such as NaN."""
         return nan_of(self.dtype)
 
     @property
@@ -90,7 +90,7 @@ class Operator(ABC):
 
     @property
     def empty(self) -> State:
-        """The state to show for no values. It differs from the identity in a zero's sign only."""
+        """The state of no values. It differs from the identity in a zero's sign only."""
         return self.identity
 
     @property
@@ -99,7 +99,7 @@ class Operator(ABC):
         return None
 
     def start(self, exclusive: bool) -> State:
-        """Return the state before a lane's first element, which an exclusive scan shows."""
+        """Return the state before a lane's first element, which an exclusive scan outputs."""
         return self.empty if exclusive else self.identity
 
     @abstractmethod
@@ -112,30 +112,30 @@ class Operator(ABC):
 
     @abstractmethod
     def combine(self, left: State, right: State) -> State:
-        """Join two neighbouring runs. This is associative, and is never assumed to commute."""
+        """Join the states of adjacent ranges. This is associative, but need not commute."""
 
     def merge(self, one: State, other: State) -> State:
-        """Join two runs whose elements may interleave, as only a reduction does."""
+        """Join the states of two sets of elements that may interleave. Only reductions do."""
         raise NotImplementedError(f"{type(self).__name__} depends on order, so it cannot reduce")
 
     def normalize(self, state: State) -> State:
-        """Return an equivalent state that is fit for more combining.
+        """Return an equivalent state that is back in range for more combining.
 
-        Engines combine at most 512 lifted or settled states before they settle or finish the
+        Engines combine at most 512 lifted or normalized states before they normalize or finish the
         result, so `combine` can leave out work that keeps a state in range.
         """
         return state
 
     def finish(self, state: State, element: Element) -> Values:
-        """Return the result to show at an element, given the state there.
+        """Return the output at an element, given the state there.
 
-        A reduction has no element to show it at, and gives a blank one.
+        A reduction passes a blank element.
         """
         return state[0].astype(self.dtype)
 
 
 class Shortcut(NamedTuple):
-    """An operator that may stand in for another, to lift values and to take in their states."""
+    """A fast path: an operator that may lift and accumulate all but the elements it `refuses`."""
 
     operator: Operator
     refuses: Callable[[Element], Values]

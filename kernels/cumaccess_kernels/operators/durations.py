@@ -8,9 +8,9 @@ from .wrappers import Flagged
 
 
 class OfDurations(Flagged):
-    """Give durations to an operator for int64s.
+    """Apply an operator for int64s to durations.
 
-    The state notes a NaT apart, since the sum of one tile may happen to have the bits of NaT.
+    The state has a flag for NaT, since the sum of one tile may happen to have the bits of NaT.
     """
 
     def __post_init__(self) -> None:

@@ -21,12 +21,12 @@ def _polynomial(x: Values, coefficients: list[float]) -> Values:
 
 def exp_of_negative(x: Values) -> Values:
     """Return `exp(x)` for `x <= 0`, and 0 if that is under 1e-304 or `x` is NaN."""
-    shows = x > _LEAST
-    x = np.where(shows, x, 0.0)
+    in_range = x > _LEAST
+    x = np.where(in_range, x, 0.0)
     twos = np.rint(x * math.log2(math.e))
     rest = x - twos * _LOG_2[0] - twos * _LOG_2[1]  # within log(2) / 2 of 0
     series = _polynomial(rest, [1 / math.factorial(n) for n in range(14)])
-    return np.where(shows, series * power_of_two(twos), 0.0)
+    return np.where(in_range, series * power_of_two(twos), 0.0)
 
 
 def log1p(x: Values) -> Values:

@@ -1,4 +1,4 @@
-"""Wrappers for data with a mask beside it.
+"""Wrappers for masked data.
 
 They do not say which results are masked: that depends on the mask alone.
 """
@@ -19,7 +19,7 @@ MASKED = Input("masked", np.False_)
 class SkipMasked(Wrapper):
     """Leave masked elements out."""
 
-    keeps_gaps: bool = False  # whether they show missing
+    keeps_gaps: bool = False  # whether their own outputs are missing
 
     inputs = (MASKED,)
 
@@ -28,7 +28,7 @@ class SkipMasked(Wrapper):
         if (plain := super().shortcut) is None:
             return None
 
-        def refuses(element: Element) -> Values:  # whatever value is under a mask, not its operands
+        def refuses(element: Element) -> Values:  # a mask hides the value, but not other inputs
             harmless = element.replace(value=element.value.dtype.type(1))
             return plain.refuses(element) & (element[MASKED] == 0) | plain.refuses(harmless)
 

@@ -7,21 +7,21 @@ from .wrappers import Flagged, Wrapper
 
 
 class Skip(Wrapper):
-    """Leave missing elements out, so that their positions show the result so far."""
+    """Leave missing elements out, so that the output there is the result so far."""
 
     def lift(self, element: Element) -> State:
         return choose(np.isnan(element.value), self.skipped(element), self.inner.lift(element))
 
 
 class KeepGaps(Wrapper):
-    """Show missing wherever the element itself is missing."""
+    """Output missing wherever the element itself is missing."""
 
     def finish(self, state: State, element: Element) -> Values:
         return np.where(np.isnan(element.value), self.missing, self.inner.finish(state, element))
 
 
 class MissingUntilSeen(Flagged):
-    """Show missing, not the inner operator's starting value, until an element is taken in."""
+    """Output missing, not the inner operator's starting value, until the first element."""
 
     def lift(self, element: Element) -> State:
         return (*self.inner.lift(element), np.int32(1))

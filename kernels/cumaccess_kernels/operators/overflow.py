@@ -56,7 +56,7 @@ class Overflows(Commutative):
 
 
 class _Probe(Wrapper):
-    """Shows where another operator's result overflows, in place of that result."""
+    """Outputs whether another operator's result overflows, in place of that result."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dtype", BOOL)
@@ -97,7 +97,7 @@ class Saturates(_Probe):
 
 
 class Magnitudes(Sum):
-    """The sum of the sizes of integers or durations, which no running sum of them can exceed."""
+    """The sum of the absolute values of integers or durations, which bounds their running sum."""
 
     def lift(self, element: Element) -> State:
         return (abs(element.value.astype(self.dtype)),)

@@ -15,7 +15,7 @@ class Position(Operator):
 
     dtype: np.dtype = field(default=np.dtype(np.int64), init=False, repr=False)
     extreme: Extreme
-    later: bool  # whether, of two equal values, the one that is taken in later wins
+    later: bool  # whether, of two equal values, the one that is scanned later wins
     index: np.dtype  # holds every position; a narrow one is faster
 
     @property
@@ -66,7 +66,7 @@ def _unless_none(position: Values, otherwise: Values) -> Values:
 
 
 def in_order(one: State, other: State) -> tuple[State, State]:
-    """Return two states of a `Position`, the one that points lower first."""
+    """Return two states of a `Position`, the one with the lower position first."""
     ordered = one[1] < other[1]
     return choose(ordered, one, other), choose(ordered, other, one)
 
@@ -74,7 +74,7 @@ def in_order(one: State, other: State) -> tuple[State, State]:
 def relocated(
     state: State, part: Sequence[int], origin: Sequence[int], whole: Sequence[int]
 ) -> State:
-    """Turn NumPy's states of flat positions in a box of the shape `part` into those in `whole`."""
+    """Turn states' flat positions in a box of the shape `part` at `origin` into `whole`'s."""
     rest, flat, stride = state[1].astype(np.int64), 0, 1
     for size, start, length in reversed(list(zip(part, origin, whole, strict=True))):
         rest, index = np.divmod(rest, max(size, 1))

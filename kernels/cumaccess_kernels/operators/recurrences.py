@@ -53,7 +53,7 @@ class ClampedSum(Operator):
 
     def combine(self, left: State, right: State) -> State:
         joined = [each + right[0] for each in left]
-        for index, name in enumerate(self.bounds, 1):  # a bound holds the later ones in too
+        for index, name in enumerate(self.bounds, 1):  # a bound also clips the later ones
             bound = right[index]
             joined[index:] = [
                 np.where(_beyond(name, bound, each), each, bound) for each in joined[index:]

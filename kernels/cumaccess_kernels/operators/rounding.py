@@ -20,7 +20,7 @@ from .words import from_bits, to_bits
 Mode: TypeAlias = Literal["floor", "ceil", "trunc", "half_even", "half_away"]
 
 _SINGLE = np.dtype(np.float32)
-_FURTHEST = 400  # no dtype tells more decimals, or fewer, from so many
+_FURTHEST = 400  # beyond so many decimals, either way, no dtype's results change
 _PART_BITS = 26  # a float64 cut in two gives exact products with such a part
 
 

@@ -1,4 +1,4 @@
-"""Wrappers that cut a lane into runs, as `reset` and groups whose elements are adjacent do."""
+"""Segmented scans, for `reset`, periods and adjacent groups, and the scan of a chunk."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -19,13 +19,13 @@ PERIOD = Input("period")  # a segment ends wherever this changes
 CARRY = Input("carry")  # the state that earlier chunks left, from one operand for each field
 START = Input("start")  # the position of the chunk itself
 
-_CUT, _CLOSED, _FILLED = np.int32(1), np.int32(2), np.int32(4)
+_RESTARTED, _ENDS_AT_HEAD, _NONEMPTY = np.int32(1), np.int32(2), np.int32(4)
 _NO_PERIODS = np.int64(NAT), np.int64(NAT), np.int32(0)
 
 
 @dataclass(frozen=True)
 class Segmented(Flagged):
-    """Start afresh at the first element of each run. The flag says that the state has done so."""
+    """Restart at each element with a head flag. The state's flag says that it spans one."""
 
     exclusive: bool
     head_flags: tuple[str, ...] = (RESET.name, HEAD.name)  # the inputs that mark those elements
@@ -39,49 +39,50 @@ class Segmented(Flagged):
         return tuple(Input(name, np.False_) for name in self.head_flags)
 
     def lift(self, element: Element) -> State:
-        return (*self.inner.lift(element), self._starts_run(element).astype(np.int32))
+        return (*self.inner.lift(element), self._is_head(element).astype(np.int32))
 
     def combine(self, left: State, right: State) -> State:
         joined = self.inner.combine(left[:-1], right[:-1])
-        cut, flags = self._joint(left[-1], right[-1])
+        cut, flags = self._join_flags(left[-1], right[-1])
         return (*choose(cut, right[:-1], joined), flags)
 
     def finish(self, state: State, element: Element) -> Values:
         if self.exclusive:
-            state = choose(self._is_over(state[-1], element), self.empty, state)
+            state = choose(self._in_other_segment(state[-1], element), self.empty, state)
         return super().finish(state, element)
 
-    def _starts_run(self, element: Element) -> Values:
+    def _is_head(self, element: Element) -> Values:
         return reduce(np.bitwise_or, (element[each] for each in self._flags))
 
-    def _joint(self, left: Values, right: Values) -> tuple[Values, Values]:
-        """Tell whether a state is cut off from the one before it, and return the flags of both."""
+    def _join_flags(self, left: Values, right: Values) -> tuple[Values, Values]:
+        """Tell whether a segment starts after the left state, and return the joined flags."""
         return right != 0, left | right
 
-    def _is_over(self, flags: Values, element: Element) -> Values:
-        """Tell whether the state before an element belongs to another run."""
-        return self._starts_run(element)
+    def _in_other_segment(self, flags: Values, element: Element) -> Values:
+        """Tell whether the state before an element belongs to another segment."""
+        return self._is_head(element)
 
 
 class SegmentedInReverse(Segmented):
-    """The same runs from the end, so that the first element of each closes it."""
+    """The same segments in a reverse scan, where a head flag marks a segment's last step."""
 
     def lift(self, element: Element) -> State:
-        flags = np.where(self._starts_run(element), _FILLED | _CLOSED, _FILLED)
+        flags = np.where(self._is_head(element), _NONEMPTY | _ENDS_AT_HEAD, _NONEMPTY)
         return (*self.inner.lift(element), flags)
 
-    def _joint(self, left: Values, right: Values) -> tuple[Values, Values]:
-        onward = np.where(left & _CLOSED != 0, right | _CUT, right)
-        filled = right != 0
-        return filled & (onward & _CUT != 0), np.where(filled, onward | left & _CUT, left)
+    def _join_flags(self, left: Values, right: Values) -> tuple[Values, Values]:
+        onward = np.where(left & _ENDS_AT_HEAD != 0, right | _RESTARTED, right)
+        nonempty = right != 0
+        restarts = nonempty & (onward & _RESTARTED != 0)
+        return restarts, np.where(nonempty, onward | left & _RESTARTED, left)
 
-    def _is_over(self, flags: Values, element: Element) -> Values:
-        return flags & _CLOSED != 0
+    def _in_other_segment(self, flags: Values, element: Element) -> Values:
+        return flags & _ENDS_AT_HEAD != 0
 
 
 @dataclass(frozen=True)
 class WithinPeriods(Wrapper):
-    """Start afresh where the period changes, which a chunk cannot know of its first elements.
+    """Restart where the period changes. A chunk cannot know the head flags of its first elements.
 
     The state ends with its first period, its last, and whether they change in between.
     """
@@ -121,10 +122,10 @@ class WithinPeriods(Wrapper):
 
 
 class Continued(Wrapper):
-    """Go on from earlier chunks.
+    """Continue from the carry of earlier chunks.
 
-    The carry comes in last, so the next one is to the bit this chunk's last state, although it was
-    found from the chunk's own total. A seed would round differently, and sums could step back.
+    The carry is combined last, so the next one is to the bit this chunk's last state, although it
+    comes from the chunk's own total. A seed would round differently, and sums could step back.
     """
 
     inputs = (CARRY, START)
@@ -139,7 +140,7 @@ class Continued(Wrapper):
 
 
 class Seeded(Wrapper):
-    """Take `initial` in before each run and group. A lane's seed would reach only its first."""
+    """Start each segment and group from `INITIAL`. A lane's seed would reach only the first."""
 
     inputs = (INITIAL,)
 
@@ -150,7 +151,7 @@ class Seeded(Wrapper):
 
 @dataclass(frozen=True)
 class HideNullKeys(Wrapper):
-    """Show missing wherever an element's key is missing."""
+    """Output missing wherever an element's key is missing."""
 
     as_float: bool  # whether results become float64, to have a missing value
 

@@ -1,4 +1,4 @@
-"""Counts, means and their kin. Floats accumulate in float64."""
+"""Counts, means, variances and other statistics. Floats accumulate in float64."""
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Count(Operator):
 
 
 class Streak(Operator):
-    """The number of true elements since the last other one, whose presence the sign bit notes."""
+    """The number of true elements since the last false one. The sign bit says there was one."""
 
     inputs = (MASKED,)
     identity = (np.int64(0),)
@@ -64,8 +64,8 @@ class SplitMean(Commutative):
     """The mean in float64, which of a constant is that constant, however large.
 
     A state is the sum of the values' leading 24 bits times `_SCALE`, the count, and the sum of
-    their other bits. Up to 2^29 like values, the first sum is exact, and the errors of the second
-    are too small to show. That takes a third of the additions of a compensated sum.
+    their other bits. Up to 2^29 equal values, the first sum is exact, and the errors of the second
+    are negligible. That takes a third of the additions of a compensated sum.
     """
 
     identity = (np.float64(0),) * 3
@@ -121,16 +121,16 @@ class Variance(Operator):
 
     def finish(self, state: State, element: Element) -> Values:
         freedom = state[0] - element[DDOF]
-        return self._shown(np.where(freedom > 0, state[3] / freedom, np.nan)).astype(self.dtype)
+        return self._output(np.where(freedom > 0, state[3] / freedom, np.nan)).astype(self.dtype)
 
-    def _shown(self, variance: Values) -> Values:
+    def _output(self, variance: Values) -> Values:
         return variance
 
 
 class Deviation(Variance):
     """The standard deviation."""
 
-    def _shown(self, variance: Values) -> Values:
+    def _output(self, variance: Values) -> Values:
         return np.sqrt(variance)
 
 
@@ -166,7 +166,7 @@ class Drawdown(Maximum):
         if self.dtype.kind != "m":
             return value - peak
         fall = value.view(np.int64) - peak.view(np.int64)
-        fall = np.where(fall == NAT, 1, fall)  # so that every overflow shows as a rise
+        fall = np.where(fall == NAT, 1, fall)  # so that every overflow is positive
         return np.where(np.isnan(value) | np.isnan(peak), NAT, fall).view(self.dtype)
 
 

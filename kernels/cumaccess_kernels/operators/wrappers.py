@@ -83,7 +83,7 @@ class Wrapper(Operator):
 
 
 class Flagged(Wrapper):
-    """Adds an int32 to the state. Unless a subclass says otherwise, joining keeps all its bits."""
+    """Adds int32 flags to the state. Unless a subclass says otherwise, joining ORs them."""
 
     @property
     def identity(self) -> State:
@@ -110,7 +110,7 @@ class Flagged(Wrapper):
 
 
 class Resumed(Wrapper):
-    """Goes on with a reduction. Each element is the words of a settled state, in no set order."""
+    """A later stage of a reduction. Each element is a packed, normalized state, in any order."""
 
     @property
     def shortcut(self) -> None:

@@ -7,10 +7,10 @@ from ...compiler.tracing import traced
 from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ..building import Kernel, arguments, build
-from .sweeps import Variant, sweep_across, sweep_along
+from .sweeps import CpuReduceVariant, sweep_across, sweep_along
 
 
-class Share(NamedTuple):
+class ReduceShare(NamedTuple):
     """A range of boxes. A box is one part of each of some adjacent lanes."""
 
     first: int
@@ -23,11 +23,11 @@ class Share(NamedTuple):
     depth: int  # the steps that `sweep_across` takes before it turns to the next lanes
 
 
-_arguments = arguments((Piece, Share), (Origins,))
+_arguments = arguments((Piece, ReduceShare), (Origins,))
 
 
 @cache
-def kernel_for(variant: Variant) -> Kernel:
+def kernel_for(variant: CpuReduceVariant) -> Kernel:
     """Compile or load a kernel. Its scratch memory is a row of states."""
     sweep = sweep_along if variant.along else sweep_across
 
@@ -41,7 +41,7 @@ def kernel_for(variant: Variant) -> Kernel:
 
 
 @traced
-def _find_box(piece: Piece, origins: Origins, share: Share, number: Values) -> Piece:
+def _find_box(piece: Piece, origins: Origins, share: ReduceShare, number: Values) -> Piece:
     rest, column = divide(number, share.across)
     outer, part = divide(rest, share.parts)
     placed = piece.placed(origins._replace(target=origins.target + part * share.part_stride))

@@ -8,18 +8,18 @@ from ...jobs import Buffers, Reduction
 from ...layout import Cut, ceil_div
 from ...operators import Resumed
 from ...operators.base import UNNORMALIZED
-from ...planning import remembered
+from ...planning import cached_plan
 from ...stages import Stage, stages
 from ...views import View
 from .. import pool
-from ..building import Call, bound
+from ..building import Call, bind
 from ..rows import WIDEST_BUNDLE, row_size_for
 from ..vectors import WIDTH, fills_vectors
-from .kernel import Share, kernel_for
-from .sweeps import Variant
+from .kernel import ReduceShare, kernel_for
+from .sweeps import CpuReduceVariant
 
 # The elements in a box, and the fewest steps in a part. They fix the order of additions, so the
-# number of threads has no say in them.
+# number of threads must not affect them.
 _BOX = 1 << 18
 _SHORTEST_PART = 512
 _STREAMS = 4  # rows that are read side by side
@@ -37,14 +37,14 @@ def run(job: Reduction, buffers: Buffers, threads: int) -> None:
         source, operands = target, ()
 
 
-class _Plan(NamedTuple):
+class _StageCalls(NamedTuple):
     cut: Cut
     calls: list[Call]
     table_size: int
 
 
-@remembered
-def _plan(job: Reduction, threads: int) -> list[_Plan]:
+@cached_plan
+def _plan(job: Reduction, threads: int) -> list[_StageCalls]:
     return [_plan_stage(stage, threads) for stage in stages(job, lambda each: _box(each).steps)]
 
 
@@ -72,11 +72,11 @@ def _box(stage: Stage) -> _Box:
 
 
 def _scaled(count: int, stage: Stage) -> int:
-    """Return `count` or, of small elements, as many as take the bytes of so many float32s."""
+    """Return `count`, scaled up for small elements to the bytes of so many float32s."""
     return max(count, count * 4 // stage.dtype.itemsize)
 
 
-def _variant(stage: Stage, box: _Box) -> Variant:
+def _variant(stage: Stage, box: _Box) -> CpuReduceVariant:
     piece = box.cut.piece
     sizes = [stage.dtype.itemsize, *(operand.dtype.itemsize for operand in stage.operands)]
     dense = box.along and [each.step for each in (piece.source, *piece.operands)] == sizes
@@ -85,20 +85,20 @@ def _variant(stage: Stage, box: _Box) -> Variant:
     else:
         width, has_room = WIDTH, box.cut.interleaved and box.width >= _LONG
     width = _scaled(width, stage) if has_room else width
-    return Variant(stage.operator, stage.dtype, stage.operands, box.along, width, dense)
+    return CpuReduceVariant(stage.operator, stage.dtype, stage.operands, box.along, width, dense)
 
 
-def _plan_stage(stage: Stage, threads: int) -> _Plan:
+def _plan_stage(stage: Stage, threads: int) -> _StageCalls:
     pieces, along, width, steps = box = _box(stage)
     outer, length, inner = extent = pieces.piece.extent
     across, parts = ceil_div(inner, width), ceil_div(length, steps)
     depth = _STREAMS if pieces.interleaved and width > 2 * WIDTH else UNNORMALIZED
     shares = [
-        Share(*boxes, width, steps, across, parts, stage.part_stride, depth)
-        for boxes in pool.ranges(outer * parts * across, pool.worth_waking(threads, extent))
+        ReduceShare(*boxes, width, steps, across, parts, stage.part_stride, depth)
+        for boxes in pool.ranges(outer * parts * across, pool.threads_for(threads, extent))
     ]
     variant = _variant(stage, box)
     kernel = kernel_for(variant)
     row = 0 if along else row_size_for(stage.operator, width, variant.width)
-    calls = [bound(kernel, (*pieces.piece.numbers, *share), row) for share in shares]
-    return _Plan(pieces, calls, stage.table_size)
+    calls = [bind(kernel, (*pieces.piece.numbers, *share), row) for share in shares]
+    return _StageCalls(pieces, calls, stage.table_size)

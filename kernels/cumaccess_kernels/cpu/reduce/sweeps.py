@@ -15,11 +15,11 @@ from ...operators.base import UNNORMALIZED, choose
 from ...operators.words import to_words
 from ..loops import fold, loop, only_if
 from ..rows import load_state, store_state
-from ..vectors import WIDTH, Span, cheapest, fold_vector, read_operand, spread
+from ..vectors import WIDTH, Span, broadcast, fold_vector, read_operand, with_shortcut
 
 
 @dataclass(frozen=True)
-class Variant(Static):
+class CpuReduceVariant(Static):
     """All that the kernel is compiled for."""
 
     operator: Operator
@@ -31,17 +31,19 @@ class Variant(Static):
 
     @property
     def in_runs(self) -> Operator:
-        """The operator for a run. A position there is a turn, and no wider than an element."""
+        """The operator for `_take_run`, whose positions count vectors in an element's width."""
         if not isinstance(self.operator, Position):
             return self.operator
         return replace(self.operator, index=np.dtype(f"i{min(self.source.itemsize, 4)}"))
 
 
 @traced
-def sweep_along(variant: Variant, box: Piece, final: Values, row: Values, depth: Values) -> None:
-    """Fold lane after lane, a vector of steps at each turn, and then fold that vector."""
+def sweep_along(
+    variant: CpuReduceVariant, box: Piece, final: Values, row: Values, depth: Values
+) -> None:
+    """Fold lane after lane, a vector of steps at a time, and then fold that vector."""
     operator, width, length = variant.operator, variant.width, box.extent.length
-    whole, identity = length & -width, spread(operator.identity, width)
+    whole, identity = length & -width, broadcast(operator.identity, width)
     for lane in loop(0, box.extent.inner):
         long = fold(
             0, whole, width * UNNORMALIZED, partial(_take_run, variant, box, lane), identity
@@ -49,11 +51,13 @@ def sweep_along(variant: Variant, box: Piece, final: Values, row: Values, depth:
         short = fold_vector(operator, long, WIDTH)
         total = fold(whole, length, WIDTH, partial(_take_end, variant, box, lane), short)
         span = Span(box.target.at(0, 0, lane), np.int64(0), np.int64(1), 1)
-        _deliver(operator, span, final, fold_vector(operator, operator.normalize(total), 1))
+        _store_results(operator, span, final, fold_vector(operator, operator.normalize(total), 1))
 
 
 @traced
-def sweep_across(variant: Variant, box: Piece, final: Values, row: Values, depth: Values) -> None:
+def sweep_across(
+    variant: CpuReduceVariant, box: Piece, final: Values, row: Values, depth: Values
+) -> None:
     """Fold `depth` steps of a vector of lanes at a time."""
     for first in loop(0, box.extent.length, depth):
         for slot in loop(0, box.extent.inner, variant.width):
@@ -61,7 +65,7 @@ def sweep_across(variant: Variant, box: Piece, final: Values, row: Values, depth
 
 
 def _fold_lanes(
-    variant: Variant,
+    variant: CpuReduceVariant,
     box: Piece,
     final: Values,
     row: Values,
@@ -77,30 +81,30 @@ def _fold_lanes(
         # The processor's own prefetching loses track of several short rows at once.
         prefetch(box.source.at(0, step + depth, lane))
         values = _load(variant, box, lane, step, filled, width)
-        positions = _count(variant, box.positions.at(0, step, lane), box.positions.inner, width)
+        positions = _positions(variant, box.positions.at(0, step, lane), box.positions.inner, width)
         return _take(operator, values, positions, total)
 
     start = either(
         first > 0,
         lambda: load_state(operator, row, slot, width),
-        lambda: spread(operator.identity, width),
+        lambda: broadcast(operator.identity, width),
     )
     total = fold(first, stop, 1, take, start)
     span = Span(box.target.at(0, 0, lane), box.target.inner, filled, width)
     with only_if(stop < length):
         store_state(operator, row, slot, operator.normalize(total))
     with only_if(stop == length):
-        _deliver(operator, span, final, total)
+        _store_results(operator, span, final, total)
 
 
-def _count(variant: Variant, first: Values, stride: Values, width: int) -> Values:
+def _positions(variant: CpuReduceVariant, first: Values, stride: Values, width: int) -> Values:
     """Return the positions of a vector's elements, in no more bits than they need."""
     dtype = variant.operator.counter or np.int64
     return first.astype(dtype) + stride.astype(dtype) * np.arange(width, dtype=dtype)
 
 
 def _load(
-    variant: Variant, box: Piece, lane: Values, step: Values, filled: Values, width: int
+    variant: CpuReduceVariant, box: Piece, lane: Values, step: Values, filled: Values, width: int
 ) -> Element:
     spans, dtypes = [], (variant.source, *(operand.dtype for operand in variant.operands))
     for array, dtype in zip((box.source, *box.operands), dtypes, strict=True):
@@ -118,42 +122,46 @@ def _take(operator: Operator, values: Element, positions: Values, total: State) 
     elements = values.replace(position=positions)
 
     def take(chosen: Operator) -> State:
-        return chosen.combine(total, spread(chosen.lift(elements), total[0].count))
+        return chosen.combine(total, broadcast(chosen.lift(elements), total[0].count))
 
-    return cheapest(operator, elements, take)
+    return with_shortcut(operator, elements, take)
 
 
-def _take_run(variant: Variant, box: Piece, lane: Values, first: Values, total: State) -> State:
-    """Take in up to `UNNORMALIZED` whole vectors of steps."""
+def _take_run(
+    variant: CpuReduceVariant, box: Piece, lane: Values, first: Values, total: State
+) -> State:
+    """Accumulate up to `UNNORMALIZED` whole vectors of steps."""
     operator, width, stride = variant.operator, variant.width, box.positions.step
     locates = isinstance(operator, Position)
 
     def positions(step: Values) -> Values:
-        return _count(variant, box.positions.at(0, step, lane), stride, width)
+        return _positions(variant, box.positions.at(0, step, lane), stride, width)
 
-    def take(turn: Values, run: State) -> State:
-        step = first + turn * width
+    def take(iteration: Values, run: State) -> State:
+        step = first + iteration * width
         values = _load(variant, box, lane, step, np.int64(width), width)
-        return _take(variant.in_runs, values, turn if locates else positions(step), run)
+        return _take(variant.in_runs, values, iteration if locates else positions(step), run)
 
-    turns = np.minimum(divide(box.extent.length - first, np.int64(width))[0], UNNORMALIZED)
-    run = fold(0, turns, 1, take, spread(variant.in_runs.identity, width))
+    iterations = np.minimum(divide(box.extent.length - first, np.int64(width))[0], UNNORMALIZED)
+    run = fold(0, iterations, 1, take, broadcast(variant.in_runs.identity, width))
     if locates:
-        best, turn = run
-        run = best, positions(first) + turn * (stride * width).astype(operator.counter)
+        best, iteration = run
+        run = best, positions(first) + iteration * (stride * width).astype(operator.counter)
     return operator.normalize(operator.combine(total, run))
 
 
-def _take_end(variant: Variant, box: Piece, lane: Values, step: Values, total: State) -> State:
+def _take_end(
+    variant: CpuReduceVariant, box: Piece, lane: Values, step: Values, total: State
+) -> State:
     filled = np.minimum(box.extent.length - step, WIDTH)
     values = _load(variant, box, lane, step, filled, WIDTH)
-    positions = _count(variant, box.positions.at(0, step, lane), box.positions.step, WIDTH)
+    positions = _positions(variant, box.positions.at(0, step, lane), box.positions.step, WIDTH)
     return choose(
         filled > np.arange(WIDTH), _take(variant.operator, values, positions, total), total
     )
 
 
-def _deliver(operator: Operator, span: Span, final: Values, total: State) -> None:
+def _store_results(operator: Operator, span: Span, final: Values, total: State) -> None:
     def store_words() -> None:
         for index, word in enumerate(to_words(total)):
             span.word(index).store(word)

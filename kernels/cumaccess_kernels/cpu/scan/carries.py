@@ -29,7 +29,7 @@ def read_entries(operand: Operand, span: Span, slot: Values) -> Values:
 
 
 class Entries(NamedTuple):
-    """Stands in for the place of a vector's results, in a scan that summarizes."""
+    """Replaces the target's `Span` in a scan that summarizes: it stores to the carry's tables."""
 
     tables: list[tuple[Operand, Span]]
     slot: Values

@@ -1,6 +1,6 @@
 """The inner loops for groups that interleave. Each lane has a slot in the rows for every group.
 
-As in `sweeps`, they show `combine(carry, local)` and leave the last `local` in `totals`.
+As in `sweeps`, they output `combine(carry, local)` and leave the last `local` in `totals`.
 """
 
 import numpy as np
@@ -11,33 +11,33 @@ from ...layout import Piece
 from ...operators import State, Values
 from ..loops import loop, vectors
 from ..rows import fill_row, load_state, store_state
-from ..vectors import WIDTH, pick, spread, stacked
-from .variant import Slots, Variant
+from ..vectors import WIDTH, broadcast, pick, stacked
+from .variant import CpuScanVariant, Slots
 
 
 @traced
 def sweep_along(
-    variant: Variant, block: Piece, carries: Values, totals: Values, slots: Slots
+    variant: CpuScanVariant, block: Piece, carries: Values, totals: Values, slots: Slots
 ) -> None:
     """Scan lane after lane. Only the work on the rows goes element by element."""
     operator = variant.operator
     fill_row(operator, totals, slots.used, operator.identity)
     for lane in loop(0, block.extent.inner):
-        # Only a lane's last block has a ragged end, and nothing asks for its totals.
+        # Only a lane's last block has a ragged end, and its totals are never read.
         for step, filled in vectors(block.extent.length):
             elements, target = variant.locate(block, lane, step, filled, WIDTH)
-            lifted, groups = spread(operator.lift(elements)), spread((elements[GROUP],))[0]
+            lifted, groups = broadcast(operator.lift(elements)), broadcast((elements[GROUP],))[0]
             places = [_slot(slots, groups[index], lane) for index in range(WIDTH)]
             local = [_take(variant, totals, at, pick(lifted, i)) for i, at in enumerate(places)]
             if variant.writes:
                 carry = [load_state(operator, carries, at & slots.carried) for at in places]
-                shown = operator.combine(stacked(carry), stacked(local))
-                target.store(*variant.output(shown, elements))
+                output = operator.combine(stacked(carry), stacked(local))
+                target.store(*variant.output(output, elements))
 
 
 @traced
 def sweep_across(
-    variant: Variant, block: Piece, carries: Values, totals: Values, slots: Slots
+    variant: CpuScanVariant, block: Piece, carries: Values, totals: Values, slots: Slots
 ) -> None:
     """Scan step after step, WIDTH lanes at a time."""
     operator = variant.operator
@@ -46,7 +46,7 @@ def sweep_across(
         for lane, filled in vectors(block.extent.inner):
             elements, target = variant.locate(block, lane, step, filled, WIDTH)
             slot = _slot(slots, elements[GROUP], lane)
-            local = _take(variant, totals, slot, spread(operator.lift(elements)))
+            local = _take(variant, totals, slot, broadcast(operator.lift(elements)))
             if variant.writes:
                 carry = load_state(operator, carries, slot & slots.carried, WIDTH)
                 target.store(*variant.output(operator.combine(carry, local), elements))
@@ -56,8 +56,8 @@ def _slot(slots: Slots, group: Values, lane: Values) -> Values:
     return (group.astype(np.int64) - slots.lowest) * slots.pitch + lane
 
 
-def _take(variant: Variant, totals: Values, slot: Values, state: State) -> State:
-    """Add a state, or a vector of them, to the totals, and return the `local` to show."""
+def _take(variant: CpuScanVariant, totals: Values, slot: Values, state: State) -> State:
+    """Add a state, or a vector of them, to the totals, and return the `local` to output."""
     operator = variant.operator
     before = load_state(operator, totals, slot, state[0].count)
     after = operator.normalize(operator.combine(before, state))

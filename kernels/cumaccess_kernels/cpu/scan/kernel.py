@@ -14,10 +14,10 @@ from ..loops import loop, only_if
 from ..rows import fill_row, load_state, store_state
 from ..vectors import WIDTH
 from . import groups, sweeps
-from .variant import Slots, Variant
+from .variant import CpuScanVariant, Slots
 
 
-class Share(NamedTuple):
+class ScanShare(NamedTuple):
     """A range of blocks in each of a range of bundles. A bundle is `width` adjacent lanes."""
 
     first_bundle: int
@@ -30,11 +30,11 @@ class Share(NamedTuple):
     row_size: int  # the bytes in a row of states
 
 
-_arguments = arguments((Piece, Share, Slots), (Origins, int))
+_arguments = arguments((Piece, ScanShare, Slots), (Origins, int))
 
 
 @cache
-def kernel_for(variant: Variant) -> Kernel:
+def kernel_for(variant: CpuScanVariant) -> Kernel:
     """Compile or load a kernel.
 
     `table` is the address of a row of totals for every bundle and block: a kernel that does not
@@ -60,13 +60,13 @@ def kernel_for(variant: Variant) -> Kernel:
                         variant, _cut(piece, origins, share, bundle, block), carries, found, slots
                     )
                 if writes and block + 1 < share.last_block:
-                    _carry_over(variant, carries, found, slots)
+                    _advance_carries(variant, carries, found, slots)
 
     return build(scan_share, variant)
 
 
 @traced
-def _cut(piece: Piece, origins: Origins, share: Share, bundle: Values, block: Values) -> Piece:
+def _cut(piece: Piece, origins: Origins, share: ScanShare, bundle: Values, block: Values) -> Piece:
     """Return one block of one bundle."""
     outer, column = divide(bundle, share.across)
     steps, width = share.steps, share.width
@@ -74,8 +74,10 @@ def _cut(piece: Piece, origins: Origins, share: Share, bundle: Values, block: Va
 
 
 @traced
-def _start(variant: Variant, block: Piece, seeds: Values, carries: Values, slots: Slots) -> None:
-    """Give a bundle's lanes their first carries."""
+def _start(
+    variant: CpuScanVariant, block: Piece, seeds: Values, carries: Values, slots: Slots
+) -> None:
+    """Initialise the carries of a bundle's lanes."""
     operator = variant.operator
     used = (slots.used - 1 & slots.carried) + 1
     fill_row(operator, carries, used, operator.start(variant.exclusive))
@@ -87,7 +89,9 @@ def _start(variant: Variant, block: Piece, seeds: Values, carries: Values, slots
 
 
 @traced
-def _carry_over(variant: Variant, carries: Values, totals: Values, slots: Slots) -> None:
+def _advance_carries(
+    variant: CpuScanVariant, carries: Values, totals: Values, slots: Slots
+) -> None:
     operator = variant.operator
     for slot in loop(0, slots.used, WIDTH):
         carry, total = (load_state(operator, row, slot, WIDTH) for row in (carries, totals))

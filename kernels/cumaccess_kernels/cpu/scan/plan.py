@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 from ...jobs import Buffers, Scan
 from ...layout import Cut, Piece, ceil_div, cut_scan
-from ...planning import remembered
+from ...planning import cached_plan
 from .. import pool
-from ..building import Call, Kernel, bound
+from ..building import Call, Kernel, bind
 from ..pages import touch_pages
 from ..rows import WIDEST_BUNDLE, row_size_for
 from ..vectors import WIDTH, fills_vectors
-from . import segments
-from .kernel import Share, kernel_for
-from .variant import Slots, Variant
+from . import raking
+from .kernel import ScanShare, kernel_for
+from .variant import CpuScanVariant, Slots
 
 # Every lane is cut into blocks, whether or not threads share it: that fixes the order of
 # additions, and so the bits of the result.
 _BLOCK = 8192
-_STEPS_PER_GROUP = 64  # in a block, at the least, so that its totals are small beside it
+_STEPS_PER_GROUP = 64  # in a block, at least, so that its totals are small compared to it
 _MOST_SLOTS = 1 << 15  # for the groups of adjacent lanes, which should stay in cache
 _FEW_LANES = 32
 
@@ -36,22 +36,22 @@ def run(job: Scan, buffers: Buffers, threads: int) -> None:
             pool.call_each(calls, (*origins, ctypes.addressof(table)), (buffers, table))
 
 
-class _Plan(NamedTuple):
+class _ScanPasses(NamedTuple):
     cut: Cut
     passes: list[list[Call]]
-    table: type[ctypes.Array]  # allocates the kernel's
+    table: type[ctypes.Array]  # the type of the table of the blocks' totals
     shares_pages: bool = False  # whether the threads write side by side in each row
 
 
-@remembered
-def _plan(job: Scan, threads: int) -> _Plan:
+@cached_plan
+def _plan(job: Scan, threads: int) -> _ScanPasses:
     pieces = _oriented(job)
     piece, groups = pieces.piece, len(job.groups)
-    threads = pool.worth_waking(threads, piece.extent)
+    threads = pool.threads_for(threads, piece.extent)
     outer, length, inner = piece.extent
-    # These choices change the order of additions, so the number of threads has no say in them.
+    # These choices change the order of additions, so the number of threads must not affect them.
     crowded = groups * WIDTH > max(_MOST_SLOTS, math.prod(job.shape) // _STEPS_PER_GROUP)
-    shortest = segments.STEPS if segments.suits(job) else WIDTH
+    shortest = raking.STEPS if raking.suits(job) else WIDTH
     along = not _fills(job, piece) or (length >= shortest and not pieces.interleaved) or crowded
     steps = max(_BLOCK, _STEPS_PER_GROUP * groups)
 
@@ -69,13 +69,13 @@ def _plan(job: Scan, threads: int) -> _Plan:
 
     def calls(writes: bool, parts: Iterable[tuple[int, int, int, int]]) -> list[Call]:
         kernel = _kernel(job, piece, along, writes)
-        shares = (Share(*part, steps, width, across, row_size) for part in parts)
-        return [bound(kernel, (*piece.numbers, *share, *slots), scratch) for share in shares]
+        shares = (ScanShare(*part, steps, width, across, row_size) for part in parts)
+        return [bind(kernel, (*piece.numbers, *share, *slots), scratch) for share in shares]
 
     if _busiest(bundles, threads) <= 1.4 * _busiest(blocks, threads):
         whole = ((*part, 0, blocks) for part in pool.ranges(bundles, threads))
         shares_pages = pieces.interleaved and outer < threads and not job.summarizes
-        return _Plan(pieces, [calls(True, whole)], ctypes.c_char * 0, shares_pages)
+        return _ScanPasses(pieces, [calls(True, whole)], ctypes.c_char * 0, shares_pages)
 
     # Too few lanes: share each one, at the price of a first pass for the blocks' totals.
     def split(stop: int) -> list[tuple[int, int, int, int]]:
@@ -83,7 +83,7 @@ def _plan(job: Scan, threads: int) -> _Plan:
 
     *_, (last_start, _) = pool.ranges(blocks, threads)
     passes = [calls(False, split(last_start)), calls(True, split(blocks))]
-    return _Plan(pieces, passes, ctypes.c_char * (bundles * blocks * row_size))
+    return _ScanPasses(pieces, passes, ctypes.c_char * (bundles * blocks * row_size))
 
 
 def _oriented(job: Scan) -> Cut:
@@ -108,9 +108,9 @@ def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
     uniform = tuple(stride == 0 for stride in strides[2:])
     checked = zip(strides, sizes, (False, False, *uniform), strict=True)
     dense = all(exempt or stride == size for stride, size, exempt in checked)
-    way = along, along and segments.suits(job), not along and piece.extent.inner <= _FEW_LANES
-    form = *way, uniform, dense, writes, job.summarizes and writes
-    return kernel_for(Variant(job.operator, job.dtype, job.operands, job.exclusive, *form))
+    loop = along, along and raking.suits(job), not along and piece.extent.inner <= _FEW_LANES
+    form = *loop, uniform, dense, writes, job.summarizes and writes
+    return kernel_for(CpuScanVariant(job.operator, job.dtype, job.operands, job.exclusive, *form))
 
 
 def _busiest(count: int, threads: int) -> float:

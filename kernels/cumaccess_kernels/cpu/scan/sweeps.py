@@ -1,6 +1,6 @@
 """The two inner loops, which scan one block of a bundle of lanes.
 
-Both show `combine(carry, local)`, where `local` starts afresh in each block, and both leave a whole
+Both output `combine(carry, local)`, where `local` restarts in each block, and both leave a whole
 block's last `local` in `totals`. So a block's total does not depend on the blocks before it.
 """
 
@@ -18,16 +18,16 @@ from ...operators.base import UNNORMALIZED, choose
 from ...operators.words import to_bits
 from ..loops import fold, loop, only_if, vectors
 from ..rows import fill_row, load_state, store_state
-from ..vectors import WIDTH, cheapest, pick, scan_vector, spread
-from . import segments
-from .variant import Slots, Variant
+from ..vectors import WIDTH, broadcast, pick, scan_vector, with_shortcut
+from . import raking
+from .variant import CpuScanVariant, Slots
 
 _PAIR = 2 * WIDTH  # two vectors at once hide each other's latency
 
 
 @traced
 def sweep_along(
-    variant: Variant, block: Piece, carries: Values, totals: Values, slots: Slots
+    variant: CpuScanVariant, block: Piece, carries: Values, totals: Values, slots: Slots
 ) -> None:
     """Scan lane after lane, a vector of steps at a time."""
     for lane in loop(0, block.extent.inner):
@@ -36,7 +36,7 @@ def sweep_along(
 
 @traced
 def sweep_across(
-    variant: Variant, block: Piece, carries: Values, totals: Values, slots: Slots
+    variant: CpuScanVariant, block: Piece, carries: Values, totals: Values, slots: Slots
 ) -> None:
     """Scan WIDTH lanes at a time: step after step or, if they are few, many steps in registers."""
     operator, (_, length, lanes) = variant.operator, block.extent
@@ -46,44 +46,46 @@ def sweep_across(
         stop = np.minimum(first + depth, length) if variant.narrow else first + 1
         for lane, filled in vectors(lanes):
             _across(variant, block, lane, (first, stop), filled, carries, totals)
-        with only_if(_is_due(stop)):
+        with only_if(_must_normalize(stop)):
             for lane in loop(0, lanes, WIDTH):
                 total = load_state(operator, totals, lane, WIDTH)
                 store_state(operator, totals, lane, operator.normalize(total))
 
 
-def _is_due(steps: Values) -> Values:
-    """Tell whether a state must settle after so many steps."""
+def _must_normalize(steps: Values) -> Values:
+    """Tell whether a state must be normalized after so many steps."""
     return steps & UNNORMALIZED - 1 == 0
 
 
 def _scan_lane(
-    variant: Variant, block: Piece, lane: Values, carries: Values, totals: Values
+    variant: CpuScanVariant, block: Piece, lane: Values, carries: Values, totals: Values
 ) -> None:
     operator, length = variant.operator, block.extent.length
-    stride = segments.STEPS if variant.in_segments else _PAIR
-    whole, carry = length & -stride, spread(load_state(operator, carries, lane))
+    stride = raking.STEPS if variant.rakes else _PAIR
+    whole, carry = length & -stride, broadcast(load_state(operator, carries, lane))
 
     def take_run(step: Values, local: State) -> State:
-        if variant.in_segments:
-            after = segments.scan_segments(variant, block, lane, step, carry, local)
+        if variant.rakes:
+            after = raking.raking_scan(variant, block, lane, step, carry, local)
         else:
             after = _along(variant, block, lane, step, carry, local, np.int64(_PAIR), _PAIR)
-        return either(_is_due(step + stride) == 0, lambda: after, lambda: operator.normalize(after))
+        return either(
+            _must_normalize(step + stride) == 0, lambda: after, lambda: operator.normalize(after)
+        )
 
     def take_end(step: Values, local: State) -> State:
         filled = np.minimum(length - step, WIDTH)
         return _along(variant, block, lane, step, carry, local, filled, WIDTH)
 
-    local = fold(0, whole, stride, take_run, spread(operator.identity))
-    with only_if(whole < length):  # in a lane's last block, whose total nothing asks for
+    local = fold(0, whole, stride, take_run, broadcast(operator.identity))
+    with only_if(whole < length):  # in a lane's last block, whose total is never read
         fold(whole, length, WIDTH, take_end, local)
     with only_if(whole == length):
         store_state(operator, totals, lane, pick(local, 0))
 
 
 def _along(
-    variant: Variant,
+    variant: CpuScanVariant,
     block: Piece,
     lane: Values,
     step: Values,
@@ -97,33 +99,33 @@ def _along(
     everywhere = (places % WIDTH).tolist()
     elements, target = variant.locate(block, lane, step, filled, width)
 
-    def scan(way: Operator) -> State:
-        states = scan_vector(way, spread(way.lift(elements), width))
+    def scan(chosen: Operator) -> State:
+        states = scan_vector(chosen, broadcast(chosen.lift(elements), width))
         if variant.writes:
             before, start = (pick(each, everywhere) for each in (carry, local))
-            shown = way.combine(start, states)
+            output = chosen.combine(start, states)
             if variant.exclusive:
-                shown = choose(places == 0, start, pick(shown, [0, *range(width - 1)]))
-            # A shortcut cannot take in what earlier vectors left.
-            target.store(*variant.output(operator.combine(before, shown), elements))
-        return way.combine(local, pick(states, [width - 1] * WIDTH))
+                output = choose(places == 0, start, pick(output, [0, *range(width - 1)]))
+            # A shortcut's `combine` is not valid for the states of earlier vectors.
+            target.store(*variant.output(operator.combine(before, output), elements))
+        return chosen.combine(local, pick(states, [width - 1] * WIDTH))
 
-    def stand_still() -> State:
+    def keep_state() -> State:
         if variant.writes:
-            shown = pick(operator.combine(carry, local), everywhere)
-            target.store(*variant.output(shown, elements))
+            output = pick(operator.combine(carry, local), everywhere)
+            target.store(*variant.output(output, elements))
         return local
 
     if width == WIDTH or not operator.selects:
-        return cheapest(operator, elements, scan)
+        return with_shortcut(operator, elements, scan)
     start = pick(local, everywhere)
-    taken = operator.combine(start, spread(operator.lift(elements), width))
-    moves = reduce(or_, (to_bits(a) != to_bits(b) for a, b in zip(start, taken, strict=True)))
-    return either(moves.any() == 0, stand_still, lambda: scan(operator))
+    taken = operator.combine(start, broadcast(operator.lift(elements), width))
+    changes = reduce(or_, (to_bits(a) != to_bits(b) for a, b in zip(start, taken, strict=True)))
+    return either(changes.any() == 0, keep_state, lambda: scan(operator))
 
 
 def _across(
-    variant: Variant,
+    variant: CpuScanVariant,
     block: Piece,
     lane: Values,
     steps: tuple[Values, Values],
@@ -139,12 +141,14 @@ def _across(
         if not variant.narrow:  # the processor's own prefetching loses track between rows
             prefetch(block.source.at(0, step + 1, lane))
             prefetch(block.target.at(0, step + 1, lane))
-        after = cheapest(
-            operator, elements, lambda way: spread(way.combine(before, way.lift(elements)))
+        after = with_shortcut(
+            operator,
+            elements,
+            lambda chosen: broadcast(chosen.combine(before, chosen.lift(elements))),
         )
         if variant.writes:
-            shown = operator.combine(carry, before if variant.exclusive else after)
-            target.store(*variant.output(shown, elements))
+            output = operator.combine(carry, before if variant.exclusive else after)
+            target.store(*variant.output(output, elements))
         return after
 
     store_state(operator, totals, lane, fold(first, stop, 1, take, start))

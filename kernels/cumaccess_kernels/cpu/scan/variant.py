@@ -1,4 +1,4 @@
-"""What the kernel is compiled for, and how that moves a vector of elements."""
+"""What the kernel is compiled for, and how it loads and stores a vector of elements."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Slots(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Variant(Static):
+class CpuScanVariant(Static):
     """All that the kernel is compiled for."""
 
     operator: Operator
@@ -31,17 +31,17 @@ class Variant(Static):
     operands: tuple[Operand, ...]
     exclusive: bool
     along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
-    in_segments: bool  # whether it goes along by way of `segments`
+    rakes: bool  # whether it goes along by a raking scan
     narrow: bool  # whether it goes across so few lanes that the rows of many steps stay in cache
     uniform: tuple[bool, ...]  # for each operand, whether a vector's elements share one value of it
     dense: bool  # whether the elements of a vector are adjacent in every other array
     writes: bool  # whether it writes results, or else only finds each block's total
-    summarizes: bool  # whether what it writes are last states, as the job says
+    summarizes: bool  # whether it writes last states instead, as in `Scan`
 
     def locate(
         self, block: Piece, lane: Values, step: Values, filled: Values, width: int
     ) -> tuple[Element, Span | Entries]:
-        """Read a vector of elements, and return it with the place of its results."""
+        """Load a vector of elements, and return it with the destination of its output."""
 
         def span(array: Strided, dtype: np.dtype, uniform: bool = False) -> Span:
             stride = array.step if self.along else array.inner
@@ -73,5 +73,5 @@ class Variant(Static):
         return elements, span(block.target, self.operator.dtype)
 
     def output(self, state: State, elements: Element) -> tuple[Values, ...]:
-        """Return what is to be stored in that place."""
+        """Return what to store at that destination."""
         return state if self.summarizes else (self.operator.finish(state, elements),)

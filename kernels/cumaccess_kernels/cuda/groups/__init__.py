@@ -1,1 +1,1 @@
-"""Groups: a stable sort of the positions by their keys makes each group a run for a scan."""
+"""Groups: a stable sort of the positions by their keys makes each group a scan's segment."""

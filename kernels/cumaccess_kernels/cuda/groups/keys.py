@@ -14,12 +14,12 @@ from ..building import Resources
 
 
 @dataclass(frozen=True)
-class Variant(Static):
+class KeysVariant(Static):
     """All that either kernel is compiled for."""
 
     key: np.dtype
     index: np.dtype  # holds every position
-    has_order: bool  # or else the keys are taken as they lie
+    has_order: bool  # or else the keys are read in their own order
     resources: Resources
     operands = ()
 
@@ -33,7 +33,7 @@ class Keys(NamedTuple):
     order: Values  # the address of the positions
 
 
-def position_at(variant: Variant, keys: Keys, step: Values) -> Values:
+def position_at(variant: KeysVariant, keys: Keys, step: Values) -> Values:
     """Return the position that the order has at a step."""
     if not variant.has_order:
         return step
@@ -41,14 +41,14 @@ def position_at(variant: Variant, keys: Keys, step: Values) -> Values:
     return position.astype(np.int64)
 
 
-def key_at(variant: Variant, keys: Keys, position: Values) -> Values:
+def key_at(variant: KeysVariant, keys: Keys, position: Values) -> Values:
     """Return a key."""
     (bits,) = gpu.load(keys.address + position * keys.stride, bits_dtype(variant.key.itemsize), 1)
     return from_bits(bits, variant.key).astype(computed_in(variant.key))
 
 
-def code_of(variant: Variant, keys: Keys, key: Values) -> Values:
-    """Return a uint64 that only equal keys share, and that is small if they lie close together.
+def code_of(variant: KeysVariant, keys: Keys, key: Values) -> Values:
+    """Return a key's radix code: a uint64 that only equal keys share, small if keys are close.
 
     It is the distance from the first key, with the sign as its lowest bit.
     """

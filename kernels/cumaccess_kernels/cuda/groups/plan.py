@@ -1,4 +1,4 @@
-"""From keys on a device to the operands with which a scan follows their groups."""
+"""From keys on a device to the operands of a segmented scan over their groups."""
 
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
@@ -13,41 +13,41 @@ from ...views import View
 from .. import building, driver
 from ..building import Resources
 from ..scan import plan as scan
-from . import marks, sorting
-from .keys import Keys, Variant
+from . import heads, sorting
+from .keys import Keys, KeysVariant
 
 Memory = TypeVar("Memory", bound=View)
 
-_MARKERS = 256  # threads in a block
+_HEAD_THREADS = 256  # threads in a block
 _DIGIT_BITS = 11  # at most. A thousand adjacent keys then take one pass.
-_SHORTEST_RUN = 1024
-_MOST_RUNS = 4096  # about as many warps as a large card holds
+_MIN_BLOCK_STEPS = 1024
+_MAX_BLOCKS = 4096  # about as many warps as a large GPU holds
 _REPORT = np.dtype(np.uint64)
 
 
 def arrange(
     keys: list[View], stream: driver.Stream, allocate: Callable[[int, np.dtype], Memory]
 ) -> dict[str, Memory]:
-    """Return `head` and, where they are needed, `order` and `null_key`.
+    """Return the operand "head" and, where they are needed, "order" and "null_key".
 
     This waits for the device once, to learn whether the keys are sorted and which bits they use.
     """
     with stream:
-        work = _Work(keys, stream, allocate)
-        operands = {"head": work.zeros(work.length, BOOL)}
+        sorter = _KeySorter(keys, stream, allocate)
+        operands = {"head": sorter.zeros(sorter.length, BOOL)}
         if any(has_nan(key.dtype) for key in keys):
-            operands["null_key"] = work.zeros(work.length, BOOL)
-        report, found = work.mark(operands), np.empty((len(keys), 2), _REPORT)
+            operands["null_key"] = sorter.zeros(sorter.length, BOOL)
+        report, found = sorter.flag_heads(operands), np.empty((len(keys), 2), _REPORT)
         driver.copy(stream, found.ctypes.data, report.address, found.nbytes)
         driver.synchronize(stream)
         codes, flags = found.T
-        if (flags & marks.UNSORTED).any():
+        if (flags & heads.UNSORTED).any():
             for key, used in zip(keys, codes.tolist(), strict=True):
                 for shift, digits in _digits(used):
-                    operands["order"] = work.sort(key, operands.get("order"), shift, digits)
-            operands["head"] = work.zeros(work.length, BOOL)
-            work.mark(operands)
-        if not (flags & marks.MISSING).any():
+                    operands["order"] = sorter.sort(key, operands.get("order"), shift, digits)
+            operands["head"] = sorter.zeros(sorter.length, BOOL)
+            sorter.flag_heads(operands)
+        if not (flags & heads.MISSING).any():
             operands.pop("null_key", None)
         return operands
 
@@ -61,7 +61,7 @@ def _digits(used: int) -> Iterator[tuple[int, int]]:
         used &= -(digits << shift)
 
 
-class _Work(Generic[Memory]):
+class _KeySorter(Generic[Memory]):
     def __init__(
         self, keys: list[View], stream: driver.Stream, allocate: Callable[[int, np.dtype], Memory]
     ) -> None:
@@ -74,31 +74,31 @@ class _Work(Generic[Memory]):
         driver.zero(self.stream, memory.address, count * dtype.itemsize)
         return memory
 
-    def mark(self, operands: dict[str, Memory]) -> Memory:
-        """Add every key's marks to the operands, and return the reports."""
+    def flag_heads(self, operands: dict[str, Memory]) -> Memory:
+        """Set the head and null flags for every key, and return the reports."""
         order, null_key = operands.get("order"), operands.get("null_key")
         report = self.zeros(2 * len(self.keys), _REPORT)
-        blocks = ceil_div(self.length, _MARKERS * marks.ROUNDS)
+        blocks = ceil_div(self.length, _HEAD_THREADS * heads.ROUNDS)
         for number, key in enumerate(self.keys):
             own = report.address + 2 * number * _REPORT.itemsize
-            addresses = marks.Marks(
+            addresses = heads.Outputs(
                 operands["head"].address, null_key.address if null_key else 0, own
             )
-            kernel = self._kernel(marks.define, key, order, Resources(_MARKERS, 4, 0))
+            kernel = self._kernel(heads.define, key, order, Resources(_HEAD_THREADS, 4, 0))
             driver.launch(self.stream, kernel, blocks, (*self._keys(key, order), *addresses))
         return report
 
     def sort(self, key: View, order: View | None, shift: int, digits: int) -> Memory:
         """Return an order sorted by one digit of a key, and otherwise as it was."""
-        run = max(_SHORTEST_RUN, 2 * digits, ceil_div(self.length, _MOST_RUNS))
-        run = sorting.ROUND * ceil_div(run, sorting.ROUND)
-        blocks, index = ceil_div(self.length, run), self.index
+        steps = max(_MIN_BLOCK_STEPS, 2 * digits, ceil_div(self.length, _MAX_BLOCKS))
+        steps = sorting.ROUND * ceil_div(steps, sorting.ROUND)
+        blocks, index = ceil_div(self.length, steps), self.index
         table, target = self.allocate(digits * blocks, index), self.allocate(self.length, index)
         resources = Resources(sorting.WARP, 16, index.itemsize << _DIGIT_BITS)
         kernel = self._kernel(sorting.define, key, order, resources)
 
         def launch(target: int) -> None:
-            arguments = sorting.Pass(shift, digits, run, blocks, table.address, target)
+            arguments = sorting.Pass(shift, digits, steps, blocks, table.address, target)
             driver.launch(self.stream, kernel, blocks, (*self._keys(key, order), *arguments))
 
         launch(0)
@@ -110,7 +110,7 @@ class _Work(Generic[Memory]):
     def _kernel(
         self, define: Callable, key: View, order: View | None, resources: Resources
     ) -> driver.Kernel:
-        variant = Variant(for_kernels(key.dtype), self.index, order is not None, resources)
+        variant = KeysVariant(for_kernels(key.dtype), self.index, order is not None, resources)
         return building.build(define, variant, self.stream.device)
 
     def _keys(self, key: View, order: View | None) -> Keys:

@@ -8,8 +8,8 @@ from .. import primitives as gpu
 from ..tiles import find_tile
 from ..tiling import Tiling
 from .teams import merge_team
-from .threads import deliver, find_place, fold_chunks
-from .variant import Variant
+from .threads import find_place, fold_chunks, store_results
+from .variant import CudaReduceVariant
 
 
 class Settings(NamedTuple):
@@ -20,7 +20,7 @@ class Settings(NamedTuple):
     aligned: int  # whether the source is fit for wide loads
 
 
-def define(variant: Variant) -> Callable[[Piece, Tiling, Settings, Origins], None]:
+def define(variant: CudaReduceVariant) -> Callable[[Piece, Tiling, Settings, Origins], None]:
     """Return the kernel as a Python function."""
 
     def reduce_tile(piece: Piece, tiling: Tiling, settings: Settings, origins: Origins) -> None:
@@ -29,6 +29,6 @@ def define(variant: Variant) -> Callable[[Piece, Tiling, Settings, Origins], Non
         totals = fold_chunks(variant, tile, place, settings.aligned)
         totals = merge_team(variant, place, totals)
         if place.rank == 0:
-            deliver(variant, tile, place, totals, settings.part_stride)
+            store_results(variant, tile, place, totals, settings.part_stride)
 
     return reduce_tile

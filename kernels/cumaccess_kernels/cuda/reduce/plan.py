@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...jobs import Buffers, Reduction
 from ...layout import Cut
-from ...planning import remembered
+from ...planning import cached_plan
 from ...stages import Stage, stages
 from .. import building, driver
 from ..tiling import WIDEST, direction, orient
@@ -26,7 +26,7 @@ def run(job: Reduction, buffers: Buffers, stream: driver.Stream, scratch: driver
         source, operands = target, ()
 
 
-class _Plan(NamedTuple):
+class _StageLaunch(NamedTuple):
     cut: Cut
     kernel: driver.Kernel
     blocks: int
@@ -35,17 +35,17 @@ class _Plan(NamedTuple):
     table_size: int
 
 
-@remembered
-def _plan(job: Reduction, device: int) -> list[_Plan]:
+@cached_plan
+def _plan(job: Reduction, device: int) -> list[_StageLaunch]:
     tuning = tuning_for(driver.describe(device).capability).reduce
     planned = stages(job, lambda stage: geometry_for(stage, tuning).tiling.steps)
     return [_plan_stage(stage, geometry_for(stage, tuning), device) for stage in planned]
 
 
-def _plan_stage(stage: Stage, geometry: Geometry, device: int) -> _Plan:
+def _plan_stage(stage: Stage, geometry: Geometry, device: int) -> _StageLaunch:
     piece, (variant, tiling, team_bits) = orient(stage.cut), geometry
     size, chunk = stage.dtype.itemsize, variant.form.steps * variant.form.columns
-    return _Plan(
+    return _StageLaunch(
         stage.cut,
         building.build(define, variant, device),
         tiling.strips * tiling.depth,

@@ -15,29 +15,29 @@ from .. import primitives as gpu
 from ..states import load_words, store_words
 from ..tiles import Tile, low_bits, read_operand
 from ..tiling import bits
-from .variant import Variant
+from .variant import CudaReduceVariant
 
 Totals: TypeAlias = tuple[State, ...]  # one for each of a thread's lanes
 
 
 class Place(NamedTuple):
-    """Where a thread stands in its block."""
+    """A thread's position in its block and its team."""
 
     outer: Values  # of its first row
     rows_apart: Values
     rank: Values  # in its team
-    team: Values  # the threads in it
-    column: Values  # its first
+    team: Values  # the number of threads in it
+    column: Values  # of its first lane
     stride: Values  # from one thread of a team to the next
 
 
 @traced
-def find_place(variant: Variant, tile: Tile, team_bits: Values) -> Place:
+def find_place(variant: CudaReduceVariant, tile: Tile, team_bits: Values) -> Place:
     """Return this thread's place."""
     thread, columns = gpu.thread_index(), variant.form.columns
     if variant.form.packed:  # the threads left over get ranks beyond the team's
         width = tile.part.extent.inner
-        rank, team = (_over(each, width) for each in (thread, np.int32(variant.threads)))
+        rank, team = (_quotient(each, width) for each in (thread, np.int32(variant.threads)))
         return Place(np.int32(0), np.int32(1), rank, team, thread - rank * width, width)
     width_bits, team_bits = tile.column_bits - bits(columns), team_bits.astype(np.int32)
     return Place(
@@ -50,12 +50,12 @@ def find_place(variant: Variant, tile: Tile, team_bits: Values) -> Place:
     )
 
 
-def _over(dividend: Values, divisor: Values) -> Values:
+def _quotient(dividend: Values, divisor: Values) -> Values:
     return (dividend.astype(np.uint32) // divisor.astype(np.uint32)).astype(np.int32)
 
 
 @jitable
-def fold_chunks(variant: Variant, tile: Tile, place: Place, aligned: int) -> Totals:
+def fold_chunks(variant: CudaReduceVariant, tile: Tile, place: Place, aligned: int) -> Totals:
     """Return the totals of this thread's chunks."""
     step, totals = _start(variant, place)
     if aligned and _has_whole_chunks(variant, tile):
@@ -68,12 +68,12 @@ def fold_chunks(variant: Variant, tile: Tile, place: Place, aligned: int) -> Tot
 
 
 @traced
-def _start(variant: Variant, place: Place) -> tuple[Values, Totals]:
+def _start(variant: CudaReduceVariant, place: Place) -> tuple[Values, Totals]:
     return place.rank * variant.form.steps, (variant.operator.identity,) * variant.lanes
 
 
 @traced
-def _has_whole_chunks(variant: Variant, tile: Tile) -> Values:
+def _has_whole_chunks(variant: CudaReduceVariant, tile: Tile) -> Values:
     extent, form = tile.part.extent, variant.form
     if variant.source.shape:  # states are read word by word
         return np.False_
@@ -82,22 +82,22 @@ def _has_whole_chunks(variant: Variant, tile: Tile) -> Values:
 
 @traced
 def _fold_wide(
-    variant: Variant, tile: Tile, place: Place, step: Values, totals: Totals
+    variant: CudaReduceVariant, tile: Tile, place: Place, step: Values, totals: Totals
 ) -> tuple[Values, Totals]:
     return _fold(variant, tile, place, step, totals, variant.form.steps * variant.form.columns)
 
 
 @traced
 def _fold_narrow(
-    variant: Variant, tile: Tile, place: Place, step: Values, totals: Totals
+    variant: CudaReduceVariant, tile: Tile, place: Place, step: Values, totals: Totals
 ) -> tuple[Values, Totals]:
     return _fold(variant, tile, place, step, totals, 1)
 
 
 def _fold(
-    variant: Variant, tile: Tile, place: Place, first: Values, totals: Totals, width: int
+    variant: CudaReduceVariant, tile: Tile, place: Place, first: Values, totals: Totals, width: int
 ) -> tuple[Values, Totals]:
-    """Take in one round, `width` elements to a load. The order does not depend on the width."""
+    """Accumulate one round of loads, of `width` elements each. The width does not affect order."""
     operator, part, form = variant.operator, tile.part, variant.form
     elements, apart = list(_round(variant, place, first)), place.team * form.steps
     reads = []
@@ -116,7 +116,7 @@ def _fold(
     return first + form.loads * apart, tuple(map(operator.normalize, states))
 
 
-def _lanes(variant: Variant, place: Place) -> list[tuple[Values, Values]]:
+def _lanes(variant: CudaReduceVariant, place: Place) -> list[tuple[Values, Values]]:
     """Return the outer index and the column of each of this thread's lanes."""
     return [
         (place.outer + row * place.rows_apart, place.column + column)
@@ -125,7 +125,7 @@ def _lanes(variant: Variant, place: Place) -> list[tuple[Values, Values]]:
     ]
 
 
-def _round(variant: Variant, place: Place, first: Values) -> Iterator[tuple[int, tuple]]:
+def _round(variant: CudaReduceVariant, place: Place, first: Values) -> Iterator[tuple[int, tuple]]:
     """Yield the lane and the coordinates of each element in a round, chunk by chunk."""
     form, lanes = variant.form, _lanes(variant, place)
     for load in range(form.loads):
@@ -140,7 +140,7 @@ def _inside(tile: Tile, outer: Values, step: Values, column: Values) -> Values:
     return (outer < extent.outer) & (step < extent.length) & (column < extent.inner)
 
 
-def _load(variant: Variant, address: Values, count: int) -> list[Values]:
+def _load(variant: CudaReduceVariant, address: Values, count: int) -> list[Values]:
     dtype = variant.source
     if dtype.shape:
         return [load_words(variant.operator, address)]
@@ -149,8 +149,8 @@ def _load(variant: Variant, address: Values, count: int) -> list[Values]:
 
 
 @traced
-def deliver(
-    variant: Variant, tile: Tile, place: Place, totals: Totals, part_stride: Values
+def store_results(
+    variant: CudaReduceVariant, tile: Tile, place: Place, totals: Totals, part_stride: Values
 ) -> None:
     """Write the results or, if there is a `part_stride`, the states."""
     operator = variant.operator

@@ -11,7 +11,7 @@ from ...operators import Resumed
 from ...stages import Stage
 from ..tiling import WARP_BITS, WIDEST, Tiling, bits, cover, orient
 from ..tuning import ReduceTuning
-from .variant import Form, Variant
+from .variant import CudaReduceVariant, ReduceForm
 
 _MOST_COLUMNS = 4  # each has a state in registers
 _FEW_CHUNKS = 64
@@ -21,7 +21,7 @@ _LONGEST_PART = 1 << 30  # steps in a tile are int32
 class Geometry(NamedTuple):
     """All that is chosen for a stage."""
 
-    variant: Variant
+    variant: CudaReduceVariant
     tiling: Tiling
     team_bits: int
 
@@ -48,24 +48,24 @@ def geometry_for(stage: Stage, tuning: ReduceTuning) -> Geometry:
     unit = form.steps * form.loads << team_bits  # one round
     rounds = min(max(tuning.rounds, ceil_div(extent.length, parts * unit)), _LONGEST_PART // unit)
     tiling = cover(extent, outer_bits, column_bits, bits(rounds * unit), rounds * unit, unit)
-    variant = Variant(stage.operator, stage.dtype, form, tuning.threads, stage.operands)
+    variant = CudaReduceVariant(stage.operator, stage.dtype, form, tuning.threads, stage.operands)
     return Geometry(variant, tiling, team_bits)
 
 
-def _form_for(stage: Stage, tuning: ReduceTuning) -> Form:
+def _form_for(stage: Stage, tuning: ReduceTuning) -> ReduceForm:
     (_, length, inner), loads = stage.cut.piece.extent, tuning.loads
     if isinstance(stage.operator, Resumed):  # a table of states, however it lies
-        return Form(1, 1, 1, loads)
+        return ReduceForm(1, 1, 1, loads)
     chunk = WIDEST // stage.dtype.itemsize
     if stage.cut.interleaved:
         columns = min(chunk, _MOST_COLUMNS, 1 << bits(inner))
         if inner % columns == 0 or 2 * length <= loads * columns:  # or too short for more loads
-            return Form(1, columns, 1, loads)
+            return ReduceForm(1, columns, 1, loads)
         loads *= columns
         is_long = length * inner >= tuning.threads * loads * tuning.rounds
-        return Form(1, 1, 1, loads, packed=is_long and 3 * inner <= tuning.threads)
+        return ReduceForm(1, 1, 1, loads, packed=is_long and 3 * inner <= tuning.threads)
     # Short rows cannot keep many loads in flight, and ragged ones waste less of a small round.
     steps = min(chunk, _MOST_COLUMNS)
     if inner == 1 or length >= (_FEW_CHUNKS * steps if length % chunk else chunk * loads):
-        return Form(chunk, 1, 1, loads)
-    return Form(2, 1, 4, 1) if length <= 2 < steps else Form(steps, 1, 2, 1)
+        return ReduceForm(chunk, 1, 1, loads)
+    return ReduceForm(2, 1, 4, 1) if length <= 2 < steps else ReduceForm(steps, 1, 2, 1)

@@ -12,7 +12,7 @@ from ...operators.words import packed_dtype
 from ..building import Resources
 
 
-class Form(NamedTuple):
+class ReduceForm(NamedTuple):
     """What one thread reads in one round. Every number is a power of two.
 
     A chunk is what one wide load reads: adjacent steps of a lane, or one step of adjacent lanes.
@@ -26,12 +26,12 @@ class Form(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Variant(Static):
+class CudaReduceVariant(Static):
     """All that the kernel is compiled for."""
 
     operator: Operator
     source: np.dtype
-    form: Form
+    form: ReduceForm
     threads: int
     operands: tuple[Operand, ...] = ()
 
@@ -42,6 +42,6 @@ class Variant(Static):
 
     @property
     def resources(self) -> Resources:
-        """What a block takes. Shared memory holds all its states."""
+        """The launch bounds, and shared memory for all the block's states."""
         states = self.threads * self.lanes * packed_dtype(self.operator).itemsize
         return Resources(self.threads, 4, states)

@@ -11,53 +11,55 @@ from .. import primitives as gpu
 from ..tiles import Tile, find_tile
 from ..tiling import Tiling
 from .block import block_prefix, warp_prefix
-from .look_back import Board, look_back, take_ticket
-from .segments import (
+from .items import (
     combine,
-    find_segment,
-    fold_segment,
+    find_items,
+    item_bits,
     lane_start,
     normalize,
-    scan_segment,
-    segment_bits,
-    segment_numbers,
+    thread_lanes,
+    thread_reduce,
+    thread_scan,
 )
+from .look_back import TileStates, claim_tile, look_back
 from .staging import load_tile, prefetch_tile, store_tile
 from .tiling import Access
-from .variant import Variant
+from .variant import CudaScanVariant
 
 
-def define(variant: Variant) -> Callable[[Piece, Tiling, Access, Origins, Board], None]:
+def define(
+    variant: CudaScanVariant,
+) -> Callable[[Piece, Tiling, Access, Origins, TileStates], None]:
     """Return the kernel as a Python function."""
     stores, tall = not variant.summarizes, variant.tall
     prefetches = tall and variant.tuning.ahead > 0 and not variant.has_order
 
     def scan_tile(
-        piece: Piece, tiling: Tiling, access: Access, origins: Origins, board: Board
+        piece: Piece, tiling: Tiling, access: Access, origins: Origins, states: TileStates
     ) -> None:
-        number = take_ticket(variant, board) if tall and tiling.depth > 1 else gpu.block_index()
-        if prefetches and number + board.ahead < tiling.strips * tiling.depth:
+        number = claim_tile(variant, states) if tall and tiling.depth > 1 else gpu.block_index()
+        if prefetches and number + states.ahead < tiling.strips * tiling.depth:
             prefetch_tile(
-                variant, _find_tile(variant, piece, origins, tiling, number + board.ahead)
+                variant, _find_tile(variant, piece, origins, tiling, number + states.ahead)
             )
         tile = _find_tile(variant, piece, origins, tiling, number)
         load_tile(variant, tile, access.source)
         gpu.barrier()
-        if not tall and tile.step_bits == segment_bits(variant, tile):  # a segment for each lane
-            index, stop, stride = segment_numbers(variant, tile)
+        if not tall and tile.step_bits == item_bits(variant, tile):  # one thread scans each lane
+            index, stop, stride = thread_lanes(variant, tile)
             while index < stop:
-                segment = find_segment(variant, tile, index)
-                scan_segment(variant, tile, segment, (lane_start(variant, tile, segment),))
+                items = find_items(variant, tile, index)
+                thread_scan(variant, tile, items, (lane_start(variant, tile, items),))
                 index = np.int32(index + stride)
         else:
-            segment = find_segment(variant, tile, gpu.thread_index())
-            so_far = fold_segment(variant, tile, segment)
+            items = find_items(variant, tile, gpu.thread_index())
+            so_far = thread_reduce(variant, tile, items)
             in_warp = warp_prefix(variant, tile, so_far)
             so_far = normalize(variant, combine(variant, in_warp, so_far))
             in_tile = block_prefix(variant, tile, so_far)
             so_far = normalize(variant, combine(variant, in_tile, so_far))
-            carry = look_back(variant, piece, tiling, tile, segment, so_far, board)
-            scan_segment(variant, tile, segment, (in_warp, in_tile, carry))
+            carry = look_back(variant, piece, tiling, tile, items, so_far, states)
+            thread_scan(variant, tile, items, (in_warp, in_tile, carry))
         if stores:
             gpu.barrier()
             store_tile(variant, tile, access.target)
@@ -67,7 +69,7 @@ def define(variant: Variant) -> Callable[[Piece, Tiling, Access, Origins, Board]
 
 @traced
 def _find_tile(
-    variant: Variant, piece: Piece, origins: Origins, tiling: Tiling, number: Values
+    variant: CudaScanVariant, piece: Piece, origins: Origins, tiling: Tiling, number: Values
 ) -> Tile:
     """Do as `find_tile`, and tell the compiler what the variant knows of the tile."""
     if variant.form == "along":

@@ -1,12 +1,12 @@
-"""The carry into a tile, from the earlier tiles of its strip, within the same single pass.
+"""Decoupled look-back: the carry into a tile from the earlier tiles of its strip, in one pass.
 
-Each tile posts its lanes' totals as soon as it has them, and their prefixes (the carry joined
-with the total) once it has those. A later tile takes the nearest prefix and folds the totals
-after it from left to right. That gives the same bits whichever prefix it happened to find.
+Each tile publishes its lanes' totals as PARTIAL as soon as it has them, and later their INCLUSIVE
+prefixes (the carry joined with the total). A later tile takes the nearest inclusive prefix and
+folds the partial ones after it from left to right. The bits are the same whichever one it found.
 
-The board where they post starts as zeros: a ticket counter, then an entry for each rank and lane.
-Each 64-bit cell of an entry holds a flag beside one word of the state, so no fence is needed: an
-entry is whole when all its flags agree.
+The tile states start as zeros (INVALID): a tile counter, then an entry for each rank and lane. Each
+64-bit descriptor of an entry holds a status and one word of the state, so no fence is needed: an
+entry is complete when all its statuses agree.
 """
 
 from typing import NamedTuple
@@ -22,96 +22,99 @@ from ..states import load_state, store_state, store_words
 from ..tiles import Tile, low_bits
 from ..tiling import Tiling
 from .block import fold_table
-from .segments import Segment, combine, identity, lane_start, normalize
-from .variant import CELL, Variant
+from .items import ThreadItems, combine, identity, lane_start, normalize
+from .variant import DESCRIPTOR, CudaScanVariant
 
-NOTHING, TOTAL, PREFIX = np.arange(3, dtype=WORD)
+INVALID, PARTIAL, INCLUSIVE = np.arange(3, dtype=WORD)
 _HEADER = 128  # keeps the counter in a cache line of its own
 _INT32 = np.dtype(np.int32)
 
 
-class Board(NamedTuple):
-    """Where the tiles post."""
+class TileStates(NamedTuple):
+    """The tile states in global memory, and the look-back's other arguments."""
 
     address: Values
-    window: int  # how many earlier tiles of its strip a tile watches
-    # From a lane's seed to its final state, or 0 for none. Only lanes that are longer than a
-    # segment, and whole batches long, can leave one.
-    onward: Values
-    ahead: int  # from a tile to the one that its block prefetches
+    window: int  # how many earlier tiles of its strip a tile polls
+    # The bytes from a lane's seed to its final state, or 0 for none. Only lanes that span several
+    # threads, and are whole batches long, can store one.
+    final_offset: Values
+    ahead: int  # in tiles, from a block's own to the one that it prefetches
 
 
-def window_for(variant: Variant, tiling: Tiling) -> int:
-    """Return the window. The more strips there are, the earlier a tile's forerunner started."""
+def window_for(variant: CudaScanVariant, tiling: Tiling) -> int:
+    """Return the window. The more strips there are, the earlier a tile's predecessor started."""
     tuning = variant.tuning
-    watchers = tuning.threads * variant.polls >> tiling.column_bits
-    return min(ceil_div(tuning.window, tiling.strips) + 1, watchers)
+    most = tuning.threads * variant.polls >> tiling.column_bits
+    return min(ceil_div(tuning.window, tiling.strips) + 1, most)
 
 
-def board_size(variant: Variant, extent: Extent, tiling: Tiling) -> int:
-    """Return the bytes that the board takes. A strip's last tile posts nothing."""
+def states_size(variant: CudaScanVariant, extent: Extent, tiling: Tiling) -> int:
+    """Return the bytes of the tile states. A strip's last tile publishes nothing."""
     entries = (tiling.depth - 1) * extent.outer * extent.inner
     return _HEADER + entries * variant.entry_size
 
 
 @jitable
-def take_ticket(variant: Variant, board: Board) -> Values:
-    """Number this block by when it started, so that it never waits for one that has not."""
-    _draw(variant, board)
+def claim_tile(variant: CudaScanVariant, states: TileStates) -> Values:
+    """Number tiles as their blocks start, so that none waits for a block that has not."""
+    _increment_counter(variant, states)
     gpu.barrier()
-    return _drawn(variant)
+    return _claimed_tile(variant)
 
 
 @traced
-def _draw(variant: Variant, board: Board) -> None:
+def _increment_counter(variant: CudaScanVariant, states: TileStates) -> None:
     thread, shared = gpu.thread_index(), variant.shared
-    gpu.when(thread == 0, lambda: gpu.store_shared(shared.ticket, [gpu.count_up(board.address)]))
+    gpu.when(
+        thread == 0,
+        lambda: gpu.store_shared(shared.tile_number, [gpu.atomic_add(states.address, 1)]),
+    )
     # `latest` is cleared here because a barrier follows.
     gpu.when(thread < variant.strip, gpu.store_shared, shared.latest + thread * 4, [np.int32(0)])
 
 
 @traced
-def _drawn(variant: Variant) -> Values:
-    return gpu.load_shared(variant.shared.ticket, _INT32, 1)[0]
+def _claimed_tile(variant: CudaScanVariant) -> Values:
+    return gpu.load_shared(variant.shared.tile_number, _INT32, 1)[0]
 
 
 @jitable
 def look_back(
-    variant: Variant,
+    variant: CudaScanVariant,
     piece: Piece,
     tiling: Tiling,
     tile: Tile,
-    segment: Segment,
+    items: ThreadItems,
     so_far: State,
-    board: Board,
+    states: TileStates,
 ) -> State:
-    """Return the carry into this thread's lane, given the tile's total up to its segment's end."""
-    leads = _leads(variant, tile, segment)
+    """Return the carry into this thread's lane, given the tile's total through its own items."""
+    is_last = _is_last_thread(variant, tile, items)
     if tile.rank == 0:
-        carry = lane_start(variant, tile, segment)
+        carry = lane_start(variant, tile, items)
     else:
-        if leads:
-            _post(variant, piece, tiling, tile, board, TOTAL, so_far)
-        gpu.barrier()  # the table of states is free from here on
-        pending = _watch(variant, piece, tiling, tile, board, np.int32(-1))
+        if is_last:
+            _publish(variant, piece, tiling, tile, states, PARTIAL, so_far)
+        gpu.barrier()  # the table in shared memory is free from here on
+        pending = _poll_window(variant, piece, tiling, tile, states, np.int32(-1))
         while pending:
-            pending = _watch(variant, piece, tiling, tile, board, pending)
+            pending = _poll_window(variant, piece, tiling, tile, states, pending)
         gpu.barrier()
         carry = identity(variant)
-        if leads:
-            start, stop, step = _since_prefix(variant, board, tile)
+        if is_last:
+            start, stop, step = _since_inclusive(variant, states, tile)
             carry = normalize(variant, fold_table(variant, carry, start, stop, step))
-    if leads:
+    if is_last:
         prefix = combine(variant, carry, so_far)
-        _post(variant, piece, tiling, tile, board, PREFIX, prefix)
-        if board.onward != 0 and tile.rank + 1 == tiling.depth:
-            _leave(variant, tile, segment, board, prefix)
+        _publish(variant, piece, tiling, tile, states, INCLUSIVE, prefix)
+        if states.final_offset != 0 and tile.rank + 1 == tiling.depth:
+            _store_final(variant, tile, items, states, prefix)
     if tile.rank == 0:
         return carry
-    if leads:
-        _announce(variant, tile, carry)
+    if is_last:
+        _share_carry(variant, tile, carry)
     gpu.barrier()
-    return _announced(variant, tile)
+    return _shared_carry(variant, tile)
 
 
 def _column(tile: Tile) -> Values:
@@ -125,93 +128,110 @@ def _has_lane(tile: Tile) -> Values:
 
 
 @traced
-def _leads(variant: Variant, tile: Tile, segment: Segment) -> Values:
-    """Tell whether this thread has the last segment of a lane."""
-    return (segment.length > 0) & (segment.step + segment.length == tile.part.extent.length)
+def _is_last_thread(variant: CudaScanVariant, tile: Tile, items: ThreadItems) -> Values:
+    """Tell whether this thread has a lane's last items in the tile."""
+    return (items.length > 0) & (items.step + items.length == tile.part.extent.length)
 
 
-def _cells(
-    variant: Variant, piece: Piece, tiling: Tiling, tile: Tile, board: Board, rank: Values
+def _descriptors(
+    variant: CudaScanVariant,
+    piece: Piece,
+    tiling: Tiling,
+    tile: Tile,
+    states: TileStates,
+    rank: Values,
 ) -> list[Values]:
     lanes = piece.extent.outer * piece.extent.inner
     entry, entries = rank * lanes + tile.first_lane + _column(tile), (tiling.depth - 1) * lanes
     words = range(word_count(variant.operator))
-    return [board.address + _HEADER + (word * entries + entry) * CELL for word in words]
+    return [states.address + _HEADER + (word * entries + entry) * DESCRIPTOR for word in words]
 
 
 @traced
-def _post(
-    variant: Variant,
+def _publish(
+    variant: CudaScanVariant,
     piece: Piece,
     tiling: Tiling,
     tile: Tile,
-    board: Board,
-    flag: Values,
+    states: TileStates,
+    status: Values,
     state: State,
 ) -> None:
-    def post() -> None:
-        cells = _cells(variant, piece, tiling, tile, board, tile.rank)
-        for cell, word in zip(cells, to_words(variant.operator.normalize(state)), strict=True):
-            gpu.post(cell, np.uint64(1 << 32) * flag.astype(np.uint64) | word)
+    def publish() -> None:
+        descriptors = _descriptors(variant, piece, tiling, tile, states, tile.rank)
+        words = to_words(variant.operator.normalize(state))
+        for each, word in zip(descriptors, words, strict=True):
+            gpu.store_relaxed(each, np.uint64(1 << 32) * status.astype(np.uint64) | word)
 
-    gpu.when(tile.rank + 1 < tiling.depth, post)
-
-
-@traced
-def _leave(variant: Variant, tile: Tile, segment: Segment, board: Board, final: State) -> None:
-    seed = tile.part.seeds.at(segment.outer, 0, segment.column)
-    store_words(seed + board.onward, variant.operator.normalize(final))
+    gpu.when(tile.rank + 1 < tiling.depth, publish)
 
 
 @traced
-def _watch(
-    variant: Variant, piece: Piece, tiling: Tiling, tile: Tile, board: Board, pending: Values
+def _store_final(
+    variant: CudaScanVariant, tile: Tile, items: ThreadItems, states: TileStates, final: State
+) -> None:
+    seed = tile.part.seeds.at(items.outer, 0, items.column)
+    store_words(seed + states.final_offset, variant.operator.normalize(final))
+
+
+@traced
+def _poll_window(
+    variant: CudaScanVariant,
+    piece: Piece,
+    tiling: Tiling,
+    tile: Tile,
+    states: TileStates,
+    pending: Values,
 ) -> Values:
     """Copy to shared memory those of this thread's entries of the window that are ready.
 
     `pending` has a bit for each entry that is still wanted; the result has those that remain.
-    The earliest entry is ready only as a prefix, so that the fold has somewhere to start.
+    The earliest entry is ready only if it is INCLUSIVE, so that the fold has somewhere to start.
     """
-    reach = _reach(board, tile)
+    window = _window_length(states, tile)
     polls = []
     for poll in range(variant.polls):
         index = gpu.thread_index() + poll * variant.tuning.threads
         entry = index >> tile.column_bits
-        wanted = _has_lane(tile) & (entry < reach) & (pending & 1 << poll != 0)
-        cells = _cells(variant, piece, tiling, tile, board, tile.rank - reach + entry)
-        polls.append((index, entry, wanted, [gpu.peek(cell, wanted) for cell in cells]))
+        wanted = _has_lane(tile) & (entry < window) & (pending & 1 << poll != 0)
+        addresses = _descriptors(variant, piece, tiling, tile, states, tile.rank - window + entry)
+        polls.append((index, entry, wanted, [gpu.load_relaxed(at, wanted) for at in addresses]))
     remaining: Values = np.int32(0)
-    for poll, (index, entry, wanted, cells) in enumerate(polls):
-        flag, *others = ((cell >> np.uint64(32)).astype(WORD) for cell in cells)
+    for poll, (index, entry, wanted, descriptors) in enumerate(polls):
+        status, *others = ((each >> np.uint64(32)).astype(WORD) for each in descriptors)
         for other in others:
-            flag = np.where(other == flag, flag, NOTHING)
-        ready = flag >= np.where(entry == 0, PREFIX, TOTAL)
-        state = from_words(variant.operator, [cell.astype(WORD) for cell in cells])
+            status = np.where(other == status, status, INVALID)
+        ready = status >= np.where(entry == 0, INCLUSIVE, PARTIAL)
+        state = from_words(variant.operator, [each.astype(WORD) for each in descriptors])
         gpu.when(ready, store_state, variant.shared.states, index, state)
-        gpu.when(flag == PREFIX, gpu.raise_shared, variant.shared.latest + _column(tile) * 4, index)
+        gpu.when(
+            status == INCLUSIVE, gpu.atomic_max, variant.shared.latest + _column(tile) * 4, index
+        )
         remaining = remaining | np.where(ready, 0, wanted.astype(np.int32) << poll)
     return remaining
 
 
-def _reach(board: Board, tile: Tile) -> Values:
+def _window_length(states: TileStates, tile: Tile) -> Values:
     """Return the number of tiles in the window."""
-    return np.minimum(tile.rank, board.window).astype(np.int32)
+    return np.minimum(tile.rank, states.window).astype(np.int32)
 
 
 @traced
-def _since_prefix(variant: Variant, board: Board, tile: Tile) -> tuple[Values, Values, Values]:
-    """Return the range of this lane's entries in the window, from its latest prefix on."""
+def _since_inclusive(
+    variant: CudaScanVariant, states: TileStates, tile: Tile
+) -> tuple[Values, Values, Values]:
+    """Return the range of this lane's entries in the window, from its latest INCLUSIVE on."""
     (start,) = gpu.load_shared(variant.shared.latest + _column(tile) * 4, _INT32, 1)
-    return start, _reach(board, tile) << tile.column_bits, 1 << tile.column_bits
+    return start, _window_length(states, tile) << tile.column_bits, 1 << tile.column_bits
 
 
 @traced
-def _announce(variant: Variant, tile: Tile, carry: State) -> None:
+def _share_carry(variant: CudaScanVariant, tile: Tile, carry: State) -> None:
     store_state(variant.shared.carries, _column(tile), carry)
 
 
 @traced
-def _announced(variant: Variant, tile: Tile) -> State:
+def _shared_carry(variant: CudaScanVariant, tile: Tile) -> State:
     return load_state(
         variant.operator, variant.shared.carries, np.where(_has_lane(tile), _column(tile), 0)
     )

@@ -1,4 +1,4 @@
-"""What lies beside a tile's elements, and where the elements lie if a job has an `order`."""
+"""Read the operands of a tile's elements, and locate the elements if a job has an `ORDER`."""
 
 from functools import reduce
 from operator import or_
@@ -12,11 +12,11 @@ from ...operators import CARRY, Element, State, Values
 from ...operators.words import WORD, to_bits
 from .. import primitives as gpu
 from ..tiles import Tile, read_operand
-from .variant import Variant
+from .variant import CudaScanVariant
 
 
-def reordered(variant: Variant, tile: Tile, at: tuple, wanted: Values) -> tuple:
-    """Return where an element lies, given where it is taken. Both count from the tile's start."""
+def reordered(variant: CudaScanVariant, tile: Tile, at: tuple, wanted: Values) -> tuple:
+    """Map coordinates in scan order to those in memory. Both count from the tile's start."""
     outer, step, column = at
     positions = tile.part.positions
     for operand, array in zip(variant.operands, tile.part.operands, strict=True):
@@ -25,10 +25,12 @@ def reordered(variant: Variant, tile: Tile, at: tuple, wanted: Values) -> tuple:
     return outer, step, column
 
 
-def read_flags(variant: Variant, tile: Tile, at: tuple, length: Values) -> tuple[Values, ...]:
-    """Return a word for each of the variant's flags, with a bit for each of so many steps."""
+def read_flags(
+    variant: CudaScanVariant, tile: Tile, at: tuple, length: Values
+) -> tuple[Values, ...]:
+    """Return a word for each of the variant's flags, with a bit for each of `length` steps."""
     operands = zip(variant.operands, tile.part.operands, strict=True)
-    word = bits_dtype(max(variant.longest // 8, WORD.itemsize))
+    word = bits_dtype(max(variant.max_items // 8, WORD.itemsize))
     return tuple(
         _as_bits(array.at(*at), array.step, length, word)
         for operand, array in operands
@@ -64,28 +66,36 @@ def _packed(octets: Values) -> Values:
 
 
 def element_at(
-    variant: Variant, tile: Tile, value: Values, flags: list[Values], at: tuple, wanted: Values
+    variant: CudaScanVariant,
+    tile: Tile,
+    value: Values,
+    flags: list[Values],
+    at: tuple,
+    wanted: Values,
 ) -> Element:
-    """Return the element that has a value. Unless `wanted`, it may lie outside the array."""
+    """Return the `Element` for a value. Unless `wanted`, it may lie outside the array."""
     place = reordered(variant, tile, at, wanted)
     found = dict(zip(variant.flags, flags, strict=True))
     for operand, array in zip(variant.operands, tile.part.operands, strict=True):
         if operand.name != CARRY.name and operand not in found:
-            found[operand] = read_operand(operand, array, at if operand.in_turn else place, wanted)
+            index = at if operand.in_scan_order else place
+            found[operand] = read_operand(operand, array, index, wanted)
     slot = next((found[operand] for operand in found if operand.name == SLOT.name), None)
     tables = _tables(variant, tile, slot)
     carry = [(operand, read_operand(operand, table, at, wanted)) for operand, table in tables]
     return element_of(value, tile.part.positions.at(0, place[1], 0), [*found.items(), *carry])
 
 
-def store_entry(variant: Variant, tile: Tile, at: tuple, element: Element, state: State) -> None:
+def store_entry(
+    variant: CudaScanVariant, tile: Tile, at: tuple, element: Element, state: State
+) -> None:
     """Write a state where an element's carry would be read."""
     for (_, table), field in zip(_tables(variant, tile, element[SLOT]), state, strict=False):
         gpu.store(table.at(*at), [to_bits(field)])
 
 
-def _tables(variant: Variant, tile: Tile, slot: Values) -> list[tuple[Operand, Strided]]:
-    """Return where a group has each field of its carry."""
+def _tables(variant: CudaScanVariant, tile: Tile, slot: Values) -> list[tuple[Operand, Strided]]:
+    """Return the carry's table for each field of the state, offset to a group's entry."""
     return [
         (operand, Strided(at[0] + (0 if slot is None else slot * operand.dtype.itemsize), *at[1:]))
         for operand, at in zip(variant.operands, tile.part.operands, strict=True)

@@ -1,4 +1,4 @@
-"""Move a tile between global and shared memory, with neighbouring threads side by side."""
+"""Move a tile between global and shared memory, with coalesced accesses."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -16,13 +16,13 @@ from .. import primitives as gpu
 from ..tiles import Tile, coordinates, inside, low_bits, places
 from ..tiling import bits
 from .operands import reordered
-from .variant import Variant
+from .variant import CudaScanVariant
 
 _BANKS = 128  # the bytes of shared memory that a warp can reach at once
 _LINE = 128  # the bytes that one prefetch brings
 
 
-def as_stored(variant: Variant, tile: Tile) -> Tile:
+def as_stored(variant: CudaScanVariant, tile: Tile) -> Tile:
     """Return the tile whose slots shared memory holds."""
     if variant.form != "packed":
         return tile
@@ -35,20 +35,20 @@ def as_stored(variant: Variant, tile: Tile) -> Tile:
     return tile._replace(part=row, step_bits=np.int32(variant.tile_bits), column_bits=zero)
 
 
-def slot_offset(variant: Variant, tile: Tile, slot: Values) -> Values:
+def slot_offset(variant: CudaScanVariant, tile: Tile, slot: Values) -> Values:
     """Locate a slot. For numbers with no bit in common, `offset(a + b) == offset(a) ^ offset(b)`.
 
-    The segments of a lane would all begin in the same bank, so each is shuffled differently.
+    The items of a lane's threads would all begin in the same bank, so an XOR swizzles them.
     """
     size = variant.slot.itemsize
     unit = np.maximum(size << tile.column_bits, variant.chunk * size)
-    segment_bits = np.minimum(tile.step_bits, bits(variant.items)) + tile.column_bits
-    turn = slot >> np.maximum(segment_bits, bits(_BANKS // size))
-    return slot * size ^ turn * unit & _BANKS - 1
+    thread_bits = np.minimum(tile.step_bits, bits(variant.items_per_thread)) + tile.column_bits
+    swizzle = slot >> np.maximum(thread_bits, bits(_BANKS // size))
+    return slot * size ^ swizzle * unit & _BANKS - 1
 
 
 @traced
-def load_tile(variant: Variant, tile: Tile, direction: Values) -> None:
+def load_tile(variant: CudaScanVariant, tile: Tile, direction: Values) -> None:
     """Fill the slots from the source. Those outside the array get zeros."""
     unsigned = bits_dtype(variant.source.itemsize)
 
@@ -69,7 +69,7 @@ def load_tile(variant: Variant, tile: Tile, direction: Values) -> None:
 
 
 @traced
-def store_tile(variant: Variant, tile: Tile, direction: Values) -> None:
+def store_tile(variant: CudaScanVariant, tile: Tile, direction: Values) -> None:
     """Write the slots to the target."""
     size = variant.operator.dtype.itemsize
 
@@ -87,12 +87,12 @@ def store_tile(variant: Variant, tile: Tile, direction: Values) -> None:
 
 
 @traced
-def prefetch_tile(variant: Variant, tile: Tile) -> None:
-    """Start fetching a tile's elements and flags into the cache that all blocks share."""
+def prefetch_tile(variant: CudaScanVariant, tile: Tile) -> None:
+    """Start fetching a tile's elements and flags into the L2 cache."""
 
     def fetch(tile: Tile, array: Strided, itemsize: int) -> None:
-        width = min(_LINE // itemsize, variant.items)
-        slot, count = gpu.thread_index() * width, variant.items // width
+        width = min(_LINE // itemsize, variant.items_per_thread)
+        slot, count = gpu.thread_index() * width, variant.items_per_thread // width
         for address, is_inside in _locate(variant, tile, array, slot, width, count):
             gpu.when(is_inside, gpu.prefetch, address)
 
@@ -104,7 +104,7 @@ def prefetch_tile(variant: Variant, tile: Tile) -> None:
 
 
 def _in_order_of_memory(
-    action: Callable[[slice], None], variant: Variant, width: int, direction: Values
+    action: Callable[[slice], None], variant: CudaScanVariant, width: int, direction: Values
 ) -> None:
     if width == 1 or variant.form == "packed":
         action(np.s_[:])
@@ -122,7 +122,7 @@ class _Chunk(NamedTuple):
 
 def _move(
     action: Callable[[list[_Chunk], int], None],
-    variant: Variant,
+    variant: CudaScanVariant,
     tile: Tile,
     which: int,
     itemsize: int,
@@ -139,7 +139,7 @@ def _move(
     def in_chunks_of(width: int, count: int) -> None:
         # A mirrored chunk starts at its last slot.
         start = address - np.where(direction < 0, np.int32((width - 1) * itemsize), 0)
-        count = min(variant.items // width, count)
+        count = min(variant.items_per_thread // width, count)
 
         def take_round(first: Values) -> Values:
             slot = first + gpu.thread_index() * width
@@ -148,7 +148,7 @@ def _move(
             action([_Chunk(*at, offset) for at, offset in zip(found, offsets, strict=True)], width)
             return first + width * threads * count
 
-        if width * count == variant.items:
+        if width * count == variant.items_per_thread:
             take_round(np.int32(0))
         else:
             gpu.repeat(lambda first: first < rows << tile.column_bits, take_round, np.int32(0))
@@ -161,7 +161,9 @@ def _move(
     )
 
 
-def _offsets(variant: Variant, tile: Tile, slot: Values, apart: int, count: int) -> list[Values]:
+def _offsets(
+    variant: CudaScanVariant, tile: Tile, slot: Values, apart: int, count: int
+) -> list[Values]:
     """Locate in shared memory `count` slots that are `apart`."""
     found = [slot_offset(variant, tile, slot)]
     for bit in range(bits(apart), bits(apart * count)):
@@ -171,7 +173,7 @@ def _offsets(variant: Variant, tile: Tile, slot: Values, apart: int, count: int)
 
 
 def _locate(
-    variant: Variant, tile: Tile, array: Strided, slot: Values, width: int, count: int
+    variant: CudaScanVariant, tile: Tile, array: Strided, slot: Values, width: int, count: int
 ) -> list[tuple[Values, Values]]:
     """Return the address of each of a thread's next chunks, and whether it is inside the array."""
     apart = width * variant.tuning.threads

@@ -13,7 +13,7 @@ from ...operators.words import word_count
 from ...views import c_strides
 from ..tiling import WIDEST, Tiling, bits, cover, direction
 from ..tuning import Tuning
-from .variant import BATCH, Form, Variant, slot_for
+from .variant import BATCH, CudaScanVariant, ScanForm, slot_for
 
 
 class Access(NamedTuple):
@@ -23,7 +23,7 @@ class Access(NamedTuple):
     target: int
 
 
-def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> Variant:
+def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> CudaScanVariant:
     """Fit the kernel to an oriented piece."""
     outer, length, inner = piece.extent
     row = tuning.wide_scan if word_count(job.operator) > 2 else tuning.scan
@@ -32,8 +32,8 @@ def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> V
     fast = inner if interleaved else length
     while chunk > BATCH and outer * inner > 1 and (fast % chunk or length < chunk):
         chunk //= 2  # small elements, in rows or lanes that end early
-    form: Form = "across" if interleaved else "along"
-    variant = Variant(
+    form: ScanForm = "across" if interleaved else "along"
+    variant = CudaScanVariant(
         job.operator,
         job.dtype,
         job.exclusive,
@@ -52,7 +52,7 @@ def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> V
     return replace(variant, tall=tall)
 
 
-def _has_no_gaps(variant: Variant, piece: Piece, tall: bool) -> bool:
+def _has_no_gaps(variant: CudaScanVariant, piece: Piece, tall: bool) -> bool:
     outer, length, inner = piece.extent
     shape = 1 if tall else outer, length, inner
     arrays = (piece.source, variant.source), (piece.target, variant.operator.dtype)
@@ -65,24 +65,24 @@ def _has_no_gaps(variant: Variant, piece: Piece, tall: bool) -> bool:
     )
 
 
-def tiling_for(variant: Variant, extent: Extent) -> Tiling:
+def tiling_for(variant: CudaScanVariant, extent: Extent) -> Tiling:
     """Cut an oriented piece into tiles."""
     tile_bits, step_bits = variant.tile_bits, bits(max(extent.length, variant.batch))
-    column_bits, unit = 0, min(variant.items, 1 << step_bits)
+    column_bits, unit = 0, min(variant.items_per_thread, 1 << step_bits)
     if variant.form != "along":
         column_bits = min(bits(extent.inner), max(bits(variant.strip), tile_bits - step_bits))
         unit = variant.batch
     step_bits = min(step_bits, tile_bits - column_bits)
     most = 1 << step_bits
     if variant.stretches:
-        segments = variant.tuning.threads >> column_bits
-        length = min((1 << tile_bits) // (segments * extent.inner), variant.longest)
+        threads = variant.tuning.threads >> column_bits
+        length = min((1 << tile_bits) // (threads * extent.inner), variant.max_items)
         unit = max(unit, variant.chunk)  # which keeps every tile aligned
-        most = segments * (length & -variant.batch) & -unit
+        most = threads * (length & -variant.batch) & -unit
     return cover(extent, tile_bits - step_bits - column_bits, column_bits, step_bits, most, unit)
 
 
-def access_for(variant: Variant, piece: Piece, source: int, target: int) -> Access:
+def access_for(variant: CudaScanVariant, piece: Piece, source: int, target: int) -> Access:
     """Find out which arrays, from these origins, are dense and aligned for wide access."""
     if variant.form == "packed":  # each tile looks at its own alignment
         return Access(1, 1)

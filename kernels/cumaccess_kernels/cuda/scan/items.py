@@ -1,0 +1,225 @@
+"""One thread's items: consecutive steps of one lane, held in shared memory."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compiler.tracing import jitable, traced
+from ...jobs import is_last
+from ...operators import Element, Maximum, Minimum, Operator, State, Values
+from ...operators.base import UNNORMALIZED
+from ...operators.words import WORD, from_bits, from_words, resized, to_bits
+from .. import primitives as gpu
+from ..states import load_words
+from ..tiles import Tile, coordinates, inside, low_bits
+from ..tiling import bits
+from .operands import element_at, read_flags, store_entry
+from .staging import as_stored, slot_offset
+from .variant import CudaScanVariant
+
+
+class ThreadItems(NamedTuple):
+    """Where a thread's items lie in their tile."""
+
+    slot: Values  # of the first item
+    outer: Values
+    step: Values
+    column: Values
+    length: Values  # the items inside the array; less than 1 if there are none
+    flags: tuple[Values, ...]  # for each of the variant's flags, a bit for each item
+
+
+@traced
+def item_bits(variant: CudaScanVariant, tile: Tile) -> Values:
+    """Return log2 of the number of items: the items per thread, or the length of a shorter lane."""
+    return np.minimum(tile.step_bits, bits(variant.items_per_thread))
+
+
+@traced
+def thread_lanes(variant: CudaScanVariant, tile: Tile) -> tuple[Values, Values, Values]:
+    """Return the range of lanes that this thread scans whole, if lanes are that short."""
+    threads, count = np.int32(variant.tuning.threads), variant.items_per_thread
+    return gpu.thread_index(), threads * count >> item_bits(variant, tile), threads
+
+
+@traced
+def find_items(variant: CudaScanVariant, tile: Tile, number: Values) -> ThreadItems:
+    """Return a thread's items by their number, which counts columns fastest, then along lanes."""
+    size_bits, column = item_bits(variant, tile), low_bits(number, tile.column_bits)
+    slot = (number - column << size_bits) + column
+    if variant.stretches:
+        spread = bits(variant.tuning.threads * variant.batch) - tile.column_bits
+        size = ((tile.part.extent.length - 1 >> spread) + 1) * variant.batch
+        place = np.int32(0), (number >> tile.column_bits) * size, column
+        is_inside = column < tile.part.extent.inner
+    else:
+        size, place, is_inside = 1 << size_bits, coordinates(tile, slot), inside(tile, slot)
+    length = np.where(is_inside, np.minimum(tile.part.extent.length - place[1], size), 0)
+    return ThreadItems(slot, *place, length, read_flags(variant, tile, place, length))
+
+
+@traced
+def identity(variant: CudaScanVariant) -> State:
+    """Return the operator's identity."""
+    return variant.operator.identity
+
+
+@traced
+def combine(variant: CudaScanVariant, left: State, right: State) -> State:
+    """Combine two states."""
+    return variant.operator.combine(left, right)
+
+
+@traced
+def normalize(variant: CudaScanVariant, state: State) -> State:
+    """Normalize a state."""
+    return variant.operator.normalize(state)
+
+
+@jitable
+def lane_start(variant: CudaScanVariant, tile: Tile, items: ThreadItems) -> State:
+    """Return the state before the first element of the items' lane."""
+    if tile.part.seeds.address != 0 and items.length > 0:
+        return _seed(variant, tile, items)
+    return _unseeded(variant)
+
+
+@traced
+def _unseeded(variant: CudaScanVariant) -> State:
+    return variant.operator.start(variant.exclusive)
+
+
+@traced
+def _seed(variant: CudaScanVariant, tile: Tile, items: ThreadItems) -> State:
+    at = tile.part.seeds.at(items.outer, 0, items.column)
+    return from_words(variant.operator, load_words(variant.operator, at))
+
+
+@traced
+def thread_reduce(variant: CudaScanVariant, tile: Tile, items: ThreadItems) -> State:
+    """Return the items' total. That of a lane's last thread may include slots beyond its end."""
+
+    def fold(chosen: Operator, batch: _Batch, total: State) -> State:
+        return reduce(chosen.combine, map(chosen.lift, batch.elements), total)
+
+    return normalize(variant, _sweep(variant, tile, items, fold, identity(variant)))
+
+
+@traced
+def thread_scan(
+    variant: CudaScanVariant, tile: Tile, items: ThreadItems, prefixes: tuple[State, ...]
+) -> None:
+    """Replace a thread's items by their results.
+
+    `prefixes` go from the nearest (in the warp) to the furthest (before the tile), and are combined
+    one by one. Joining them first would round differently from the way that the next thread's
+    prefixes were formed, and a sum of non-negative values could then step back.
+    """
+    operator, start = variant.operator, identity(variant)
+    if operator.exactly_associative:
+        start, prefixes = operator.normalize(reduce(operator.combine, reversed(prefixes))), ()
+
+    def scan(chosen: Operator, batch: _Batch, local: State) -> State:
+        states = list(accumulate(map(chosen.lift, batch.elements), chosen.combine, initial=local))
+        output = states[:-1] if variant.exclusive else states[1:]
+        for prefix in prefixes:
+            output = [operator.combine(prefix, state) for state in output]
+        (_write_entries if variant.summarizes else _write)(variant, tile, items, batch, output)
+        return states[-1]
+
+    _sweep(variant, tile, items, scan, start)
+
+
+class _Batch(NamedTuple):
+    """A few consecutive items."""
+
+    first: Values
+    offsets: list[Values]  # of each chunk of their slots
+    elements: list[Element]
+
+
+def _sweep(
+    variant: CudaScanVariant,
+    tile: Tile,
+    items: ThreadItems,
+    work: Callable[[Operator, _Batch, State], State],
+    start: State,
+) -> State:
+    """Fold `work` over the items' batches, with the operator's shortcut for those that it takes."""
+    operator = variant.operator
+    if type(operator) in (Minimum, Maximum) and start[0].dtype.itemsize < WORD.itemsize:
+        # The compiler would widen both small integers anew for each comparison.
+        operator, start = replace(operator, dtype=np.dtype(np.int32)), (start[0].astype(np.int32),)
+
+    def take(current: tuple[Values, State]) -> tuple[Values, State]:
+        first, state = current
+        batch, stop = _read(variant, tile, items, first), first + variant.batch
+        if (shortcut := operator.shortcut) is None:
+            return stop, work(operator, batch, state)
+        fits = reduce(np.bitwise_or, map(shortcut.refuses, batch.elements)) == 0
+        state = gpu.either(
+            fits,
+            lambda: work(shortcut.operator, batch, state),
+            lambda: work(operator, batch, state),
+        )
+        if variant.max_items <= UNNORMALIZED:
+            return stop, state
+        return stop, gpu.either(
+            stop & UNNORMALIZED - 1 != 0, lambda: state, lambda: operator.normalize(state)
+        )
+
+    _, end = gpu.repeat(lambda current: current[0] < items.length, take, (np.int32(0), start))
+    return tuple(field.astype(own.dtype) for field, own in zip(end, identity(variant), strict=True))
+
+
+def _offsets(
+    variant: CudaScanVariant, tile: Tile, items: ThreadItems, first: Values
+) -> list[Values]:
+    """Locate the slots of a batch: each chunk of them if they are adjacent, or else each one."""
+    if variant.form == "packed":
+        stored, (_, length, inner) = as_stored(variant, tile), tile.part.extent
+        start = (items.outer * length + items.step) * inner + items.column
+        # Steps beyond the end, whose slots are another lane's, are clamped to the last one.
+        taken = (np.minimum(first + k, items.length - 1) for k in range(variant.batch))
+        return [slot_offset(variant, stored, start + step * inner) for step in taken]
+    pitch = variant.slot.itemsize << tile.column_bits
+    offset = slot_offset(variant, tile, items.slot) ^ first * pitch
+    steps = range(0, variant.batch, variant.chunk if variant.form == "along" else 1)
+    return [offset ^ k * pitch for k in steps]
+
+
+def _read(variant: CudaScanVariant, tile: Tile, items: ThreadItems, first: Values) -> _Batch:
+    offsets = _offsets(variant, tile, items, first)
+    width = variant.batch // len(offsets)
+    slots = [slot for at in offsets for slot in gpu.load_shared(at, variant.slot, width)]
+    flags = [(each >> first.astype(each.dtype)).astype(WORD) for each in items.flags]
+    elements = []
+    for k, slot in enumerate(slots):
+        at = items.outer, items.step + first + k, items.column
+        known = [each & 1 << k != 0 for each in flags]
+        value, wanted = from_bits(slot, variant.source), first + k < items.length
+        elements.append(element_at(variant, tile, value, known, at, wanted))
+    return _Batch(first, offsets, elements)
+
+
+def _write(
+    variant: CudaScanVariant, tile: Tile, items: ThreadItems, batch: _Batch, output: list[State]
+) -> None:
+    results = map(variant.operator.finish, output, batch.elements)
+    slots = [resized(to_bits(result), variant.slot.itemsize) for result in results]
+    width = len(slots) // len(batch.offsets)
+    for k, offset in reversed(list(enumerate(batch.offsets))):  # so that the true last step wins
+        gpu.store_shared(offset, slots[k * width :][:width])
+
+
+def _write_entries(
+    variant: CudaScanVariant, tile: Tile, items: ThreadItems, batch: _Batch, output: list[State]
+) -> None:
+    at = items.outer, 0, items.column
+    for k, (state, element) in enumerate(zip(output, batch.elements, strict=True)):
+        wanted = is_last(element) & (batch.first + k < items.length)
+        gpu.when(wanted, store_entry, variant, tile, at, element, state)
