@@ -5,11 +5,31 @@ Importing this package gives pandas, xarray and dask objects their `.cum` access
 
 import typing as _typing
 
-from . import _accessors  # noqa: F401
-from ._functions.reductions import argmax, argmin, max, min, prod, sum
-from ._functions.rounding import ceil, floor, round, trunc
-from ._functions.scans import cumargmax, cumargmin, cummax, cummin, cumprod, cumsum
-from ._functions.statistics import cumcount, cummean, cumstd, cumvar, drawdown, logcumsumexp, streak
+from ._api.functions import (
+    argmax,
+    argmin,
+    ceil,
+    cumargmax,
+    cumargmin,
+    cumcount,
+    cummax,
+    cummean,
+    cummin,
+    cumprod,
+    cumstd,
+    cumsum,
+    cumvar,
+    drawdown,
+    floor,
+    logcumsumexp,
+    max,
+    min,
+    prod,
+    round,
+    streak,
+    sum,
+    trunc,
+)
 from ._options import set_options
 from ._version import __version__ as __version__
 
@@ -42,14 +62,14 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
-    from ._accumulator import Accumulator
+    from ._api.accumulator import Accumulator
 else:
 
     def __getattr__(name: str) -> object:
         """Import `Accumulator` on first use, since it needs xarray."""
         if name != "Accumulator":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from ._accumulator import Accumulator
+        from ._api.accumulator import Accumulator
 
         return Accumulator
 

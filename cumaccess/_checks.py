@@ -9,14 +9,7 @@ from numpy.exceptions import AxisError
 from cumaccess_kernels.dtypes import BFLOAT16, native
 
 Engine: TypeAlias = Literal["cpu", "cuda"]
-Gaps: TypeAlias = Literal["keep", "carry", "fill"]
-Ties: TypeAlias = Literal["first", "last"]
-Mode: TypeAlias = Literal["half_even", "half_away"]
-
 ENGINES = (None, *get_args(Engine))
-GAPS = get_args(Gaps)
-TIES = get_args(Ties)
-MODES = get_args(Mode)
 
 _NUMBERS = frozenset({*map(np.dtype, "?bhiqBHIQefdFD"), BFLOAT16})
 _KIND_NAMES = {
@@ -52,13 +45,13 @@ def _converted(dtype: Any) -> np.dtype | None:
     return native(converted) if has_kernel(converted) else None
 
 
-def check_dtype(dtype: Any) -> np.dtype | None:
-    """Return the `dtype` argument, which may be PyTorch's, as a NumPy dtype."""
+def check_dtype(name: str, dtype: Any) -> np.dtype | None:
+    """Return a dtype, which may be PyTorch's, as NumPy's."""
     if dtype is None:
         return None
     is_torch = type(dtype).__module__ == "torch"
     if (converted := _converted(str(dtype).removeprefix("torch.") if is_torch else dtype)) is None:
-        raise TypeError(f"dtype must be {describe_kinds('bifcm')}, not {dtype!r}")
+        raise TypeError(f"{name} must be {describe_kinds('bifcm')}, not {dtype!r}")
     return converted
 
 
@@ -91,6 +84,14 @@ def as_integer(value: Any) -> int | None:
         return None
 
 
+def check_integer(name: str, value: Any, least: int | None = None) -> int:
+    """Return an argument that must be an integer. One with a `least` value must fit an int64."""
+    if (number := as_integer(value)) is None or (least is not None and not least <= number < 2**63):
+        more = "" if least is None else f" of {least} or more"
+        raise ValueError(f"{name} must be an integer{more}, not {value!r}")
+    return number
+
+
 def check_axis(axis: object, ndim: int) -> int:
     """Return an axis counted from the front."""
     index = 0 if axis is None and ndim == 1 else as_integer(axis)
@@ -102,18 +103,22 @@ def check_axis(axis: object, ndim: int) -> int:
     return index % ndim
 
 
-def check_axes(axis: object, ndim: int, several: bool) -> tuple[int, ...]:
-    """Return the axes to reduce, in order. None is all of them."""
+class Axes(tuple[int, ...]):
+    """The axes to reduce, checked and in order."""
+
+
+def check_axes(axis: object, ndim: int, several: bool) -> Axes:
+    """Return the axes to reduce. None is all of them."""
     if axis is None:
-        return tuple(range(ndim))
+        return Axes(range(ndim))
     if several and isinstance(axis, list):
         raise AxisError(f"axis must be an integer, a tuple of them or None, not {axis!r}")
     if not (several and isinstance(axis, tuple)):
-        return (check_axis(axis, ndim),)
+        return Axes([check_axis(axis, ndim)])
     axes = sorted(check_axis(axis if each is None else each, ndim) for each in axis)
     if len(set(axes)) < len(axes):
         raise AxisError(f"axis must name each axis once, not {axis}")
-    return tuple(axes)
+    return Axes(axes)
 
 
 def fits(shape: tuple[float, ...], wanted: tuple[float, ...], broadcast: bool = False) -> bool:
@@ -124,8 +129,3 @@ def fits(shape: tuple[float, ...], wanted: tuple[float, ...], broadcast: bool = 
         own == size or (broadcast and own == 1) or own != own or size != size
         for own, size in zip(shape, wanted, strict=True)
     )
-
-
-def blame(error: Exception, culprit: str) -> None:
-    """Make an error name the column or variable at fault."""
-    error.args = (f"{culprit}: {error}",)

@@ -115,11 +115,6 @@ def _override(changes: dict[str, Any]) -> Token:
     return _block.set({**(_block.get() or {}), **changes})
 
 
-def _setting(name: str) -> Any:
-    block = _block.get()
-    return block[name] if block and name in block else _process[name][-1].value
-
-
 @contextmanager
 def few_threads(most: int) -> Iterator[None]:
     """Keep this block's work to so many threads."""
@@ -132,12 +127,12 @@ def few_threads(most: int) -> Iterator[None]:
 
 def engine() -> Engine | None:
     """Return the engine for calls that name none."""
-    return _setting("engine")
+    return (_block.get() or {}).get("engine", _process["engine"][-1].value)
 
 
 def threads() -> int:
     """Return the most CPU threads for one call."""
-    if count := _setting("threads"):
+    if count := (_block.get() or {}).get("threads", _process["threads"][-1].value):
         return count
     text = os.environ.get("NUMBA_NUM_THREADS", "")
     if text.isdigit() and int(text) > 0:

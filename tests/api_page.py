@@ -61,7 +61,7 @@ def result_dtype(operation, dtype, engine):
     """Return None if the dtype is refused. With no rows, nothing compiles and no GPU is used."""
     with (
         mock.patch("cumaccess_kernels.cuda.support._problem", return_value=None),
-        mock.patch("cumaccess._engines.workspace", lambda array, engine: array),
+        mock.patch("cumaccess._execution.transfers.workspace", lambda array, engine: array),
     ):
         try:
             return operation(np.empty((0, 2), dtype), engine=engine).dtype

@@ -1,6 +1,7 @@
 import gc
 import importlib.util
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -169,10 +170,11 @@ def _interpret(monkeypatch):
     """Run scans and reductions of host data as NumPy code, which tests all but the engines."""
     compiled = HostArray.run
 
-    def run(array, job, operands):
-        return compiled(array, job, operands) if isinstance(job, Map) else interpret(job, operands)
+    def run(array, job, buffers):
+        return compiled(array, job, buffers) if isinstance(job, Map) else interpret(job, buffers)
 
     monkeypatch.setattr(HostArray, "run", run)
+    monkeypatch.setattr("cumaccess._execution.tasks.pool", SimpleNamespace(ELEMENTS_PER_THREAD=0))
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cumaccess_kernels.dtypes import bits_dtype
-from cumaccess_kernels.jobs import Job, Map, Operands
+from cumaccess_kernels.jobs import Buffers, Job, Map
 from cumaccess_kernels.operators import copying
 from cumaccess_kernels.views import View, dense_strides
 
@@ -20,25 +20,17 @@ class Array(View, ABC):
 
     engine: ClassVar[Engine]  # that can reach the memory
     flags: "Array | None" = None  # a mask
+    mask: Any = None  # the values of `flags`, which are on the host
+    place: Any = "host memory"  # where it lives, in words
     read_only = False
-    after_write: Callable[[], object] | None = None  # what its library needs of `written`
-
-    @property
-    def place(self) -> str:
-        """Where it lives, in words."""
-        return "host memory"
-
-    @property
-    def mask(self) -> np.ndarray | None:
-        """The values of `flags`, which are on the host."""
-        return None if self.flags is None else self.flags.array
+    after_write: Callable[[], object] | None = None  # called by `written`, for its library's sake
 
     def is_writable(self) -> bool:
         """Tell whether it may be written to."""
         return not self.read_only
 
     def written(self) -> None:
-        """Do what is left to do, once it has been an `out`."""
+        """Finish up after it has been written to as an `out`."""
         if self.after_write:
             self.after_write()
 
@@ -65,10 +57,10 @@ class Array(View, ABC):
         return self.allocate(shape, strides, dtype)
 
     def close(self) -> None:
-        """End a temporary, once all the work on it is queued."""
+        """Free a temporary, once all the work on it is queued."""
 
     @abstractmethod
-    def run(self, job: Job, operands: Operands) -> None:
+    def run(self, job: Job, buffers: Buffers) -> None:
         """Run a job where this array lives, in order with the work on it."""
 
     def copy_from(self, source: "Array") -> None:
@@ -76,7 +68,7 @@ class Array(View, ABC):
         dtype = bits_dtype(source.dtype.itemsize)  # so that dtypes share kernels
         operator, constants = copying(dtype)
         job = Map(operator, dtype, source.shape, constants, source.strides, self.strides)
-        source.run(job, Operands(source, self))
+        source.run(job, Buffers(source, self))
 
     def ordered_with(self, other: "Array") -> AbstractContextManager[None]:
         """Keep the work queued in this block in order with that on another array."""

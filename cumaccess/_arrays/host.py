@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cumaccess_kernels.forking import compiling
-from cumaccess_kernels.jobs import Job, Operands
+from cumaccess_kernels.jobs import Buffers, Job
 
 from .. import _options
 from .base import Array
@@ -40,11 +40,13 @@ class HostArray(Array):
         wrapped = self.array.__array_wrap__(array)
         return HostArray(wrapped if wrapped.shape == shape else array)  # a matrix is always 2-D
 
-    def run(self, job: Job, operands: Operands) -> None:
-        cpu_module("engine").run(job, operands, _options.threads)
+    def run(self, job: Job, buffers: Buffers) -> None:
+        engine = cpu_module("engine")
+        # Looking up the limit would slow small jobs down.
+        engine.run(job, buffers, _options.threads() if engine.useful_threads(job) > 1 else 1)
 
 
-class Guest(HostArray):
+class ForeignArray(HostArray):
     """Another library's array. Results are allocated by NumPy, and `wrap` hands them over."""
 
     _ALIGNMENT = 64  # JAX would copy an array with less
@@ -56,7 +58,7 @@ class Guest(HostArray):
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         memory = HostArray(np.empty(math.prod(shape) * dtype.itemsize + self._ALIGNMENT, np.uint8))
         offset = -memory.address % self._ALIGNMENT
-        return Guest(np.ndarray(shape, dtype, memory.array, offset, strides), self.wrap)
+        return ForeignArray(np.ndarray(shape, dtype, memory.array, offset, strides), self.wrap)
 
     def container(self) -> Any:
         return self.wrap(self.array)

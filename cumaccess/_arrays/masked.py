@@ -13,12 +13,15 @@ class MaskedArray(HostArray):
         super().__init__(np.ndarray.view(masked, np.ndarray))
         self.masked = masked
         if (mask := np.ma.getmask(masked)) is not np.ma.nomask:
-            self.flags = HostArray(np.asarray(mask))
+            self._set_flags(np.asarray(mask))
+
+    def _set_flags(self, mask: np.ndarray) -> None:
+        self.flags, self.mask = HostArray(mask), mask
 
     def with_flags(self) -> "MaskedArray":
         """Return this array with a mask, so that all chunks have the same states."""
         if self.flags is None:
-            self.flags = HostArray(np.broadcast_to(False, self.array.shape))
+            self._set_flags(np.broadcast_to(False, self.array.shape))
         return self
 
     def is_writable(self) -> bool:
@@ -36,7 +39,7 @@ class MaskedArray(HostArray):
         """Replace the mask in place, so that an array that this is a slice of sees it too."""
         if _shares(self.flags, source.flags) and not _shares(self, source):
             self.masked.unshare_mask()  # it was built with the input's mask
-            self.flags = None
+            self.flags = self.mask = None
         if self.flags:
             np.copyto(self.flags.array, False if mask is None else mask.reshape(self.array.shape))
         else:

@@ -1,34 +1,42 @@
-"""What an engine is to do, in all but the addresses, so that it can keep its plan for it.
+"""Jobs: all that an engine needs but the addresses, so that it can cache a plan for each.
 
-In each job, `dtype` and `shape` are the source's, and the fields named after operands are strides.
+In each job, `dtype` and `shape` are the source's, and `source`, `target` and `seeds` are strides.
 The target is the source itself or does not overlap it.
 """
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .dtypes import bits_dtype
-from .operators import Element, Elementwise, Operator, Values
-from .operators.words import WORD, from_bits
+from .operators import CARRY, HEAD, Element, Elementwise, Input, Operator, Values
+from .operators.words import WORD, from_bits, to_bits
 from .views import View
 
+# The inputs that only engines read. These three locate a lane's and group's entry in the carry.
+SLOT = Input("slot")  # the index of its group in the carry's tables
+ENDS = Input("ends", np.False_)  # whether it is the last of its group to be scanned
+LAST = Input("last")  # without groups, the position of that element
+# For groups that interleave, the CPU takes the first of these and the GPU the second.
+GROUP = Input("group")  # its group's number, one of the job's `groups`
+ORDER = Input("order")  # the position to scan at this step, so that groups become adjacent
 
-class Side(NamedTuple):
-    """An operand that gives each element one more of the fields of an `Element`."""
+
+class Operand(NamedTuple):
+    """An array or a constant that a job reads with its source, as the `Input` of that name."""
 
     name: str
     dtype: np.dtype
-    constant: bool = False  # whether it is one number, whose bits stand in place of its address
+    constant: bool = False  # whether it is a scalar, whose bits are passed as its address
 
     @property
-    def in_turn(self) -> bool:
-        """Whether it has a value for each step of an `order`, and not for each position."""
-        return self.name in ("order", "opens")
+    def in_scan_order(self) -> bool:
+        """Whether an `ORDER` is already applied to it, so that it is indexed by step."""
+        return self.name in (ORDER.name, HEAD.name)
 
     def read(self, address: Values, load: Callable[[Values, np.dtype], Values]) -> Values:
-        """Return its value in a kernel, by an engine's way to load bits."""
+        """Return its value in a kernel, given an engine's function that loads raw bits."""
         if self.constant:
             return from_bits(address.view(np.uint64), self.dtype)
         if self.dtype.shape:
@@ -36,24 +44,53 @@ class Side(NamedTuple):
         return from_bits(load(address, bits_dtype(self.dtype.itemsize)), self.dtype)
 
 
-def element_of(value: Values, position: Values, sides: Iterable[tuple[Side, Values]]) -> Element:
-    """Return the element that has these sides. There is one named "carry" for each field of it."""
-    fields: dict[str, Values] = {"position": position, "carry": []}
-    for side, found in sides:
-        fields[side.name] = [*fields["carry"], found] if side.name == "carry" else found
+class Bound(NamedTuple):
+    """An operand with its values."""
+
+    operand: Operand
+    values: Any  # a `View`, or more
+    axes: tuple[int | None, ...]  # of the source, along which its own lie; None is for groups
+
+    @staticmethod
+    def of(name: str, array: View, axes: Iterable[int | None]) -> "Bound":
+        """Return an array as an operand."""
+        return Bound(Operand(name, array.dtype), array, tuple(axes))
+
+    @staticmethod
+    def constant(name: str, value: np.generic) -> "Bound":
+        """Return a number as an operand. Its value needs no kernel of its own."""
+        bits = to_bits(value).astype(np.uint64).view(np.int64)
+        return Bound(Operand(name, value.dtype, constant=True), View(value, int(bits)), ())
+
+    def strides(self, ndim: int) -> tuple[int, ...]:
+        """Return its strides, broadcast to the source."""
+        strides, values = [0] * ndim, self.values
+        for axis, size, stride in zip(self.axes, values.shape, values.strides, strict=False):
+            if axis is not None and size > 1:
+                strides[axis] = stride
+        return tuple(strides)
+
+
+def element_of(
+    value: Values, position: Values, operands: Iterable[tuple[Operand, Values]]
+) -> Element:
+    """Return an element with these operands' values. One named "position" overrides `position`."""
+    fields: dict[str, Values] = {"position": position}
+    for (name, *_), found in operands:
+        fields[name] = [*fields.get(name, ()), found] if name == CARRY.name else found
     return Element(value, **fields)
 
 
 def is_last(element: Element) -> Values:
     """Tell whether a scan that `summarizes` writes the state at an element."""
-    return element.ends if element.last is None else element.position == element.last
+    return element[ENDS] if element[LAST] is None else element.position == element[LAST]
 
 
 class Scan(NamedTuple):
     """A result for each element, from those before it along an axis.
 
     If it `summarizes`, it leaves the target alone, and writes the last state of each lane and group
-    where it would have read their carry. It is planned alike, so its states have the same bits.
+    to the `CARRY` operands. It is planned like the full scan, so its states have the same bits.
     """
 
     operator: Operator
@@ -65,9 +102,9 @@ class Scan(NamedTuple):
     source: tuple[int, ...]
     target: tuple[int, ...]
     seeds: tuple[int, ...] | None = None
-    sides: tuple[Side, ...] = ()
-    beside: tuple[tuple[int, ...], ...] = ()  # the strides of each side
-    groups: range = range(1)  # the values of the side `group`
+    operands: tuple[Operand, ...] = ()
+    operand_strides: tuple[tuple[int, ...], ...] = ()
+    groups: range = range(1)  # the values that `GROUP` may have
     summarizes: bool = False
 
     @property
@@ -82,11 +119,11 @@ class Reduction(NamedTuple):
     dtype: np.dtype
     shape: tuple[int, ...]
     axes: tuple[int, ...]
-    result_shape: tuple[int, ...]  # the other axes in their order, among any of size 1
+    result_shape: tuple[int, ...]  # the kept axes in their order, and any of size 1
     source: tuple[int, ...]
     target: tuple[int, ...]
-    sides: tuple[Side, ...] = ()
-    beside: tuple[tuple[int, ...], ...] = ()
+    operands: tuple[Operand, ...] = ()
+    operand_strides: tuple[tuple[int, ...], ...] = ()
     summarizes: bool = False  # whether the target gets packed states, and not results
 
 
@@ -108,13 +145,13 @@ class Map(NamedTuple):
 Job: TypeAlias = Scan | Reduction | Map
 
 
-class Operands(NamedTuple):
+class Buffers(NamedTuple):
     """The memory of a job."""
 
     source: View
     target: View
     seeds: View | None = None  # the state before each lane's first element
-    sides: tuple[View, ...] = ()
+    operands: tuple[View, ...] = ()
     # These two let a GPU scan one slab of an axis after another.
     position: int = 0  # of the first element
-    finals: View | None = None  # laid out as the seeds, for the state after each lane's last
+    finals: View | None = None  # for each lane's final state, laid out as the seeds

@@ -1,6 +1,6 @@
 """Arrays as addresses and strides, whichever library and device they belong to."""
 
-from ctypes import c_size_t
+from ctypes import POINTER, c_size_t, cast, sizeof
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -9,12 +9,17 @@ import numpy as np
 
 # In NumPy's C interface, the data pointer follows the object's header. Asking `array.ctypes.data`
 # for it takes longer than a small scan does.
-_HEADER = object.__basicsize__
-_pointer_at = c_size_t.from_address
+_AFTER_HEADERS: Any = cast(object.__basicsize__, POINTER(c_size_t))
+_POINTER_SIZE = sizeof(c_size_t)
+
+
+def address_of(array: np.ndarray) -> int:
+    """Return where a NumPy array's data start."""
+    return _AFTER_HEADERS[id(array) // _POINTER_SIZE]
 
 
 class Outline(NamedTuple):
-    """Stands for an array that does not describe itself as NumPy's do."""
+    """The shape, strides and dtype of an array that lacks NumPy's attributes for them."""
 
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # in bytes
@@ -30,13 +35,13 @@ class View:
 
     def __init__(self, array: Any, address: int | None = None) -> None:
         self.array = array  # keeps the memory alive
-        self.address = _pointer_at(id(array) + _HEADER).value if address is None else address
+        self.address = address_of(array) if address is None else address
         self.shape: tuple[int, ...] = array.shape or (1,)
         self.strides: tuple[int, ...] = array.strides or (0,)  # in bytes
         self.dtype: np.dtype = array.dtype
 
     def lies_as(self, strides: tuple[int, ...]) -> bool:
-        """Tell whether it has these strides. That of an axis of size 1 means nothing."""
+        """Tell whether it has these strides, ignoring those of axes of size 1."""
         return strides == self.strides or all(
             a == b or n == 1 for a, b, n in zip(self.strides, strides, self.shape, strict=True)
         )

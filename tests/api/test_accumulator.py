@@ -56,7 +56,8 @@ def in_batches(accumulator, batches):
 def test_arrays(interpreted, kind):
     for seed in range(15):
         name, x, axis, keywords = random_call(kind, seed, SMALL)
-        keywords |= {"reverse": False} | ({"decay": 0.9} if kind == "decayed" else {})
+        keywords.pop("reverse", None)
+        keywords |= {"decay": 0.9} if kind == "decayed" else {}
         own = {key: value for key, value in keywords.items() if key not in ("by", "reset")}
         batches = [
             (
@@ -223,7 +224,7 @@ def test_a_failed_batch_changes_nothing(compiled_if_exhaustive, batch, by, error
     ("method", "keywords", "batches", "error", "words"),
     [
         ("floor", {}, [], ValueError, "method must be one of"),
-        ("sum", {"reverse": True}, [], ValueError, "reverse must be False"),
+        ("sum", {"reverse": True}, [], ValueError, "cannot scan in reverse"),
         ("sum", {"gaps": "no"}, [], ValueError, "gaps must be one of"),
         ("max", {"decay": 1}, [], TypeError, r"not \['decay'\]"),
         ("sum", {"dim": "t"}, [[1]], TypeError, "keywords for an array"),
@@ -284,6 +285,22 @@ def test_format_1_learns_its_zone_and_refuses_what_it_should():
         load("zoned").update(cases["zoned"][3][:1], reset=[True])
     with pytest.raises(ValueError, match="overflow"):
         load("near its limit").update(pd.Series([100], dtype="int8[pyarrow]"))
+
+
+def test_each_nullable_variable_has_its_own_state(compiled_if_exhaustive):
+    ones, tens = (("t", pd.array([n, 2 * n], "Int64")) for n in (1, 10))
+    batch, total = xr.Dataset({"a": ones, "b": tens}), ca.Accumulator("sum", dim="t")
+    found = in_batches(total, [batch, batch])[1]
+    assert (found.a.values.tolist(), found.b.values.tolist()) == ([4, 6], [40, 60])
+
+    # Format 2 kept only the last variable's, which must not pass for the others'.
+    total.update(batch)
+    state = total.__getstate__() | {"version": 2}
+    track = state["tracks"]["."]
+    track |= {"states": {(0, "main"): track["states"]["b", "main"]}, "positions": 0, "labels": None}
+    total.__setstate__(state)
+    with pytest.raises(ValueError, match="one state for all variables"):
+        total.update(batch)
 
 
 def test_labels_stay_objects(compiled_if_exhaustive):

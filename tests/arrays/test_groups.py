@@ -137,7 +137,9 @@ def test_a_missing_key_gives_a_missing_result(compiled_if_exhaustive, by):
 @pytest.mark.parametrize("dtype", ["int8", *exhaustive("bool", "uint64", "float16", "float64")])
 @pytest.mark.parametrize("scan", ["cupy", "simulator"], indirect=True)
 def test_keys_on_a_device_stay_there(scan, monkeypatch, dtype):
-    monkeypatch.setattr("cumaccess._engines._transfer", lambda *_: pytest.fail("data was moved"))
+    monkeypatch.setattr(
+        "cumaccess._execution.transfers.transfer", lambda *_: pytest.fail("data was moved")
+    )
     by = np.array([3, 0, -1, 100, -0.0])[np.random.default_rng(0).integers(5, size=600)]
     by = (by if "float" in dtype else by.astype(int)).astype(dtype)[::-2]
     check_call(scan, "cumsum", sample("cumsum", 300), 0, {"by": [by]})

@@ -14,7 +14,7 @@ import pytest
 import xarray as xr
 
 import cumaccess as ca
-from cumaccess._streaming import slabs
+from cumaccess._execution.streaming import slabs
 
 from ..support.tiers import exhaustive
 

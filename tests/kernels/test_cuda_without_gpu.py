@@ -10,7 +10,7 @@ import pytest
 import cumaccess as ca
 from cumaccess_kernels.cuda.tuning import tuning_for
 from cumaccess_kernels.dtypes import BFLOAT16, TICKS
-from cumaccess_kernels.jobs import Scan, Side
+from cumaccess_kernels.jobs import Operand, Scan
 from cumaccess_kernels.layout import cut_scan
 from cumaccess_kernels.operators import (
     ClampedSum,
@@ -25,9 +25,9 @@ from cumaccess_kernels.operators import (
     MissingUntilSeen,
     Position,
     Product,
-    Restarted,
-    RestartedInReverse,
     Resumed,
+    Segmented,
+    SegmentedInReverse,
     Skip,
     SkipMasked,
     Sum,
@@ -42,7 +42,7 @@ from ..support.tiers import exhaustive
 
 F2, F4, F8, I4, I8, BOOL, C8 = map(np.dtype, "efdiq?F")
 
-# Every operator and wrapper, every width of element, casts both ways, and each family of card.
+# Every operator and wrapper, every width of element, casts both ways, and each family of device.
 KINDS = [
     (Sum(F4), F4, False, (9, 0)),
     (Skip(MissingUntilSeen(Sum(F8))), F8, False, (7, 5)),
@@ -61,7 +61,7 @@ KINDS = [
 
 
 def shared_memory(capability):
-    """Return the bytes that a block may have: on an H100, or else on the smallest card."""
+    """Return the bytes that a block may have: on an H100, or else on the smallest device."""
     return (227 if capability == (9, 0) else 64) * 1024
 
 
@@ -71,11 +71,11 @@ def ptx_of(cuda_compiler, monkeypatch):
 
     def compile_kernel(define, variant, capability):
         kernel, resources = define(variant), variant.resources
-        card = SimpleNamespace(compute_capability=capability)
-        monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
+        device = SimpleNamespace(compute_capability=capability)
+        monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
         ptx, _ = cuda_compiler.compile_ptx(
             kernel,
-            signature_of(kernel, len(variant.sides)),
+            signature_of(kernel, len(variant.operands)),
             cc=capability,
             launch_bounds=resources[:2],
         )
@@ -107,8 +107,8 @@ def scan_variant(operator, source, capability, form=FORMS[0], exclusive=False, *
 
     shape, axis = form
     strides = (c_strides(shape, each.itemsize) for each in (source, operator.dtype))
-    beside = ((0,) * len(shape),) * len(more.get("sides", ()))
-    job = Scan(operator, source, shape, axis, False, exclusive, *strides, beside=beside, **more)
+    more["operand_strides"] = ((0,) * len(shape),) * len(more.get("operands", ()))
+    job = Scan(operator, source, shape, axis, False, exclusive, *strides, **more)
     cut = cut_scan(job)
     return variant_for(job, orient(cut), cut.interleaved, tuning_for(capability))
 
@@ -133,10 +133,10 @@ CAPABILITIES = [(7, 5), (8, 0), (8, 6), (8, 9), (9, 0), (10, 0), (12, 0)]
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
-def test_every_kernel_compiles_for_every_card(ptx_of, capability):
+def test_every_kernel_compiles_for_every_device(ptx_of, capability):
     from cumaccess_kernels.cuda import elementwise
     from cumaccess_kernels.cuda.building import Resources
-    from cumaccess_kernels.cuda.groups import keys, marks, sorting
+    from cumaccess_kernels.cuda.groups import heads, keys, sorting
     from cumaccess_kernels.cuda.reduce import kernel as reduce
     from cumaccess_kernels.cuda.reduce import variant
     from cumaccess_kernels.cuda.scan import kernel as scan
@@ -144,47 +144,53 @@ def test_every_kernel_compiles_for_every_card(ptx_of, capability):
     for form in FORMS:
         ptx_of(scan.define, scan_variant(Sum(BFLOAT16), F2, capability, form), capability)
     for form in (4, 1, 1, 4), (1, 1, 1, 16, True):
-        ptx_of(reduce.define, variant.Variant(ARGMIN, F4, variant.Form(*form), 256), capability)
-    rounder = elementwise.Variant(rounding(F2, "half_even", 2)[0], F2, tuning_for(capability).map)
+        ptx_of(
+            reduce.define,
+            variant.CudaReduceVariant(ARGMIN, F4, variant.ReduceForm(*form), 256),
+            capability,
+        )
+    rounder = elementwise.CudaMapVariant(
+        rounding(F2, "half_even", 2)[0], F2, tuning_for(capability).map
+    )
     ptx_of(elementwise.define, rounder, capability)
-    for each in marks, sorting:
-        ptx_of(each.define, keys.Variant(F4, I4, True, Resources(32, 16, 2**13)), capability)
+    for each in heads, sorting:
+        ptx_of(each.define, keys.KeysVariant(F4, I4, True, Resources(32, 16, 2**13)), capability)
 
 
 @pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
 def test_the_widest_state_fits_in_shared_memory(cuda_compiler, capability):
-    widest = Restarted(WithinPeriods(Deviation(F8), False), False)
+    widest = Segmented(WithinPeriods(Deviation(F8), False), False)
     for form in FORMS:
         needed = scan_variant(widest, F8, capability, form).resources.shared_bytes
         assert needed <= shared_memory(capability)
 
 
-RESETS, OPENS, ORDER = Side("resets", BOOL), Side("opens", BOOL), Side("order", I4)
-BOUNDS = Side("lower", F4, True), Side("upper", F4, True)
+RESET, HEAD, ORDER = Operand("reset", BOOL), Operand("head", BOOL), Operand("order", I4)
+BOUNDS = Operand("lower", F4, True), Operand("upper", F4, True)
 
 
 @pytest.mark.parametrize(
-    ("operator", "source", "sides", "capability"),
+    ("operator", "source", "operands", "capability"),
     [
-        (SkipMasked(Sum(BFLOAT16)), BFLOAT16, [Side("masked", BOOL)], (7, 5)),
-        (Restarted(ClampedSum(F4, ("lower", "upper")), False), F4, [*BOUNDS, OPENS, ORDER], (9, 0)),
+        (SkipMasked(Sum(BFLOAT16)), BFLOAT16, [Operand("masked", BOOL)], (7, 5)),
+        (Segmented(ClampedSum(F4, ("lower", "upper")), False), F4, [*BOUNDS, HEAD, ORDER], (9, 0)),
         *exhaustive(
             (
-                RestartedInReverse(Deviation(F8), False),
+                SegmentedInReverse(Deviation(F8), False),
                 F8,
-                [Side("ddof", F8, True), RESETS],
+                [Operand("ddof", F8, True), RESET],
                 (7, 5),
             ),
             (Skip(LogSumExp(F4)), F4, [], (12, 0)),
-            (DecayedSum(F8), F8, [Side("decay", F4)], (8, 6)),
+            (DecayedSum(F8), F8, [Operand("decay", F4)], (8, 6)),
         ),
     ],
     ids=str,
 )
-def test_scans_with_sides_compile(ptx_of, operator, source, sides, capability):
+def test_scans_with_operands_compile(ptx_of, operator, source, operands, capability):
     from cumaccess_kernels.cuda.scan import kernel
 
-    built = scan_variant(operator, source, capability, sides=tuple(sides))
+    built = scan_variant(operator, source, capability, operands=tuple(operands))
     assert re.search(WIDE_STORE, ptx_of(kernel.define, built, capability))
 
 
@@ -192,9 +198,14 @@ def test_scans_with_sides_compile(ptx_of, operator, source, sides, capability):
 def test_chunks_compile(ptx_of, summarizes):
     from cumaccess_kernels.cuda.scan import kernel
 
-    operator = Restarted(Continued(Sum(F4)), False, ("opens",))
-    sides = OPENS, Side("slot", I8), Side("carry", F8), *[Side("ends", BOOL)] * summarizes
-    built = scan_variant(operator, F4, (7, 5), sides=sides, summarizes=summarizes)
+    operator = Segmented(Continued(Sum(F4)), False, ("head",))
+    operands = (
+        HEAD,
+        Operand("slot", I8),
+        Operand("carry", F8),
+        *[Operand("ends", BOOL)] * summarizes,
+    )
+    built = scan_variant(operator, F4, (7, 5), operands=operands, summarizes=summarizes)
     ptx = ptx_of(kernel.define, built, (7, 5))
     assert bool(re.search(WIDE_STORE, ptx)) != summarizes
 
@@ -204,10 +215,10 @@ def test_chunks_compile(ptx_of, summarizes):
 )
 def test_groups_compile(ptx_of, key, index, capability):
     from cumaccess_kernels.cuda.building import Resources
-    from cumaccess_kernels.cuda.groups import keys, marks, sorting
+    from cumaccess_kernels.cuda.groups import heads, keys, sorting
 
-    built = keys.Variant(key, index, index == I8, Resources(32, 16, 2**14))
-    assert "red.relaxed" in ptx_of(marks.define, built, capability)
+    built = keys.KeysVariant(key, index, index == I8, Resources(32, 16, 2**14))
+    assert "red.relaxed" in ptx_of(heads.define, built, capability)
     assert "match.any" in ptx_of(sorting.define, built, capability)
 
 
@@ -227,7 +238,7 @@ ARGMIN = Position(Minimum(F4), False, I4)
 def test_reductions_compile(ptx_of, operator, source, form, capability):
     from cumaccess_kernels.cuda.reduce import kernel, variant
 
-    built = variant.Variant(operator, source, variant.Form(*form), 256)
+    built = variant.CudaReduceVariant(operator, source, variant.ReduceForm(*form), 256)
     ptx = ptx_of(kernel.define, built, capability)
     assert "shfl.sync" in ptx
     assert isinstance(operator, Resumed) or re.search(WIDE_LOAD, ptx)
@@ -241,7 +252,7 @@ def test_reductions_compile(ptx_of, operator, source, form, capability):
 def test_rounding_compiles(ptx_of, dtype, mode, decimals, capability):
     from cumaccess_kernels.cuda import elementwise
 
-    built = elementwise.Variant(
+    built = elementwise.CudaMapVariant(
         rounding(dtype, mode, decimals)[0], dtype, tuning_for(capability).map
     )
     ptx = ptx_of(elementwise.define, built, capability)

@@ -8,10 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from cumaccess import _engines
 from cumaccess._arrays import adapt
-from cumaccess_kernels.jobs import Scan
+from cumaccess._execution.launches import Launch
+from cumaccess._planning import Step
+from cumaccess_kernels.jobs import Bound, Operand, Scan
 from cumaccess_kernels.operators import (
+    DECAY,
+    MASKED,
+    RESET,
+    DecayedSum,
     Element,
     KeepGaps,
     Maximum,
@@ -19,13 +24,17 @@ from cumaccess_kernels.operators import (
     MissingUntilSeen,
     Position,
     Product,
+    Segmented,
     Skip,
+    SkipMasked,
     SplitMean,
+    Streak,
     Sum,
 )
 from cumaccess_kernels.operators.words import from_words, to_words
 
-from ..support.custom import Affine, LastPosition
+from ..support.backends import Backend
+from ..support.custom import WEIGHT, Affine, LastPosition, NegatedSum, WeightedSum
 from ..support.reference import DTYPES, assert_same
 
 F8 = np.dtype("float64")
@@ -55,16 +64,16 @@ def test_laws(operator, data):
     dtype = getattr(operator, "extreme", operator).dtype
     values = data.draw(arrays(dtype, (3, 4), elements=elements(dtype)))
 
-    def shown(*states):
+    def output(*states):
         result = operator.finish(reduce(operator.combine, states), Element(values[2]))
         return np.where(np.isnan(result), result.dtype.type(7), result).tobytes()
 
     with np.errstate(all="ignore"):
         a, b, c = (operator.lift(Element(row, np.full(4, i))) for i, row in enumerate(values))
-        assert shown(a, b, c) == shown(a, operator.combine(b, c))
-        assert shown(a) == shown(operator.identity, a) == shown(a, operator.identity)
-        assert shown(a) == shown(from_words(operator, to_words(a)))
-        assert shown(a, b) == shown(operator.settle(operator.combine(a, b)))
+        assert output(a, b, c) == output(a, operator.combine(b, c))
+        assert output(a) == output(operator.identity, a) == output(a, operator.identity)
+        assert output(a) == output(from_words(operator, to_words(a)))
+        assert output(a, b) == output(operator.normalize(operator.combine(a, b)))
         scrambled = operator.merge(b, operator.combine(a, c))  # may give the other zero
         assert_same(
             *(
@@ -85,9 +94,7 @@ def test_a_product_of_one_value_is_that_value(values):
 def run(backend, operator, x, axis, reverse):
     source = adapt(backend.view(x), "x")
     job = Scan(operator, x.dtype, x.shape, axis, reverse, False, x.strides, x.strides)
-    return backend.get(
-        _engines.run(job, operator.dtype, source, None, (), None, backend.engine).array
-    )
+    return backend.get(Launch(Step(job, operator.dtype), source, backend.engine).run().array)
 
 
 def check_custom_operators(backend, shape, axis, reverse):
@@ -111,3 +118,34 @@ def test_operators_that_do_not_commute_or_use_positions(engine, shape, axis, rev
 @pytest.mark.parametrize(("shape", "axis"), [((3_100, 1), 0), ((600, 3), 0)])
 def test_the_same_in_the_simulator(simulator, shape, axis):
     check_custom_operators(simulator, shape, axis, reverse=True)
+
+
+def test_engines_cast_a_result_to_the_operator_s_dtype(engine):
+    x = np.arange(300, dtype=np.float32)
+    assert_same(run(engine, NegatedSum(x.dtype), x, 0, False), -x.cumsum())
+
+
+def test_a_ufunc_that_kernels_lack_is_named():
+    class Growing(NegatedSum):
+        def finish(self, state, element):
+            return np.expm1(state[0])
+
+    with pytest.raises(Exception, match="traced code has no expm1"):
+        run(Backend(), Growing(F8), np.ones(3), 0, False)
+
+
+def test_a_wrapper_reads_its_inner_operator_s_inputs_and_its_own():
+    operator = Segmented(SkipMasked(Skip(DecayedSum(F8))), False, ("reset",))
+    assert operator.inputs == (DECAY, MASKED, RESET)
+    assert SkipMasked(Streak(F8)).inputs == (MASKED,)
+    assert Skip(Sum(F8)).inputs == ()
+
+
+def test_engines_supply_an_input_that_they_do_not_know(scan):
+    x, weights = np.arange(300), np.arange(300) % 7
+    source = adapt(scan.view(x), "x")
+    job = Scan(WeightedSum(x.dtype), x.dtype, x.shape, 0, False, False, x.strides, x.strides)
+    given = Bound(Operand(WEIGHT.name, weights.dtype), adapt(scan.view(weights), "weights"), (0,))
+    for operands, terms in ((), x), ((given,), x * weights):
+        result = Launch(Step(job, x.dtype), source, scan.engine, operands).run()
+        assert_same(scan.get(result.array), terms.cumsum())

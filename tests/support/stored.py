@@ -74,6 +74,11 @@ def cases():
         "falls": ("drawdown", {"initial": 9}, numbers.int.astype("int8")),
         "exclusive means": ("mean", {"exclusive": True}, numbers),
     }
+    nullable = xr.DataArray(numbers.nullable.array, {"time": cube.time})
+    calls |= {
+        "nullable variable": ("sum", {"dim": "time"}, nullable),
+        "nullable and float": ("max", {"dim": "time"}, xr.Dataset({"x": cube, "n": nullable})),
+    }
     return {
         name: (*call, _cut(obj, slice(_CUT)), _cut(obj, slice(_CUT, None)))
         for name, (*call, obj) in calls.items()

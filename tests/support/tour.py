@@ -3,7 +3,7 @@
 import numpy as np
 
 import cumaccess as ca
-from cumaccess._streaming import slabs
+from cumaccess._execution.streaming import slabs
 
 from .backends import Backend, Cupy
 from .cases import check_call

@@ -45,7 +45,8 @@ class Value(NDArrayOperatorsMixin):
         if ufunc is np.isnan:
             return _is_nan(self)
         if method != "__call__" or ufunc not in _UFUNCS:
-            return NotImplemented
+            known = ", ".join(each.__name__ for each in _UFUNCS)
+            raise TypeError(f"traced code has no {ufunc.__name__}, only where, isnan, {known}")
         dtypes = [getattr(value, "dtype", type(value)) for value in inputs]
         *wanted, result = ufunc.resolve_dtypes((*dtypes, None))
         if wanted[0] in HALVES or wanted[0].kind == "c":
@@ -172,7 +173,7 @@ def as_bit(condition: Any) -> ir.Value:
 
 
 def either(condition: Any, then: Branch, otherwise: Branch) -> Any:
-    """Emit a branch, for what `np.where` cannot choose between, and return its value."""
+    """Emit an if-else, where `np.where` will not do, and return the value of its branch."""
     if not isinstance(condition, Value):  # known while tracing
         return then() if condition else otherwise()
     emit = builder.get()
@@ -195,7 +196,7 @@ def either(condition: Any, then: Branch, otherwise: Branch) -> Any:
 
 
 def repeat(going: Callable[[Any], Any], body: Callable[[Any], Any], start: Any) -> Any:
-    """Emit a loop that replaces a value, or a tuple, by `body` of it while it is `going`."""
+    """Emit `while going(x): x = body(x)` for a value or a tuple, and return the last `x`."""
     emit = builder.get()
     start, before = _each(as_value, start), emit.block
     test, turn, after = (emit.append_basic_block(name) for name in ("test", "turn", "after"))
@@ -340,6 +341,7 @@ _UFUNCS: dict[np.ufunc, Callable[..., ir.Value]] = {
     np.greater_equal: _comparison(">="),
     np.equal: _comparison("=="),
     np.not_equal: _comparison("!="),
+    np.negative: lambda value: (value * -1 if value.dtype.kind == "f" else 0 - value).llvm,
     np.absolute: _absolute,
     np.copysign: _copysign,
     np.sqrt: lambda value: floats.square_root(builder.get(), value.llvm),

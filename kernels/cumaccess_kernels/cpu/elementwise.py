@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 
 from ..compiler.tracing import Static, traced
-from ..jobs import Map, Operands
+from ..jobs import Buffers, Map
 from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map, piece_of
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
-from ..planning import remembered
+from ..planning import cached_plan
 from . import pool
-from .building import Call, Kernel, arguments, bound, build
+from .building import Call, Kernel, arguments, bind, build
 from .loops import loop
 from .vectors import WIDTH, Span, fills_vectors
 
@@ -22,42 +22,48 @@ _RUN = 4096  # columns at a time: if they are strided, the next step finds their
 _arguments = arguments((Piece, Constants), (Origins,))
 
 
-def run(job: Map, operands: Operands, threads: int) -> None:
+def run(job: Map, buffers: Buffers, threads: int) -> None:
     """Run a map."""
     pieces, calls = _plan(job, threads)
-    for origins in pieces.origins(operands):
-        pool.call_each(calls, origins, operands)
+    for origins in pieces.origins(buffers):
+        pool.call_each(calls, origins, buffers)
 
 
-@remembered
+def only_call(job: Map) -> Call | None:
+    """Return the call that does a whole map, if its plan for one thread has no other."""
+    pieces, (call,) = _plan(job, 1)
+    return None if pieces.spare else call
+
+
+@cached_plan
 def _plan(job: Map, threads: int) -> tuple[Cut, list[Call]]:
     pieces = cut_map(job)
     piece = pieces.piece
     outer, length, inner = piece.extent
     if inner < length and not fills_vectors(inner, piece.source.inner, job.dtype):
-        operands = (Strided(address, o, i, step) for address, o, step, i in piece.operands)
-        piece = piece_of(Extent(outer, inner, length), operands)
-    threads = pool.worth_waking(threads, piece.extent)
+        arrays = (Strided(address, o, i, step) for address, o, step, i in piece.arrays)
+        piece = piece_of(Extent(outer, inner, length), arrays)
+    threads = pool.threads_for(threads, piece.extent)
     sizes = piece.extent
     # The outermost axis that shares out evenly keeps the threads furthest apart.
     axis = next(i for i, size in enumerate(sizes) if size >= min(16 * threads, max(sizes)))
-    kernel, calls = _kernel_for(_Variant(job.operator, job.dtype)), []
+    kernel, calls = _kernel_for(_CpuMapVariant(job.operator, job.dtype)), []
     for start, stop in pool.ranges(sizes[axis], threads):
         origin, extent = [0, 0, 0], list(sizes)
         origin[axis], extent[axis] = start, stop - start
-        calls.append(bound(kernel, (*piece.part(origin, Extent(*extent)).numbers, *job.constants)))
+        calls.append(bind(kernel, (*piece.part(origin, Extent(*extent)).numbers, *job.constants)))
     return pieces, calls
 
 
 @dataclass(frozen=True)
-class _Variant(Static):
+class _CpuMapVariant(Static):
     operator: Elementwise
     source: np.dtype
-    sides = ()
+    operands = ()
 
 
 @cache
-def _kernel_for(variant: _Variant) -> Kernel:
+def _kernel_for(variant: _CpuMapVariant) -> Kernel:
     def map_box(fixed: int, varying: int, scratch: int) -> None:
         box, constants, origins, _ = _arguments(variant, fixed, varying, scratch)
         columns = box.extent.inner
@@ -72,7 +78,7 @@ def _kernel_for(variant: _Variant) -> Kernel:
 
 @traced
 def _map_run(
-    variant: _Variant,
+    variant: _CpuMapVariant,
     box: Piece,
     origins: Origins,
     start: tuple[Values, Values, Values],

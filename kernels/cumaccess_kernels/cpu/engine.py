@@ -1,27 +1,50 @@
-"""The way into the CPU engine."""
+"""The CPU engine's entry point."""
 
 import math
 from collections.abc import Callable
+from types import ModuleType
 
-from ..jobs import Job, Map, Operands, Reduction, Scan
+import numpy as np
+
+from ..jobs import Buffers, Job, Map, Reduction, Scan
+from ..views import View, address_of, c_strides
 from . import elementwise, pool
 from .reduce import plan as reduce
 from .scan import plan as scan
 
-_RUN: dict[type, Callable[..., None]] = {
-    Scan: scan.run,
-    Reduction: reduce.run,
-    Map: elementwise.run,
-}
+_KINDS: dict[type, ModuleType] = {Scan: scan, Reduction: reduce, Map: elementwise}
 
 
-def run(job: Job, operands: Operands, thread_limit: Callable[[], int]) -> None:
-    """Run a job on host memory. The limit is asked for only if there is work for two."""
-    # What a reduction or a map costs is its bytes, and a scan's element takes as long as eight.
-    size = (
-        math.prod(job.shape)
-        if type(job) is Scan
-        else math.prod(job.shape) * job.dtype.itemsize // 8
-    )
-    threads = size // pool.ELEMENTS_PER_THREAD
-    _RUN[type(job)](job, operands, min(threads, thread_limit()) if threads > 1 else 1)
+def useful_threads(job: Job) -> int:
+    """Return how many threads a job could keep busy, which is at least 1."""
+    size = math.prod(job.shape)
+    if type(job) is not Scan:
+        # What a reduction or a map costs is its bytes, and a scan's element takes as long as eight.
+        size = size * job.dtype.itemsize // 8
+    return size // pool.ELEMENTS_PER_THREAD or 1
+
+
+def run(job: Job, buffers: Buffers, threads: int) -> None:
+    """Run a job on host memory, with at most `threads` threads."""
+    _KINDS[type(job)].run(job, buffers, min(threads, useful_threads(job)) if threads > 1 else 1)
+
+
+def bind_small(job: Job, dtype: np.dtype) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function from a job's source to a new result, for a job without operands.
+
+    It stays on this thread, and has the least Python around its kernel.
+    """
+    call, shape, strides = _KINDS[type(job)].only_call(job), job.result_shape, job.target
+    is_c_order = strides == c_strides(shape, dtype.itemsize)  # which is quicker to allocate
+
+    def result_for(source: np.ndarray) -> np.ndarray:
+        result = (
+            np.empty(shape, dtype) if is_c_order else np.ndarray(shape, dtype, None, 0, strides)
+        )
+        if call:
+            call((address_of(source), address_of(result), 0, 0, 0))  # no seeds, position or table
+        else:
+            run(job, Buffers(View(source), View(result)), 1)
+        return result
+
+    return result_for

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..compiler.tracing import Static, traced
 from ..dtypes import bits_dtype
-from ..jobs import Map, Operands
+from ..jobs import Buffers, Map
 from ..layout import Cut, Origins, Piece, cut_map
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
 from ..operators.words import from_bits, to_bits
-from ..planning import remembered
+from ..planning import cached_plan
 from . import building, driver
 from . import primitives as gpu
 from .tiles import Tile, find_tile, inside, places
@@ -22,13 +22,13 @@ from .tuning import MapTuning, tuning_for
 
 
 @dataclass(frozen=True)
-class Variant(Static):
+class CudaMapVariant(Static):
     """All that the kernel is compiled for."""
 
     operator: Elementwise
     source: np.dtype
     tuning: MapTuning
-    sides = ()
+    operands = ()
 
     @property
     def chunk(self) -> int:
@@ -42,42 +42,44 @@ class Variant(Static):
 
     @property
     def resources(self) -> building.Resources:
-        """What a block takes."""
+        """The launch bounds and shared memory."""
         return building.Resources(self.tuning.threads, 4, 0)
 
 
-def run(job: Map, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
+def run(job: Map, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
     """Queue a map."""
-    plan = _plan(job, queue.device)
+    plan = _plan(job, stream.device)
     piece, size = plan.cut.piece, job.dtype.itemsize
-    for origins in plan.cut.origins(operands):
+    for origins in plan.cut.origins(buffers):
         pairs = (piece.source, origins[0]), (piece.target, origins[1])
         wide = all(direction(*pair, size, WIDEST // size, True) == 1 for pair in pairs)
         arguments = (*plan.arguments, wide, *origins, *job.constants)
-        driver.launch(queue, plan.kernel, plan.blocks, arguments)
+        driver.launch(stream, plan.kernel, plan.blocks, arguments)
 
 
-class _Plan(NamedTuple):
+class _MapLaunch(NamedTuple):
     cut: Cut
     kernel: driver.Kernel
     blocks: int
     arguments: tuple[int, ...]
 
 
-@remembered
-def _plan(job: Map, device: int) -> _Plan:
-    tuning = tuning_for(driver.card(device).capability).map
-    pieces, variant = cut_map(job), Variant(job.operator, job.dtype, tuning)
+@cached_plan
+def _plan(job: Map, device: int) -> _MapLaunch:
+    tuning = tuning_for(driver.describe(device).capability).map
+    pieces, variant = cut_map(job), CudaMapVariant(job.operator, job.dtype, tuning)
     extent, tile_bits = pieces.piece.extent, bits(variant.slots)
     column_bits = min(bits(extent.inner), tile_bits)
     step_bits = min(bits(extent.length), tile_bits - column_bits)
     outer_bits = tile_bits - step_bits - column_bits
     tiling = cover(extent, outer_bits, column_bits, step_bits, 1 << step_bits)
     kernel = building.build(define, variant, device)
-    return _Plan(pieces, kernel, tiling.strips * tiling.depth, (*pieces.piece.numbers, *tiling))
+    return _MapLaunch(
+        pieces, kernel, tiling.strips * tiling.depth, (*pieces.piece.numbers, *tiling)
+    )
 
 
-def define(variant: Variant) -> Callable[[Piece, Tiling, int, Origins, Constants], None]:
+def define(variant: CudaMapVariant) -> Callable[[Piece, Tiling, int, Origins, Constants], None]:
     """Return the kernel as a Python function."""
     chunk, slots = variant.chunk, variant.slots
     stride = variant.tuning.threads * variant.tuning.narrow_loads
@@ -98,25 +100,25 @@ def define(variant: Variant) -> Callable[[Piece, Tiling, int, Origins, Constants
 
 
 @traced
-def _map_wide(variant: Variant, tile: Tile, constants: Constants) -> None:
+def _map_wide(variant: CudaMapVariant, tile: Tile, constants: Constants) -> None:
     chunk = variant.chunk
     _map(variant, tile, gpu.thread_index() * chunk, chunk, variant.tuning.loads, constants)
 
 
 @traced
-def _map_narrow(variant: Variant, tile: Tile, first: Values, constants: Constants) -> None:
+def _map_narrow(variant: CudaMapVariant, tile: Tile, first: Values, constants: Constants) -> None:
     _map(variant, tile, first + gpu.thread_index(), 1, variant.tuning.narrow_loads, constants)
 
 
 def _map(
-    variant: Variant, tile: Tile, slot: Values, width: int, count: int, constants: Constants
+    variant: CudaMapVariant, tile: Tile, slot: Values, width: int, count: int, constants: Constants
 ) -> None:
     """Map `count` chunks of `width` elements. Every load starts before the first is waited for."""
     operator, part = variant.operator, tile.part
     unsigned = bits_dtype(operator.dtype.itemsize)
     sources, targets = (
-        places(tile, operand, slot, variant.tuning.threads * width, count)
-        for operand in (part.source, part.target)
+        places(tile, array, slot, variant.tuning.threads * width, count)
+        for array in (part.source, part.target)
     )
     wanted = [inside(tile, slot + ahead) for ahead, _ in sources]
     chunks = [

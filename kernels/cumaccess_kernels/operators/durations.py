@@ -8,9 +8,9 @@ from .wrappers import Flagged
 
 
 class OfDurations(Flagged):
-    """Give durations to an operator for int64s.
+    """Apply an operator for int64s to durations.
 
-    The state notes a NaT apart, since the sum of one tile may happen to have the bits of NaT.
+    The state has a flag for NaT, since the sum of one tile may happen to have the bits of NaT.
     """
 
     def __post_init__(self) -> None:
@@ -21,7 +21,7 @@ class OfDurations(Flagged):
         return np.int64(NAT).view(TICKS)
 
     def lift(self, element: Element) -> State:
-        counted = element._replace(value=element.value.view(np.int64))
+        counted = element.replace(value=element.value.view(np.int64))
         return (*self.inner.lift(counted), np.isnan(element.value).astype(np.int32))
 
     def finish(self, state: State, element: Element) -> Values:

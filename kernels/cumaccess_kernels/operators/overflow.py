@@ -8,6 +8,8 @@ import numpy as np
 from ..dtypes import BOOL, NAT
 from .arithmetic import Sum
 from .base import Commutative, Element, State, Values
+from .masks import MASKED
+from .recurrences import LOWER, UPPER
 from .wrappers import Wrapper
 
 
@@ -54,7 +56,7 @@ class Overflows(Commutative):
 
 
 class _Probe(Wrapper):
-    """Shows where another operator's result overflows, in place of that result."""
+    """Outputs whether another operator's result overflows, in place of that result."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dtype", BOOL)
@@ -67,8 +69,10 @@ class _Probe(Wrapper):
 class Rises(_Probe):
     """True where the drawdown of integers, dates or durations has wrapped, and so is positive."""
 
+    inputs = (MASKED,)
+
     def finish(self, state: State, element: Element) -> Values:
-        return (self.inner.finish(state, element).view(np.int64) > 0) & (element.masked == 0)
+        return (self.inner.finish(state, element).view(np.int64) > 0) & (element[MASKED] == 0)
 
 
 @dataclass(frozen=True)
@@ -77,21 +81,23 @@ class Saturates(_Probe):
 
     unbounded: tuple[str, ...]  # "lower", "upper" or both, which are at that limit
 
+    inputs = (MASKED, LOWER, UPPER)
+
     def finish(self, state: State, element: Element) -> Values:
         total, step = self.inner.finish(state, element), element.value.astype(self.inner.dtype)
-        counts = element.masked == 0
+        counts = element[MASKED] == 0
         if total.dtype.kind == "m":
             counts = counts & (total == total) & (step == step)
             total, step = total.view(np.int64), step.view(np.int64)
         beyond = {
-            "lower": (step < 0) & (total < element.lower - step),
-            "upper": (step > 0) & (total > element.upper - step),
+            "lower": (step < 0) & (total < element[LOWER] - step),
+            "upper": (step > 0) & (total > element[UPPER] - step),
         }
         return counts & reduce(np.bitwise_or, [beyond[each] for each in self.unbounded])
 
 
 class Magnitudes(Sum):
-    """The sum of the sizes of integers or durations, which no running sum of them can exceed."""
+    """The sum of the absolute values of integers or durations, which bounds their running sum."""
 
     def lift(self, element: Element) -> State:
         return (abs(element.value.astype(self.dtype)),)

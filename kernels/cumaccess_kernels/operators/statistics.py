@@ -1,11 +1,14 @@
-"""Counts, means and their kin. Floats accumulate in float64."""
+"""Counts, means, variances and other statistics. Floats accumulate in float64."""
 
 import numpy as np
 
 from ..dtypes import NAT, computed_in, kind_of
-from .base import Commutative, Element, Operator, State, Values, choose
+from .base import Commutative, Element, Input, Operator, State, Values, choose
 from .exponentials import exp_of_negative, log1p
 from .extremes import Maximum
+from .masks import MASKED
+
+DDOF = Input("ddof")
 
 _BROKEN = np.int64(-(2**63))
 _SCALE = 2.0**-40  # so that 10^12 values of any size have a finite sum
@@ -25,14 +28,15 @@ class Count(Operator):
 
 
 class Streak(Operator):
-    """The number of true elements since the last other one, whose presence the sign bit notes."""
+    """The number of true elements since the last false one. The sign bit says there was one."""
 
+    inputs = (MASKED,)
     identity = (np.int64(0),)
 
     def lift(self, element: Element) -> State:
         value = element.value.astype(computed_in(element.value.dtype))
         is_true = abs(value) > 0 if kind_of(value.dtype) == "f" else value != 0
-        return (np.where(is_true & (element.masked == 0), np.int64(1), _BROKEN),)
+        return (np.where(is_true & (element[MASKED] == 0), np.int64(1), _BROKEN),)
 
     def combine(self, left: State, right: State) -> State:
         return (np.where(right[0] < 0, right[0], left[0] + right[0]),)
@@ -60,8 +64,8 @@ class SplitMean(Commutative):
     """The mean in float64, which of a constant is that constant, however large.
 
     A state is the sum of the values' leading 24 bits times `_SCALE`, the count, and the sum of
-    their other bits. Up to 2^29 like values, the first sum is exact, and the errors of the second
-    are too small to show. That takes a third of the additions of a compensated sum.
+    their other bits. Up to 2^29 equal values, the first sum is exact, and the errors of the second
+    are negligible. That takes a third of the additions of a compensated sum.
     """
 
     identity = (np.float64(0),) * 3
@@ -97,6 +101,7 @@ class Variance(Operator):
     deviations. Measuring from a value keeps every digit, however large the mean is.
     """
 
+    inputs = (DDOF,)
     identity = (np.float64(0),) * 4
 
     def lift(self, element: Element) -> State:
@@ -115,17 +120,17 @@ class Variance(Operator):
         return count, first, left[2] + apart * share, squares
 
     def finish(self, state: State, element: Element) -> Values:
-        freedom = state[0] - element.ddof
-        return self._shown(np.where(freedom > 0, state[3] / freedom, np.nan)).astype(self.dtype)
+        freedom = state[0] - element[DDOF]
+        return self._output(np.where(freedom > 0, state[3] / freedom, np.nan)).astype(self.dtype)
 
-    def _shown(self, variance: Values) -> Values:
+    def _output(self, variance: Values) -> Values:
         return variance
 
 
 class Deviation(Variance):
     """The standard deviation."""
 
-    def _shown(self, variance: Values) -> Values:
+    def _output(self, variance: Values) -> Values:
         return np.sqrt(variance)
 
 
@@ -161,7 +166,7 @@ class Drawdown(Maximum):
         if self.dtype.kind != "m":
             return value - peak
         fall = value.view(np.int64) - peak.view(np.int64)
-        fall = np.where(fall == NAT, 1, fall)  # so that every overflow shows as a rise
+        fall = np.where(fall == NAT, 1, fall)  # so that every overflow is positive
         return np.where(np.isnan(value) | np.isnan(peak), NAT, fall).view(self.dtype)
 
 

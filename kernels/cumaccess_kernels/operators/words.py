@@ -43,7 +43,7 @@ def from_bits(bits: Values, dtype: np.dtype) -> Values:
 
 def word_count(operator: Operator) -> int:
     """Return the number of words in a state."""
-    return len(to_words(operator.identity))
+    return sum(1 + (field.itemsize == 8) for field in operator.identity)
 
 
 def packed_dtype(operator: Operator) -> np.dtype:

@@ -150,7 +150,7 @@ def test_a_wrapper_is_refused_rather_than_stripped():
         "import xarray, cumaccess",
         "import cumaccess, sys; assert 'xarray' not in sys.modules; import xarray",
         # As a worker does when it unpickles a task.
-        "import cumaccess._accessors.xarray.variables, xarray",
+        "import cumaccess._hosts.xarray.variables, xarray",
     ],
     ids=["xarray", "cumaccess", "a task"],
 )

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ...jobs import Operands, Reduction
+from ...jobs import Buffers, Reduction
 from ...layout import Cut
-from ...planning import remembered
+from ...planning import cached_plan
 from ...stages import Stage, stages
 from .. import building, driver
 from ..tiling import WIDEST, direction, orient
@@ -15,18 +15,18 @@ from .kernel import define
 from .tiling import Geometry, geometry_for
 
 
-def run(job: Reduction, operands: Operands, queue: driver.Queue, scratch: driver.Scratch) -> None:
+def run(job: Reduction, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
     """Queue a reduction."""
-    source, result, sides = operands.source, operands.target, operands.sides
-    for plan in _plan(job, queue.device):
+    source, result, operands = buffers.source, buffers.target, buffers.operands
+    for plan in _plan(job, stream.device):
         target = scratch(plan.table_size) if plan.table_size else result
-        for origins in plan.cut.origins(Operands(source, target, None, sides)):
+        for origins in plan.cut.origins(Buffers(source, target, None, operands)):
             aligned = plan.direction(origins[0] % WIDEST) == 1
-            driver.launch(queue, plan.kernel, plan.blocks, (*plan.arguments, aligned, *origins))
-        source, sides = target, ()
+            driver.launch(stream, plan.kernel, plan.blocks, (*plan.arguments, aligned, *origins))
+        source, operands = target, ()
 
 
-class _Plan(NamedTuple):
+class _StageLaunch(NamedTuple):
     cut: Cut
     kernel: driver.Kernel
     blocks: int
@@ -35,17 +35,17 @@ class _Plan(NamedTuple):
     table_size: int
 
 
-@remembered
-def _plan(job: Reduction, device: int) -> list[_Plan]:
-    tuning = tuning_for(driver.card(device).capability).reduce
+@cached_plan
+def _plan(job: Reduction, device: int) -> list[_StageLaunch]:
+    tuning = tuning_for(driver.describe(device).capability).reduce
     planned = stages(job, lambda stage: geometry_for(stage, tuning).tiling.steps)
     return [_plan_stage(stage, geometry_for(stage, tuning), device) for stage in planned]
 
 
-def _plan_stage(stage: Stage, geometry: Geometry, device: int) -> _Plan:
+def _plan_stage(stage: Stage, geometry: Geometry, device: int) -> _StageLaunch:
     piece, (variant, tiling, team_bits) = orient(stage.cut), geometry
     size, chunk = stage.dtype.itemsize, variant.form.steps * variant.form.columns
-    return _Plan(
+    return _StageLaunch(
         stage.cut,
         building.build(define, variant, device),
         tiling.strips * tiling.depth,

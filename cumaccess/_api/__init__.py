@@ -1,0 +1,8 @@
+"""The public names. Importing this package gives pandas, xarray and dask objects their `.cum`."""
+
+from . import pandas
+from .registration import register_when_imported
+
+__all__ = ["pandas"]
+
+register_when_imported()

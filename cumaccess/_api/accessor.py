@@ -1,0 +1,70 @@
+"""What `.cum` is on every host."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._hosts.host import Host
+from .._operations import counts, drawdowns, extremes, logsumexp, moments, rounding, totals
+from .._operations.extremes import TieKeywords
+from .._operations.keywords import ReduceKeywords
+from .._planning import Call
+from .public import Container
+
+_VALUES = totals.SUM, totals.PROD, extremes.MIN, extremes.MAX
+_POSITIONS = extremes.ARGMIN, extremes.ARGMAX, extremes.IDXMIN, extremes.IDXMAX
+_MAPS = rounding.FLOOR, rounding.CEIL, rounding.TRUNC, rounding.ROUND
+SCANS: tuple[Any, ...] = (
+    *_VALUES,
+    *_POSITIONS,
+    counts.COUNT,
+    counts.STREAK,
+    moments.MEAN,
+    moments.VAR,
+    moments.STD,
+    logsumexp.LOGSUMEXP,
+    drawdowns.DRAWDOWN,
+)
+
+
+def _at_once(host: Host, call: Call) -> Any:
+    return host.apply(call)
+
+
+class _Methods:
+    def __init__(self, obj: Any, run: Callable[[Host, Call], Any] = _at_once) -> None:
+        self._obj, self._run = obj, run  # an accumulator has its own way to run a call
+
+
+class Accessor(_Methods):
+    """A subclass names a `container`, whose function hands a host for `_obj` to `_run`."""
+
+    _Reductions: type
+
+    def __init_subclass__(cls, container: Container) -> None:
+        """Give a host's accessor all the methods, by the host's conventions."""
+        for method in *map(container.public, SCANS), *(container.public(e, "map") for e in _MAPS):
+            setattr(cls, method.__name__, method)
+        reductions = [container.public(each, "reduce", ReduceKeywords) for each in _VALUES]
+        reductions += [container.public(each, "reduce", TieKeywords) for each in _POSITIONS]
+        cls._Reductions = type("Reductions", (_Methods,), {e.__name__: e for e in reductions})
+
+    @property
+    def reduce(self) -> Any:
+        """The reductions, as in ``obj.cum.reduce.max()``. They return what the host's own do."""
+        return self._Reductions(self._obj)
+
+
+class _Uncached:
+    """A class attribute that makes a new accessor each time."""
+
+    def __init__(self, accessor: type) -> None:
+        self.accessor = accessor
+
+    def __get__(self, obj: Any, _: type | None = None) -> Any:
+        return self.accessor if obj is None else self.accessor(obj)
+
+
+def uncache(*classes: Any) -> None:
+    """Keep objects from storing their `.cum`: in that cycle, data would stay in memory for long."""
+    for each in classes:
+        each.cum = _Uncached(each.cum)

@@ -1,0 +1,92 @@
+"""Scan one batch, of whichever container, as the continuation of the earlier ones."""
+
+from functools import partial
+from inspect import signature
+from typing import Any, NamedTuple
+
+from ..._chunked.driver import Track, advance
+from ..._hosts.arrays import ArrayBatch
+from ..._hosts.host import Host
+from ..._planning import Call
+from .. import functions
+from ..accessor import SCANS
+from ..pandas import PandasAccessor
+from .keywords import for_batch
+
+METHODS = {each.name: getattr(PandasAccessor, each.name) for each in SCANS}
+_OF_CONTAINERS = {"axis", "numeric_only", "dim", "keep_attrs"}
+
+
+class Progress(NamedTuple):
+    """All that the batches so far have left."""
+
+    container: str | None = None
+    tracks: dict[str, Track] = {}  # noqa: RUF012  (one for each node of a tree; never changed)
+
+
+def check_keywords(method: str, keywords: dict[str, Any]) -> None:
+    """Raise unless some container would take these keywords."""
+    _refuse_others(keywords, _parameters(METHODS[method]) | _OF_CONTAINERS, method)
+    own = {k: v for k, v in keywords.items() if v is not None and k not in _OF_CONTAINERS}
+    if METHODS[method].check(own).reverse:
+        raise ValueError(
+            f"an Accumulator cannot scan in reverse, as this {method} would: a later batch would "
+            "change the earlier results"
+        )
+
+
+def scan_batch(
+    method: str, shared: dict[str, Any], own: dict[str, Any], batch: Any, progress: Progress
+) -> tuple[Any, Progress]:
+    """Return a batch's results, and the progress after it. Its `own` keywords hide shared ones."""
+    tracks, unseen, container = dict(progress.tracks), set(progress.tracks), progress.container
+
+    def run(host: Host, call: Call) -> Any:
+        nonlocal container
+        if container not in (None, host.kind):
+            raise TypeError(f"batch must be of the first one's kind, {container}, not {host.kind}")
+        if (axis := host.batch_axis()) is None:
+            return host.apply(call)
+        unseen.discard(host.path)
+        track = tracks.get(host.path)
+        call = for_batch(call, shared.keys() - own.keys(), axis, track.length if track else 0)
+        result, track = advance(partial(host.apply, call), track, axis.length)
+        if track:
+            tracks[host.path], container = track, host.kind
+        return result
+
+    keywords = shared | own
+    if accessor := getattr(type(batch), "cum", None):
+        scan = getattr(accessor(batch, run), method)
+        _refuse_others(keywords, _parameters(scan), f"a {type(batch).__name__}")
+        result = scan(**keywords)
+    else:
+        result = run(ArrayBatch(batch, keywords.get("axis", 0)), _for_array(method, keywords))
+    if unseen:
+        raise ValueError(
+            f"the batch must have the nodes that earlier ones had, but lacks {min(unseen)!r}"
+        )
+    return result, Progress(container, tracks)
+
+
+def _for_array(method: str, keywords: dict[str, Any]) -> Call:
+    operation = METHODS[method].operation
+    if operation.result == "label":
+        raise TypeError(
+            f"{method} needs labels, which an array lacks; use {operation.unlabelled.name}"
+        )
+    function = getattr(functions, Call(operation).name)
+    _refuse_others(keywords, _parameters(function) - {"x", "out"}, "an array")
+    own = {name: value for name, value in keywords.items() if name != "axis"}
+    return function.check(own | {"skipna": True} if own.get("skipna", True) is None else own)
+
+
+def _parameters(method: Any) -> set[str]:
+    return set(signature(method).parameters) - {"self"}
+
+
+def _refuse_others(keywords: dict[str, Any], accepted: set[str], subject: str) -> None:
+    if others := sorted(keywords.keys() - accepted):
+        raise TypeError(
+            f"the keywords for {subject} must be among {sorted(accepted)}, not {others}"
+        )

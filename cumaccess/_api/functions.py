@@ -1,0 +1,74 @@
+"""The public functions of arrays. Editors take their keywords from the protocols here."""
+
+from collections.abc import Callable
+from typing import Any, ParamSpec, Protocol
+
+from .._hosts.arrays import apply
+from .._operations import (
+    Operation,
+    counts,
+    drawdowns,
+    extremes,
+    logsumexp,
+    moments,
+    rounding,
+    totals,
+)
+from .._operations.extremes import TieKeywords
+from .._operations.keywords import ReduceKeywords
+from .public import Container
+
+P = ParamSpec("P")
+
+_ARRAYS = Container(apply, "ca.{name}({data}, {arguments})", ("axis",), ("out",), first="x")
+
+
+class _AlongAxis(Protocol[P]):
+    def __call__(
+        self, x: Any, axis: Any = None, out: Any = None, *_: P.args, **kw: P.kwargs
+    ) -> Any: ...
+
+
+class _ToDecimals(Protocol[P]):
+    def __call__(
+        self, x: Any, decimals: int = 0, out: Any = None, *_: P.args, **kw: P.kwargs
+    ) -> Any: ...
+
+
+def _scan(operation: Operation[P]) -> _AlongAxis[P]:
+    return _ARRAYS.public(operation)
+
+
+def _reduction(operation: Operation, keywords: Callable[P, Any]) -> _AlongAxis[P]:
+    return _ARRAYS.public(operation, "reduce", keywords)
+
+
+def _map(operation: Operation[P]) -> _ToDecimals[P]:
+    return _ARRAYS.public(operation, "map")
+
+
+cumsum = _scan(totals.SUM)
+cumprod = _scan(totals.PROD)
+cummin = _scan(extremes.MIN)
+cummax = _scan(extremes.MAX)
+cumargmin = _scan(extremes.ARGMIN)
+cumargmax = _scan(extremes.ARGMAX)
+cumcount = _scan(counts.COUNT)
+streak = _scan(counts.STREAK)
+cummean = _scan(moments.MEAN)
+cumvar = _scan(moments.VAR)
+cumstd = _scan(moments.STD)
+logcumsumexp = _scan(logsumexp.LOGSUMEXP)
+drawdown = _scan(drawdowns.DRAWDOWN)
+
+sum = _reduction(totals.SUM, ReduceKeywords)
+prod = _reduction(totals.PROD, ReduceKeywords)
+min = _reduction(extremes.MIN, ReduceKeywords)
+max = _reduction(extremes.MAX, ReduceKeywords)
+argmin = _reduction(extremes.ARGMIN, TieKeywords)
+argmax = _reduction(extremes.ARGMAX, TieKeywords)
+
+floor = _map(rounding.FLOOR)
+ceil = _map(rounding.CEIL)
+trunc = _map(rounding.TRUNC)
+round = _map(rounding.ROUND)

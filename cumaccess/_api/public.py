@@ -1,0 +1,134 @@
+"""Make a public function, which turns its keywords into a checked call and hands that to a host."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from cumaccess_kernels.cuda import support
+
+from .. import _options
+from .._operations import Keyword, Operation, Role, Span
+from .._operations.keywords import declared
+from .._planning import Call
+from .dynamo import never_traced
+from .signatures import OfContainers, Settings, docstring, signature_of
+
+_FIELDS = frozenset(Call._fields)
+# Keywords of these types are checked only once, since that takes as long as small work does.
+_LITERALS = frozenset({bool, int, str, type(None)})
+
+
+class Container(NamedTuple):
+    """The conventions that the functions of one kind of container share."""
+
+    run: Callable[..., Any]  # takes a call, the data or the accessor, and then the settings
+    example: str  # a call, with the fields `name`, `data`, `labels`, `reduce` and `arguments`
+    positional: tuple[str, ...]  # of scans and reductions. A map takes `decimals` instead.
+    named: tuple[str, ...] = ()  # further settings
+    omits: tuple[str, ...] = ()  # keywords
+    defaults: Mapping[str, Any] = {}  # where they are not the keywords' own
+    translate: Callable[[dict[str, Any]], None] | None = None  # the values that only it takes
+    first: str = "self"  # the name of the data, unless the functions are methods
+    as_list: str = ".tolist()"
+
+    def public(self, operation: Operation, span: Span = "scan", keywords: Any = None) -> Any:
+        """Return the function for a scan, a map or, with its own `keywords`, a reduction."""
+        parameters = self._parameters(span, keywords or operation.keywords)
+        settings = frozenset(parameters.keys() & declared(Settings))
+        known = {k: v for k, v in parameters.items() if k not in settings}
+        defaults = {k: v.default for k, v in known.items() if k in self.defaults or k == "decimals"}
+        positional = [k for k in parameters if k in self.positional or k == "decimals"]
+        del positional[1 if operation.moves_values else len(positional) :]  # as in pandas' own
+        name = Call(operation, span).name if self.first != "self" else operation.name
+        signature = signature_of(self.first, positional, parameters)
+        run, translate = self.run, self.translate
+        leading = len(settings.intersection(positional[:1]))  # which `run` takes by position too
+
+        def translated(**given: Any) -> Call:
+            given = defaults | given
+            if translate:
+                translate(given)
+            return _checked(operation, span, known, given)
+
+        remembered = lru_cache(maxsize=32, typed=True)(translated)
+
+        def check(given: Mapping[str, Any]) -> Call:
+            is_literal = _LITERALS.issuperset(map(type, given.values()))
+            return _on_engine((remembered if is_literal else translated)(**given))
+
+        def function(x: Any, *args: Any, **given: Any) -> Any:
+            is_usual = "torch._dynamo" not in sys.modules and len(args) <= leading
+            if is_usual and settings.issuperset(given) and not _options.engine():
+                return run(usual, x, *args, **given)  # since there is nothing to check
+            return in_full(x, args, given)
+
+        @never_traced
+        def in_full(x: Any, args: tuple[Any, ...], given: dict[str, Any]) -> Any:
+            if len(args) > len(positional):
+                signature.bind(x, *args)  # raises, in Python's own words
+            for key, value in zip(positional, args, strict=False):
+                if key in given:
+                    raise TypeError(f"{name}() got multiple values for argument {key!r}")
+                given[key] = value
+            own = {key: given.pop(key) for key in settings.intersection(given)}
+            return run(check(given), x, **own)
+
+        usual = translated()
+        vars(function).update(__signature__=signature, operation=operation, span=span, check=check)
+        function.__name__ = function.__qualname__ = name
+        function.__module__, example = "cumaccess", self.example.replace("{name}", name)
+        function.__doc__ = docstring(operation, span, parameters, example, self.as_list)
+        return function
+
+    def _parameters(self, span: Span, keywords: Any) -> dict[str, Keyword]:
+        """Return all the parameters after the first, in their order."""
+        own = {k: v for k, v in declared(keywords).items() if k not in self.omits}
+        every = declared(OfContainers) | own
+        leading = ["decimals"] if span == "map" else [k for k in self.positional if k in every]
+        names = [*leading, *(k for k in own if k != "engine"), *self.named, "engine"]
+        return {k: replace(every[k], default=self.defaults.get(k, every[k].default)) for k in names}
+
+
+def _checked(
+    operation: Operation, span: Span, known: Mapping[str, Keyword], keywords: Mapping[str, Any]
+) -> Call:
+    """Check the options among some keywords. The inputs need the data, and are checked later."""
+    given: dict[str, Any] = {"operation": operation, "span": span}
+    for name, value in keywords.items():
+        if (keyword := known.get(name)) is None:
+            function = Call(operation, span).name
+            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
+        if keyword.role is Role.OPTION:
+            given[name] = keyword.check(name, value)
+        elif value is not None:
+            given[name] = value
+    if operation.implies:
+        given |= operation.implies(given)
+    if _FIELDS.issuperset(given):
+        return Call(**given)
+    own, inputs = [], {}
+    for name in [name for name in given if name not in _FIELDS]:
+        if name not in known or known[name].role is Role.OPTION:
+            own.append((name, given.pop(name)))
+        elif (value := given.pop(name)) is not None:
+            inputs[name] = value
+    return Call(**given, own_options=tuple(own), inputs=inputs)
+
+
+def _on_engine(call: Call) -> Call:
+    """Give a call the engine of `set_options` if it names none, and raise if there is no GPU."""
+    if call.engine is None and (engine := _options.engine()):
+        call = call._replace(engine=engine)
+    if call.engine == "cuda" and not _has_cluster():
+        support.require()
+    return call
+
+
+def _has_cluster() -> bool:
+    """Tell whether dask would run its tasks elsewhere, where there may be a GPU."""
+    try:
+        return bool(sys.modules["distributed"].default_client())
+    except (KeyError, AttributeError, ValueError):
+        return False

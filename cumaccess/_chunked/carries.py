@@ -1,0 +1,77 @@
+"""Run a task on a chunk. Each step runs twice: for its last states, and then with a carry."""
+
+from typing import Any
+
+import numpy as np
+
+from cumaccess_kernels.dtypes import BOOL, native
+from cumaccess_kernels.jobs import Bound
+from cumaccess_kernels.operators import State
+from cumaccess_kernels.views import dense_strides
+
+from .._arrays import HostArray
+from .._execution import Task
+from .._execution.launches import Launch
+from .context import Context
+from .states import Form, States
+
+
+def run_chunk(task: Task, context: Context) -> Any:
+    """Record a chunk's summary and return its results, as far as its context wants them."""
+    launches = task.launches()
+    if 0 not in task.source.shape:
+        launches = {name: _with_carry(task, name, each, context) for name, each in launches.items()}
+    return task(launches) if context.writes_output else None
+
+
+def _with_carry(task: Task, name: str, launch: Launch, context: Context) -> Launch:
+    job: Any = launch.step.job
+    groups, axis, operands = task.inputs.groups, job.axis, launch.operands
+    listing = groups.listing(job.reverse) if groups else None
+    keys = listing.keys if listing else None
+    count = len(keys[0]) if keys else 1
+    # One more entry is for the elements whose key is missing.
+    entries = count + (groups is not None and groups.factorized.null_keys is not None)
+    shape = (*job.shape[:axis], entries, *job.shape[axis + 1 :])
+    form = _form(task, launch)
+    if form.one_run.counter is not None:
+        operands += (Bound.constant("start", np.int64(context.start)),)
+    if listing:
+        pitch = dense_strides(shape, job.target, 1)[axis]
+        slots = listing.slots if pitch == 1 else listing.slots * pitch
+        operands += (Bound.of("slot", HostArray(slots), [axis]),)
+
+    def new_tables() -> tuple[State, tuple[Bound, ...]]:
+        """Return a table for each field with its groups first, and the operands with those."""
+        tables = [
+            np.ndarray(shape, each.dtype, strides=dense_strides(shape, job.target, each.itemsize))
+            for each in form.identity
+        ]
+        lanes = [None if each == axis else each for each in range(len(shape))]
+        own = [Bound.of("carry", HostArray(table), lanes) for table in tables]
+        return tuple(np.moveaxis(table, axis, 0) for table in tables), (*operands, *own)
+
+    if context.own is not None:
+        tables, written = new_tables()
+        last = np.int64(0 if job.reverse else job.shape[axis] - 1)
+        end = (
+            Bound.of("ends", HostArray(listing.ends), [axis])
+            if listing
+            else Bound.constant("last", last)
+        )
+        launch._replace(operands=(*written, end)).summarize_scan()
+        context.record(name, States.of(form, tuple(table[:count] for table in tables)), keys)
+    if not context.writes_output:
+        return launch
+    tables, read = new_tables()
+    context.fill_carry(name, form, keys, tables)
+    return launch._replace(operands=read)
+
+
+def _form(task: Task, launch: Launch) -> Form:
+    operation, step, source = task.call.operation, launch.step, launch.source
+    dtype, masked = native(source.dtype), bool(source.flags)
+    if not operation.has_typed_states:
+        dtype, masked = BOOL, False
+    layout = step.carried.identity, len(step.one_run.identity)
+    return Form(dtype, masked, step.one_run, step.carried, *layout, operation.states_convert)

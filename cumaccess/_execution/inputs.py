@@ -1,0 +1,134 @@
+"""Check a call's inputs by their roles, and turn them into operands."""
+
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cumaccess_kernels.dtypes import kind_of
+from cumaccess_kernels.jobs import Bound
+
+from .._arrays import Array, HostArray, adapt
+from .._checks import fits, has_kernel
+from .._operations import Keyword, Role
+from .._planning import Call
+from . import transfers
+from .keys import Groups, Periods, groups_of
+from .scalars import Initial, check_initial, check_scalar
+
+
+class Inputs(NamedTuple):
+    """A call's inputs, as the kernels take them."""
+
+    operands: tuple[Bound, ...] = ()
+    groups: Groups | None = None
+    group_numbers: range = range(1)
+    initial: Initial | None = None
+
+
+def arrays_of(call: Call, source: Array, axes: tuple[int, ...]) -> Inputs:
+    """Return the mask, the keys and the inputs per element. The plan depends on these."""
+    shape, keywords = source.shape, call.keywords
+    operands = [Bound.of("masked", source.flags, range(len(shape)))] if source.flags else []
+    groups, numbers = None, range(1)
+    for name, value in call.inputs.items():
+        if isinstance(value, Periods):
+            operands.append(Bound.of("period", HostArray(value.numbers), axes))
+        elif keywords[name].role is Role.PER_ELEMENT:
+            operands.append(per_element(name, keywords[name], value, shape, *axes))
+            transfers.check_place(
+                name, operands[-1].values, transfers.workspace(source, call.engine)
+            )
+        elif keywords[name].role is Role.KEY:
+            groups = groups_of(value, shape[axes[0]])
+    if groups:  # last, since it takes long
+        arranged, numbers = groups.arranged_for(source, call.engine)
+        operands += [Bound.of(name, array, axes) for name, array in arranged.items()]
+    return Inputs(tuple(operands), groups, numbers)
+
+
+def with_values(
+    inputs: Inputs, call: Call, dtype: np.dtype, shape: tuple[int, ...], axis: int, masked: bool
+) -> Inputs:
+    """Add the scalars and `initial`, in the dtype that the plan asks for."""
+    keywords, scalars = call.keywords, {}
+    for name, value in call.inputs.items():
+        if keywords[name].role is Role.PER_LANE:
+            inputs = inputs._replace(initial=check_initial(value, dtype, shape, axis, masked))
+        elif keywords[name].role is Role.SCALAR:
+            scalars[name] = check_scalar(name, value, dtype)
+    if not scalars:
+        return inputs
+    if call.operation.check_scalars:
+        call.operation.check_scalars(scalars)
+    counts = {k: v.view(np.int64) if dtype.kind in "mM" else v for k, v in scalars.items()}
+    return inputs._replace(
+        operands=(*inputs.operands, *map(Bound.constant, counts, counts.values()))
+    )
+
+
+def per_element(
+    name: str, keyword: Keyword, value: Any, shape: tuple[int, ...], axis: int
+) -> Bound:
+    """Return flags or numbers as an operand. Where they are masked, they are the keyword's gap."""
+    if keyword.gap is False:
+        array = _flags(name, value)
+    elif isinstance(value, Real) and not isinstance(value, np.timedelta64):
+        return Bound.constant(name, np.float64(value))
+    else:
+        array = _numbers(name, value)
+    if array.mask is not None:
+        array = HostArray(np.where(array.mask, keyword.gap, array.array))
+    return Bound.of(name, array, axes_for(name, keyword, array.shape, shape, axis))
+
+
+def _flags(name: str, value: Any) -> Array:
+    if not _could_be_array(value):
+        raise TypeError(
+            f"{name} must be an array of bools, not {value!r}; accessors take names and frequencies"
+        )
+    array = adapt(value, name)
+    if array.dtype.kind != "b" and 0 not in array.shape:
+        raise TypeError(f"{name} must be an array of bools, not of {array.dtype}")
+    return array
+
+
+def _numbers(name: str, value: Any) -> Array:
+    array = adapt(value if _could_be_array(value) else np.array(None), name)
+    if not has_kernel(array.dtype) or kind_of(array.dtype) not in "biuf":
+        found = f"of {array.dtype}" if hasattr(value, "dtype") else type(value).__name__
+        raise TypeError(f"{name} must be a real number or an array of them, not {found}")
+    return array
+
+
+def _could_be_array(value: Any) -> bool:
+    protocols = "shape", "__dlpack__", "__cuda_array_interface__"
+    return isinstance(value, (np.ndarray, list, tuple, range, bool)) or any(
+        hasattr(value, each) for each in protocols
+    )
+
+
+def axes_for(
+    name: str, keyword: Keyword, own: tuple[int, ...], shape: tuple[int, ...], axis: int
+) -> range:
+    """Return the axes of the data along which an input of the shape `own` lies."""
+    if fits(own, (shape[axis],)):
+        # Flags that are constant along the axis are of no use, so only numbers have two readings.
+        if keyword.gap is not False and axis < len(shape) - 1 and own[0] == shape[-1] > 1:
+            raise ambiguous(name, own[0], len(shape), axis)
+        return range(axis, axis + 1)
+    if not fits(own, shape, broadcast=True):
+        raise ValueError(
+            f"{name} must have a value for each of the {shape[axis]} steps along the axis, or "
+            f"broadcast to the data's shape {shape}, not have shape {own}"
+        )
+    return range(len(shape) - len(own), len(shape))
+
+
+def ambiguous(name: str, size: int, ndim: int, axis: int) -> ValueError:
+    """Return the error for a 1-D input that is as long as the scanned axis and as the last."""
+    steps, lanes = (tuple(size if a == own else 1 for a in range(ndim)) for own in (axis, ndim - 1))
+    return ValueError(
+        f"{name} of shape ({size},) could be meant in two ways: reshape it to {steps} for one "
+        f"{name} for each step, or to {lanes} for one for each channel"
+    )

@@ -1,0 +1,9 @@
+"""From the keys in `by` to the operands with which an engine follows their groups.
+
+This is the only user of pandas below the hosts: it hashes keys of any dtype.
+"""
+
+from .factorize import values_of
+from .groups import Groups, Periods, groups_of, keys_in, several_keys
+
+__all__ = ["Groups", "Periods", "groups_of", "keys_in", "several_keys", "values_of"]

@@ -1,0 +1,91 @@
+"""A chunk's groups by their keys, so that other chunks can tell which are theirs too."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from cumaccess_kernels.dtypes import HALVES, native
+
+from .factorize import Factorized, factorize, values_of
+
+Keys: TypeAlias = list[pd.Index]  # for each array in `by`, the key of each group
+
+_ROUNDED = {"i", "u"}, {"i", "f"}, {"u", "f"}  # the kinds of labels that are joined as floats
+
+
+class Listing(NamedTuple):
+    """The groups that have a key."""
+
+    keys: Keys
+    slots: np.ndarray  # each element's group, or one past the last if its key is missing
+    ends: np.ndarray  # whether an element is the last of its group to be taken
+
+
+def listed(keys: list[Any], found: Factorized, reverse: bool) -> Listing:
+    """List the groups of some arrays of keys, which are factorized already."""
+    numbers, count = found.from_zero()
+    steps = np.arange(length := len(numbers))
+    last = np.full(count, length if reverse else -1)
+    (np.minimum if reverse else np.maximum).at(last, numbers, steps)
+    last = last[(last >= 0) & (last < length)]
+    last = last if found.null_keys is None else last[~found.null_keys[last]]
+    slots, ends = np.full(count, len(last)), np.zeros(length, bool)
+    slots[numbers[last]], ends[last] = np.arange(len(last)), True
+    return Listing([as_index(key[last]) for key in keys], slots[numbers], ends)
+
+
+def places_among(known: Keys, keys: Keys) -> np.ndarray:
+    """Return where some groups stand among others, or -1. Keys are equal as they are in one chunk.
+
+    `Index.get_indexer` would find a string among dates, and a number among intervals.
+    """
+    if not (count := len(known[0])) or not len(keys[0]):
+        return np.full(len(keys[0]), -1)
+    numbers, span = factorize(list(map(values_of, joined(known, keys)))).from_zero()
+    places = np.full(span, -1)
+    places[numbers[:count]] = np.arange(count)
+    return places[numbers[count:]]
+
+
+def joined(known: Keys, keys: Keys) -> Keys:
+    """Return the keys of some groups after those of others. No key changes its value."""
+
+    def join(one: pd.Index, other: pd.Index) -> pd.Index:
+        if not (len(one) and len(other)):
+            return other if len(other) else one
+        if (
+            one.dtype == other.dtype and one.dtype != object
+        ) or one.dtype.kind == other.dtype.kind == "i":
+            return one.append(other)
+        objects = np.concatenate([each.astype(object).to_numpy() for each in (one, other)])
+        return pd.Index(objects, object, tupleize_cols=False)
+
+    return list(map(join, known, keys))
+
+
+def as_index(keys: Any) -> pd.Index:
+    """Return an array of any dtype as an index."""
+    if isinstance(keys, pd.Categorical):  # whose categories may differ from chunk to chunk
+        keys = keys.categories[keys.codes]
+    elif isinstance(keys, np.ndarray):
+        keys = np.asarray(keys, np.float32 if keys.dtype in HALVES else None)
+        keys = keys.astype(native(keys.dtype) if keys.dtype.char not in "gGVTSUO" else object)
+    return pd.Index(keys, tupleize_cols=False)
+
+
+def appended(labels: pd.Index, more: pd.Index) -> pd.Index:
+    """Join labels. If either has none, it has no say in the dtype."""
+    if not (len(labels) and len(more)):
+        return more if len(more) else labels
+    pair = labels, more
+    if all(isinstance(each, pd.CategoricalIndex) and not each.ordered for each in pair):
+        categories = appended(labels.categories, more.categories).unique()
+        return labels.set_categories(categories).append(more.set_categories(categories))
+    rounds = {labels.dtype.kind, more.dtype.kind} in _ROUNDED and any(
+        ((each > 2**53) | (each < -(2**53))).any() for each in pair if each.dtype.kind != "f"
+    )
+    if rounds or object in (labels.dtype, more.dtype):  # for which `append` infers a dtype
+        objects = np.concatenate([each.astype(object).to_numpy() for each in pair])
+        return pd.Index(objects, object, tupleize_cols=False)
+    return labels.append(more)

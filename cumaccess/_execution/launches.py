@@ -1,0 +1,159 @@
+"""A step of a plan with the memory that it reads, and how that runs on an engine."""
+
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cumaccess_kernels.cuda import support
+from cumaccess_kernels.jobs import Bound, Buffers, Job, Operand, Reduction
+from cumaccess_kernels.operators import Element, State
+from cumaccess_kernels.operators.words import WORD, fields_of, packed_dtype
+from cumaccess_kernels.views import Outline, View, dense_strides
+
+from .._arrays import Array, HostArray
+from .._checks import Engine
+from .._planning import Step
+from .scalars import Initial
+from .transfers import in_order, move, streams, to_numpy, transfer, workspace
+
+
+class Launch(NamedTuple):
+    """All that an engine needs. The data are moved there and back, if they live elsewhere."""
+
+    step: Step
+    source: Array
+    engine: Engine | None = None
+    operands: tuple[Bound, ...] = ()
+    seeds: np.ndarray | None = None  # the packed state that each lane starts in
+
+    def run(self, out: Array | None = None, room: Array | None = None) -> Array:
+        """Return the result, which is in `out`, or in the new array `room`, or in another."""
+        step, source, engine, operands, seeds = self
+        job, dtype = step.job, step.dtype
+        target = out or room or source.allocate(job.result_shape, job.target, dtype)
+        if 0 in job.shape:
+            if isinstance(job, Reduction) and 0 not in job.result_shape:
+                empty = job.operator.output(job.operator.empty, Element())
+                values = HostArray(np.broadcast_to(empty, target.shape))
+                target.copy_from(values) if target.engine == "cpu" else transfer(values, target)
+        elif not (engine is None or engine == source.engine or self._is_streamed()):
+            with in_order(source, [target]):
+                moved = move(source, workspace(source, engine))
+                model = moved if moved.shape == target.shape else target
+                fits = model is moved and moved.dtype == dtype
+                self._run(job, moved, result := moved if fits else moved.like(model, dtype))
+                transfer(result, target)
+        elif out is None and source.engine == "cpu":
+            self._run(job, source, target)
+        elif out is None and seeds is None and not operands:
+            source.run(job, Buffers(source, target))
+        elif out and any(map(out.clashes_with, (source, *_arrays(operands)))):
+            strides = dense_strides(out.shape, out.strides, dtype.itemsize)
+            with (
+                source.ordered_with(out),
+                closing(source.temporary(out.shape, strides, dtype)) as new,
+            ):
+                self._run(job, source, new)
+                out.copy_from(new)
+        else:
+            with source.ordered_with(target):
+                self._run(job, source, target)
+        return target
+
+    def to_numpy(self) -> np.ndarray:
+        """Return the result on the host."""
+        return to_numpy(self.run())
+
+    def summarize_scan(self) -> None:
+        """Fill the tables of a scan's carry, which are on the host, with its last states."""
+        job: Any = self.step.job
+        job, source = job._replace(exclusive=False, summarizes=True), self._placed()
+        unwritten = View(Outline(job.shape, job.target, job.operator.dtype, None), source.address)
+        moved = _beside(source, self.operands)
+        self._replace(operands=moved, seeds=None)._run(job, source, unwritten)
+        for here, there in zip(self.operands, moved, strict=True):
+            if here.operand.name == "carry" and there is not here:
+                transfer(there.values, here.values)
+
+    def summarize_reduction(self) -> State:
+        """Return the states of a reduction that keeps its axes, on the host."""
+        job: Any = self.step.job
+        operator, shape, packed = job.operator, job.result_shape, packed_dtype(job.operator)
+        if 0 in job.shape:
+            return tuple(np.full(shape, field) for field in operator.empty)
+        source = self._placed()
+        strides = (*dense_strides(shape, job.target, packed.itemsize), WORD.itemsize)
+        table = source.allocate(shape + packed.shape, strides, WORD)
+        self._run(job._replace(summarizes=True), source, table)
+        return fields_of(operator, np.asarray(to_numpy(table)))
+
+    def _is_streamed(self) -> bool:
+        needs_sorting = any(each.operand.name == "order" for each in self.operands)
+        return streams(self.source, self.engine, needs_sorting)
+
+    def _placed(self) -> Array:
+        """Return the source on the engine, unless it goes there in slabs."""
+        source = self.source
+        return source if self._is_streamed() else move(source, workspace(source, self.engine))
+
+    def _run(self, job: Job, source: Array, target: View) -> None:
+        operands, seeds = _beside(source, self.operands) if self.operands else (), self.seeds
+        if self.engine == "cuda" and source.engine == "cpu":
+            support.require()
+            from .streaming import jobs
+
+            jobs.run(job, source, target, seeds, operands)
+            return
+        changes: dict[str, Any] = {}
+        if (source.strides, target.strides) != (job.source, job.target):
+            changes = {"source": source.strides, "target": target.strides}
+        if seeds is not None:
+            changes["seeds"] = np.broadcast_to(seeds[..., 0], job.shape).strides
+        if operands:
+            changes["operands"] = tuple([each.operand for each in operands])
+            changes["operand_strides"] = tuple(
+                [each.strides(len(source.shape)) for each in operands]
+            )
+        job = job._replace(**changes) if changes else job  # whose plan an engine finds by identity
+        states = None if seeds is None else move(HostArray(seeds), source)
+        buffers = Buffers(source, target, states, tuple([each.values for each in operands]))
+        if source.engine == "cpu" or not operands:
+            source.run(job, buffers)
+        else:
+            with in_order(source, _arrays(operands)):
+                source.run(job, buffers)
+
+
+def bind(
+    step: Step,
+    source: Array,
+    engine: Engine | None,
+    operands: tuple[Bound, ...],
+    initial: Initial | None = None,
+) -> Launch:
+    """Give a step those of some operands that it reads."""
+    if operands or step.constants:
+        operands = tuple([each for each in operands if each.operand.name in step.reads])
+        operands += step.constants
+    seeds = initial.seeds(step.one_run) if initial else None
+    if seeds is not None and "initial" in step.reads:
+        operand, axes = Operand("initial", packed_dtype(step.one_run)), range(len(source.shape))
+        operands, seeds = (*operands, Bound(operand, HostArray(seeds), tuple(axes))), None
+    return Launch(step, source, engine, operands, seeds)
+
+
+def _arrays(operands: tuple[Bound, ...]) -> list[Array]:
+    return [each.values for each in operands if not each.operand.constant]
+
+
+def _beside(source: Array, operands: tuple[Bound, ...]) -> tuple[Bound, ...]:
+    """Return operands on the engine of a source."""
+    return tuple(
+        [
+            each
+            if each.operand.constant or each.values.engine == source.engine
+            else each._replace(values=move(each.values, source))
+            for each in operands
+        ]
+    )

@@ -1,0 +1,74 @@
+"""The mask of a result."""
+
+from typing import Any
+
+import numpy as np
+
+from cumaccess_kernels.jobs import Reduction
+
+from .._arrays import Array, HostArray
+from .._planning import Call, Plan
+from .inputs import Inputs
+from .launches import Launch, bind
+from .scalars import Initial
+
+
+def launches(call: Call, plan: Plan, source: Array, inputs: Inputs) -> dict[str, Launch]:
+    """Return the scans that find a result's mask, unless nothing can be masked."""
+    if not (plan.mask and plan.mask.scans and _masks_any(plan, source, inputs)):
+        return {}
+    mask, found = _own_mask(source), {}
+    for name, (scan, step) in plan.mask.scans.items():
+        initial = None
+        if scan.initial is not None:
+            everywhere = np.full((1,) * mask.ndim, scan.initial is True)
+            values = inputs.initial.absent if inputs.initial else everywhere
+            initial = Initial(values, np.zeros_like(values))
+        found[name] = bind(step, HostArray(scan.data(mask)), call.engine, inputs.operands, initial)
+    return found
+
+
+def result_mask(
+    call: Call, plan: Plan, source: Array, inputs: Inputs, scans: dict[str, Launch]
+) -> np.ndarray | None:
+    """Return the mask of a result, or None if nothing is masked. `scans` has the `launches`."""
+    job: Any = plan.main.job
+    if plan.mask is None:
+        if isinstance(job, Reduction):
+            return of_reduction(call, source, job)
+        return None if source.mask is None else source.mask.copy("K")
+    if not _masks_any(plan, source, inputs):
+        return None
+    found = []
+    for name, (scan, _) in plan.mask.scans.items():
+        result = scans[name].to_numpy()
+        found.append(result <= scan.too_few if scan.too_few else result)
+    mask = _own_mask(source)
+    more = [mask] if plan.mask.keeps_gaps else []
+    if inputs.groups and (null_keys := inputs.groups.factorized.null_keys) is not None:
+        more.append(null_keys.reshape(-1, *[1] * (mask.ndim - 1 - job.axis)))
+    if not (found or more):
+        return None
+    union = found.pop(0) if found else np.zeros_like(mask)
+    for each in found + more:
+        union |= each
+    return union
+
+
+def of_reduction(call: Call, source: Array, job: Any) -> np.ndarray | None:
+    """Return the mask of a reduction's result."""
+    if source.mask is None or (call.skipna and call.operation.neutral):
+        return None
+    return np.reshape((np.all if call.skipna else np.any)(source.mask, job.axes), job.result_shape)
+
+
+def _masks_any(plan: Plan, source: Array, inputs: Inputs) -> bool:
+    assert plan.mask
+    if source.mask is not None or plan.mask.masks_more:
+        return True
+    return inputs.initial is not None and bool(inputs.initial.absent.any())
+
+
+def _own_mask(source: Array) -> np.ndarray:
+    shape = source.shape
+    return np.zeros(shape, bool) if source.mask is None else source.mask.reshape(shape)

@@ -1,0 +1,137 @@
+"""The inputs that are values of the result's dtype: scalars, and `initial` for each lane."""
+
+import datetime
+from numbers import Complex, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cumaccess_kernels.dtypes import for_kernels, has_nan, kind_of, nan_of
+from cumaccess_kernels.operators import Element, Operator
+from cumaccess_kernels.operators.base import choose
+from cumaccess_kernels.operators.words import pack
+
+from .._arrays import adapt
+from .._checks import fits
+from . import transfers
+
+# For each kind of result: its name, the kinds of array that suit it, and the types of scalar.
+_REAL = "a real number", "biuf", (Real, np.bool_)
+_ACCEPTED: dict[str, tuple[str, str, tuple[type, ...]]] = {
+    "c": ("a number", "biufc", (Complex, np.bool_)),
+    "m": ("a duration", "m", (np.timedelta64, datetime.timedelta)),
+    "M": ("a date without a time zone", "M", (np.datetime64, datetime.date)),
+}
+
+
+class Initial(NamedTuple):
+    """`initial`, with one axis for each of the data's."""
+
+    values: np.ndarray
+    absent: np.ndarray  # where it is masked
+
+    def seeds(self, operator: Operator) -> np.ndarray:
+        """Return packed states, with a last axis for the words."""
+        values = self.values.view(for_kernels(self.values.dtype))
+        with np.errstate(all="ignore"):
+            state = operator.lift(Element(values))
+        if self.absent.any():
+            state = choose(self.absent, operator.empty, state)
+        return pack(operator, state, values.shape)
+
+
+def check_initial(
+    initial: Any, dtype: np.dtype, shape: tuple[int, ...], axis: int, masked: bool
+) -> Initial:
+    """Return `initial` in the result's dtype. Only if the data are `masked` can any stay absent."""
+    values, absent = _values("initial", initial)
+    present = _checked("initial", values[~absent], dtype)
+    fitted = fitted_shape(values.shape, shape, axis)
+    cast = np.zeros(values.shape, dtype)
+    cast[~absent] = _cast("initial", present, dtype)
+    if absent.any() and not masked:
+        if not has_nan(dtype):
+            raise ValueError(f"initial must fit the result's dtype, {dtype}, so cannot be missing")
+        cast[absent], absent = nan_of(dtype), np.zeros_like(absent)
+    return Initial(cast.reshape(fitted), absent.reshape(fitted))
+
+
+def check_scalar(name: str, given: Any, dtype: np.dtype) -> np.generic:
+    """Return an argument that must be one value of the result's dtype, and not a missing one."""
+    values, absent = _values(name, given)
+    if values.ndim:
+        raise ValueError(f"{name} must be a scalar, not of shape {values.shape}")
+    (value,) = _cast(name, _checked(name, values.ravel(), dtype), dtype)
+    if absent or np.isnan(value):
+        raise ValueError(f"{name} must be a value or None, not missing")
+    return value
+
+
+def fitted_shape(given: tuple[int, ...], shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
+    """Return the shape of `initial` with one axis for each of the data's."""
+    lanes = shape[:axis] + shape[axis + 1 :]
+    if len(given) == len(shape) and given[axis] == 1:
+        given = given[:axis] + given[axis + 1 :]
+    if not fits(given, lanes, broadcast=True):
+        raise ValueError(
+            f"initial must be a scalar or have one value for each lane, shape {lanes}, "
+            f"not shape {given}"
+        )
+    given = (1,) * (len(lanes) - len(given)) + given
+    return (*given[:axis], 1, *given[axis:])
+
+
+def _values(name: str, initial: Any) -> tuple[np.ndarray, np.ndarray]:
+    if hasattr(type(initial), "cum"):
+        raise TypeError(f"{name} must have no labels here, so cannot be a {type(initial).__name__}")
+    if hasattr(initial, "shape") or hasattr(initial, "__dlpack__"):
+        array = adapt(initial, name)
+        values = np.asarray(transfers.to_numpy(array)).reshape(array.array.shape)
+        if array.mask is not None:
+            return values, array.mask
+    else:
+        values = np.array(initial, object)  # NumPy would pass [2**63, 0] through floats
+    return values, np.zeros(values.shape, bool)
+
+
+def _checked(name: str, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Raise unless the values are of the dtype's sort."""
+    sort, kinds, types = _ACCEPTED.get(dtype.kind, _REAL)
+    if kind_of(values.dtype) in kinds:
+        return values
+    scalars = [_as_numpy(value, dtype) for value in values]
+    for value in scalars:
+        # NumPy counts a timedelta as an integer.
+        mistaken = isinstance(value, np.timedelta64) and dtype.kind != "m"
+        if mistaken or not isinstance(value, types) or getattr(value, "tzinfo", None):
+            several = " or an array of them" * (name == "initial")
+            raise TypeError(f"{name} must be {sort}{several}, not {value!r}")
+    return np.array(scalars, dtype.kind + "8") if dtype.kind in "mM" and scalars else values
+
+
+def _as_numpy(value: Any, dtype: np.dtype) -> Any:
+    """Return pandas' dates and durations with their nanoseconds, which NumPy would drop."""
+    if dtype.kind not in "mM" or not hasattr(value, "asm8") or getattr(value, "tzinfo", None):
+        return value
+    return value.asm8 if value == value else nan_of(dtype)
+
+
+def _cast(name: str, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Cast values that may round to a float dtype, but must not overflow or lose a fraction."""
+    try:
+        with np.errstate(all="ignore"):
+            if kind_of(dtype) in "fc":
+                wide = values.astype(complex if dtype.kind == "c" else np.longdouble)
+                cast = wide.astype(dtype)
+                intact = ~np.isinf(cast) | np.isinf(wide)
+            else:
+                cast = values.astype(dtype)
+                intact = cast == values
+            if dtype.kind in "mM" and values.size:  # comparing two units can overflow
+                intact = (cast.astype(values.dtype) == values) | np.isnan(values)
+        if intact.all():
+            return cast
+        misfit = values[~intact][0]
+    except (OverflowError, ValueError):
+        misfit = values.item() if values.size == 1 else "one of its values"
+    raise ValueError(f"{name} must fit the result's dtype, {dtype}, which {misfit} does not")

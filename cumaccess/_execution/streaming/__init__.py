@@ -1,0 +1,1 @@
+"""Run a job of host data on a GPU, slab by slab, overlapping the transfers with the kernels."""

@@ -1,0 +1,177 @@
+"""A call on one array, which is checked first and run later, so that errors come before work."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cumaccess_kernels.cpu import pool
+from cumaccess_kernels.dtypes import native
+
+from .._arrays import Array, HostArray, MaskedArray, adapt
+from .._arrays.host import cpu_module
+from .._operations import Rules
+from .._planning import Call, Facts, Plan, plan_for
+from . import masks
+from .inputs import Inputs, arrays_of, with_values
+from .launches import Launch, bind
+
+_NO_INPUTS, _NO_FACTS, _IN_PLACE = Inputs(), Facts(), Facts(in_place=True)
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    """A call that has passed every check of its arguments. Calling it returns the result."""
+
+    call: Call
+    plan: Plan
+    source: Array
+    inputs: Inputs = _NO_INPUTS
+    out: Any = None  # as the caller gave it
+    target: Array | None = None  # the same, adapted
+    room: Array | None = None  # for a new result, if it is not to be allocated as usual
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the result."""
+        return math.prod(self.plan.shape) * self.plan.dtype.itemsize
+
+    def place_in(self, buffer: Any, offset: int = 0) -> None:
+        """Have the result of host data lie in a buffer."""
+        plan = self.plan
+        array: np.ndarray = np.ndarray(plan.shape, plan.dtype, buffer, offset, plan.main.job.target)
+        self.room = HostArray(array)
+
+    def launches(self) -> dict[str, Launch]:
+        """Return the plan's steps with their memory, by the names that their states have."""
+        plan, source, inputs = self.plan, self.source, self.inputs
+        memory = source, self.call.engine, inputs.operands, inputs.initial
+        found = {"main": bind(plan.main, *memory)}
+        if plan.overflow:
+            found["overflow"] = bind(plan.overflow, *memory)
+        return found | masks.launches(self.call, plan, source, inputs) if plan.mask else found
+
+    def __call__(self, launches: dict[str, Launch] | None = None) -> Any:
+        """Run the task's `launches`, or those of a chunk, which have a carry too."""
+        call, plan, source, target = self.call, self.plan, self.source, self.target
+        if plan.is_plain and self.inputs is _NO_INPUTS:
+            is_new = type(source) is HostArray and not (target or self.room)
+            if is_new and _is_small(call, source.array):
+                return _run_small(plan, source.array)
+            launches = {"main": Launch(plan.main, source, call.engine)}
+        launches = launches or self.launches()
+        mask = None
+        if plan.is_masked:  # before the result may overwrite the data's
+            mask = masks.result_mask(call, plan, source, self.inputs, launches)
+        if plan.overflow and not self._surely_fits():
+            wraps = launches["overflow"].to_numpy()
+            refuse_overflow(
+                wraps if mask is None else wraps & ~mask, call.rules, call.name, plan.dtype
+            )
+        result = launches["main"].run(target, self.room)
+        if target:
+            target.written()
+        if plan.is_masked:
+            assert isinstance(source, MaskedArray)
+            if not isinstance(target, MaskedArray):
+                return source.like_it(result.container(), mask)
+            target.set_mask(mask, source)
+        return self.out if target else result.container()
+
+    def _surely_fits(self) -> bool:
+        """Tell whether the result is far from overflowing, which is quicker than a probe."""
+        if self.plan.sizes is None:
+            return False
+        inputs = self.inputs
+        sizes = bind(self.plan.sizes, self.source, self.call.engine, inputs.operands)
+        first = abs(inputs.initial.values.astype(float)).max(initial=0) if inputs.initial else 0
+        return sizes.to_numpy().item() + first < 2.0**62
+
+
+def execute(call: Call, x: Any, axis: object, out: Any = None) -> Any:
+    """Return the result of a call on an array."""
+    # The two usual cases need no `Task`, which would take as long as small work does.
+    is_usual = out is None and not call.inputs and (axis is None or type(axis) is int)
+    if is_usual and _is_small(call, x):
+        plan = plan_for(call[:-1], x.dtype, x.shape, x.strides, axis)
+        if plan.is_plain:
+            return _run_small(plan, x)
+    source = adapt(x, "x")
+    if is_usual and type(source) is not MaskedArray:
+        plan = plan_for(call[:-1], source.dtype, source.array.shape, source.strides, axis)
+        if plan.is_plain:
+            return Launch(plan.main, source, call.engine).run().container()
+    return _task_for(call, source, axis, out)()
+
+
+def _is_small(call: Call, x: Any) -> bool:
+    return type(x) is np.ndarray and call.engine != "cuda" and 0 < x.size < pool.ELEMENTS_PER_THREAD
+
+
+def _run_small(plan: Plan, x: np.ndarray) -> Any:
+    """Call the kernel directly, since adapters and launches would take longer than it does."""
+    if plan.bound is None:
+        plan.bound = cpu_module("engine").bind_small(plan.main.job, plan.dtype)
+    return plan.bound(x) if plan.shape else plan.bound(x)[()]
+
+
+def prepare(
+    call: Call, x: Any, axis: object, out: Any = None, name: str = "x", is_chunk: bool = False
+) -> Task:
+    """Check a call against its data, which errors call by `name`."""
+    return _task_for(call, adapt(x, name), axis, out, is_chunk)
+
+
+def _task_for(call: Call, source: Array, axis: object, out: Any, is_chunk: bool = False) -> Task:
+    layout = source.dtype, source.array.shape, source.strides
+    is_masked = type(source) is MaskedArray
+    target = None if out is None else adapt(out, "out", convert=False)
+    in_place = target is not None and target.coincides_with(source)
+    if not (call.inputs or is_masked or is_chunk) and (axis is None or type(axis) is int):
+        plan = plan_for(call[:-1], *layout, axis, _IN_PLACE if in_place else _NO_FACTS)
+        return Task(call, plan, source, _NO_INPUTS, out, target and _checked(target, source, plan))
+    if is_chunk and isinstance(source, MaskedArray):
+        source = source.with_flags()
+    axes = call.axes(axis, len(source.shape))
+    inputs = arrays_of(call, source, axes)
+    names = {each.operand.name for each in inputs.operands} | call.inputs.keys() - {"by", "reset"}
+    facts = Facts(
+        frozenset(names | {"carry"} if is_chunk else names),
+        inputs.group_numbers,
+        is_masked,
+        in_place,
+    )
+    plan = plan_for(call[:-1], *layout, axes, facts)
+    if call.inputs:
+        inputs = with_values(inputs, call, plan.input_dtype, source.shape, axes[0], plan.is_masked)
+    return Task(call, plan, source, inputs, out, target and _checked(target, source, plan))
+
+
+def _checked(target: Array, source: Array, plan: Plan) -> Array:
+    """Return the argument `out`, unless the result cannot be written there."""
+    masked, dtype = plan.is_masked, plan.dtype
+    if isinstance(target, MaskedArray) != masked:
+        raise TypeError(f"out must {'' if masked else 'not '}be a MaskedArray, like the result")
+    if target.place != source.place:
+        error = ValueError if target.engine == source.engine else TypeError
+        raise error(f"out must be in {source.place}, as x is, not in {target.place}")
+    if target.dtype != dtype and (target.engine != "cpu" or native(target.dtype) != dtype):
+        raise TypeError(f"out must have the result's dtype, {dtype}, not {target.dtype}")
+    if target.shape != (plan.shape or (1,)):
+        raise ValueError(
+            f"out must have the result's shape, {plan.shape}, not {target.array.shape}"
+        )
+    if not target.is_writable():
+        raise ValueError("out must be writable, not read-only")
+    if target.repeats_itself():
+        raise ValueError("out must have memory of its own for each element, not broadcast strides")
+    return target
+
+
+def refuse_overflow(overflows: np.ndarray, rules: Rules, name: str, dtype: np.dtype) -> None:
+    """Raise if a probe has found a result that leaves its dtype."""
+    if overflows.any():
+        also = " (overflow in timedelta operation)" * (dtype.kind == "m")  # pandas' words
+        error = rules.overflow or ValueError
+        raise error(f"overflow in {name}: a result does not fit {dtype}{also}")

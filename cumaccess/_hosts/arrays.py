@@ -1,0 +1,74 @@
+"""Arrays without labels: those of the array functions, and the columns of the other hosts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _execution
+from .._arrays import adapt, is_lazy
+from .._checks import check_axis
+from .._chunked import Context
+from .._chunked.casts import like_earlier
+from .._frameworks.pytorch import has_gradient
+from .._planning import Call
+from .columns import Pending
+from .host import BatchAxis, Host
+from .moves import Gather, needs_gather
+
+
+def apply(call: Call, x: Any, axis: object = None, out: Any = None) -> Any:
+    """Send a call on any array into dask's graph, into PyTorch's, or to an engine."""
+    if type(x) is not np.ndarray:
+        if is_lazy(x):
+            return _lazily(Pending, call, x, axis, out)
+        if out is None and has_gradient(call, x):
+            from .._frameworks.pytorch import reductions, scans
+
+            return (scans.scan if call.span == "scan" else reductions.Reduce.apply)(call, x, axis)
+    return _execution.execute(call, x, axis, out)
+
+
+def _lazily(each_chunk: Callable[..., Pending], call: Call, x: Any, axis: object, out: Any) -> Any:
+    from .._chunked.dask import blocks, maps, reductions, scans
+
+    blocks.check_data(x, out)
+    if call.span == "scan":
+        return scans.scan(each_chunk, call, x, axis)
+    return (
+        reductions.reduction(call, x, axis) if call.span == "reduce" else maps.elementwise(call, x)
+    )
+
+
+def defer(
+    call: Call, x: Any, axis: Any, context: Context | None = None, name: str = "the data"
+) -> Callable[[], Any]:
+    """Check a call on an array that may be lazy, or a batch. The function returned runs it."""
+    gathers = needs_gather(call, x, context)
+    if is_lazy(x):
+        result = _lazily(Gather if gathers else Pending, call, x, axis, None)
+        return lambda: result
+    if gathers:
+        return Gather(call, x, axis, context)
+    if context and call.operation.has_typed_states:
+        x = like_earlier(x, context)
+    return Pending(call, x, axis, context, name=name)
+
+
+class ArrayBatch(Host):
+    """An array that is given to an accumulator."""
+
+    kind = "array"
+
+    def __init__(self, x: Any, axis: object) -> None:
+        self.x, self.axis = x, axis
+
+    def scan(self, call: Call) -> Any:
+        """Scan along the axis."""
+        return defer(call, self.x, self.axis, self.context, "batch")()
+
+    def batch_axis(self) -> BatchAxis:
+        """Describe it."""
+        shape = adapt(self.x, "batch").shape
+        axis = check_axis(self.axis, len(shape))
+        return BatchAxis(shape[axis], {len(shape) - axis})

@@ -1,0 +1,102 @@
+"""Arrow arrays of numbers, dates and times, read from their buffers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..._execution import Task
+from ..._operations import Operation, Rules
+from ..._planning import Call
+from ..columns import Column, Numbers
+
+
+def arrow_column(kind: pa.DataType, wrap: Callable[[pa.Array], Any]) -> Column | None:
+    """Return the way to the kernels for a type, if there is one. `wrap` makes the host's array."""
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+        return _Arrow(kind, wrap, np.dtype(kind.to_pandas_dtype()), encodes=False)
+    if pa.types.is_duration(kind):
+        return _Arrow(kind, wrap, np.dtype(f"m8[{kind.unit}]"), encodes=True)
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind):
+        return _Arrow(kind, wrap, np.dtype(f"i{kind.bit_width // 8}"), encodes=True)
+    return None
+
+
+class _Arrow(Column):
+    """Takes Arrow's arrays, chunked or not, and whatever has `__arrow_array__`."""
+
+    masked = True
+
+    def __init__(
+        self, kind: pa.DataType, wrap: Callable[[pa.Array], Any], dtype: np.dtype, encodes: bool
+    ) -> None:
+        super().__init__(dtype)
+        self.kind, self.wrap, self.encodes = kind, wrap, encodes
+
+    def takes(self, operation: Operation) -> bool:
+        if self.dtype.kind == "b" or self.dtype == np.float16:  # of which Arrow has no such scans
+            is_extreme = operation.result == "value" and operation.reads == "order"
+            return not (is_extreme or operation.result == "total")
+        counts_time = self.encodes and self.dtype.kind == "i"
+        return super().takes(operation) and (
+            not counts_time or operation.reads in ("order", "validity")
+        )
+
+    def adjusted(self, call: Call) -> Call:
+        """Follow Arrow: a running total keeps its dtype and never wraps; extremes ignore NaN."""
+        if call.operation.result != "total":
+            return call._replace(rules=Rules(nan="value but no extreme"))
+        if call.span == "scan":
+            dtype = self.dtype if call.dtype is None else call.dtype
+            if dtype.kind not in "biufm":
+                raise TypeError(f"dtype must be one that Arrow has, not {dtype}")
+            return call._replace(dtype=dtype, rules=Rules(pa.ArrowInvalid, nan="value"))
+        wide = np.dtype(np.float64) if self.dtype.kind == "f" else None
+        return call._replace(dtype=wide, rules=Rules(nan="value"))
+
+    def numbers(self, values: Any) -> Numbers:
+        if not (chunks := _chunks(values)):
+            return np.empty(0, self.dtype), None
+        whole = pa.concat_arrays(chunks) if len(chunks) > 1 else chunks[0]
+        if not whole.null_count:
+            return self._data(whole), None
+        return self._data(whole), _unpacked(~_bytes_of(whole, whole.buffers()[0]), whole)
+
+    def is_copied(self, values: Any) -> bool:
+        return len(_chunks(values)) > 1
+
+    def _data(self, chunk: Any) -> np.ndarray:
+        buffer = chunk.buffers()[1]
+        if self.dtype.kind == "b":
+            return _unpacked(_bytes_of(chunk, buffer), chunk)
+        return np.frombuffer(buffer, self.dtype, len(chunk), chunk.offset * self.dtype.itemsize)
+
+    def place(self, task: Task) -> None:
+        """Use Arrow's pool, as its own results do. It keeps its pages, and so saves faults."""
+        task.place_in(pa.allocate_buffer(task.nbytes))
+
+    def restored(self, data: np.ndarray, mask: np.ndarray | None) -> Any:
+        same = data.dtype == self.dtype
+        kind = self.kind if same else pa.from_numpy_dtype(data.dtype)
+        valid = None if mask is None else pa.py_buffer(~_packed(mask))
+        memory = pa.py_buffer(_packed(data) if data.dtype.kind == "b" else data.view(np.uint8))
+        return self.wrap(pa.Array.from_buffers(kind, len(data), [valid, memory]))
+
+
+def _chunks(values: Any) -> list[Any]:
+    array = values.__arrow_array__() if hasattr(values, "__arrow_array__") else values
+    return [chunk for chunk in getattr(array, "chunks", [array]) if len(chunk)]
+
+
+def _bytes_of(chunk: Any, bitmap: Any) -> np.ndarray:
+    """Return the bytes of a bitmap that have bits of a slice."""
+    return np.frombuffer(bitmap, np.uint8)[chunk.offset // 8 : (chunk.offset + len(chunk) + 7) // 8]
+
+
+def _unpacked(octets: np.ndarray, chunk: Any) -> np.ndarray:
+    return np.unpackbits(octets, bitorder="little")[chunk.offset % 8 :][: len(chunk)].view(bool)
+
+
+def _packed(flags: np.ndarray) -> np.ndarray:
+    return np.packbits(flags, bitorder="little")

@@ -1,0 +1,139 @@
+"""A host's columns on their way to the kernels. Those of one call share memory and threads."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cumaccess_kernels.cpu import pool
+from cumaccess_kernels.dtypes import kind_of
+from cumaccess_kernels.layout import ceil_div
+
+from .. import _options
+from .._chunked import Context
+from .._chunked.carries import run_chunk
+from .._execution import Task, prepare
+from .._operations import Operation
+from .._planning import Call
+
+Numbers: TypeAlias = tuple[np.ndarray, np.ndarray | None]  # data, and where they are missing
+
+_ALIGNMENT = 16  # bytes, as NumPy's own allocations have
+
+
+class Column:
+    """How a dtype meets the kernels: as NumPy data, and perhaps a mask. This is NumPy's own."""
+
+    masked = False
+    encodes = False  # whether the data are codes or counts, and not the values that users see
+
+    def __init__(self, dtype: np.dtype) -> None:
+        self.dtype = dtype  # of the data
+
+    def takes(self, operation: Operation) -> bool:
+        """Tell whether the kernels do this. If not, the host's own method does, or refuses."""
+        return kind_of(self.dtype) in operation.kinds
+
+    def adjusted(self, call: Call) -> Call:
+        """Return a call with the host's result dtype and rules."""
+        return call
+
+    def numbers(self, values: Any) -> Numbers:
+        """Return an array's data and mask, which are its own memory if possible."""
+        return values, None
+
+    def is_copied(self, values: Any) -> bool:
+        """Tell whether `numbers` has to copy the data."""
+        return False
+
+    def place(self, task: Task) -> None:
+        """Choose the memory for a result, if NumPy is not to allocate it."""
+
+    def restored(self, data: np.ndarray, mask: np.ndarray | None) -> Any:
+        """Return a result as the host holds it."""
+        return data
+
+
+class Pending:
+    """A checked call on an array, which may be a chunk. Calling it returns any result wanted."""
+
+    def __init__(
+        self,
+        call: Call,
+        x: Any,
+        axis: Any,
+        context: Context | None = None,
+        out: Any = None,
+        name: str = "x",
+    ) -> None:
+        self.task = prepare(call, x, axis, out, name, is_chunk=context is not None)
+        self.plan, self.context = self.task.plan, context
+        self.finishes: list[Callable[[Any], Any]] = []
+
+    def then(self, finish: Callable[[Any], Any]) -> "Pending":
+        """Add a function for the result to go through, and return this."""
+        self.finishes.append(finish)
+        return self
+
+    def __call__(self) -> Any:
+        result = run_chunk(self.task, self.context) if self.context else self.task()
+        for finish in self.finishes if result is not None else ():
+            result = finish(result)
+        return result
+
+
+def run_all(parts: list[Any]) -> list[Any]:
+    """Return a list with all that is pending in it replaced by its result."""
+    if len(parts) == 1:
+        return [parts[0]()] if isinstance(parts[0], Pending) else parts
+    done = iter(_run([part for part in parts if isinstance(part, Pending)]))
+    return [next(done) if isinstance(part, Pending) else part for part in parts]
+
+
+def _run(pending: list[Pending]) -> list[Any]:
+    tasks = [each.task for each in pending]
+    sizes = [math.prod(task.source.shape) for task in tasks]
+    if len(tasks) == 1 or _is_small(sizes):
+        return [each() for each in pending]
+    if not (context := pending[0].context) or context.writes_output:
+        _allocate_together([task for task in tasks if not (task.target or task.room)])
+    return call_all(pending, sizes, [task.call.engine != "cuda" for task in tasks])
+
+
+def _is_small(sizes: list[int]) -> bool:
+    return sum(sizes) <= 2 * pool.ELEMENTS_PER_THREAD
+
+
+def call_all(calls: Sequence[Callable[[], Any]], sizes: list[int], free: list[bool]) -> list[Any]:
+    """Return the results of calls on so many elements. Those that are `free` may leave this thread.
+
+    Where many are of a like size, a thread for each beats sharing every one among the threads.
+    """
+    threads, total = _options.threads(), sum(sizes)
+    # Below the lower bound, threads would mostly wait for each other's Python.
+    alone = [i for i, size in enumerate(sizes) if free[i] and 1 << 16 <= size <= total // threads]
+    results = {}
+
+    def call_alone(index: int) -> None:
+        with _options.few_threads(1):
+            results[index] = calls[index]()
+
+    if len(alone) >= threads and not _is_small(sizes):
+        pool.run((partial(call_alone, index) for index in alone), threads)
+    return [results[i] if i in results else call() for i, call in enumerate(calls)]
+
+
+def _allocate_together(tasks: list[Task]) -> None:
+    """Place the results of some tasks in one allocation.
+
+    That gets huge pages. Small allocations get few or none, and their page faults can take longer
+    than the work.
+    """
+    sizes = (_ALIGNMENT * ceil_div(task.nbytes, _ALIGNMENT) for task in tasks)
+    *offsets, end = accumulate(sizes, initial=0)
+    memory = np.empty(end, np.uint8)
+    for task, offset in zip(tasks, offsets, strict=True):
+        task.place_in(memory, offset)

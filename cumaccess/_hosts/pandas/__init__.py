@@ -1,0 +1,1 @@
+"""Series and DataFrames. `host` is the way in."""

@@ -1,0 +1,185 @@
+"""A Series or a DataFrame as a host: its names, and how inputs align with it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.exceptions import AxisError
+
+from ..._arrays import Array
+from ..._checks import check_axis, check_flag, has_kernel
+from ..._execution.inputs import per_element
+from ..._execution.transfers import to_numpy
+from ..._operations import Keyword, Role
+from ..._planning import Call
+from ..host import BatchAxis, NamingHost, is_name
+from ..labels import positions_of, without_na
+from . import chunks, internals, reductions, rounding, scans
+from .internals import Labelled
+
+_AXIS_NAMES = {"index": 0, "rows": 0, "columns": 1}
+_ARRAYS = pd.Series | pd.Index | pd.api.extensions.ExtensionArray
+
+
+def axis_number(axis: object, ndim: int) -> int:
+    """Return an axis that may be given by name."""
+    if not isinstance(axis, str):
+        return check_axis(0 if axis is None else axis, ndim)
+    names = [name for name, index in _AXIS_NAMES.items() if index < ndim]
+    if axis not in names:
+        raise AxisError(f"axis must be an integer or one of {names}, not {axis!r}")
+    return _AXIS_NAMES[axis]
+
+
+def select(obj: Labelled, numeric_only: object) -> Labelled:
+    """Apply the argument `numeric_only`."""
+    if numeric_only is False or not check_flag("numeric_only", numeric_only):
+        return obj
+    if obj.ndim == 1 and not pd.api.types.is_numeric_dtype(obj.dtype):
+        raise TypeError(f"numeric_only=True needs a Series of numbers, not of {obj.dtype}")
+    return internals.numeric_data(obj)
+
+
+class Frame(NamingHost):
+    """Along the rows, its columns and its index levels have names."""
+
+    kind = "pandas"
+
+    def __init__(self, obj: Labelled, axis: object = 0, numeric_only: object = False) -> None:
+        self.obj, self.axis, self.numeric_only = obj, axis_number(axis, obj.ndim), numeric_only
+        self.is_whole = axis is None  # which only a reduction minds
+        self.named: set[int] = set()  # the columns that are inputs
+
+    def scan(self, call: Call) -> Labelled:
+        return scans.scan(call, self.obj, self.axis, self.context)
+
+    def reduce(self, call: Call) -> Any:
+        return reductions.reduce(call, self.obj, None if self.is_whole else self.axis)
+
+    def map(self, call: Call) -> Labelled:
+        return rounding.round_numbers(call, self.obj)
+
+    def batch_axis(self) -> BatchAxis:
+        if self.axis:
+            raise ValueError("axis must be 0, since batches add rows, not 1")
+        return BatchAxis(len(self.obj), {self.obj.ndim}, self.obj.index)
+
+    def resolve(self, call: Call) -> Call:
+        # Keys across the columns are for those that stay, but a key column need not be a number.
+        if self.axis or not (call.inputs or self.context):
+            self.obj = select(self.obj, self.numeric_only)
+            return super().resolve(call) if call.inputs else call
+        call, obj = super().resolve(call), self.obj
+        if self.named:
+            obj = obj.iloc[:, [each for each in range(obj.shape[1]) if each not in self.named]]
+        self.obj = select(obj, self.numeric_only)
+        if self.context:
+            self.obj = chunks.like_first(call, obj, self.obj, self.context)
+        return call
+
+    def align(self, name: str, keyword: Keyword, value: Any) -> Any:
+        """For a frame, an input per lane gets 0 or 1 axes, and one per element 0 or 2."""
+        if keyword.role is Role.PER_LANE and self.obj.ndim == 2:
+            return _for_lanes(name, value, self.obj.axes[1 - self.axis])
+        if keyword.role is Role.PER_ELEMENT:
+            return _for_elements(name, keyword, value, self.obj, self.axis)
+        return value
+
+    @property
+    def labels(self) -> pd.Index:
+        return self.obj.axes[self.axis]
+
+    @property
+    def nameable(self) -> str:
+        return "a column or an index level" if self._has_columns else "a level of the axis"
+
+    @property
+    def _has_columns(self) -> bool:
+        return self.obj.ndim == 2 and self.axis == 0
+
+    def _is_column(self, name: Any) -> bool:
+        return self._has_columns and name in self.obj.columns
+
+    def has(self, key: Any) -> bool:
+        return is_name(key) and (key in self.labels.names or self._is_column(key))
+
+    def take(self, argument: str, name: Any) -> Any:
+        if not self._is_column(name):
+            return self.labels.get_level_values(name)
+        found = np.ravel(np.arange(self.obj.shape[1])[self.obj.columns.get_loc(name)])
+        if len(found) + self.labels.names.count(name) > 1:
+            raise ValueError(f"{argument} must name one column or level, but several are {name!r}")
+        self.named.add(found[0])
+        return self.obj.iloc[:, found[0]]
+
+    def key_in_order(self, key: Any) -> Any:
+        if isinstance(key, pd.Series) and self._owns(key):
+            self.named_key(key.name)  # which leaves the column out
+            return key
+        if isinstance(key, pd.Series) and not key.index.equals(self.labels):
+            if not key.index.is_unique:
+                raise ValueError("by must have each label once, or exactly the data's labels")
+            # As in `groupby`, a label that it lacks has a missing key.
+            codes, distinct = pd.factorize(key)
+            found = np.append(codes, -1)[key.index.get_indexer(self.labels)]
+            if isinstance(distinct, pd.CategoricalIndex):
+                distinct = distinct.categories[distinct.codes]
+            return pd.Categorical.from_codes(found, distinct)
+        return self.named_key(key) if is_name(key) else key
+
+    def _owns(self, series: pd.Series) -> bool:
+        """Tell whether a Series is a column or a view of one, which `groupby` leaves out too."""
+        own = self.obj[series.name] if self._is_column(series.name) else None
+        if not isinstance(own, pd.Series) or series.name in self.labels.names:
+            return False
+        return own is series or (
+            own.index.equals(series.index) and internals.share_memory(own, series)
+        )
+
+    def grouper_labels(self, grouper: pd.Grouper) -> pd.Index:
+        if grouper.key is not None:
+            return pd.Index(self.named_key(grouper.key))
+        if grouper.level is None:
+            return self.labels
+        try:
+            return self.labels.get_level_values(grouper.level)
+        except (KeyError, IndexError):
+            raise ValueError(f"by must name a level of the axis, not {grouper.level!r}") from None
+
+
+def _for_lanes(name: str, value: Any, lanes: pd.Index) -> Any:
+    if isinstance(value, Mapping):
+        value = pd.Series(value, dtype=object)  # so that no integer passes through a float
+    if isinstance(value, pd.Series):
+        value = value.iloc[positions_of(lanes, value.index, name)]
+    if isinstance(value, _ARRAYS):
+        value = value.to_numpy(None if has_kernel(value.dtype) else object)
+    elif not hasattr(value, "shape"):
+        value = np.array(value, object)
+    if value.shape not in ((), lanes.shape):
+        raise ValueError(
+            f"{name} must be a scalar, a Series, a dict or {len(lanes)} values, "
+            f"not of shape {value.shape}"
+        )
+    return value
+
+
+def _for_elements(name: str, keyword: Keyword, value: Any, obj: Labelled, axis: int) -> Any:
+    is_along = isinstance(value, pd.Series)
+    if isinstance(value, pd.DataFrame) and obj.ndim == 2:
+        rows, columns = (
+            positions_of(*both, name) for both in zip(obj.axes, value.axes, strict=True)
+        )
+        value = value.iloc[:, columns].iloc[rows]
+    elif is_along:
+        value = value.iloc[positions_of(obj.axes[axis], value.index, name)]
+    if isinstance(value, pd.DataFrame | _ARRAYS):
+        value = without_na(value, keyword.gap)
+    if obj.ndim == 1:
+        return value
+    value = np.expand_dims(value, 1 - axis) if is_along else value
+    found = per_element(name, keyword, value, obj.shape, axis)  # here, so that no column is blamed
+    if not isinstance(found.values, Array):
+        return value
+    return np.expand_dims(to_numpy(found.values), tuple({0, 1}.difference(found.axes)))

@@ -1,0 +1,145 @@
+"""A DataArray, a Dataset or a node of a tree as a host: its names, and how inputs align with it."""
+
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..._chunked import Context
+from ..._operations import Keyword
+from ..._planning import Call
+from ..host import BatchAxis, Host, NamingHost, is_name
+from ..labels import check_labelled, in_first_zone, positions_of
+from . import batches, inputs, reductions, rounding, scans, trees, variables
+from .variables import Dims, Labelled
+
+
+def each_node(
+    run: Callable[[Host, Call], Any], call: Call, obj: Any, dim: Dims, keep_attrs: object
+) -> Any:
+    """Return what `run` makes of an object as a host or, for a tree, of each of its nodes."""
+    known, operation = trees.dims_of(obj), call.operation
+    dims, keep = variables.check_dims(dim, known), variables.keeps_attrs(keep_attrs)
+    if dim is None:  # a flat position is a number, but there is no flat label
+        by_dim = operation.result == "label" and len(dims) != 1
+    else:
+        by_dim = operation.locates and not variables.is_single(dim, known)
+    if call.span == "scan" and (call.inputs or not operation.ufunc):  # or a scan of a scan will do
+        variables.check_single(dims, next(iter(call.inputs), operation.name))
+    elif call.span == "reduce" and by_dim and not isinstance(obj, xr.DataArray):
+        variables.check_single(dims, operation.name)
+
+    def on_node(node: Labelled, path: str) -> Any:
+        host = Node(node, dims, keep, path, is_whole=dim is None or dim is ..., by_dim=by_dim)
+        return run(host, trees.for_node(call, path))
+
+    return trees.each_node(obj, on_node)
+
+
+class Node(NamingHost):
+    """The coordinates and the variables that lie along the dim have names."""
+
+    kind = "xarray"
+    nameable = "a coordinate or a variable"
+
+    def __init__(
+        self, obj: Any, dims: list[Hashable], keep: bool, path: str, is_whole: bool, by_dim: bool
+    ) -> None:
+        self.obj, self.dims, self.keep_attrs, self.path = obj, dims, keep, path
+        self.is_whole, self.by_dim = is_whole, by_dim  # as `reductions.reduce` takes them
+        self.named: list[Hashable] = []  # the variables that are inputs
+        self._found: dict[Hashable, xr.DataArray | None] = {}  # a part of a date takes long
+
+    def apply(self, call: Call, context: Context | None = None) -> Any:
+        if context is None:
+            return super().apply(call)
+        (dim,), given = self.dims, self.obj
+        self.obj = batches.in_first_order(given, context)
+        if self.obj is not given:
+            check_labelled(call.inputs.get("reset"))
+        if (local := in_first_zone(self.labels, context)).dtype == self.labels.dtype:
+            return super().apply(call, context)
+        # So that a part of a date, such as "time.month", is that of the first batch's zone.
+        self.obj = self.obj.assign_coords({dim: (dim, local, given[dim].attrs)})
+        return super().apply(call, context).assign_coords({dim: given[dim].variable})
+
+    def scan(self, call: Call) -> Labelled:
+        return scans.scan(call, self.obj, self.dims, self.keep_attrs, self.context)
+
+    def reduce(self, call: Call) -> Any:
+        obj, dims, keep = self.obj, self.dims, self.keep_attrs
+        return reductions.reduce(call, obj, dims, keep, self.is_whole, self.by_dim)
+
+    def map(self, call: Call) -> Labelled:
+        return rounding.round_numbers(call, self.obj, self.keep_attrs)
+
+    def batch_axis(self) -> BatchAxis | None:
+        variables.check_single(self.dims, "an Accumulator")
+        if (dim := self.dims[0]) not in self.obj.dims:
+            return None
+        arrays = batches.data_variables(self.obj).values()
+        depths = {each.ndim - each.get_axis_num(dim) for each in arrays if dim in each.dims}
+        return BatchAxis(len(self.labels), depths or {1}, self.labels, dim)
+
+    def resolve(self, call: Call) -> Call:
+        is_dataset = isinstance(self.obj, xr.Dataset)
+        if call.inputs and (self.dims[0] not in self.obj.dims or (is_dataset and not self.obj)):
+            call = call._replace(inputs={})  # there is nothing to scan
+        elif call.is_segmented or self.context:
+            call = super().resolve(call)
+            if is_dataset:
+                self.obj = self.obj.drop_vars([n for n in self.named if n in self.obj.data_vars])
+        if self.context:
+            batches.check_alike(self.obj, self.dims[0], self.context)
+        return call
+
+    def align(self, name: str, keyword: Keyword, value: Any) -> Any:
+        return inputs.in_order(name, keyword, value, self.obj, self.dims[0])
+
+    @property
+    def labels(self) -> pd.Index:
+        return self.obj.get_index(self.dims[0])
+
+    def has(self, key: Any) -> bool:
+        return is_name(key) and self._find(key) is not None
+
+    def take(self, argument: str, name: Any) -> Any:
+        self.named.append(name)
+        return self._find(name)
+
+    def grouper_labels(self, grouper: pd.Grouper) -> pd.Index:
+        name = next(each for each in (grouper.key, grouper.level, *self.dims) if each is not None)
+        stays = grouper.key is None and self.has(name)  # in the result, as a level does
+        return self._along(self._find(name) if stays else name).to_index()
+
+    def key_in_order(self, key: Any) -> Any:
+        if isinstance(key, pd.Series):
+            return key.iloc[positions_of(self.labels, key.index, "by")]
+        if not (is_name(key) or isinstance(key, xr.DataArray)):
+            return key
+        variable = self._along(key)
+        return variable.data if (series := variables.as_series(variable)) is None else series
+
+    def _along(self, key: Any) -> xr.Variable:
+        """Return keys that are given by name or as a DataArray."""
+        found = key if isinstance(key, xr.DataArray) else self.named_key(key)
+        if list(found.dims) != self.dims:
+            raise ValueError(f"by must have the one dim {self.dims[0]!r}, not {found.dims}")
+        return inputs.with_labels_of(self.obj, "by", found).variable
+
+    def _find(self, name: Any) -> xr.DataArray | None:
+        if name not in self._found:
+            self._found[name] = _named(self.obj, name)
+        return self._found[name]
+
+
+def _named(obj: Labelled, name: Any) -> xr.DataArray | None:
+    """Return what a name stands for. That may be a part of a date, as in "time.month"."""
+    with suppress(KeyError, AttributeError, TypeError):
+        return obj[name] if isinstance(obj, xr.Dataset) else obj.coords[name]
+    dim, _, part = str(name).partition(".")  # xarray itself cannot, if dates have a time zone
+    values = np.asarray(getattr(obj.indexes.get(dim), part, None))
+    return xr.DataArray(values, dims=obj[dim].dims) if values.ndim == 1 else None

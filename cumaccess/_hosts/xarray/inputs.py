@@ -1,0 +1,58 @@
+"""Labelled inputs: first in the order of an object's labels, then as arrays for each variable."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from ..._operations import Keyword, Role
+from ..._planning import Call
+from ..host import map_inputs
+from ..labels import positions_of, without_na
+from .variables import Labelled, as_series, mapped
+
+
+def in_order(name: str, keyword: Keyword, value: Any, obj: Labelled, dim: Hashable) -> Any:
+    """Return an input that has labels as a DataArray, with those in the order of the data's."""
+    if keyword.role is Role.PER_ELEMENT and isinstance(value, pd.Series):
+        value = value.iloc[positions_of(obj.get_index(dim), value.index, name)]
+        return xr.DataArray(without_na(value, keyword.gap), dims=[dim])
+    return with_labels_of(obj, name, value) if isinstance(value, xr.DataArray) else value
+
+
+def with_labels_of(obj: Labelled, name: str, value: xr.DataArray) -> xr.DataArray:
+    """Do that for a DataArray."""
+    for dim in value.dims:
+        wanted, own = obj.indexes.get(dim), value.indexes.get(dim)
+        if wanted is not None and own is not None:
+            value = value.isel({dim: positions_of(wanted, own, name)})
+        elif value.sizes[dim] != obj.sizes.get(dim, value.sizes[dim]):
+            raise ValueError(f"{name} must have {obj.sizes[dim]} values along {dim!r}")
+    return value
+
+
+def for_variable(
+    call: Call, obj: Labelled, key: Hashable, data: xr.Variable, dim: Hashable
+) -> Call:
+    """Return a call with the inputs for one variable, as arrays that follow its dims."""
+    lanes = [each for each in data.dims if each != dim]
+    dims_for = {Role.SCALAR: [], Role.PER_LANE: lanes, Role.PER_ELEMENT: list(data.dims)}
+
+    def part(name: str, keyword: Keyword, value: Any) -> Any:
+        role = keyword.role
+        if isinstance(value, Mapping) and isinstance(obj, xr.Dataset) and role is not Role.SCALAR:
+            if key not in value:
+                raise ValueError(f"{name} must have an entry for every variable that is scanned")
+            value = in_order(name, keyword, value[key], obj, dim)
+        if not isinstance(value, xr.DataArray):
+            return value
+        value, dims = value.variable, dims_for[role]
+        if others := [each for each in value.dims if each not in dims]:
+            raise ValueError(f"{name} must have dims among {dims}, not {others[0]!r}")
+        if role is Role.PER_ELEMENT and (as_series(value) is not None or value.dtype == object):
+            gap = keyword.gap
+            value = xr.Variable(value.dims, mapped(without_na, value.data, gap, type(gap)))
+        return value.set_dims(dims).data
+
+    return map_inputs(call, part)

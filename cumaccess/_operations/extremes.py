@@ -1,0 +1,131 @@
+"""Minima and maxima, with their positions and labels."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from cumaccess_kernels import operators
+from cumaccess_kernels.dtypes import for_kernels, has_nan, native
+from cumaccess_kernels.operators import Operator
+
+from .keywords import (
+    Directed,
+    Gapped,
+    Grouped,
+    Keyword,
+    Keywords,
+    ReduceKeywords,
+    SeededKeywords,
+    one_of,
+)
+from .operation import Example, Operation, as_int64
+from .setup import Setup
+
+_TIES = """{"first", "last"}
+    Which of several equal values to point at: that at the lowest position, or the highest."""
+
+
+class _Tied(Keywords):
+    ties: Annotated[Literal["first", "last"], Keyword(_TIES, one_of("first", "last"))] = "first"
+
+
+class _PositionKeywords(Gapped, Directed, _Tied, Grouped): ...
+
+
+class TieKeywords(ReduceKeywords, _Tied):
+    """Those of a reduction to a position or a label."""
+
+
+def _minimum(setup: Setup) -> Operator:
+    return operators.Minimum(for_kernels(native(setup.source)))
+
+
+def _maximum(setup: Setup) -> Operator:
+    return operators.Maximum(for_kernels(native(setup.source)))
+
+
+def _locate(extreme: Any, setup: Setup) -> Operator:
+    """Find an extreme's position. Without `skipna`, it stays at the first missing value."""
+    skips_nan, masked = setup.skipna and has_nan(setup.source), "masked" in setup.inputs
+    operator: Operator = operators.Position(
+        replace(extreme, nan="loses" if skips_nan else "wins"),
+        (setup.parameters["ties"] == "last") != setup.reverse,
+        np.dtype("i4" if setup.length <= 2**31 else "i8"),
+    )
+    if not setup.skipna:
+        return operators.StopAtMasked(operator) if masked else operator
+    keeps_gaps = setup.gaps == "keep"
+    operator = operators.KeepGaps(operator) if keeps_gaps and skips_nan else operator
+    return operators.SkipMasked(operator, keeps_gaps) if masked else operator
+
+
+def _slopes(before: Any, value: Any, after: Any, given: Mapping[str, Any]) -> Any:
+    # Of equal extremes, that at the lowest position counts.
+    replaces = (value == after) & ((before != after) | given["reverse"])
+    replaces |= value.isnan() & ~before.isnan()
+    return ~replaces, replaces
+
+
+_LOWS, _HIGHS = "[3, 1, 1, 2]", "[5, 8, 8, 6]"
+
+ARGMIN = Operation(
+    name="argmin",
+    function="cumargmin",
+    doc="Return the position of the running minimum, or -1 where there is none.",
+    examples=[Example(_LOWS, [0, 1, 1, 1]), Example(_LOWS, [0, 1, 2, 2], 'ties="last"')],
+    operator=_minimum,
+    missing=_locate,
+    kinds="biufmM",
+    dtype=as_int64,
+    keywords=_PositionKeywords,
+    reads="order",
+    result="position",
+)
+ARGMAX = replace(
+    ARGMIN,
+    name="argmax",
+    function="cumargmax",
+    doc="Return the position of the running maximum, or -1 where there is none.",
+    examples=[Example(_HIGHS, [0, 1, 1, 1])],
+    operator=_maximum,
+)
+IDXMIN, IDXMAX = (
+    replace(
+        positions,
+        name=name,
+        function="cum" + name,
+        doc=positions.doc.replace("position", "label").replace("-1", "missing"),
+        examples=[Example(data, [2020, 2021, 2021, 2021])],
+        result="label",
+        locator=positions,
+    )
+    for name, positions, data in (("idxmin", ARGMIN, _LOWS), ("idxmax", ARGMAX, _HIGHS))
+)
+MIN = Operation(
+    name="min",
+    function="cummin",
+    doc="Return the running minimum.",
+    examples=[Example(_LOWS, [3, 1, 1, 1])],
+    operator=_minimum,
+    kinds="biufmM",
+    dtype=native,
+    keywords=SeededKeywords,
+    reads="order",
+    result="value",
+    measures="level",
+    ufunc=np.minimum,
+    locator=ARGMIN,
+    slopes=_slopes,
+)
+MAX = replace(
+    MIN,
+    name="max",
+    function="cummax",
+    doc="Return the running maximum.",
+    examples=[Example(_HIGHS, [5, 8, 8, 8]), Example(_HIGHS, [8, 8, 8, 6], "reverse=True")],
+    operator=_maximum,
+    ufunc=np.maximum,
+    locator=ARGMAX,
+)

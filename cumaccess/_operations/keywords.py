@@ -1,0 +1,154 @@
+"""How a keyword is declared, and those that several operations share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cache, partial
+from inspect import get_annotations
+from typing import Annotated, Any, Literal, TypeAlias, dataclass_transform, get_args
+
+from numpy.typing import DTypeLike
+
+from .._checks import ENGINES, Engine, check_choice, check_dtype, check_flag
+
+Gaps: TypeAlias = Literal["keep", "carry", "fill"]
+
+
+class Role(Enum):
+    """What a keyword has a value for. All but options are *inputs*: data, which may have labels."""
+
+    OPTION = auto()  # a setting, which is part of the plan
+    SCALAR = auto()  # one value of the result's dtype
+    PER_LANE = auto()  # such a value for each line along the axis
+    PER_ELEMENT = auto()  # numbers or flags that broadcast to the data
+    KEY = auto()  # a key for each step along the axis
+
+
+@dataclass(frozen=True)
+class Keyword:
+    """All that is known of a keyword."""
+
+    doc: str  # as in a docstring: the type, then the description on lines of its own
+    check: Callable[[str, Any], Any] = check_flag  # returns an option's value, or raises
+    role: Role = Role.OPTION
+    gap: Any = None  # stands for a missing value in an input per element: False for flags, or NaN
+    default: Any = None  # `declared` fills in these two
+    annotation: Any = Any
+
+
+@dataclass_transform(kw_only_default=True)
+class Keywords:
+    """A set of keywords, each declared as `name: Annotated[type, Keyword(...)] = default`.
+
+    Editors read these fields as a dataclass's, and offer them wherever the operation is called.
+    """
+
+
+@cache
+def declared(keywords: Any) -> dict[str, Keyword]:
+    """Return the keywords of such a class, after those of its bases."""
+    found = {name: each for base in keywords.__bases__ for name, each in declared(base).items()}
+    for name, hint in get_annotations(keywords).items():
+        annotation, keyword = get_args(hint)
+        found[name] = replace(keyword, default=getattr(keywords, name), annotation=annotation)
+    return found
+
+
+def one_of(*choices: str | None) -> Callable[[str, Any], Any]:
+    """Return the check of an option that has a few values."""
+    return partial(check_choice, choices=choices)
+
+
+_ENGINE = """{None, "cpu", "cuda"}
+    Where to compute. None is where the data lives, unless `set_options` chose an engine."""
+_BY = """array_like or list of them, optional
+    Keys along the axis. Each group is scanned apart, and a missing key gives a missing result.
+    Accessors also take `pd.Grouper` and the names of columns, levels and coordinates, such as
+    "time.month". A column that is named is left out of the result."""
+_RESET = """array_like of bool, optional
+    True starts a new run at that element, in its own group. It is 1-D along the axis, or broadcasts
+    to the data. Accessors also take a name as for `by` or, failing that, a frequency: "YS-OCT"."""
+_SKIPNA = """bool
+    Whether to leave out what is missing: NaN, NaT, NA, null or masked. If False, the result is
+    missing from the first of them on, and a position stays there."""
+_GAPS = """{"keep", "carry", "fill"}
+    What a skipped position shows: missing, or the result so far. Before the first value, "carry"
+    shows missing, and "fill" shows 0 for a sum and 1 for a product. pandas' default, None, is
+    "keep", or "carry" with `exclusive`, so that no result depends on its own row's value."""
+_REVERSE = """bool
+    Whether to scan from the end."""
+_EXCLUSIVE = """bool
+    Whether each result leaves its own element out. Sums, counts and streaks then start at 0,
+    products at 1, `logcumsumexp` at -inf, and the rest at missing, so that minima and maxima of
+    integers need `initial`."""
+_INITIAL = """scalar or array_like, optional
+    A value taken in before the first element of each lane, group and run: one for all lanes, or
+    one for each. It must fit the result's dtype. On an accessor, it is aligned by its labels."""
+_DTYPE = """dtype, optional
+    The dtype of the result, to which the input is cast first. By default, bool and small
+    integers give 64-bit integers."""
+_KEEPDIMS = """bool
+    Whether the reduced axes stay, with size 1."""
+
+
+class OnEngine(Keywords):
+    """What every operation takes."""
+
+    engine: Annotated[Engine | None, Keyword(_ENGINE, one_of(*ENGINES))] = None
+
+
+class Grouped(OnEngine):
+    """What every scan takes."""
+
+    by: Annotated[Any, Keyword(_BY, role=Role.KEY)] = None
+    reset: Annotated[Any, Keyword(_RESET, role=Role.PER_ELEMENT, gap=False)] = None
+
+
+class Skipping(Keywords):
+    """For an operation that can leave missing values out."""
+
+    skipna: Annotated[bool, Keyword(_SKIPNA)] = False
+
+
+class Gapped(Skipping):
+    """For a scan that then has a choice of results."""
+
+    gaps: Annotated[Gaps, Keyword(_GAPS, one_of(*get_args(Gaps)))] = "fill"
+
+
+class Reversible(Keywords):
+    """For one that can run either way."""
+
+    reverse: Annotated[bool, Keyword(_REVERSE)] = False
+
+
+class Directed(Reversible):
+    """For one that can also leave each element out of its own result."""
+
+    exclusive: Annotated[bool, Keyword(_EXCLUSIVE)] = False
+
+
+class Seeded(Keywords):
+    """For one that can start from a value."""
+
+    initial: Annotated[Any, Keyword(_INITIAL, role=Role.PER_LANE)] = None
+
+
+class Typed(Keywords):
+    """For one that can compute in any dtype."""
+
+    dtype: Annotated[DTypeLike | None, Keyword(_DTYPE, check_dtype)] = None
+
+
+class ScanKeywords(Gapped, Directed, Grouped):
+    """Those of most scans."""
+
+
+class SeededKeywords(Gapped, Directed, Seeded, Grouped):
+    """The same, with `initial`."""
+
+
+class ReduceKeywords(Skipping, OnEngine):
+    """Those of a reduction."""
+
+    keepdims: Annotated[bool, Keyword(_KEEPDIMS)] = False

@@ -1,0 +1,40 @@
+"""What an operation is told of a call, so that it can choose its operator."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from cumaccess_kernels.dtypes import for_kernels
+
+from .keywords import Gaps
+
+
+class Rules(NamedTuple):
+    """Where a host treats some data otherwise than NumPy does."""
+
+    overflow: Callable[[str], ValueError] | None = None  # what a total raises, in place of wrapping
+    nan: Literal["missing", "value", "value but no extreme"] = "missing"
+
+
+class Setup(NamedTuple):
+    """The dtypes and options of a call, without its data."""
+
+    name: str  # of the function, for errors
+    source: np.dtype
+    dtype: np.dtype  # of the result
+    length: int  # the most elements in a lane
+    skipna: bool
+    gaps: Gaps
+    reverse: bool
+    exclusive: bool
+    parameters: Mapping[str, Any]  # the operation's own options
+    inputs: frozenset[str]  # those that there are for the operator, such as "masked" or "carry"
+    rules: Rules
+    neutral: bool  # as the operation is
+    has_start: bool  # whether `initial` or a mask gives an exclusive scan its first result
+
+    @property
+    def kernel_dtype(self) -> np.dtype:
+        """The result's dtype as operators take it: dates and durations of all units are one."""
+        return for_kernels(self.dtype)

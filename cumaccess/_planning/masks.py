@@ -1,0 +1,67 @@
+"""Which results of a scan are masked. That depends on the masks and the keys alone.
+
+So it is found by further scans, of bools. Stored states have their names.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cumaccess_kernels.dtypes import BOOL
+from cumaccess_kernels.views import dense_strides
+
+from .._operations import Operation
+from .._operations.extremes import MAX, MIN
+from .._operations.totals import SUM
+from .call import Call
+from .steps import SEGMENTING, Facts, Layout, Step, step_for
+
+
+class MaskScan(NamedTuple):
+    """A scan that is true where the result is masked."""
+
+    operation: Operation
+    data: Callable[[np.ndarray], np.ndarray] = np.asarray  # what it scans, given the mask
+    initial: bool | Literal["masked"] | None = None  # the latter is true where `initial` is
+    too_few: int = 0  # if it counts instead: the highest count at which the result is masked
+
+
+class MaskPlan(NamedTuple):
+    """A result is masked where one of the scans says so, or its key is missing."""
+
+    scans: dict[str, tuple[MaskScan, Step]]
+    keeps_gaps: bool  # whether it is also masked where the data are
+    masks_more: bool  # whether some may be masked although no data are
+
+
+def mask_plan(call: Call, data: Layout, facts: Facts) -> MaskPlan:
+    """Plan the mask of a scan's result."""
+    operation, has_initial = call.operation, "initial" in facts.inputs
+    too_few = call.parameters[operation.too_few] if operation.too_few else 0
+    bools = data._replace(dtype=BOOL, strides=dense_strides(data.shape, data.strides, 1))
+    runs, scans = facts.inputs & (SEGMENTING | {"carry"}), {}
+    for name, scan in _scans(call, has_initial, too_few):
+        own = Facts(runs if scan.initial is None else runs | {"initial"}, facts.groups)
+        scans[name] = scan, step_for(call.helper(scan.operation), bools, own)
+    starts_missing = call.exclusive and not (has_initial or operation.neutral)
+    masks_more = starts_missing or too_few > 0 or "null_key" in facts.inputs
+    return MaskPlan(scans, call.skipna and call.gaps == "keep", masks_more)
+
+
+def _scans(call: Call, has_initial: bool, too_few: int) -> Iterator[tuple[str, MaskScan]]:
+    neutral, exclusive = call.operation.neutral, call.exclusive
+    starts_empty = exclusive and not has_initial
+    initial: Literal["masked"] | None = "masked" if has_initial else None
+    if call.operation.mask:
+        yield "unseen", MaskScan(call.operation.mask)
+    elif not call.skipna:
+        yield "spoiled", MaskScan(MAX, initial=False if starts_empty else initial)
+        if starts_empty and not neutral:
+            yield "unseen", MaskScan(MIN, np.zeros_like, True)
+    elif (exclusive or call.gaps != "keep") and not (
+        neutral and (exclusive or call.gaps == "fill")
+    ):
+        yield "unseen", MaskScan(MIN, initial=True if starts_empty else initial)
+    if too_few:
+        yield "present", MaskScan(SUM, np.invert, too_few=too_few)

@@ -1,0 +1,130 @@
+"""One step of a plan: an operation's operator, wrapped for the groups and runs, in a job."""
+
+import math
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cumaccess_kernels import operators
+from cumaccess_kernels.dtypes import BOOL, for_kernels, has_nan
+from cumaccess_kernels.jobs import GROUP, ORDER, Bound, Job, Map, Reduction, Scan
+from cumaccess_kernels.operators import Operator
+from cumaccess_kernels.views import dense_strides
+
+from .._operations import Setup
+from .call import Call
+
+# The inputs that cut a lane into several runs.
+SEGMENTING = frozenset({"reset", "period", "head", "group", "order"})
+
+
+class Facts(NamedTuple):
+    """What a plan depends on, beyond the call and the layout of its data."""
+
+    # The names of the operators' inputs that there are. "null_key" says that a key is missing,
+    # "masked" that the data have a mask, and "carry" that they are a chunk of a longer axis.
+    inputs: frozenset[str] = frozenset()
+    groups: range = range(1)  # the values of the input "group"
+    is_masked: bool = False  # whether the data are a masked array, with a mask or without
+    in_place: bool = False
+
+
+class Layout(NamedTuple):
+    """The data of a step."""
+
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    axes: tuple[int, ...]  # a scan has one, and a map none
+
+
+class Step(NamedTuple):
+    """A job for an engine, which lacks only the operands that are arrays."""
+
+    job: Job
+    dtype: np.dtype  # of its result
+    reads: frozenset[str] = frozenset()  # the names of its operands
+    constants: tuple[Bound, ...] = ()  # those that the plan knows
+    # Two parts of a scan's operator: that for one run, and that whose states a chunk hands on.
+    one_run: Any = None
+    carried: Any = None
+
+
+def setup_for(call: Call, data: Layout, facts: Facts) -> Setup:
+    """Return what the operation needs to know."""
+    length = math.prod(data.shape[axis] for axis in data.axes)
+    return Setup(
+        name=call.name,
+        source=data.dtype,
+        dtype=call.result_dtype(data.dtype),
+        length=sys.maxsize if "carry" in facts.inputs else length,
+        skipna=call.skipna,
+        gaps=call.gaps,
+        reverse=call.reverse,
+        exclusive=call.exclusive,
+        parameters=call.parameters,
+        inputs=facts.inputs,
+        rules=call.rules,
+        neutral=call.operation.neutral,
+        has_start=call.span == "scan" and (facts.is_masked or "initial" in facts.inputs),
+    )
+
+
+def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = None) -> Step:
+    """Return the step that computes a call or, with a `probe`, finds where that overflows."""
+    operation, setup = call.operation, setup_for(call, data, facts)
+    if call.span == "map":
+        elementwise, numbers = operation.operator(setup)
+        target = dense_strides(data.shape, data.strides, setup.dtype.itemsize)
+        job = Map(elementwise, data.dtype, data.shape, numbers, data.strides, target)
+        return Step(job, setup.dtype)
+    one_run = probe or operation.missing(operation.operator(setup), setup)
+    carried = operator = one_run
+    if call.span == "scan":
+        carried, operator = _segmented(call, one_run, facts.inputs)
+        if "null_key" in facts.inputs and call.hides_null_keys and (probe or not facts.is_masked):
+            has_missing = has_nan(operator.dtype) or operation.locates or probe
+            operator = operators.HideNullKeys(operator, as_float=not has_missing)
+    dtype = BOOL if probe else setup.dtype if operator.dtype.kind == "m" else operator.dtype
+    reads = frozenset(each.name for each in (*operator.inputs, GROUP, ORDER))
+    constants = operation.constants(setup) if operation.constants else {}
+    known = tuple(Bound.constant(name, value) for name, value in constants.items() if name in reads)
+    return Step(_job(call, operator, data, facts), dtype, reads, known, one_run, carried)
+
+
+def _segmented(call: Call, one_run: Operator, inputs: frozenset[str]) -> tuple[Operator, Operator]:
+    """Wrap an operator for all that cuts a lane. First comes the part that a chunk hands on."""
+
+    def restarting(operator: Operator, *head_flags: str) -> Operator:
+        segmented = operators.SegmentedInReverse if call.reverse else operators.Segmented
+        head_flags = tuple(each for each in head_flags if each in inputs)
+        return segmented(operator, call.exclusive, head_flags) if head_flags else operator
+
+    def within_runs(operator: Operator) -> Operator:
+        if "period" in inputs:
+            return operators.WithinPeriods(operator, call.exclusive)
+        return restarting(operator, "reset")
+
+    operator = one_run
+    if "initial" in inputs and (inputs & SEGMENTING or "carry" in inputs):
+        operator = operators.Seeded(operator)  # since a lane's seed reaches only its first run
+    if "carry" in inputs:
+        operator = restarting(operators.Continued(within_runs(operator)), "head")
+    elif "period" in inputs:
+        operator = restarting(within_runs(operator), "head")
+    else:
+        operator = restarting(operator, "reset", "head")
+    return within_runs(one_run), operator
+
+
+def _job(call: Call, operator: Operator, data: Layout, facts: Facts) -> Job:
+    (source, shape, strides, axes), size = data, operator.dtype.itemsize
+    source = for_kernels(source)
+    if call.span == "scan":
+        way, target = (axes[0], call.reverse, call.exclusive), dense_strides(shape, strides, size)
+        return Scan(operator, source, shape, *way, strides, target, groups=facts.groups)
+    stay = [axis for axis in range(len(shape)) if call.keepdims or axis not in axes]
+    result = tuple(1 if axis in axes else shape[axis] for axis in stay)
+    target = dense_strides(result, tuple(strides[axis] for axis in stay), size)
+    return Reduction(operator, source, shape, tuple(axes), result, strides, target)

@@ -1,1 +1,0 @@
-"""The way from a reduction's arguments to its job."""

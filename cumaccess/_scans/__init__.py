@@ -1,1 +1,0 @@
-"""The way from a scan's arguments to its job."""

@@ -1,1 +1,0 @@
-"""Run a job of host data on a GPU, one slab after another, while their neighbours travel."""
