@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._hosts.host import Host
-from .._operations import counts, drawdowns, extremes, logsumexp, moments, rounding, totals
+from .._operations import counts, drawdowns, extremes, fills, logsumexp, moments, rounding, totals
 from .._operations.extremes import TieKeywords
 from .._operations.keywords import ReduceKeywords
 from .._planning import Call
@@ -23,6 +23,8 @@ SCANS: tuple[Any, ...] = (
     moments.STD,
     logsumexp.LOGSUMEXP,
     drawdowns.DRAWDOWN,
+    fills.FFILL,
+    fills.BFILL,
 )
 
 

@@ -9,6 +9,7 @@ from .._operations import (
     counts,
     drawdowns,
     extremes,
+    fills,
     logsumexp,
     moments,
     rounding,
@@ -60,6 +61,8 @@ cumvar = _scan(moments.VAR)
 cumstd = _scan(moments.STD)
 logcumsumexp = _scan(logsumexp.LOGSUMEXP)
 drawdown = _scan(drawdowns.DRAWDOWN)
+ffill = _scan(fills.FFILL)
+bfill = _scan(fills.BFILL)
 
 sum = _reduction(totals.SUM, ReduceKeywords)
 prod = _reduction(totals.PROD, ReduceKeywords)

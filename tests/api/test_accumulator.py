@@ -52,7 +52,7 @@ def in_batches(accumulator, batches):
     return results
 
 
-@pytest.mark.parametrize("kind", SCANS)
+@pytest.mark.parametrize("kind", [each for each in SCANS if each != "bfill"])
 def test_arrays(interpreted, kind):
     for seed in range(15):
         name, x, axis, keywords = random_call(kind, seed, SMALL)

@@ -31,6 +31,8 @@ STATISTICS = {
     "logsumexp": ("logcumsumexp", "skipna gaps reverse exclusive initial by reset"),
     "streak": ("streak", "reverse exclusive by reset"),
     "drawdown": ("drawdown", "skipna reverse initial by reset relative"),
+    "ffill": ("ffill", "limit by reset"),
+    "bfill": ("bfill", "limit by reset"),
 }
 ROUNDINGS = ["ceil", "floor", "round", "trunc"]
 PUBLIC = [getattr(ca, name) for name in ca.__all__] + [ca.Accumulator.update]

@@ -19,6 +19,7 @@ SIMULATED = [((2_200,), 0), ((600, 4), 0), ((90, 5), 1)]
 # Each kind of scan: its function, and the keywords that it always gets.
 SCANS = {name: (name, {}) for name in ca.__all__ if name.startswith(("cum", "log", "str", "draw"))}
 SCANS |= {"clamped": ("cumsum", {"lower": -7}), "decayed": ("cumsum", {"decay": 0.5})}
+SCANS |= {name: (name, {}) for name in ("ffill", "bfill")}
 
 
 def random_keys(rng, length):
@@ -73,6 +74,9 @@ def random_call(kind, seed, shapes, masked=False):
         keywords = pick({"lower": -7}, {"upper": 5}, {"lower": 1, "upper": 30})
     if kind == "decayed":
         keywords = {"decay": pick(0.5, 0.999, rng.choice([0, 0.5, 1, -1, 0.9], beside()))}
+    if name.endswith("fill"):
+        x = np.where(rng.random(shape) < pick(0.3, 0.9), np.nan, x) if dtype != "int32" else x
+        choices["limit"] = pick(None, 1, 3)
     accepted = inspect.signature(getattr(ca, name)).parameters
     keywords = keywords | {key: value for key, value in choices.items() if key in accepted}
     needs_start = name in ("cummin", "cummax") and dtype == "int32" and not masked

@@ -66,6 +66,13 @@ class Running:
         return count if name == "cumcount" else self.where if "arg" in name else self.y
 
 
+def fill(result, values, run, limit=None):
+    last, age = nan, 0
+    for position in run:
+        last, age = (last, age + 1) if math.isnan(values[position]) else (values[position], 0)
+        result[position] = last if age <= (limit or inf) else nan
+
+
 @np.errstate(all="ignore")
 def serial(
     name,
@@ -101,6 +108,9 @@ def serial(
     for values, resets, decays, start in zip(*given, strict=True):
         result = [missing] * length
         for run in runs_of(keys, resets):
+            if name.endswith("fill"):
+                fill(result, values, run[:: -1 if name == "bfill" else 1], **others)
+                continue
             running = Running(name, **others)
             if start is not None:
                 running.begin(start)

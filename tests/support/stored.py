@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import xarray as xr
 
 import cumaccess as ca
@@ -79,6 +80,9 @@ def cases():
         "nullable variable": ("sum", {"dim": "time"}, nullable),
         "nullable and float": ("max", {"dim": "time"}, xr.Dataset({"x": cube, "n": nullable})),
     }
+    words = keyed.assign(word=pd.Series(["a", None, None, "b", *[None] * 7, "c"], time, object))
+    words["arrow word"] = words.word.astype(pd.ArrowDtype(pa.string()))
+    calls |= {"fills": ("ffill", {"by": "key", "limit": 2}, words)}
     return {
         name: (*call, _cut(obj, slice(_CUT)), _cut(obj, slice(_CUT, None)))
         for name, (*call, obj) in calls.items()
