@@ -24,6 +24,8 @@ RUNNING = [
     "cummean",
     "drawdown",
     "by=",
+    "ffill",
+    "ffill limit=",
 ]
 REDUCTIONS = ("min", "argmin", "sum")
 CODE_BYTES = 8  # for each key
@@ -81,6 +83,8 @@ class Arrays:
         x = random_data(self.xp, "cumsum", shape, dtype)
         if kind.startswith("lower="):
             x = x - 0.51
+        elif kind.startswith("ffill"):
+            x = self.xp.where(x < 0.1, x.dtype.type("nan"), x)
         name, keywords = self._keywords(kind, x, axis)
         arrays = *keywords.values(), *keywords.get("by", ())
         beside = sum(each.nbytes for each in arrays if isinstance(each, self.xp.ndarray))
@@ -102,6 +106,8 @@ class Arrays:
             return "cumsum", {"decay": (0.9 * (rng.random(tuple(steps)) > 0.01)).astype(x.dtype)}
         if kind == "by=":
             return "cumsum", {"by": [rng.integers(0, min(1000, length // 4), length)]}
+        if kind == "ffill limit=":
+            return "ffill", {"limit": 1}
         keywords = {
             "lower=": {"lower": 0},
             "lower=, upper=": {"lower": 0, "upper": 3},

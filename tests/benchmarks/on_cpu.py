@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import cumaccess as ca
 from cumaccess import _options
@@ -28,6 +29,20 @@ def extreme_factors(shape, axis):
     steps[0::2] *= 2.0**20
     steps[1::2] *= 2.0**-20
     return CPU.of("cumprod", x, axis)
+
+
+def tiny(**keywords):
+    x = random_data(np, "cumsum", (100,), "float64")
+    ours, theirs = (partial(each.cumsum, x, **keywords) for each in (ca, np))
+    return Workload(ours, partial(check, np, "cumsum", x, 0), None, 0, {"numpy": theirs})
+
+
+def tiny_series():
+    s = pd.Series(x := random_data(np, "cumsum", (100,), "float64"))
+    peers = {"pandas": lambda: s.cumsum()}
+    return Workload(
+        lambda: s.cum.sum(), lambda r: check(np, "cumsum", x, 0, r.values), None, 0, peers
+    )
 
 
 def with_out():
@@ -114,6 +129,9 @@ def workloads():
     yield from _frames()
     yield from ((f"ordinary: {title}", build) for title, build in _ordinary())
     yield "cumsum float64 2^15, in cache", partial(CPU.plain, "cumsum", "float64", (2**15,), 0)
+    yield "cumsum float64 of 100", tiny
+    yield "cumsum float64 of 100, axis=0", partial(tiny, axis=0)
+    yield "s.cum.sum() of 100", tiny_series
     yield "new process, warm cache", warm_start
     yield "first call ever: cumsum", partial(FirstCall, "numpy", "ca.cumsum(x)", 6000, 3)
     yield "first call ever: cum.min()", partial(FirstCall, "pandas", "x.cum.min()", 1, 3)

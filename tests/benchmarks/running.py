@@ -125,7 +125,20 @@ def idiom(kind):
     return work
 
 
+def filled(dtype, **keywords):
+    rng = np.random.default_rng(0)
+    values = rng.random(ROWS) if dtype == "float64" else _keys("1,000 strings", rng, ROWS)
+    frame = pd.DataFrame({"x": values}).mask(rng.random((ROWS, 1)) < 0.1)
+    ours, pandas = (partial(each.ffill, **keywords) for each in (frame.x.cum, frame.x))
+    work = _against(ours, pandas, frame, lambda: pl.col("x").forward_fill(**keywords))
+    work.check = lambda result: pd.testing.assert_index_equal(pd.Index(result), pd.Index(pandas()))
+    return work
+
+
 def workloads():
+    yield "Series ffill", partial(filled, "float64")
+    yield "Series ffill limit=", partial(filled, "float64", limit=1)
+    yield "Series of strings: ffill", partial(filled, "str")
     yield "by= max, 1,000 integers", partial(grouped, "max", "1,000 integers")
     for kind in (
         *("1,000 integers", "10 integers", "a million integers", "one for each row"),
