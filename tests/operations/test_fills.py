@@ -66,11 +66,14 @@ def test_dtypes(engine, dtype):
     def typed(*values):
         return np.array(values).astype(dtype)
 
+    def check(found, *values):
+        assert found.dtype == np.dtype(dtype).newbyteorder("=")
+        wide = np.float32 if dtype is bfloat16 else found.dtype  # older NumPy misses its NaN
+        assert_same(found.astype(wide), typed(*values).astype(wide))
+
     x = typed(nan, 1, nan, nan, 4, nan)
-    assert_same(engine("ffill", x), typed(nan, 1, 1, 1, 4, 4).astype(x.dtype.newbyteorder("=")))
-    assert_same(
-        engine("bfill", x, limit=1), typed(1, 1, nan, 4, 4, nan).astype(x.dtype.newbyteorder("="))
-    )
+    check(engine("ffill", x), nan, 1, 1, 1, 4, 4)
+    check(engine("bfill", x, limit=1), 1, 1, nan, 4, 4, nan)
 
 
 def test_a_long_gap(engine):
