@@ -14,15 +14,9 @@ from cumaccess_kernels.operators import rounding
 
 from ..support.backends import Backend
 from ..support.reference import assert_same
+from ..support.rounding import WHOLE
 
-EXACT = {
-    "floor": math.floor,
-    "ceil": math.ceil,
-    "trunc": math.trunc,
-    "half_even": round,
-    "half_away": lambda x: math.trunc(x + Fraction(1 if x > 0 else -1, 2)),
-}
-modes = pytest.mark.parametrize("mode", EXACT)
+modes = pytest.mark.parametrize("mode", WHOLE)
 HALVES = np.arange(2**16).astype("uint16").view("float16")
 
 
@@ -86,10 +80,10 @@ def exactly(mode, x, decimals):
     for value in x.tolist():
         count = Fraction(value) / unit
         if x.dtype.kind in "iu":
-            results.append(int(EXACT[mode](count) * unit) % 2**64)
+            results.append(int(WHOLE[mode](count) * unit) % 2**64)
             continue
         near = {n: nearest_float(n * unit, x.dtype) for n in (math.floor(count), math.ceil(count))}
-        result = value if value in near.values() else near[EXACT[mode](count)]
+        result = value if value in near.values() else near[WHOLE[mode](count)]
         results.append(math.copysign(result, value))
     return np.array(results, "uint64" if x.dtype.kind in "iu" else "float64").astype(x.dtype)
 
@@ -169,7 +163,7 @@ def check_kernel(backend, mode, dtype, all_decimals):
 @pytest.mark.parametrize(
     ("mode", "dtype", "decimals"),
     [
-        *[(mode, "float16", [0]) for mode in EXACT],
+        *[(mode, "float16", [0]) for mode in WHOLE],
         ("half_even", "float16", [1, 2, 4]),
         ("ceil", "float16", [-1, -3, 5, 7]),
         ("half_away", "float32", [0, 3]),

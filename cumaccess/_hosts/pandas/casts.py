@@ -11,7 +11,7 @@ from ..._chunked.casts import add_mask, forget_dtype, refine_unit
 from ..._chunked.states import States, widens
 from ..._operations import Operation
 from . import frames
-from .dtypes import column_of
+from .dtypes import column_of, lacks_missing
 from .internals import find_common_type
 
 _FLOAT = np.dtype(float)
@@ -43,7 +43,7 @@ def like_earlier(
 ) -> pd.Series:
     """Return a column that does not go on as it is, with no value changed."""
     if operation.is_blank and values.notna().any() and forget_dtype(operation, context):
-        is_plain = _lacks_missing(values.dtype)
+        is_plain = lacks_missing(values.dtype)
         return values.astype(_WITH_GAPS[values.dtype.kind]) if is_plain else values
     if not values.size or _holds(wanted, values.dtype):
         return values.astype(wanted)
@@ -63,7 +63,7 @@ def like_earlier(
 
 def _with_revised_states(values: pd.Series, wanted: Any, context: Context) -> pd.Series | None:
     """Return a column in a wider dtype than `wanted`, if the earlier states can go on in that."""
-    if _lacks_missing(wanted) and values.dtype.kind in "biu":
+    if lacks_missing(wanted) and values.dtype.kind in "biu":
         if (cast := _exactly(values, pd.array(np.empty(0, wanted)).dtype)) is not None:
             add_mask(context)
         return cast
@@ -76,10 +76,6 @@ def _with_revised_states(values: pd.Series, wanted: Any, context: Context) -> pd
                 refine_unit(context, np.dtype(f"{wanted.kind}8[{unit}]"))
                 return cast
     return None
-
-
-def _lacks_missing(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biu"
 
 
 def _holds(dtype: Any, other: Any) -> bool:
@@ -99,7 +95,7 @@ def _sort(dtype: Any) -> Any:
 def _exactly(values: pd.Series, dtype: Any) -> pd.Series | None:
     """Return a column in a dtype, if that keeps every value."""
     if values.isna().all():
-        return None if _lacks_missing(dtype) else pd.Series(None, values.index, dtype, values.name)
+        return None if lacks_missing(dtype) else pd.Series(None, values.index, dtype, values.name)
     if _sort(values.dtype) not in (_sort(dtype), ("b", True) if dtype.kind in "iuf" else None):
         return None
     with (

@@ -100,6 +100,11 @@ class _Categories(Column):
         return internals.from_backing(self.sample, data)
 
 
+def lacks_missing(dtype: Any) -> bool:
+    """Tell whether a dtype has no missing value, as NumPy's bools and integers have none."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "biu"
+
+
 def column_of(values: Any) -> Column | None:
     """Return the way to the kernels for an array, if there is one."""
     dtype = values.dtype

@@ -10,7 +10,7 @@ from ..._execution.keys import values_of
 from ..._operations.extremes import ARGMIN
 from ..labels import among_labels, with_missing
 from .blocks import Stack
-from .dtypes import column_for
+from .dtypes import column_for, lacks_missing
 from .frames import common_dtype, from_columns, only_block
 from .internals import Labelled
 
@@ -46,12 +46,8 @@ def labels_at(index: pd.Index, positions: np.ndarray) -> Any:
         index, positions = index.take(positions), np.where(absent, -1, np.arange(len(positions)))
     labels = values_of(index)
     if absent.any():
-        labels = with_missing(pd.array(labels) if _lacks_missing(index) else labels)
+        labels = with_missing(pd.array(labels) if lacks_missing(index.dtype) else labels)
     return labels.take(positions)
-
-
-def _lacks_missing(index: pd.Index) -> bool:
-    return isinstance(index.dtype, np.dtype) and index.dtype.kind in "biu"
 
 
 def labelled(positions: Labelled, index: pd.Index, context: Context | None = None) -> Labelled:
@@ -69,7 +65,7 @@ def labelled(positions: Labelled, index: pd.Index, context: Context | None = Non
         labels = labels.reshape(values.shape, order="F")
         return positions._constructor(labels, *positions.axes, dtype=labels.dtype, copy=False)
     columns = [labels[i * rows : (i + 1) * rows] for i in range(values.shape[1])]
-    if _lacks_missing(index):  # a column is nullable only if it needs to be
+    if lacks_missing(index.dtype):  # a column is nullable only if it needs to be
         for i in np.flatnonzero((values >= 0).all(0)).tolist():
             columns[i] = columns[i].to_numpy(index.dtype)
     return from_columns(positions, columns)

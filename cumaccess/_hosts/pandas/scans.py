@@ -162,9 +162,10 @@ def _scan_rows(call: Call, frame: pd.DataFrame) -> pd.DataFrame:
     operation, out = call.operation, None
     if call.dtype is not None and call.dtype.kind in "iu" and len(frames.dtypes_of(frame)) > 1:
         frame = _cast(call, frame)
-    common = frames.common_dtype(frame, _beyond_pandas(call) or call.dtype is not None)
     if operation.moves_values:
         common = frames.exact_dtype(frame)
+    else:
+        common = frames.common_dtype(frame, _beyond_pandas(call) or call.dtype is not None)
     if operation.locates:
         values = comparable_rows(frame)
     elif not operation.keeps_masks and not operation.takes(common):

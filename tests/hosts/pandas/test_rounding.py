@@ -1,7 +1,6 @@
 """Rounding numbers that no kernel takes as they are, and Arrow's integers."""
 
 import decimal
-import math
 from decimal import Decimal
 from fractions import Fraction
 
@@ -15,13 +14,8 @@ from xarray.testing import assert_identical
 
 import cumaccess  # noqa: F401
 
-WHOLE = {
-    "floor": math.floor,
-    "ceil": math.ceil,
-    "trunc": math.trunc,
-    "half_even": round,
-    "half_away": lambda x: math.trunc(x + Fraction(1 if x > 0 else -1, 2)),
-}
+from ...support.rounding import WHOLE
+
 modes = pytest.mark.parametrize("mode", WHOLE)
 DECIMALS = [Decimal(each) for each in ["1.256", "-1.256", "0.125", "-0.125", "2.675", "250", "0"]]
 
