@@ -1,14 +1,26 @@
 """What `.cum` is on every host."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .._hosts.host import Host
-from .._operations import counts, drawdowns, extremes, fills, logsumexp, moments, rounding, totals
+from .._operations import (
+    counts,
+    drawdowns,
+    extremes,
+    fills,
+    logsumexp,
+    moments,
+    rounding,
+    shifts,
+    totals,
+)
 from .._operations.extremes import TieKeywords
 from .._operations.keywords import ReduceKeywords
 from .._planning import Call
 from .public import Container
+from .windows import FAMILIES, WindowMethods
 
 _VALUES = totals.SUM, totals.PROD, extremes.MIN, extremes.MAX
 _POSITIONS = extremes.ARGMIN, extremes.ARGMAX, extremes.IDXMIN, extremes.IDXMAX
@@ -25,6 +37,8 @@ SCANS: tuple[Any, ...] = (
     drawdowns.DRAWDOWN,
     fills.FFILL,
     fills.BFILL,
+    shifts.SHIFT,
+    shifts.DIFF,
 )
 
 
@@ -41,14 +55,26 @@ class Accessor(_Methods):
     """A subclass names a `container`, whose function hands a host for `_obj` to `_run`."""
 
     _Reductions: type
+    _windows: WindowMethods
 
     def __init_subclass__(cls, container: Container) -> None:
         """Give a host's accessor all the methods, by the host's conventions."""
         for method in *map(container.public, SCANS), *(container.public(e, "map") for e in _MAPS):
             setattr(cls, method.__name__, method)
+        cls._windows = WindowMethods(container, partial(cls._window_example, container))
+        for name, family in FAMILIES.items():
+            setattr(cls, name, cls._opener(name, list(family.positional)))
         reductions = [container.public(each, "reduce", ReduceKeywords) for each in _VALUES]
         reductions += [container.public(each, "reduce", TieKeywords) for each in _POSITIONS]
         cls._Reductions = type("Reductions", (_Methods,), {e.__name__: e for e in reductions})
+
+    @staticmethod
+    def _window_example(container: Container, family: str, arguments: str) -> str:
+        return f"{container.example.partition('{reduce}')[0]}.{family}({arguments})"
+
+    @classmethod
+    def _opener(cls, family: str, positional: list[str]) -> Any:
+        return cls._windows.opener(family, positional)
 
     @property
     def reduce(self) -> Any:

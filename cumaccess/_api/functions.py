@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ParamSpec, Protocol
 
-from .._hosts.arrays import apply
+from .._hosts.arrays import ArrayHost, apply
 from .._operations import (
     Operation,
     counts,
@@ -13,20 +13,47 @@ from .._operations import (
     logsumexp,
     moments,
     rounding,
+    shifts,
     totals,
 )
 from .._operations.extremes import TieKeywords
 from .._operations.keywords import ReduceKeywords
+from .._planning import Call
 from .public import Container
+from .windows import WindowMethods
 
 P = ParamSpec("P")
 
-_ARRAYS = Container(apply, "ca.{name}({data}, {arguments})", ("axis",), ("out",), first="x")
+_ARRAYS = Container(
+    apply, "ca.{name}({data}, {arguments})", ("periods", "axis"), ("out",), first="x"
+)
+
+
+def _windows_of(call: Call, x: Any, axis: object = None) -> Any:
+    return ArrayHost(x, axis).apply(call)
+
+
+WINDOWS = WindowMethods(
+    _ARRAYS._replace(run=_windows_of, named=()),
+    lambda family, arguments: f"ca.{family}({{data}}, {arguments})".replace(", )", ")"),
+)
 
 
 class _AlongAxis(Protocol[P]):
     def __call__(
         self, x: Any, axis: Any = None, out: Any = None, *_: P.args, **kw: P.kwargs
+    ) -> Any: ...
+
+
+class _Lagged(Protocol[P]):
+    def __call__(
+        self,
+        x: Any,
+        periods: int = 1,
+        axis: Any = None,
+        out: Any = None,
+        *_: P.args,
+        **kw: P.kwargs,
     ) -> Any: ...
 
 
@@ -37,6 +64,10 @@ class _ToDecimals(Protocol[P]):
 
 
 def _scan(operation: Operation[P]) -> _AlongAxis[P]:
+    return _ARRAYS.public(operation)
+
+
+def _lagged(operation: Operation, keywords: Callable[P, Any]) -> _Lagged[P]:
     return _ARRAYS.public(operation)
 
 
@@ -63,6 +94,12 @@ logcumsumexp = _scan(logsumexp.LOGSUMEXP)
 drawdown = _scan(drawdowns.DRAWDOWN)
 ffill = _scan(fills.FFILL)
 bfill = _scan(fills.BFILL)
+shift = _lagged(shifts.SHIFT, shifts.Filled)
+diff = _lagged(shifts.DIFF, shifts.Filled)
+
+rolling = WINDOWS.opener("rolling", ["window", "axis"])
+expanding = WINDOWS.opener("expanding", ["axis"])
+ewm = WINDOWS.opener("ewm", ["axis"])
 
 sum = _reduction(totals.SUM, ReduceKeywords)
 prod = _reduction(totals.PROD, ReduceKeywords)

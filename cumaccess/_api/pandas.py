@@ -24,7 +24,7 @@ def _choose_gaps(given: dict[str, Any]) -> None:
 PANDAS = Container(
     _apply,
     "pd.Series({data}, {labels}).cum{reduce}.{name}({arguments})",
-    positional=("axis", "skipna", "numeric_only"),
+    positional=("periods", "axis", "skipna", "numeric_only"),
     omits=("keepdims",),
     defaults={"axis": 0, "skipna": True, "gaps": None, "ddof": 1},
     translate=_choose_gaps,

@@ -15,7 +15,7 @@ from .._planning import Call
 from .dynamo import never_traced
 from .signatures import OfContainers, Settings, docstring, signature_of
 
-_FIELDS = frozenset(Call._fields)
+_FIELDS = frozenset(Call._fields) - {"span"}  # which as a keyword is pandas' span of a decay
 # Keywords of these types are checked only once, since that takes as long as small work does.
 _LITERALS = frozenset({bool, int, str, type(None)})
 
@@ -35,12 +35,13 @@ class Container(NamedTuple):
 
     def public(self, operation: Operation, span: Span = "scan", keywords: Any = None) -> Any:
         """Return the function for a scan, a map or, with its own `keywords`, a reduction."""
-        parameters = self._parameters(span, keywords or operation.keywords)
+        parameters = self.parameters(span, keywords or operation.keywords)
         settings = frozenset(parameters.keys() & declared(Settings))
         known = {k: v for k, v in parameters.items() if k not in settings}
         defaults = {k: v.default for k, v in known.items() if k in self.defaults or k == "decimals"}
         positional = [k for k in parameters if k in self.positional or k == "decimals"]
-        del positional[1 if operation.moves_values else len(positional) :]  # as in pandas' own
+        if operation.moves_values and "numeric_only" in positional:  # as in pandas' own
+            positional.remove("numeric_only")
         name = Call(operation, span).name if self.first != "self" else operation.name
         signature = signature_of(self.first, positional, parameters)
         run, translate = self.run, self.translate
@@ -59,7 +60,7 @@ class Container(NamedTuple):
             return _on_engine((remembered if is_literal else translated)(**given))
 
         def function(x: Any, *args: Any, **given: Any) -> Any:
-            is_usual = "torch._dynamo" not in sys.modules and len(args) <= leading
+            is_usual = usual and "torch._dynamo" not in sys.modules and len(args) <= leading
             if is_usual and settings.issuperset(given) and not _options.engine():
                 return run(usual, x, *args, **given)  # since there is nothing to check
             return in_full(x, args, given)
@@ -75,14 +76,15 @@ class Container(NamedTuple):
             own = {key: given.pop(key) for key in settings.intersection(given)}
             return run(check(given), x, **own)
 
-        usual = translated()
+        usual = None if operation.family else translated()  # a window has no default
         vars(function).update(__signature__=signature, operation=operation, span=span, check=check)
         function.__name__ = function.__qualname__ = name
         function.__module__, example = "cumaccess", self.example.replace("{name}", name)
-        function.__doc__ = docstring(operation, span, parameters, example, self.as_list)
+        has_x = self.first == "x"
+        function.__doc__ = docstring(operation, span, parameters, example, self.as_list, has_x)
         return function
 
-    def _parameters(self, span: Span, keywords: Any) -> dict[str, Keyword]:
+    def parameters(self, span: Span, keywords: Any) -> dict[str, Keyword]:
         """Return all the parameters after the first, in their order."""
         own = {k: v for k, v in declared(keywords).items() if k not in self.omits}
         every = declared(OfContainers) | own
@@ -95,7 +97,7 @@ def _checked(
     operation: Operation, span: Span, known: Mapping[str, Keyword], keywords: Mapping[str, Any]
 ) -> Call:
     """Check the options among some keywords. The inputs need the data, and are checked later."""
-    given: dict[str, Any] = {"operation": operation, "span": span}
+    given: dict[str, Any] = {"operation": operation}
     for name, value in keywords.items():
         if (keyword := known.get(name)) is None:
             function = Call(operation, span).name
@@ -107,14 +109,14 @@ def _checked(
     if operation.implies:
         given |= operation.implies(given)
     if _FIELDS.issuperset(given):
-        return Call(**given)
+        return Call(**given, span=span)
     own, inputs = [], {}
     for name in [name for name in given if name not in _FIELDS]:
         if name not in known or known[name].role is Role.OPTION:
             own.append((name, given.pop(name)))
         elif (value := given.pop(name)) is not None:
             inputs[name] = value
-    return Call(**given, own_options=tuple(own), inputs=inputs)
+    return Call(**given, span=span, own_options=tuple(own), inputs=inputs)
 
 
 def _on_engine(call: Call) -> Call:

@@ -1,5 +1,6 @@
 """What `help()` shows of a public function, and the parameters that are its container's."""
 
+from collections.abc import Collection
 from inspect import Parameter, Signature
 from typing import Annotated, Any
 
@@ -51,18 +52,29 @@ class OfContainers(Settings):
     decimals: Annotated[int, Keyword(_DECIMALS, check_integer)] = 0
 
 
-def signature_of(first: str, positional: list[str], parameters: dict[str, Keyword]) -> Signature:
+def signature_of(
+    first: str,
+    positional: list[str],
+    parameters: dict[str, Keyword],
+    required: Collection[str] = (),
+) -> Signature:
     """Return a signature with every keyword spelled out."""
     kinds = Parameter.KEYWORD_ONLY, Parameter.POSITIONAL_OR_KEYWORD
     rest = [
         Parameter(name, kinds[name in positional], default=each.default, annotation=each.annotation)
         for name, each in parameters.items()
     ]
+    rest = [each.replace(default=each.empty) if each.name in required else each for each in rest]
     return Signature([Parameter(first, kinds[True]), *rest])
 
 
 def docstring(
-    operation: Operation, span: Span, parameters: dict[str, Keyword], example: str, as_list: str
+    operation: Operation,
+    span: Span,
+    parameters: dict[str, Keyword],
+    example: str,
+    as_list: str,
+    has_x: bool,
 ) -> str:
     """Return a docstring. `example` is a call with fields to fill; `as_list` shows its result."""
     reduces, examples = span == "reduce", []
@@ -71,14 +83,15 @@ def docstring(
         call = example.format(data=data, labels=labels, reduce=reduce, arguments=arguments)
         shown = f".item()\n{result[-1]}" if reduces else f"{as_list}\n{result}"
         examples.append(f">>> {call.replace(', )', ')')}{shown}")
-    data = f"x : {_X}\n" * example.startswith("ca.")
-    return "\n\n".join(
-        [
-            operation.doc.replace("running ", "") if reduces else operation.doc,
-            "Parameters\n----------\n"
-            + data
-            + "\n".join(f"{k} : {v.doc}" for k, v in parameters.items()),
-            f"Returns\n-------\nresult\n    {_RESULTS[span]}",
-            "Examples\n--------\n" + "\n".join(examples),
-        ]
-    )
+    summary = operation.doc.replace("running ", "") if reduces else operation.doc
+    return describe(summary, has_x, parameters, f"result\n    {_RESULTS[span]}", examples)
+
+
+def describe(
+    summary: str, has_x: bool, parameters: dict[str, Keyword], returns: str, examples: list[str]
+) -> str:
+    """Put a docstring together from its sections."""
+    lines = [f"x : {_X}"] * has_x + [f"{k} : {v.doc}" for k, v in parameters.items()]
+    sections = {"Parameters": lines, "Returns": [returns], "Examples": examples}
+    titled = ("\n".join([k, "-" * len(k), *v]) for k, v in sections.items() if v)
+    return "\n\n".join([summary, *titled])

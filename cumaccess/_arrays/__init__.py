@@ -28,6 +28,8 @@ def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
     """
     if type(x) is np.ndarray:
         return HostArray(x)
+    if isinstance(x, Array):
+        return x
     if adapter := _adapter_of(x.__class__):
         return adapter(x, name)
     if isinstance(x, np.ma.MaskedArray):

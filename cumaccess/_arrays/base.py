@@ -1,5 +1,6 @@
 """What the array API asks of a container."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -44,11 +45,17 @@ class Array(View, ABC):
     ) -> "Array":
         """Return a new array of this kind and in this place. The strides are dense."""
 
-    def like(self, view: View, dtype: np.dtype) -> "Array":
-        """Allocate an array with the shape of `view`, and its axes in the same order in memory."""
-        return self.allocate(
-            view.shape, dense_strides(view.shape, view.strides, dtype.itemsize), dtype
-        )
+    def like(self, view: View, dtype: np.dtype, shape: tuple[int, ...] | None = None) -> "Array":
+        """Allocate an array with its axes in the order of `view`, and by default its shape."""
+        shape = shape or view.shape
+        return self.allocate(shape, dense_strides(shape, view.strides, dtype.itemsize), dtype)
+
+    def part(self, axis: int, start: int, stop: int) -> "Array":
+        """Return a range along one axis, for copying to or from."""
+        part = copy.copy(self)
+        part.address += int(start) * self.strides[axis]
+        part.shape = (*self.shape[:axis], int(stop - start), *self.shape[axis + 1 :])
+        return part
 
     def temporary(
         self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype

@@ -40,6 +40,10 @@ class HostArray(Array):
         wrapped = self.array.__array_wrap__(array)
         return HostArray(wrapped if wrapped.shape == shape else array)  # a matrix is always 2-D
 
+    def part(self, axis: int, start: int, stop: int) -> Array:
+        index = (slice(None),) * axis + (slice(start, stop),)
+        return HostArray(np.atleast_1d(np.asarray(self.array))[index])
+
     def run(self, job: Job, buffers: Buffers) -> None:
         engine = cpu_module("engine")
         # Looking up the limit would slow small jobs down.

@@ -16,7 +16,7 @@ from .context import Context
 from .states import Form, States
 
 
-def run_chunk(task: Task, context: Context) -> Any:
+def run_scan(task: Task, context: Context) -> Any:
     """Record a chunk's summary and return its results, as far as its context wants them."""
     launches = task.launches()
     if 0 not in task.source.shape:

@@ -57,7 +57,7 @@ def forget_dtype(operation: Operation, context: Context) -> bool:
     if not (earlier and operation.is_blank and operation.is_blank(earlier[0].run).all()):
         return False
     before, (owner,) = context.before, context.owners
-    blank = earlier[0]._replace(dtype=None, form=None)
+    blank = earlier[0].blank()
     before.states[owner, "main"] = before.states[owner, "unseen"] = blank
     before.lookups.pop(owner, None)
     return True

@@ -9,7 +9,11 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
+from cumaccess_kernels.jobs import Reach
+
+from .._execution import Task
 from .._execution.keys.sorts import check_same_sorts
+from . import carries, windows
 from .context import Context
 from .graph import Key, Layer, task
 from .summary import Summary
@@ -37,27 +41,71 @@ def merge(summaries: Iterable[Summary]) -> Summary:
     return reduce(Summary.then, summaries)
 
 
+def run_chunk(task: Task, context: Context) -> Any:
+    """Record the summary of one array in a chunk, and return its results if they are wanted."""
+    if task.call.operation.reach:
+        return windows.run_window(task, context)
+    if task.inputs.times and 0 not in task.source.shape:
+        windows.among_rows(task, windows.record_rows(task, context), context)
+    return carries.run_scan(task, context)
+
+
 def apply(
-    scan: ChunkScan, first: Summary, before: list[Summary], place: Place | None, *chunk: Any
+    scan: ChunkScan,
+    first: Summary,
+    before: list[Summary],
+    after: list[Summary],
+    place: Place | None,
+    *chunk: Any,
 ) -> Any:
-    """Return a chunk's results, given the summaries before it."""
-    start, anchors = place or Place()
-    return scan(Context(merge([first, *before]), start, anchors=anchors), *chunk)
+    """Return a chunk's results, given the summaries before it and, from the end, after it."""
+    (start, anchors), known = place or Place(), merge([first, *before])
+    known = known.then(_merge_from_end(after), adjoins=False) if after else known
+    return scan(Context(known, start, anchors=anchors), *chunk)
+
+
+def _merge_from_end(summaries: list[Summary]) -> Summary:
+    return merge(summaries[::-1])
 
 
 def add_tasks(
-    layer: Layer, scan: ChunkScan, first: Summary, chunks: dict[Key, tuple], wide: bool = True
+    layer: Layer,
+    scan: ChunkScan,
+    first: Summary,
+    chunks: dict[Key, tuple],
+    wide: bool = True,
+    reach: Reach | None = None,
+    near: list[range] | None = None,
 ) -> None:
     """Add dask's tasks for one line of chunks, which come in the scan's order.
 
     Each has a `Place`, if it needs one, and its arguments for `scan`, as dask is to compute them.
+    The windows of each chunk reach only those `near` it, if that is known.
     """
-    summarizing, applying = task(summarize, scan, first), task(apply, scan, first)
-    *earlier, _ = indices = list(chunks)
-    summaries = [layer.add("summary", index, summarizing, *chunks[index]) for index in earlier]
-    carries = layer.before_each("carry", indices[0], summaries, task(merge), wide)
-    for index, before in zip(indices, carries, strict=True):
-        layer.add("", index, applying, before, *chunks[index])
+    summarizing, applying, indices = (
+        task(summarize, scan, first),
+        task(apply, scan, first),
+        [*chunks],
+    )
+
+    def summaries(numbers: Iterable[int]) -> list[Key]:
+        return [layer.add("summary", indices[n], summarizing, *chunks[indices[n]]) for n in numbers]
+
+    def chain(step: str, numbers: range, fold: Callable[..., Summary]) -> list[list[Key]]:
+        return layer.before_each(step, indices[0], summaries(numbers), task(fold), wide)
+
+    before: list[list[Key]] = [[]] * len(indices)
+    after = before
+    if near:
+        before = [summaries(range(each.start, own)) for own, each in enumerate(near)]
+        after = [summaries(range(each.stop - 1, own, -1)) for own, each in enumerate(near)]
+    else:
+        if not reach or reach.behind > 0 or reach.by_time:
+            before = chain("carry", range(len(indices) - 1), merge)
+        if reach and reach.looks_ahead:
+            after = chain("ahead", range(len(indices) - 1, 0, -1), _merge_from_end)[::-1]
+    for index, *around in zip(indices, before, after, strict=True):
+        layer.add("", index, applying, *around, *chunks[index])
 
 
 class Track(NamedTuple):

@@ -44,6 +44,15 @@ class States(NamedTuple):
         """The size of the fields."""
         return sum(field.nbytes for field in self.run + self.cuts)
 
+    def blank(self) -> "States":
+        """Return states that have had no value in a form that suits any dtype."""
+        return self._replace(dtype=None, form=None)
+
+    def positions(self) -> np.ndarray:
+        """Return those of extremes. A state that sets its last time apart has two."""
+        second = [self.run[len(self.run) // 2 + 1]] if len(self.run) > 4 else []
+        return np.ravel([self.run[1], *second])
+
     def lane(self, index: int) -> "States":
         """Return the states of one lane."""
         run, cuts = (tuple(field[:, index] for field in each) for each in (self.run, self.cuts))
@@ -72,9 +81,10 @@ class States(NamedTuple):
         first, *rest = self.run
         holds_value = first.dtype != form.identity[0].dtype
         is_stuck = holds_value and not form.converts
+        old, new = (f"{'masked ' * each.masked}{each.dtype}" for each in (self, form))
+        refusal = TypeError(f"the data must stay {old} throughout, not turn into {new}")
         if not widens(self.dtype, form.dtype) or self.masked != form.masked or is_stuck:
-            old, new = (f"{'masked ' * each.masked}{each.dtype}" for each in (self, form))
-            raise TypeError(f"the data must stay {old} throughout, not turn into {new}")
+            raise refusal
         lifted = self._lifted(form)
         if not holds_value:
             return self.run + lifted[len(self.run) :]
@@ -83,12 +93,17 @@ class States(NamedTuple):
             blank = form.identity[0]
             is_limit = np.isin(first, (NAT, -1 - NAT)) & ~np.isfinite(blank)
             lifted = (np.where(is_limit, blank, lifted[0]), *lifted[1:])
-        return (lifted[0], *rest, *lifted[len(self.run) :])
+        # The other fields stay, among any that only floats have.
+        fields = [rest.pop(0) if rest and rest[0].dtype == e.dtype else e for e in lifted[1:]]
+        if rest:
+            raise refusal
+        return (lifted[0], *fields)
 
     def _lifted(self, form: Form) -> State:
         """Return the states of a later form for elements that are the first field, and present."""
         position = None if form.one_run.counter is None else self.run[1]
-        element = Element(self.run[0].astype(form.dtype), position)
+        constants = {each.name: np.int64(0) for each in form.one_run.inputs if each.default is None}
+        element = Element(self.run[0].astype(form.dtype), position, **constants)
         with np.errstate(all="ignore"):
             return form.one_run.lift(element)
 

@@ -9,6 +9,7 @@ import numpy as np
 from .._execution.keys import listing
 from .._execution.keys.listing import Keys
 from .course import Course
+from .rows import Rows, Tail
 
 
 class Lookup(NamedTuple):
@@ -33,7 +34,7 @@ class Lookup(NamedTuple):
 class Summary:
     """A summary is filled in for one chunk. Joining makes a new one, and changes neither."""
 
-    # For each column or variable and each step of the plan: its `States`, or a host's stand-in.
+    # For each column or variable and each step of the plan: its `States`, its `Tail`, or a host's stand-in.
     states: dict[tuple[Hashable, str], Any] = field(default_factory=dict)
     keys: Keys | None = None  # of the groups
     # The values of each owner whose states are positions in their place, or for None the labels.
@@ -41,20 +42,24 @@ class Summary:
     # What must stay as it was at first, such as a frame's columns.
     facts: dict[Hashable, Any] = field(default_factory=dict)
     course: Course | None = None  # if `reset` is a frequency
+    rows: Rows | None = None  # for windows, whose states are a `Tail` of these, and for times
 
     def __sizeof__(self) -> int:  # by which dask places tasks and spills
         return sum(each.nbytes for each in self.states.values())
 
     def copy(self) -> "Summary":
         """Return a summary whose entries can be replaced without changing this one."""
-        return Summary({**self.states}, self.keys, {**self.lookups}, {**self.facts}, self.course)
+        return replace(self, states={**self.states}, lookups={**self.lookups}, facts={**self.facts})
 
-    def then(self, later: "Summary") -> "Summary":
-        """Return the summary of these chunks and the ones that are taken next."""
+    def then(self, later: "Summary", adjoins: bool = True) -> "Summary":
+        """Return the summary of these chunks and the ones that are taken next.
+
+        Unless those adjoin these, a chunk lies in between, which needs the rows on both its sides.
+        """
         facts = later.facts | self.facts
         if not (self.states and later.states):
             return replace(self if self.states else later, facts=facts)
-        keys, (places, count) = self.keys, self._places_for(later.keys)
+        keys, (places, count) = self.keys, self.places_for(later.keys)
         if keys and later.keys and places is not None and count > len(keys[0]):
             keys = listing.joined(keys, [each[places >= len(keys[0])] for each in later.keys])
         states = {
@@ -63,6 +68,11 @@ class Summary:
             if name in self.states  # floats have no probe for overflow, as integers may
         }
         joined = Summary(states, keys, facts=facts, course=later.course)
+        if self.rows and later.rows:
+            joined.rows = self.rows.then(later.rows, places)
+            if adjoins:
+                joined.rows = joined.rows.take(kept := joined.rows.edges())
+                states |= {k: v.take(kept) for k, v in states.items() if isinstance(v, Tail)}
         if self.course and later.course:
             joined.course = self.course.then(later.course, places, count)
         for owner, own in later.lookups.items():
@@ -72,9 +82,9 @@ class Summary:
 
     def course_with(self, later: Course, keys: Keys | None) -> Course:
         """Return the course of these chunks and of another, which has some groups."""
-        return self.course.then(later, *self._places_for(keys)) if self.course else later
+        return self.course.then(later, *self.places_for(keys)) if self.course else later
 
-    def _places_for(self, keys: Keys | None) -> tuple[np.ndarray | None, int]:
+    def places_for(self, keys: Keys | None) -> tuple[np.ndarray | None, int]:
         """Return where some groups are to lie, new ones last, and how many there are then."""
         if (places := self.places_of(keys)) is None or self.keys is None:
             return None, 1
@@ -93,4 +103,6 @@ class Summary:
         """Return the positions that an owner's states hold or, for None, those of the extremes."""
         if owner is not None:
             return np.unique(self.states[owner, "main"].run[0])
-        return np.unique(np.concatenate([each.run[1].ravel() for each in self.states.values()]))
+        if self.rows and any(isinstance(each, Tail) for each in self.states.values()):
+            return self.rows.positions
+        return np.unique(np.concatenate([each.positions() for each in self.states.values()]))

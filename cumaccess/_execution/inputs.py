@@ -15,6 +15,7 @@ from .._planning import Call
 from . import transfers
 from .keys import Groups, Periods, groups_of
 from .scalars import Initial, check_initial, check_scalar
+from .times import Times, tick_of
 
 
 class Inputs(NamedTuple):
@@ -24,13 +25,14 @@ class Inputs(NamedTuple):
     groups: Groups | None = None
     group_numbers: range = range(1)
     initial: Initial | None = None
+    times: Times | None = None
 
 
-def arrays_of(call: Call, source: Array, axes: tuple[int, ...]) -> Inputs:
+def arrays_of(call: Call, source: Array, axes: tuple[int, ...], is_chunk: bool) -> Inputs:
     """Return the mask, the keys and the inputs per element. The plan depends on these."""
     shape, keywords = source.shape, call.keywords
     operands = [Bound.of("masked", source.flags, range(len(shape)))] if source.flags else []
-    groups, numbers = None, range(1)
+    groups, numbers, times = None, range(1), None
     for name, value in call.inputs.items():
         if isinstance(value, Periods):
             operands.append(Bound.of("period", HostArray(value.numbers), axes))
@@ -41,10 +43,17 @@ def arrays_of(call: Call, source: Array, axes: tuple[int, ...]) -> Inputs:
             )
         elif keywords[name].role is Role.KEY:
             groups = groups_of(value, shape[axes[0]])
+        elif keywords[name].role is Role.TIME:
+            times = value if isinstance(value, Times) else Times(name, value, shape[axes[0]])
+            if call.parameters["needs_unit"] and not tick_of(times.values.dtype):
+                raise TypeError(f"{name} must be dates or durations, not {times.values.dtype}")
+            transfers.check_place(name, times.values, transfers.workspace(source, call.engine))
+            operands.append(times.operand(axes))
     if groups:  # last, since it takes long
-        arranged, numbers = groups.arranged_for(source, call.engine)
+        in_order = call.moves_a_window and not is_chunk  # which is first joined to other rows
+        arranged, numbers = groups.arranged_for(source, call.engine, in_order)
         operands += [Bound.of(name, array, axes) for name, array in arranged.items()]
-    return Inputs(tuple(operands), groups, numbers)
+    return Inputs(tuple(operands), groups, numbers, times=times)
 
 
 def with_values(
@@ -61,10 +70,13 @@ def with_values(
         return inputs
     if call.operation.check_scalars:
         call.operation.check_scalars(scalars)
-    counts = {k: v.view(np.int64) if dtype.kind in "mM" else v for k, v in scalars.items()}
-    return inputs._replace(
-        operands=(*inputs.operands, *map(Bound.constant, counts, counts.values()))
-    )
+    return inputs._replace(operands=(*inputs.operands, *map(_scalar, scalars, scalars.values())))
+
+
+def _scalar(name: str, value: np.generic) -> Bound:
+    if value.itemsize > 8:  # too wide to travel in place of an address
+        return Bound.of(name, HostArray(np.array([value])), [None])
+    return Bound.constant(name, value.view(np.int64) if value.dtype.kind in "mM" else value)
 
 
 def per_element(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cumaccess_kernels.cuda import support
-from cumaccess_kernels.jobs import Bound, Buffers, Job, Operand, Reduction
+from cumaccess_kernels.jobs import Bound, Buffers, Job, Operand, Reduction, Window
 from cumaccess_kernels.operators import Element, State
 from cumaccess_kernels.operators.words import WORD, fields_of, packed_dtype
 from cumaccess_kernels.views import Outline, View, dense_strides
@@ -31,6 +31,7 @@ class Launch(NamedTuple):
         """Return the result, which is in `out`, or in the new array `room`, or in another."""
         step, source, engine, operands, seeds = self
         job, dtype = step.job, step.dtype
+        in_place = not isinstance(job, Window)  # whose results would overwrite their neighbours
         target = out or room or source.allocate(job.result_shape, job.target, dtype)
         if 0 in job.shape:
             if isinstance(job, Reduction) and 0 not in job.result_shape:
@@ -41,14 +42,17 @@ class Launch(NamedTuple):
             with in_order(source, [target]):
                 moved = move(source, workspace(source, engine))
                 model = moved if moved.shape == target.shape else target
-                fits = model is moved and moved.dtype == dtype
+                fits = in_place and model is moved and moved.dtype == dtype
                 self._run(job, moved, result := moved if fits else moved.like(model, dtype))
                 transfer(result, target)
         elif out is None and source.engine == "cpu":
             self._run(job, source, target)
         elif out is None and seeds is None and not operands:
             source.run(job, Buffers(source, target))
-        elif out and any(map(out.clashes_with, (source, *_arrays(operands)))):
+        elif out and any(
+            out.clashes_with(each) or (not in_place and out.coincides_with(each))
+            for each in (source, *_arrays(operands))
+        ):
             strides = dense_strides(out.shape, out.strides, dtype.itemsize)
             with (
                 source.ordered_with(out),
@@ -90,7 +94,8 @@ class Launch(NamedTuple):
 
     def _is_streamed(self) -> bool:
         needs_sorting = any(each.operand.name == "order" for each in self.operands)
-        return streams(self.source, self.engine, needs_sorting)
+        is_whole = isinstance(self.step.job, Window)
+        return not is_whole and streams(self.source, self.engine, needs_sorting)
 
     def _placed(self) -> Array:
         """Return the source on the engine, unless it goes there in slabs."""

@@ -8,14 +8,17 @@ import numpy as np
 
 from cumaccess_kernels.cpu import pool
 from cumaccess_kernels.dtypes import native
+from cumaccess_kernels.jobs import Bound
 
 from .._arrays import Array, HostArray, MaskedArray, adapt
 from .._arrays.host import cpu_module
+from .._checks import Axes
 from .._operations import Rules
 from .._planning import Call, Facts, Plan, plan_for
 from . import masks
 from .inputs import Inputs, arrays_of, with_values
 from .launches import Launch, bind
+from .times import tick_of
 
 _NO_INPUTS, _NO_FACTS, _IN_PLACE = Inputs(), Facts(), Facts(in_place=True)
 
@@ -74,6 +77,8 @@ class Task:
             target.written()
         if plan.is_masked:
             assert isinstance(source, MaskedArray)
+            if plan.mask and plan.mask.masks_nan:
+                mask = np.isnan(result.array) if mask is None else mask | np.isnan(result.array)
             if not isinstance(target, MaskedArray):
                 return source.like_it(result.container(), mask)
             target.set_mask(mask, source)
@@ -123,7 +128,19 @@ def prepare(
     return _task_for(call, adapt(x, name), axis, out, is_chunk)
 
 
-def _task_for(call: Call, source: Array, axis: object, out: Any, is_chunk: bool = False) -> Task:
+def at_positions(call: Call, source: Array, axis: int, positions: np.ndarray | None) -> Task:
+    """Check a call on steps that were picked from these positions of a longer axis."""
+    return _task_for(call, source, Axes([axis]), None, positions=positions)
+
+
+def _task_for(
+    call: Call,
+    source: Array,
+    axis: object,
+    out: Any,
+    is_chunk: bool = False,
+    positions: np.ndarray | None = None,
+) -> Task:
     layout = source.dtype, source.array.shape, source.strides
     is_masked = type(source) is MaskedArray
     target = None if out is None else adapt(out, "out", convert=False)
@@ -134,13 +151,20 @@ def _task_for(call: Call, source: Array, axis: object, out: Any, is_chunk: bool 
     if is_chunk and isinstance(source, MaskedArray):
         source = source.with_flags()
     axes = call.axes(axis, len(source.shape))
-    inputs = arrays_of(call, source, axes)
+    inputs = arrays_of(call, source, axes, is_chunk)
+    if positions is not None:
+        located = Bound.of("position", HostArray(positions), axes)
+        inputs = inputs._replace(operands=(*inputs.operands, located))
     names = {each.operand.name for each in inputs.operands} | call.inputs.keys() - {"by", "reset"}
+    if times := inputs.times:
+        names.remove(times.name)
+        times.check(execute, inputs.groups, may_descend=call.moves_a_window)
     facts = Facts(
         frozenset(names | {"carry"} if is_chunk else names),
         inputs.group_numbers,
         is_masked,
         in_place,
+        times and tick_of(times.values.dtype),
     )
     plan = plan_for(call[:-1], *layout, axes, facts)
     if call.inputs:

@@ -68,6 +68,16 @@ def _twin(array: Array, neighbour: Array) -> Array:
     return twin
 
 
+def assign(source: Array, target: Array) -> None:
+    """Copy between two arrays, wherever each is."""
+    if source.engine != target.engine:
+        transfer(source, target)
+    elif target.engine == "cpu":
+        target.array[...] = source.array
+    elif 0 not in source.shape:
+        target.copy_from(source)
+
+
 def transfer(source: Array, target: Array) -> None:
     """Copy between the host and a device. What crosses over is one dense run of bytes."""
     if 0 in source.shape:

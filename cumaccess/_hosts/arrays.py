@@ -13,7 +13,7 @@ from .._chunked.casts import like_earlier
 from .._frameworks.pytorch import has_gradient
 from .._planning import Call
 from .columns import Pending
-from .host import BatchAxis, Host
+from .host import BatchAxis, Host, with_times
 from .moves import Gather, needs_gather
 
 
@@ -55,20 +55,38 @@ def defer(
     return Pending(call, x, axis, context, name=name)
 
 
-class ArrayBatch(Host):
-    """An array that is given to an accumulator."""
+def _unnamed(argument: str, times: Any) -> Any:
+    if np.isscalar(times):
+        raise TypeError(
+            f"{argument} must be an array of times, not {times!r}; accessors take names"
+        )
+    return times
+
+
+class ArrayHost(Host):
+    """An array that has windows, or is given to an accumulator."""
 
     kind = "array"
 
     def __init__(self, x: Any, axis: object) -> None:
         self.x, self.axis = x, axis
 
+    def resolve(self, call: Call) -> Call:
+        """Convert any times."""
+        if not (call.operation.family and call.inputs):
+            return call
+        return with_times(call, _unnamed, None, self.batch_axis().length, self.context)
+
     def scan(self, call: Call) -> Any:
         """Scan along the axis."""
-        return defer(call, self.x, self.axis, self.context, "batch")()
+        return defer(call, self.x, self.axis, self.context, self._name)()
+
+    @property
+    def _name(self) -> str:
+        return "batch" if self.context else "x"
 
     def batch_axis(self) -> BatchAxis:
         """Describe it."""
-        shape = adapt(self.x, "batch").shape
+        shape = (self.x.shape or (1,)) if is_lazy(self.x) else adapt(self.x, self._name).shape
         axis = check_axis(self.axis, len(shape))
         return BatchAxis(shape[axis], {len(shape) - axis})

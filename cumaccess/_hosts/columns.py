@@ -14,7 +14,7 @@ from cumaccess_kernels.layout import ceil_div
 
 from .. import _options
 from .._chunked import Context
-from .._chunked.carries import run_chunk
+from .._chunked.driver import run_chunk
 from .._execution import Task, prepare
 from .._operations import Operation
 from .._planning import Call
@@ -32,6 +32,10 @@ class Column:
 
     def __init__(self, dtype: np.dtype) -> None:
         self.dtype = dtype  # of the data
+
+    def for_operation(self, operation: Operation) -> "Column":
+        """Return the way to the kernels that suits an operation best."""
+        return self
 
     def takes(self, operation: Operation) -> bool:
         """Tell whether the kernels do this. If not, the host's own method does, or refuses."""

@@ -9,9 +9,12 @@ import pandas as pd
 
 from .._chunked import Context
 from .._execution.keys import Groups, Periods, several_keys
-from .._operations import Keyword
+from .._execution.times import Times
+from .._operations import Keyword, Role
+from .._operations.spans import Labels
 from .._planning import Call
 from . import periods
+from .times import times_of
 
 
 class BatchAxis(NamedTuple):
@@ -26,14 +29,14 @@ class BatchAxis(NamedTuple):
 def map_inputs(call: Call, change: Callable[[str, Keyword, Any], Any]) -> Call:
     """Replace each input by `change(name, keyword, value)`, which goes by the keyword's role.
 
-    Groups and periods are in the data's order already, and the same for all columns.
+    Groups, periods and times are in the data's order already, and the same for all columns.
     """
     if not call.inputs:
         return call
     changes = {
         name: change(name, call.keywords[name], value)
         for name, value in call.inputs.items()
-        if not isinstance(value, Groups | Periods)
+        if not isinstance(value, Groups | Periods | Times)
     }
     return call.with_inputs(**changes) if changes else call
 
@@ -119,6 +122,10 @@ class NamingHost(Host):
     def key_in_order(self, key: Any) -> Any:
         """Return keys, which may be a name or have labels, in the order of the data."""
 
+    def times_in_order(self, argument: str, times: Any) -> Any:
+        """Do that for times. A column or variable that they are passes through to the result."""
+        raise TypeError(f"{self.kind} has no times")
+
     def named_key(self, name: Any) -> Any:
         """Return the keys that `by` names."""
         if not self.has(name):
@@ -126,7 +133,11 @@ class NamingHost(Host):
         return self.take("by", name)
 
     def resolve(self, call: Call) -> Call:
-        """Look up `by`, and a `reset` that is a name or a frequency."""
+        """Look up the times, `by`, and a `reset` that is a name or a frequency."""
+        if call.operation.family:
+            call = with_times(
+                call, self.times_in_order, self.labels, len(self.labels), self.context
+            )
         by, reset, length = call.inputs.get("by"), call.inputs.get("reset"), len(self.labels)
         batch = self.context if self.context and self.context.is_batch else None
         if by is not None:
@@ -160,6 +171,19 @@ class NamingHost(Host):
         if isinstance(key, pd.Grouper):
             return periods.grouper_keys(key, self.grouper_labels(key), self.context)
         return self.key_in_order(key)
+
+
+def with_times(
+    call: Call, in_order: Callable[[str, Any], Any], labels: Any, length: Any, context: Any
+) -> Call:
+    """Return a call with its input of times as the kernels take it, if they need it at all."""
+    for name, given in call.inputs.items():
+        if call.keywords[name].role is Role.TIME:
+            given = given if isinstance(given, Labels) else in_order(name, given)
+            is_read = call.parameters["by_time"]
+            times = times_of(name, given, labels, length, context) if is_read else None
+            return call.with_inputs(**{name: times})
+    return call
 
 
 def _keep_keys(context: Context, keys: list[Any]) -> None:

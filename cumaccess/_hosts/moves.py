@@ -16,6 +16,8 @@ from .._planning import Call
 from .columns import Pending
 from .labels import among
 
+_FILL = -2  # the number that stands for the argument `fill_value`
+
 
 def needs_gather(call: Call, x: Any, context: Context | None) -> bool:
     """Tell whether a call on an array is to go that way, as it must if earlier batches did."""
@@ -42,12 +44,19 @@ class Gather(Pending):
         self.flat = pd.Index(steps.ravel(), steps.dtype, False, tupleize_cols=False)
         self.start = context.start * steps.size // max(len(steps), 1) if context else 0
         numbers = np.arange(self.start, self.start + steps.size).reshape(steps.shape)
-        self.numbers = np.ma.MaskedArray(numbers, np.asarray(pd.isna(steps)))
+        # A shift moves missing values too, and its fill is none of the numbers.
+        self.shifts, self.fill = call.reach is not None, call.inputs.get("fill_value")
+        if self.fill is not None:
+            call = call.with_inputs(fill_value=_FILL)
+        self.numbers = np.ma.MaskedArray(
+            numbers, False if self.shifts else np.asarray(pd.isna(steps))
+        )
         data = np.moveaxis(self.numbers, 0, self.axis)
         super().__init__(call, data, self.axis, context)
         groups = self.task.inputs.groups
         self.null_keys = groups.factorized.null_keys if groups else None
-        lacks_missing = is_numpy and values.dtype.kind not in "fc" and self.null_keys is not None
+        lacks_missing = is_numpy and values.dtype.kind not in "fc"
+        lacks_missing &= self.shifts or self.null_keys is not None
         dtype = np.dtype(object) if lacks_missing or not is_numpy else values.dtype
         self.plan = replace(self.plan, dtype=dtype, is_masked=False)
 
@@ -62,12 +71,17 @@ class Gather(Pending):
             return self.values
         # A value that stays missing stays as it is, be that None or NaN.
         found = np.moveaxis(found, self.axis, 0)
-        found = np.where(np.ma.getmaskarray(found), self.numbers.data, found.data)
+        found = np.where(
+            np.ma.getmaskarray(found), -1 if self.shifts else self.numbers.data, found.data
+        )
         if self.null_keys is not None:
             found[self.null_keys] = -1
         earlier = context.before.lookups.get(owner) if context else None
         places, values = among(found.ravel(), start, self.flat, earlier)
         result = pd.api.extensions.take(values_of(values), places, allow_fill=True)
+        if self.fill is not None:
+            steps = np.where(found.ravel() == _FILL, -1, np.arange(found.size))
+            result = pd.api.extensions.take(result, steps, allow_fill=True, fill_value=self.fill)
         if not isinstance(self.values, np.ndarray):
             return result
         result = np.asarray(result, object).astype(self.plan.dtype, copy=False)

@@ -20,15 +20,17 @@ class _Keywords(Skipping, Reversible, Seeded, Grouped):
     relative: Annotated[bool, Keyword(_RELATIVE)] = False
 
 
-def _of_difference(source: np.dtype) -> np.dtype:
+def of_difference(source: np.dtype) -> np.dtype:
+    """Return the dtype of a difference of two values."""
     if source.kind == "M":
         return np.dtype(native(source).str.replace("M8", "m8"))
     return np.dtype(np.int64) if source.kind in "biu" else native(source)
 
 
-def _of_peak(source: np.dtype) -> np.dtype:
+def of_peak(source: np.dtype) -> np.dtype:
+    """Return the dtype of the value that is subtracted."""
     is_beyond_result = source.kind == "M" or native(source) == np.uint64
-    return native(source) if is_beyond_result else _of_difference(source)
+    return native(source) if is_beyond_result else of_difference(source)
 
 
 def _rises(setup: Setup) -> Probe | None:
@@ -53,13 +55,13 @@ DRAWDOWN = Operation(
     ],
     operator=lambda setup: Drawdown(setup.kernel_dtype),
     kinds="biufmM",
-    dtype=_of_difference,
+    dtype=of_difference,
     keywords=_Keywords,
     implies=lambda given: {
         "gaps": "keep",
         **({"operation": _AS_SHARE} if given.get("relative") else {}),
     },
-    input_dtype=_of_peak,
+    input_dtype=of_peak,
     measures="amount",
     overflow=_rises,
     within_sizes=True,

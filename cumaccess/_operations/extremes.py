@@ -27,14 +27,16 @@ _TIES = """{"first", "last"}
     Which of several equal values to point at: that at the lowest position, or the highest."""
 
 
-class _Tied(Keywords):
+class Tied(Keywords):
+    """For a position or a label."""
+
     ties: Annotated[Literal["first", "last"], Keyword(_TIES, one_of("first", "last"))] = "first"
 
 
-class _PositionKeywords(Gapped, Directed, _Tied, Grouped): ...
+class _PositionKeywords(Gapped, Directed, Tied, Grouped): ...
 
 
-class TieKeywords(ReduceKeywords, _Tied):
+class TieKeywords(ReduceKeywords, Tied):
     """Those of a reduction to a position or a label."""
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from cumaccess_kernels.dtypes import computed_in, has_nan, nan_of, native
 from cumaccess_kernels.operators import MASKED, Element, Input, Operator, State, Values
 from cumaccess_kernels.operators.base import choose
-from cumaccess_kernels.operators.words import make_complex
+from cumaccess_kernels.operators.words import from_parts, parts_of
 
 from .._checks import check_integer
 from .keywords import Grouped, Keyword, Keywords
@@ -73,17 +73,16 @@ class LastValue(Operator):
         return choose(right[-1] < _NEVER, right, (*left[:-1], left[-1] + (right[-1] - _NEVER)))
 
     def finish(self, state: State, element: Element) -> Values:
-        *parts, age = state
+        parts, age = state[:-1], state[-1]
         if has_nan(self.dtype):
-            parts = list(choose(age <= element[LIMIT], tuple(parts), self._parts(self.missing)))
-        return make_complex(*parts) if self.dtype.kind == "c" else parts[0].astype(self.dtype)
+            parts = choose(age <= element[LIMIT], parts, self._parts(self.missing))
+        return from_parts(parts).astype(self.dtype)
 
     def _is_gap(self, element: Element) -> Values:
         return element[MASKED] | np.isnan(element.value) if self.skips_nan else element[MASKED]
 
     def _parts(self, value: Values) -> State:
-        value = value.astype(computed_in(self.dtype))
-        return (value.real, value.imag) if self.dtype.kind == "c" else (value,)
+        return parts_of(value.astype(computed_in(self.dtype)))
 
 
 class Unfilled(LastValue):

@@ -22,6 +22,7 @@ class Role(Enum):
     PER_LANE = auto()  # such a value for each line along the axis
     PER_ELEMENT = auto()  # numbers or flags that broadcast to the data
     KEY = auto()  # a key for each step along the axis
+    TIME = auto()  # a time for each such step
 
 
 @dataclass(frozen=True)

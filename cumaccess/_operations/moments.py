@@ -9,15 +9,20 @@ import numpy as np
 from cumaccess_kernels.operators import Deviation, Mean, SplitMean, Variance
 
 from .._checks import check_integer
-from .keywords import Keyword, ScanKeywords
+from .keywords import Keyword, Keywords, ScanKeywords
 from .operation import Example, Operation
 
 _DDOF = """int
     The divisor is the count less this. Until that is positive, the result is missing."""
 
 
-class _Keywords(ScanKeywords):
+class Freed(Keywords):
+    """For a statistic that has degrees of freedom."""
+
     ddof: Annotated[int, Keyword(_DDOF, partial(check_integer, least=0))] = 0
+
+
+class _Keywords(ScanKeywords, Freed): ...
 
 
 MEAN = Operation(

@@ -8,13 +8,14 @@ from typing import Any, Generic, Literal, NamedTuple, ParamSpec, TypeAlias
 import numpy as np
 
 from cumaccess_kernels.dtypes import kind_of, native
+from cumaccess_kernels.jobs import Reach
 from cumaccess_kernels.operators import Operator, State
 
 from .._checks import describe_kinds, has_kernel
 from .missing import skip
 from .setup import Setup
 
-# What each result covers: the elements so far, whole axes, or its own element.
+# What each result covers: the elements so far or near it, whole axes, or its own element.
 Span: TypeAlias = Literal["scan", "reduce", "map"]
 P = ParamSpec("P")
 
@@ -60,6 +61,7 @@ class Operation(Generic[P]):
     name: str  # of its methods on `.cum`, and of its reduction
     function: str = ""  # the name of its scan for arrays, if that is another
     qualifier: str = ""  # tells it from others of its name
+    family: str = ""  # the method whose result has it as a method in turn, such as "rolling"
     doc: str = ""  # the first line of its docstrings. A reduction's leaves out "running".
     examples: Sequence[Example] = ()
 
@@ -68,6 +70,9 @@ class Operation(Generic[P]):
     missing: Callable[[Operator, Setup], Operator] = skip
     kinds: str = "biuf"  # of the dtypes that it takes, as in `np.dtype.kind`
     dtype: Callable[[np.dtype], np.dtype] = as_float  # from the data's to the result's
+
+    # If a result covers a window and not all so far: how far that reaches, given the options.
+    reach: Callable[[Mapping[str, Any]], Reach] | None = None
 
     # What it takes.
     keywords: Callable[P, Any]  # the class of those of its scan or its map
@@ -100,13 +105,18 @@ class Operation(Generic[P]):
     slopes: Callable[..., tuple[Any, Any]] | None = None
 
     def __post_init__(self) -> None:
-        _KNOWN[self.name + self.qualifier] = self
+        _KNOWN[self.__dask_tokenize__()] = self
 
     def __reduce__(self) -> tuple[Any, ...]:  # so that dask's workers find its plans in their cache
         return _known, (self.__dask_tokenize__(),)
 
     def __dask_tokenize__(self) -> str:
-        return self.name + self.qualifier
+        return self.family + self.name + self.qualifier
+
+    @cached_property
+    def has_window(self) -> bool:
+        """Whether results may be missing for want of steps, whatever the data hold."""
+        return bool(self.family or self.reach)
 
     @cached_property
     def locates(self) -> bool:

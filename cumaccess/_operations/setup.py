@@ -1,11 +1,13 @@
 """What an operation is told of a call, so that it can choose its operator."""
 
 from collections.abc import Callable, Mapping
+from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from cumaccess_kernels.dtypes import for_kernels
+from cumaccess_kernels.jobs import Reach
 
 from .keywords import Gaps
 
@@ -33,8 +35,17 @@ class Setup(NamedTuple):
     rules: Rules
     neutral: bool  # as the operation is
     has_start: bool  # whether `initial` or a mask gives an exclusive scan its first result
+    is_masked: bool  # whether the result has a mask, and so needs no missing value of its own
+    widens: bool  # whether the host wants floats of a window's integers in any case
+    reach: Reach | None  # of its windows, in nanoseconds if they go by time
+    tick: Fraction | None  # the nanoseconds in a unit of the input "time"
 
     @property
     def kernel_dtype(self) -> np.dtype:
         """The result's dtype as operators take it: dates and durations of all units are one."""
         return for_kernels(self.dtype)
+
+    @property
+    def tally(self) -> np.dtype:
+        """The narrowest dtype for counts and positions, with room for one more than any."""
+        return np.dtype(np.int32 if self.length < 2**31 - 1 else np.int64)

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cumaccess_kernels.jobs import Reach
+
 from .._checks import Axes, Engine, check_axes, check_axis
 from .._operations import Keyword, Operation, Rules, Span
 from .._operations.keywords import Gaps, declared
@@ -25,6 +27,7 @@ class Call(NamedTuple):
     own_options: tuple[tuple[str, Any], ...] = ()  # the operation's, such as `ddof`
     rules: Rules = Rules()
     hides_null_keys: bool = True  # or else a missing key is one more group
+    widens: bool = False  # whether a window's plain integers become floats in any case
     inputs: Mapping[str, Any] = {}  # the keywords that are data, if they are given
 
     @property
@@ -41,6 +44,22 @@ class Call(NamedTuple):
     def parameters(self) -> dict[str, Any]:
         """The operation's own options, with the defaults of those that are not given."""
         return {name: each.default for name, each in self.keywords.items()} | dict(self.own_options)
+
+    @property
+    def reach(self) -> Reach | None:
+        """How far its windows reach, unless each result covers all so far."""
+        return self.operation.reach and self.operation.reach(self.parameters)
+
+    @property
+    def is_scan_of_neighbours(self) -> bool:
+        """Whether it needs just an adjacent value, which a scan finds without sorting groups."""
+        reach = None if self.operation.family else self.reach
+        return reach is not None and reach.behind + reach.ahead == 1
+
+    @property
+    def moves_a_window(self) -> bool:
+        """Whether its jobs are windows, and not scans."""
+        return self.operation.reach is not None and not self.is_scan_of_neighbours
 
     @property
     def is_segmented(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cumaccess_kernels.dtypes import BOOL
+from cumaccess_kernels.dtypes import BOOL, has_nan
 from cumaccess_kernels.views import dense_strides
 
 from .._operations import Operation
@@ -33,19 +33,23 @@ class MaskPlan(NamedTuple):
     scans: dict[str, tuple[MaskScan, Step]]
     keeps_gaps: bool  # whether it is also masked where the data are
     masks_more: bool  # whether some may be masked although no data are
+    masks_nan: bool = False  # whether it is masked where it is NaN, which saves a scan
 
 
-def mask_plan(call: Call, data: Layout, facts: Facts) -> MaskPlan:
+def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPlan:
     """Plan the mask of a scan's result."""
     operation, has_initial = call.operation, "initial" in facts.inputs
+    if operation.family and has_nan(dtype):
+        return MaskPlan({}, keeps_gaps=False, masks_more=True, masks_nan=True)
     too_few = call.parameters[operation.too_few] if operation.too_few else 0
     bools = data._replace(dtype=BOOL, strides=dense_strides(data.shape, data.strides, 1))
-    runs, scans = facts.inputs & (SEGMENTING | {"carry"}), {}
+    runs, scans = facts.inputs & (SEGMENTING | {"carry", "time"}), {}
     for name, scan in _scans(call, has_initial, too_few):
-        own = Facts(runs if scan.initial is None else runs | {"initial"}, facts.groups)
+        inputs = runs if scan.initial is None else runs | {"initial"}
+        own = Facts(inputs, facts.groups, tick=facts.tick)
         scans[name] = scan, step_for(call.helper(scan.operation), bools, own)
     starts_missing = call.exclusive and not (has_initial or operation.neutral)
-    masks_more = starts_missing or too_few > 0 or "null_key" in facts.inputs
+    masks_more = starts_missing or too_few > 0 or operation.has_window or "null_key" in facts.inputs
     return MaskPlan(scans, call.skipna and call.gaps == "keep", masks_more)
 
 

@@ -49,6 +49,10 @@ def plan_for(
     call = Call(*options)
     operation, is_scan = call.operation, call.span == "scan"
     axes = call.axes(axis, len(shape))
+    if reach := call.reach:
+        facts = facts._replace(inputs=facts.inputs - {"carry"})  # chunks hand on rows instead
+        if call.is_scan_of_neighbours:
+            call = call._replace(exclusive=True, reverse=reach.looks_ahead)
     if is_scan and not shape:
         shape, strides = (1,), (0,)
     data = Layout(dtype, shape, strides[: len(shape)], axes if shape else ())
@@ -70,7 +74,7 @@ def plan_for(
         if is_whole and operation.within_sizes and setup.dtype.itemsize == 8 and dtype.kind != "M":
             plan.sizes = _sizes(data, facts)
     if is_scan and plan.is_masked:
-        plan.mask = mask_plan(call, data, facts)
+        plan.mask = mask_plan(call, data, facts, plan.dtype)
     plan.is_plain = not (plan.is_masked or plan.overflow or main.constants)
     return plan
 

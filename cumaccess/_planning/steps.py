@@ -2,13 +2,25 @@
 
 import math
 import sys
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cumaccess_kernels import operators
 from cumaccess_kernels.dtypes import BOOL, for_kernels, has_nan
-from cumaccess_kernels.jobs import GROUP, ORDER, Bound, Job, Map, Reduction, Scan
+from cumaccess_kernels.jobs import (
+    GROUP,
+    ORDER,
+    Bound,
+    Job,
+    Map,
+    Reach,
+    Reduction,
+    Scan,
+    Search,
+    Window,
+)
 from cumaccess_kernels.operators import Operator
 from cumaccess_kernels.views import dense_strides
 
@@ -28,6 +40,7 @@ class Facts(NamedTuple):
     groups: range = range(1)  # the values of the input "group"
     is_masked: bool = False  # whether the data are a masked array, with a mask or without
     in_place: bool = False
+    tick: Fraction | None = None  # the nanoseconds in a unit of the input "time"
 
 
 class Layout(NamedTuple):
@@ -68,6 +81,10 @@ def setup_for(call: Call, data: Layout, facts: Facts) -> Setup:
         rules=call.rules,
         neutral=call.operation.neutral,
         has_start=call.span == "scan" and (facts.is_masked or "initial" in facts.inputs),
+        is_masked=facts.is_masked,
+        widens=call.widens,
+        reach=call.reach,
+        tick=facts.tick,
     )
 
 
@@ -81,25 +98,59 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
         return Step(job, setup.dtype)
     one_run = probe or operation.missing(operation.operator(setup), setup)
     carried = operator = one_run
+    window = _window(setup) if call.moves_a_window else None
     if call.span == "scan":
-        carried, operator = _segmented(call, one_run, facts.inputs)
+        if not window:
+            carried, operator = _segmented(call, one_run, facts.inputs)
+        elif not window.search:  # a window that ends by its own step is cut as a scan is
+            operator = _restarting(one_run, False, window.reach.ahead < 0, facts.inputs)
         if "null_key" in facts.inputs and call.hides_null_keys and (probe or not facts.is_masked):
             has_missing = has_nan(operator.dtype) or operation.locates or probe
             operator = operators.HideNullKeys(operator, as_float=not has_missing)
     dtype = BOOL if probe else setup.dtype if operator.dtype.kind == "m" else operator.dtype
     reads = frozenset(each.name for each in (*operator.inputs, GROUP, ORDER))
+    reads |= {"position", *(("time", "head", "reset") if window and window.search else ())}
     constants = operation.constants(setup) if operation.constants else {}
     known = tuple(Bound.constant(name, value) for name, value in constants.items() if name in reads)
-    return Step(_job(call, operator, data, facts), dtype, reads, known, one_run, carried)
+    return Step(_job(call, operator, data, facts, window), dtype, reads, known, one_run, carried)
+
+
+class _Bounds(NamedTuple):
+    reach: Reach
+    search: Search | None
+
+
+def _window(setup: Setup) -> _Bounds:
+    """Return a window's reach in the kernels' terms, and how its ends are found."""
+    assert setup.reach
+    (behind, ahead, by_time, centred), length = setup.reach, min(setup.length, 2**62)
+    if by_time:
+        assert setup.tick
+        # As an unsigned number, -1 is the farthest that two times can be apart.
+        behind, ahead = (min(each // setup.tick, 2**64 - 2) for each in (behind, ahead))
+        ends: Any = "later" if centred else "at its step" if ahead == 0 else "before its time"
+        behind, ahead = (each - 2**64 * (each >= 2**63) for each in (behind, ahead))
+        return _Bounds(Reach(behind, ahead, by_time, centred), Search(True, ends))
+    if behind + ahead < 0:  # no steps are as good as one that is not there
+        behind, ahead = length, -length
+    searches = ahead > 0 and setup.inputs & {"head", "reset"}
+    reach = Reach(min(behind, length), min(ahead, length))
+    return _Bounds(reach, Search(False, "later") if searches else None)
+
+
+def _restarting(
+    operator: Operator, reverse: bool, exclusive: bool, inputs: frozenset[str]
+) -> Operator:
+    segmented = operators.SegmentedInReverse if reverse else operators.Segmented
+    head_flags = tuple(each for each in ("reset", "head") if each in inputs)
+    return segmented(operator, exclusive, head_flags) if head_flags else operator
 
 
 def _segmented(call: Call, one_run: Operator, inputs: frozenset[str]) -> tuple[Operator, Operator]:
     """Wrap an operator for all that cuts a lane. First comes the part that a chunk hands on."""
 
     def restarting(operator: Operator, *head_flags: str) -> Operator:
-        segmented = operators.SegmentedInReverse if call.reverse else operators.Segmented
-        head_flags = tuple(each for each in head_flags if each in inputs)
-        return segmented(operator, call.exclusive, head_flags) if head_flags else operator
+        return _restarting(operator, call.reverse, call.exclusive, inputs.intersection(head_flags))
 
     def within_runs(operator: Operator) -> Operator:
         if "period" in inputs:
@@ -118,11 +169,13 @@ def _segmented(call: Call, one_run: Operator, inputs: frozenset[str]) -> tuple[O
     return within_runs(one_run), operator
 
 
-def _job(call: Call, operator: Operator, data: Layout, facts: Facts) -> Job:
+def _job(call: Call, operator: Operator, data: Layout, facts: Facts, window: _Bounds | None) -> Job:
     (source, shape, strides, axes), size = data, operator.dtype.itemsize
     source = for_kernels(source)
     if call.span == "scan":
         way, target = (axes[0], call.reverse, call.exclusive), dense_strides(shape, strides, size)
+        if window:
+            return Window(operator, source, shape, axes[0], *window, strides, target)
         return Scan(operator, source, shape, *way, strides, target, groups=facts.groups)
     stay = [axis for axis in range(len(shape)) if call.keepdims or axis not in axes]
     result = tuple(1 if axis in axes else shape[axis] for axis in stay)

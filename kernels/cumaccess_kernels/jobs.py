@@ -5,7 +5,7 @@ The target is the source itself or does not overlap it.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from .views import View
 SLOT = Input("slot")  # the index of its group in the carry's tables
 ENDS = Input("ends", np.False_)  # whether it is the last of its group to be scanned
 LAST = Input("last")  # without groups, the position of that element
-# For groups that interleave, the CPU takes the first of these and the GPU the second.
+# For groups that interleave, the CPU's scans take the first of these, and all else the second.
 GROUP = Input("group")  # its group's number, one of the job's `groups`
 ORDER = Input("order")  # the position to scan at this step, so that groups become adjacent
 
@@ -112,6 +112,56 @@ class Scan(NamedTuple):
         return self.shape
 
 
+class Reach(NamedTuple):
+    """How far a window extends from its own step, in steps or in ticks. Both ends are included."""
+
+    behind: int
+    ahead: int  # -1 leaves out its own step or, by time, all the steps at its time
+    by_time: int = False
+    centred: int = False  # by time, only such a window takes later steps that have its own time
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether a result may depend on later steps."""
+        return self.ahead > 0 or bool(self.by_time and self.centred)
+
+
+class Search(NamedTuple):
+    """What a kernel is compiled for, if it must look for each window's ends."""
+
+    by_time: bool
+    ends: Literal["before its time", "at its step", "later"]
+
+
+def is_within(one: Values, other: Values, distance: Values) -> Values:
+    """Tell whether two int64s, in either order, are at most so far apart."""
+    apart = np.where(one < other, other - one, one - other)
+    return apart.view(np.uint64) <= distance.view(np.uint64)
+
+
+class Window(NamedTuple):
+    """A result for each element, from those near it along an axis. Steps count in any `ORDER`.
+
+    With a `search`, each window ends where the operands `TIME`, `HEAD` and `RESET` say. Without,
+    only the axis cuts one short. The target never overlaps the source.
+    """
+
+    operator: Operator
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    axis: int
+    reach: Reach  # which by steps is at least one step long, and no longer than the axis each way
+    search: Search | None
+    source: tuple[int, ...]
+    target: tuple[int, ...]
+    operands: tuple[Operand, ...] = ()
+    operand_strides: tuple[tuple[int, ...], ...] = ()
+
+    @property
+    def result_shape(self) -> tuple[int, ...]:
+        return self.shape
+
+
 class Reduction(NamedTuple):
     """One result for all the elements that differ in `axes` only."""
 
@@ -142,7 +192,7 @@ class Map(NamedTuple):
         return self.shape
 
 
-Job: TypeAlias = Scan | Reduction | Map
+Job: TypeAlias = Scan | Window | Reduction | Map
 
 
 class Buffers(NamedTuple):

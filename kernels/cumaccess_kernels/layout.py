@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jobs import Buffers, Map, Scan
+from .jobs import Buffers, Map, Scan, Window
 from .operators import Values
 
 SOURCE, TARGET = 0, 1  # indices into `Piece.arrays`
@@ -159,18 +159,19 @@ def cut(along: Axis, others: list[Axis], guide: int, reverse: bool = False) -> C
     )
 
 
-def cut_scan(job: Scan) -> Cut:
-    """Cut a scan."""
+def cut_scan(job: Scan | Window) -> Cut:
+    """Cut a scan or a window."""
+    seeds, reverse = (job.seeds, job.reverse) if isinstance(job, Scan) else (None, False)
     positions = [int(axis == job.axis) for axis in range(len(job.shape))]
     axes = axes_of(
         job.shape,
         *job.operand_strides,
         source=job.source,
         target=job.target,
-        seeds=job.seeds,
+        seeds=seeds,
         positions=positions,
     )
-    return cut(axes.pop(job.axis), axes, TARGET, job.reverse)
+    return cut(axes.pop(job.axis), axes, TARGET, reverse)
 
 
 def cut_map(job: Map) -> Cut:

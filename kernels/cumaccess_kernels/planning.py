@@ -8,17 +8,17 @@ _Plan = TypeVar("_Plan")
 _MOST = 256
 
 
-def cached_plan(plan: Callable[[Any, int], _Plan]) -> Callable[[Any, int], _Plan]:
-    """Cache a function of a job and a number. The same job object is found without hashing it."""
+def cached_plan(plan: Callable[[Any, Any], _Plan]) -> Callable[[Any, Any], _Plan]:
+    """Cache a function of a job and a setting. The same job object is found without hashing it."""
     by_value = lru_cache(maxsize=_MOST)(plan)
-    by_identity: dict[tuple[int, int], tuple[_Plan, object]] = {}
+    by_identity: dict[tuple[int, Any], tuple[_Plan, object]] = {}
 
     @wraps(plan)
-    def find(job: Any, number: int) -> _Plan:
-        if (known := by_identity.get((id(job), number))) is None:
+    def find(job: Any, setting: Any) -> _Plan:
+        if (known := by_identity.get((id(job), setting))) is None:
             if len(by_identity) >= _MOST:
                 by_identity.clear()
-            known = by_identity[id(job), number] = by_value(job, number), job  # keeps its id in use
+            known = by_identity[id(job), setting] = by_value(job, setting), job  # keeps its id
         return known[0]
 
     return find

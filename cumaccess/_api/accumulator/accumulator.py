@@ -19,11 +19,12 @@ class Accumulator:
     Parameters
     ----------
     method : str
-        The name of a scan on ``.cum``, such as "sum", "idxmax" or "var".
+        The name of a scan on ``.cum``, such as "sum" or "idxmax", or of a window's statistic,
+        such as "rolling.mean" or "ewm.std".
     **keywords
-        That method's own, but for `reverse`. Those left out have the defaults of each batch's
-        container, and arrays are scanned along axis 0. `by` and `reset` may be names or
-        frequencies, which hold for every batch.
+        That method's own and its window's, but none that looks ahead. Those left out have the
+        defaults of each batch's container, and arrays are scanned along axis 0. `by`, `reset` and
+        times may be names or frequencies, which hold for every batch.
 
     Examples
     --------
@@ -42,7 +43,9 @@ class Accumulator:
         self._locks: dict[int, threading.Lock] = {}
 
     @never_traced
-    def update(self, batch: Any, by: Any = None, reset: Any = None) -> Any:
+    def update(
+        self, batch: Any, by: Any = None, reset: Any = None, *, times: Any = None, other: Any = None
+    ) -> Any:
         """Scan a batch as the continuation of all earlier ones. If that fails, nothing changes.
 
         Parameters
@@ -54,6 +57,10 @@ class Accumulator:
             This batch's keys, as the method takes them. New keys may appear.
         reset : optional
             Where this batch starts new runs, as the method takes it.
+        times : optional
+            This batch's times, as `ewm` takes `times`, or the other windows `on`.
+        other : optional
+            This batch's second variable, for a covariance or a correlation.
 
         Returns
         -------
@@ -68,7 +75,8 @@ class Accumulator:
         >>> record.update(pd.Series([7, 9], [2022, 2023])).tolist()
         [2021, 2023]
         """
-        own = {name: value for name, value in (("by", by), ("reset", reset)) if value is not None}
+        given = {"by": by, "reset": reset, "times": times, "other": other}
+        own = {name: value for name, value in given.items() if value is not None}
         if hasattr(batch, "__dask_graph__") and batch.__dask_graph__() is not None:
             batch = batch.compute()
         # A lock for each process, since a fork would inherit one that another thread holds.

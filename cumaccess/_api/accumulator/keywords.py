@@ -10,6 +10,7 @@ import xarray as xr
 from ..._execution.keys import several_keys
 from ..._hosts.host import AllNames, BatchAxis, is_name, map_inputs
 from ..._operations import Keyword, Role
+from ..._operations.spans import Labels
 from ..._planning import Call
 
 
@@ -23,6 +24,9 @@ def for_batch(call: Call, shared: set[str], axis: BatchAxis, start: int) -> Call
             if axis.labels is None or any(_is_by_position(key, axis, start) for key in keys):
                 raise ValueError(_refusal(name) + "; give such keys to update")
             return keys if is_list else value
+        if name in shared and keyword.role is Role.TIME and not isinstance(value, Labels):
+            if _is_by_position(value, axis, start):
+                raise ValueError(_refusal(name) + "; give them to update as times")
         if name not in shared or keyword.role is not Role.PER_ELEMENT:
             return value
         if keyword.gap is not False:

@@ -5,15 +5,17 @@ from inspect import signature
 from typing import Any, NamedTuple
 
 from ..._chunked.driver import Track, advance
-from ..._hosts.arrays import ArrayBatch
+from ..._hosts.arrays import ArrayHost
 from ..._hosts.host import Host
 from ..._planning import Call
 from .. import functions
 from ..accessor import SCANS
 from ..pandas import PandasAccessor
+from ..windows import STATISTICS
 from .keywords import for_batch
 
 METHODS = {each.name: getattr(PandasAccessor, each.name) for each in SCANS}
+METHODS |= {name: PandasAccessor._windows.function(name) for name in STATISTICS}
 _OF_CONTAINERS = {"axis", "numeric_only", "dim", "keep_attrs"}
 
 
@@ -28,7 +30,14 @@ def check_keywords(method: str, keywords: dict[str, Any]) -> None:
     """Raise unless some container would take these keywords."""
     _refuse_others(keywords, _parameters(METHODS[method]) | _OF_CONTAINERS, method)
     own = {k: v for k, v in keywords.items() if v is not None and k not in _OF_CONTAINERS}
-    if METHODS[method].check(own).reverse:
+    if "other" in _parameters(METHODS[method]):
+        own.setdefault("other", 0)  # each batch may bring its own
+    if (call := METHODS[method].check(own)).reach and call.reach.looks_ahead:
+        raise ValueError(
+            f"an Accumulator cannot look ahead, as this {method} would: a later batch would change "
+            "the earlier results"
+        )
+    if call.reverse:
         raise ValueError(
             f"an Accumulator cannot scan in reverse, as this {method} would: a later batch would "
             "change the earlier results"
@@ -55,13 +64,19 @@ def scan_batch(
             tracks[host.path], container = track, host.kind
         return result
 
+    if "times" in own and "on" in _parameters(METHODS[method]):
+        own = {"on" if name == "times" else name: value for name, value in own.items()}
     keywords = shared | own
     if accessor := getattr(type(batch), "cum", None):
-        scan = getattr(accessor(batch, run), method)
+        scan = (
+            accessor._windows.function(method)
+            if method in STATISTICS
+            else getattr(accessor, method)
+        )
         _refuse_others(keywords, _parameters(scan), f"a {type(batch).__name__}")
-        result = scan(**keywords)
+        result = scan(accessor(batch, run), **keywords)
     else:
-        result = run(ArrayBatch(batch, keywords.get("axis", 0)), _for_array(method, keywords))
+        result = run(ArrayHost(batch, keywords.get("axis", 0)), _for_array(method, keywords))
     if unseen:
         raise ValueError(
             f"the batch must have the nodes that earlier ones had, but lacks {min(unseen)!r}"
@@ -75,7 +90,8 @@ def _for_array(method: str, keywords: dict[str, Any]) -> Call:
         raise TypeError(
             f"{method} needs labels, which an array lacks; use {operation.unlabelled.name}"
         )
-    function = getattr(functions, Call(operation).name)
+    name = Call(operation).name
+    function = functions.WINDOWS.function(name) if operation.family else getattr(functions, name)
     _refuse_others(keywords, _parameters(function) - {"x", "out"}, "an array")
     own = {name: value for name, value in keywords.items() if name != "axis"}
     return function.check(own | {"skipna": True} if own.get("skipna", True) is None else own)

@@ -21,6 +21,7 @@ from ..._checks import check_dtype
 from ..._chunked import Summary
 from ..._chunked.course import Course
 from ..._chunked.driver import Track
+from ..._chunked.rows import Rows, Tail
 from ..._chunked.states import States
 from ..._chunked.summary import Lookup
 from ..._execution.transfers import on_host
@@ -28,7 +29,7 @@ from ..._hosts.pandas.chunks import LastValue
 from . import migrating
 from .progress import Progress
 
-VERSION = 3
+VERSION = 4
 _GROUPER = "key", "level", "freq", "dropna", "closed", "label", "origin", "offset"
 
 
@@ -72,6 +73,7 @@ def _plain_track(track: Track) -> dict[str, Any]:
         "lookups": {name: _plain(list(each)) for name, each in summary.lookups.items()},
         "facts": _plain(summary.facts),
         "course": summary.course and list(summary.course),
+        "rows": summary.rows and list(summary.rows),
     }
 
 
@@ -81,17 +83,22 @@ def _revived_track(track: dict[str, Any]) -> Track:
     course = Course(*track["course"]) if track.get("course") else None
     anchors = {name: _revived(each) for name, each in track["anchors"].items()}
     summary = Summary(states, _revived(track["keys"]), lookups, _revived(track["facts"]), course)
+    summary.rows = Rows(*track["rows"]) if track.get("rows") else None
     return Track(summary, track["length"], anchors)
 
 
-def _plain_states(states: States | LastValue) -> dict[str, Any]:
+def _plain_states(states: States | Tail | LastValue) -> dict[str, Any]:
+    if isinstance(states, Tail):
+        return states._asdict()
     if isinstance(states, LastValue):
         return {"last": _plain(states.values), "method": states.method, "skipna": states.skipna}
     run, cuts = ([np.array(field) for field in each] for each in (states.run, states.cuts))
     return {"dtype": states.dtype, "masked": states.masked, "run": run, "cuts": cuts}
 
 
-def _revived_states(states: dict[str, Any]) -> States | LastValue:
+def _revived_states(states: dict[str, Any]) -> States | Tail | LastValue:
+    if "values" in states:
+        return Tail(**states)
     if "last" in states:
         return LastValue(_revived(states["last"]), states["method"], states["skipna"])
     return States(states["dtype"], states["masked"], tuple(states["run"]), tuple(states["cuts"]))

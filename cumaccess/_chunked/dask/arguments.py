@@ -8,6 +8,8 @@ import dask.array as da
 import numpy as np
 
 from ..._arrays import Array, is_lazy
+from ..._checks import fits
+from ..._execution import execute
 from ..._execution.inputs import axes_for, per_element
 from ..._execution.keys import Groups, Periods, groups_of
 from ..._execution.scalars import check_initial, fitted_shape
@@ -42,6 +44,8 @@ def split(call: Call, x: da.Array, axis: int) -> tuple[Call, list[Argument]]:
             arrays.extend(Argument(name, role, key, (axis,)) for key in _keys(value, shape[axis]))
         elif isinstance(value, Periods):
             arrays.append(Argument("periods", role, value.numbers, (axis,)))
+        elif role is Role.TIME:
+            arrays.append(Argument(name, role, _times(call, name, value, shape[axis]), (axis,)))
         elif role is Role.PER_LANE:
             value = value if is_lazy(value) else _for_lanes(call, value, x, axis)
             fitted_shape(value.shape, shape, axis)
@@ -69,6 +73,19 @@ def _for_lanes(call: Call, initial: Any, x: da.Array, axis: int) -> np.ndarray:
     masked = np.ma.isMaskedArray(x._meta) and call.operation.keeps_masks
     values, absent = check_initial(initial, input_dtype(call, x.dtype), x.shape, axis, masked)
     return np.ma.MaskedArray(values, absent) if absent.any() else values
+
+
+def _times(call: Call, name: str, times: Any, length: int) -> Any:
+    """Return times as an array, which is checked now unless it or a key is lazy."""
+    if is_lazy(times):
+        if not fits(times.shape, (length,)):
+            raise ValueError(f"{name} must have the shape ({length},), not {times.shape}")
+        return times
+    by, length = call.inputs.get("by"), times.values.shape[0]
+    groups = None if by is None else groups_of(by, length)
+    if not (groups and groups.lazy):
+        times.check(execute, groups, call.moves_a_window)
+    return to_numpy(times.values).copy()
 
 
 def _keys(by: Any, length: int) -> list[Any]:

@@ -11,6 +11,7 @@ from cumaccess_kernels.dtypes import has_nan
 from ..._arrays import is_lazy
 from ..._checks import check_axis
 from ..._execution.keys import Groups, Periods
+from ..._execution.times import tick_of
 from ..._operations import Role
 from ..._planning import Call
 from .. import driver
@@ -22,6 +23,9 @@ from .blocks import Blocks, as_declared, meta_for, stand_in
 
 # Checks a call on a chunk, along an axis and in a context. Its result has a `plan`, and can be run.
 Prepare = Callable[[Call, Any, int, Context | None], Any]
+
+
+_FEW_CHUNKS = 16  # for more, a chain of merged summaries takes fewer tasks
 
 
 class _ChunkScan(NamedTuple):
@@ -53,7 +57,8 @@ def scan(prepare: Prepare, call: Call, x: da.Array, axis: Any) -> da.Array:
     parts = [Parts(blocks, array) for array in arrays]
     # The summaries of thin chunks are too large for many to wait.
     is_thin = x.shape[axis] < 16 * x.numblocks[axis]
-    needs_start = call.operation.locates or not call.operation.takes(x.dtype)
+    operation, near = call.operation, _near(call, x.chunks[axis], arrays)
+    needs_start = operation.locates or operation.has_window or not operation.takes(x.dtype)
 
     def arguments(index: tuple[int, ...]) -> tuple[Any, ...]:
         place = (driver.Place, blocks.start(axis, index)) if needs_start else None
@@ -62,10 +67,39 @@ def scan(prepare: Prepare, call: Call, x: da.Array, axis: Any) -> da.Array:
     for line in blocks.lines([axis]):
         chunks: Any = {index: arguments(index) for index in (line[::-1] if call.reverse else line)}
         if len(line) > 1:
-            driver.add_tasks(blocks, each.run, Summary(), chunks, wide=not is_thin)
+            driver.add_tasks(blocks, each.run, Summary(), chunks, not is_thin, call.reach, near)
         else:
             blocks.add("", line[0], task(each.run, None), *chunks[line[0]][1:])
     return blocks.result(x.chunks, meta_for(x, plan, x.ndim))
+
+
+def _near(call: Call, sizes: tuple[int, ...], arrays: list[Argument]) -> list[range] | None:
+    """Return the chunks that the windows of each one reach, if those are known and few."""
+    times = [each.values for each in arrays if each.role is Role.TIME]
+    is_grouped = any(each.role is Role.KEY for each in arrays)
+    if not (reach := call.reach) or is_grouped or any(map(is_lazy, times)) or np.isnan(sizes).any():
+        return None
+    stops, length = np.cumsum(sizes), sum(sizes)
+    firsts, lasts = stops - sizes, stops - 1
+    behind, ahead = (max(each, 0) for each in reach[:2])
+    if not times:
+        lowest, highest = firsts - min(behind, length), lasts + min(ahead, length)
+    elif length and (tick := tick_of(times[0].dtype)):
+        ticks = times[0].view(np.int64)
+        ticks = ticks if ticks[0] <= ticks[-1] else ~ticks
+        # As Python's integers, since a window may reach beyond what int64 holds.
+        early = ticks.take(firsts, mode="clip").astype(object) - behind // tick
+        late = ticks.take(lasts, mode="clip").astype(object) + ahead // tick
+        early, late = (
+            np.clip(e, int(ticks[0]), int(ticks[-1])).astype(np.int64) for e in (early, late)
+        )
+        lowest = ticks.searchsorted(early)
+        highest = ticks.searchsorted(late, "right") - 1 if reach.looks_ahead else lasts
+    else:
+        return None
+    ends = (stops.searchsorted(each, "right").tolist() for each in (lowest, highest))
+    near = [range(a, min(b + 1, len(sizes))) for a, b in zip(*ends, strict=True)]
+    return near if max(map(len, near)) <= _FEW_CHUNKS else None
 
 
 def _with_parts(call: Call, names: tuple[str, ...], parts: list[Any], length: int) -> Call:
@@ -83,7 +117,7 @@ def _plan(prepare: Prepare, call: Call, x: da.Array, arrays: list[Argument]) -> 
     samples = [
         np.array([np.nan if _may_be_missing(values) else 0])
         if role is Role.KEY
-        else np.zeros((), values.dtype)
+        else np.zeros((1,) if role is Role.TIME else (), values.dtype)
         for _, role, values, _ in arrays
     ]
     call = _with_parts(call._replace(engine="cpu"), tuple(each.name for each in arrays), samples, 1)

@@ -42,12 +42,9 @@ class Factorized(NamedTuple):
 
     def in_order(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the positions group by group, and which of them is a group's first."""
-        numbers, count = self.from_zero()
-        numbers = numbers.astype(np.min_scalar_type(count))  # NumPy has a radix sort up to 16 bits
-        order, heads = numbers.argsort(kind="stable"), np.ones(len(numbers), bool)
-        numbers = numbers[order]
-        heads[1:] = numbers[1:] != numbers[:-1]
-        return order, heads
+        if self.heads is not None:
+            return np.arange(len(self.heads)), self.heads
+        return cpu_module("sorting").sorted_by(self.numbers, self.span, _options.threads())
 
 
 def values_of(labelled: pd.Series | pd.Index) -> Any:

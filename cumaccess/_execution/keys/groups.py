@@ -87,21 +87,21 @@ class Groups:
         return _on_host(found.span, head=found.heads, group=found.numbers, null_key=found.null_keys)
 
     @cached_property
-    def _for_streaming(self) -> Arranged:
-        """The groups for a GPU that sees one slab at a time, and so cannot sort them."""
+    def _in_order(self) -> Arranged:
+        """The groups one after another, for windows or for a GPU that sees one slab at a time."""
         found = self.factorized
         order, heads = found.in_order() if found.heads is None else (None, found.heads)
         return _on_host(range(1), head=heads, order=order, null_key=found.null_keys)
 
-    def arranged_for(self, source: Array, engine: Engine | None) -> Arranged:
-        """Return the groups for the engine that is to scan some data."""
+    def arranged_for(self, source: Array, engine: Engine | None, in_order: bool) -> Arranged:
+        """Return the groups for the engine that is to scan some data, which may need an order."""
         if source.engine == "cpu" and engine != "cuda":
-            return self._for_cpu
+            return self._in_order if in_order and self.length else self._for_cpu
         workspace = transfers.workspace(source, engine)
         if transfers.streams(source, engine) and transfers.streams(
             source, engine, self.factorized.heads is None
         ):
-            return self._for_streaming
+            return self._in_order
         if workspace.place not in self._arranged:
             self._arranged[workspace.place] = self._arrange(workspace)
         return self._arranged[workspace.place]

@@ -34,10 +34,16 @@ class _Arrow(Column):
         super().__init__(dtype)
         self.kind, self.wrap, self.encodes = kind, wrap, encodes
 
+    def for_operation(self, operation: Operation) -> Column:
+        """Timestamps are counts, unless their differences are wanted."""
+        if pa.types.is_timestamp(self.kind) and operation.measures == "amount":
+            return _Arrow(self.kind, self.wrap, np.dtype(f"M8[{self.kind.unit}]"), encodes=True)
+        return self
+
     def takes(self, operation: Operation) -> bool:
         if self.dtype.kind == "b" or self.dtype == np.float16:  # of which Arrow has no such scans
             is_extreme = operation.result == "value" and operation.reads == "order"
-            return not (is_extreme or operation.result == "total")
+            return operation.has_window or not (is_extreme or operation.result == "total")
         counts_time = self.encodes and self.dtype.kind == "i"
         return super().takes(operation) and (
             not counts_time or operation.reads in ("order", "validity")

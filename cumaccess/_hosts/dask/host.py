@@ -72,7 +72,7 @@ def _build(layer: Layer, partitions: list[Key], settings: tuple[Any, ...]) -> No
     order = range(count)[:: -1 if call.reverse else 1]
     chunks: Any = {(k,): (places[k], shared, partitions[k], k + 1 == count) for k in order}
     if first is not None:
-        driver.add_tasks(layer, each.scan, first, chunks)
+        driver.add_tasks(layer, each.scan, first, chunks, reach=call.reach)
         return
     for index, (_, *arguments) in chunks.items():  # across the columns, each is on its own
         layer.add("", index, task(each.scan, None), *arguments)

@@ -40,7 +40,7 @@ def deferred(name: str, keyword: Keyword, value: Any, lazy: list[Any], down_rows
 
     `lazy` starts with the frame, and gains the input if that has partitions too.
     """
-    frame, is_key = lazy[0], keyword.role is Role.KEY
+    frame, is_key = lazy[0], keyword.role in (Role.KEY, Role.TIME)
     has_rows = is_key or keyword.role is Role.PER_ELEMENT
 
     def stand_in(value: Any) -> Any:
@@ -70,11 +70,11 @@ def packed(lazy: list[Any]) -> tuple[Any, list[Any]]:
 
 
 def _by_row(name: str, keyword: Keyword, value: Any, frame: Any) -> Any:
-    is_key = keyword.role is Role.KEY
-    value = np.asarray(value) if isinstance(value, list | tuple) and not is_key else snapshot(value)
+    is_list = isinstance(value, list | tuple) and keyword.role is not Role.KEY
+    value = np.asarray(value) if is_list else snapshot(value)
     if not isinstance(value, _POSITIONAL):
         return value
-    if not is_key and keyword.gap is not False and (value.ndim, frame.ndim) == (1, 2):
+    if keyword.gap not in (None, False) and (value.ndim, frame.ndim) == (1, 2):
         # Numbers become a column, so that no partition's own shape changes their meaning.
         if len(value) == len(frame.columns) > 1:  # the number of rows is not known yet
             raise ambiguous(name, len(value), 2, 0)

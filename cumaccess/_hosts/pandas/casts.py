@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..._chunked import Context
 from ..._chunked.casts import add_mask, forget_dtype, refine_unit
+from ..._chunked.rows import Tail
 from ..._chunked.states import States, widens
 from ..._operations import Operation
 from . import frames
@@ -22,7 +23,9 @@ _FRACTIONS = {"Int64": "Float64", "int64[pyarrow]": "double[pyarrow]"}
 def wanted_dtype(first: Any, context: Context) -> Any:
     """Return the dtype that a column had at first, unless it has turned into floats."""
     states = context.before.states.get((context.owners[0], "main"))
-    return states.dtype if isinstance(states, States) and widens(first, states.dtype) else first
+    return (
+        states.dtype if isinstance(states, States | Tail) and widens(first, states.dtype) else first
+    )
 
 
 def goes_on(wanted: Any, dtype: Any) -> bool:
@@ -51,10 +54,19 @@ def like_earlier(
         values = values.convert_dtypes()
     if (cast := _exactly(values, wanted)) is not None:
         return cast
-    has_states = context.is_batch and any(isinstance(each, States) for each in context.earlier())
-    if has_states and (cast := _with_revised_states(values, wanted, context)) is not None:
+    has_states = context.is_batch and any(
+        isinstance(each, States | Tail) for each in context.earlier()
+    )
+    becomes_float = operation.has_window and lacks_missing(wanted) and values.dtype.kind in "biu"
+    if (
+        has_states
+        and not becomes_float
+        and (cast := _with_revised_states(values, wanted, context)) is not None
+    ):
         return cast
-    if widens(wanted, _FLOAT) and (values.dtype.kind == "f" or values.isna().all()):
+    if widens(wanted, _FLOAT) and (
+        values.dtype.kind == "f" or becomes_float or values.isna().all()
+    ):
         return pd.Series(values.to_numpy(_FLOAT, na_value=np.nan), values.index, name=values.name)
     if _sort(wanted) == _sort(values.dtype) and wanted.kind in "mM":
         raise ValueError(f"{subject} has times that do not fit {wanted}, as earlier ones did")

@@ -125,7 +125,7 @@ def column_of(values: Any) -> Column | None:
 
 def column_for(values: Any, operation: Operation) -> Column | None:
     """Return the way to the kernels for an array, if they do this operation on it."""
-    column = column_of(values)
+    column = (column := column_of(values)) and column.for_operation(operation)
     return column if column and column.takes(operation) else None
 
 

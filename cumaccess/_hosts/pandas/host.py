@@ -50,9 +50,15 @@ class Frame(NamingHost):
         self.obj, self.axis, self.numeric_only = obj, axis_number(axis, obj.ndim), numeric_only
         self.is_whole = axis is None  # which only a reduction minds
         self.named: set[int] = set()  # the columns that are inputs
+        self.passed: tuple[pd.Index, pd.Series] | None = None  # the times, after some columns
 
     def scan(self, call: Call) -> Labelled:
-        return scans.scan(call, self.obj, self.axis, self.context)
+        call = call._replace(widens=True) if call.operation.family else call
+        result = scans.scan(call, self.obj, self.axis, self.context)
+        if self.passed:
+            before, times = self.passed
+            result.insert(int(result.columns.isin(before).sum()), times.name, times.array)
+        return result
 
     def reduce(self, call: Call) -> Any:
         return reductions.reduce(call, self.obj, None if self.is_whole else self.axis)
@@ -127,6 +133,23 @@ class Frame(NamingHost):
                 distinct = distinct.categories[distinct.codes]
             return pd.Categorical.from_codes(found, distinct)
         return self.named_key(key) if is_name(key) else key
+
+    def times_in_order(self, argument: str, times: Any) -> Any:
+        if isinstance(times, pd.Series):
+            if not self._owns(times):
+                return times.iloc[positions_of(self.labels, times.index, argument)]
+            self._pass_through(argument, times.name)
+        elif is_name(times):
+            if not self.has(times):
+                raise ValueError(f"{argument} must name {self.nameable}, but there is no {times!r}")
+            return self._pass_through(argument, times)
+        return times
+
+    def _pass_through(self, argument: str, name: Any) -> Any:
+        found = self.take(argument, name)
+        if self._is_column(name):
+            self.passed = self.obj.columns[: max(self.named)], found.copy()
+        return found
 
     def _owns(self, series: pd.Series) -> bool:
         """Tell whether a Series is a column or a view of one, which `groupby` leaves out too."""

@@ -41,7 +41,10 @@ def scan_columns(call: Call, obj: Labelled, context: Context | None) -> Labelled
     """Scan down the columns. Labels come as positions."""
     if not (call.inputs or context):
         values = internals.blocks(obj)
-        if len(values) <= _FEW and len(obj.index) <= SMALL and set(map(type, values)) == _PLAIN:
+        is_plain = set(map(type, values)) == _PLAIN
+        if call.operation.moves_values:
+            is_plain = is_plain and all(each.dtype != bool for each in values)
+        if is_plain and len(values) <= _FEW and len(obj.index) <= SMALL:
             with suppress(TypeError, ValueError):  # which the long way explains
                 return internals.with_blocks(obj, [execute(call, each, -1) for each in values])
     return _scan_stacks(call, obj, context)
@@ -90,7 +93,10 @@ def _scan_stacks(call: Call, obj: Labelled, context: Context | None) -> Labelled
 
 def _may_gain_gaps(stack: Stack, call: Call, context: Context | None) -> bool:
     """Tell whether bools may have to become objects, where the kernels would make floats."""
-    return stack.arrays[0].dtype == bool and (context is not None or _lacks_keys(call))
+    lacks_fill = call.reach is not None and "fill_value" not in call.inputs
+    return stack.arrays[0].dtype == bool and (
+        context is not None or lacks_fill or _lacks_keys(call)
+    )
 
 
 def _for_columns(call: Call, columns: Any, down: bool = True) -> Call:
@@ -116,11 +122,16 @@ def _prepare(
     if not call.operation.keeps_masks:
         return Pending(call, data, axis, context).then(partial(stack.split, None))
     fits = stack.is_copied(column) and call.result_dtype(data.dtype) == data.dtype
-    out = data if fits and (column.masked or not _lacks_keys(call)) else None
+    out = data if fits and _keeps_dtype(call, column.masked) else None
     work = Pending(encoded(call, column, stack.arrays[0]), data, axis, context, out)
     if out is None:
         column.place(work.task)
     return work.then(partial(stack.split, column))
+
+
+def _keeps_dtype(call: Call, masked: bool = False) -> bool:
+    """Tell whether a result needs no other dtype to be missing, and so may replace its data."""
+    return not call.operation.has_window and (masked or not _lacks_keys(call))
 
 
 def _lacks_keys(call: Call) -> bool:
@@ -174,7 +185,7 @@ def _scan_rows(call: Call, frame: pd.DataFrame) -> pd.DataFrame:
         return _scan_rows_by_column(call, frame, common)
     elif (
         len(internals.blocks(frame)) > 1
-        and not _lacks_keys(call)
+        and _keeps_dtype(call)
         and np.can_cast(common, call.result_dtype(common))
     ):
         # Gathering makes the only copy.
@@ -222,7 +233,7 @@ def _scan_rows_by_column(call: Call, frame: pd.DataFrame, common: Any) -> pd.Dat
 
 
 def _pandas_own(call: Call, obj: Labelled, axis: int) -> Labelled:
-    if not hasattr(pd.Series, call.name):
+    if call.operation.has_window or not hasattr(pd.Series, call.name):
         dtypes = frames.describe_dtypes(obj)
         raise TypeError(
             f"{call.name} needs real numbers in NumPy, nullable or Arrow form, not {dtypes}"

@@ -23,7 +23,7 @@ def periods_of(
     facts = context.before.facts if context else {}
     if context and context.is_batch and not len(labels):  # whose dtype may be anything
         labels = pd.DatetimeIndex([])
-    if (times := _times(labels, facts.get(("clock", grouper.key, grouper.level)))) is None:
+    if (times := as_times(labels, facts.get(("clock", grouper.key, grouper.level)))) is None:
         raise ValueError(f"{subject}, which needs labels that are times, not of {labels.dtype}")
     if grouper.freq.n <= 0:
         raise ValueError(f"{subject}, which must be positive")
@@ -54,7 +54,7 @@ def _has_times(labels: pd.Index) -> bool:
     return isinstance(labels, pd.PeriodIndex) or is_cftime(labels) or labels.dtype.kind in "mM"
 
 
-def _times(labels: pd.Index, clock: Any) -> pd.Index | None:
+def as_times(labels: pd.Index, clock: Any) -> pd.Index | None:
     """Return labels, or their only level of times, in a form that can be resampled."""
     levels = [i for i, level in enumerate(getattr(labels, "levels", ())) if _has_times(level)]
     labels = labels.get_level_values(levels[0]) if len(levels) == 1 else labels

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..._arrays import is_lazy
 from ..._chunked import Context
 from ..._operations import Keyword
 from ..._planning import Call
@@ -51,6 +52,7 @@ class Node(NamingHost):
         self.obj, self.dims, self.keep_attrs, self.path = obj, dims, keep, path
         self.is_whole, self.by_dim = is_whole, by_dim  # as `reductions.reduce` takes them
         self.named: list[Hashable] = []  # the variables that are inputs
+        self.passed: dict[Hashable, xr.Variable] = {}  # those of them that stay in the result
         self._found: dict[Hashable, xr.DataArray | None] = {}  # a part of a date takes long
 
     def apply(self, call: Call, context: Context | None = None) -> Any:
@@ -67,7 +69,8 @@ class Node(NamingHost):
         return super().apply(call, context).assign_coords({dim: given[dim].variable})
 
     def scan(self, call: Call) -> Labelled:
-        return scans.scan(call, self.obj, self.dims, self.keep_attrs, self.context)
+        result = scans.scan(call, self.obj, self.dims, self.keep_attrs, self.context)
+        return result.assign(self.passed) if self.passed else result
 
     def reduce(self, call: Call) -> Any:
         obj, dims, keep = self.obj, self.dims, self.keep_attrs
@@ -88,7 +91,7 @@ class Node(NamingHost):
         is_dataset = isinstance(self.obj, xr.Dataset)
         if call.inputs and (self.dims[0] not in self.obj.dims or (is_dataset and not self.obj)):
             call = call._replace(inputs={})  # there is nothing to scan
-        elif call.is_segmented or self.context:
+        elif call.is_segmented or self.context or (call.inputs and call.operation.family):
             call = super().resolve(call)
             if is_dataset:
                 self.obj = self.obj.drop_vars([n for n in self.named if n in self.obj.data_vars])
@@ -123,12 +126,26 @@ class Node(NamingHost):
         variable = self._along(key)
         return variable.data if (series := variables.as_series(variable)) is None else series
 
-    def _along(self, key: Any) -> xr.Variable:
-        """Return keys that are given by name or as a DataArray."""
+    def times_in_order(self, argument: str, times: Any) -> Any:
+        if isinstance(times, pd.Series):
+            return times.iloc[positions_of(self.labels, times.index, argument)]
+        if is_name(times):
+            if not self.has(times):
+                raise ValueError(f"{argument} must name {self.nameable}, but there is no {times!r}")
+            if times in getattr(self.obj, "data_vars", ()):
+                self.passed[times] = self.obj[times].variable
+            times = self.take(argument, times)
+        if not isinstance(times, xr.DataArray):
+            return times
+        variable = self._along(times, argument)
+        return variable.data if is_lazy(variable.data) else variable.to_index()
+
+    def _along(self, key: Any, argument: str = "by") -> xr.Variable:
+        """Return keys or times that are given by name or as a DataArray."""
         found = key if isinstance(key, xr.DataArray) else self.named_key(key)
         if list(found.dims) != self.dims:
-            raise ValueError(f"by must have the one dim {self.dims[0]!r}, not {found.dims}")
-        return inputs.with_labels_of(self.obj, "by", found).variable
+            raise ValueError(f"{argument} must have the one dim {self.dims[0]!r}, not {found.dims}")
+        return inputs.with_labels_of(self.obj, argument, found).variable
 
     def _find(self, name: Any) -> xr.DataArray | None:
         if name not in self._found:

@@ -76,6 +76,7 @@ def _prepare(
         if context:
             coordinate, data = batches.coordinate_for(obj, dims[0], on_host(data, "x"), context)
         may_lack = call.exclusive or "by" in call.inputs or variables.may_skip(call, variable)
+        may_lack = may_lack or operation.has_window
         labels = variables.labels_at(coordinate, data, may_lack)
         return xr.Variable(variable.dims, labels, kept, attrs.encoding_of(variable))
 

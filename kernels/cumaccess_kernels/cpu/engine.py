@@ -6,19 +6,20 @@ from types import ModuleType
 
 import numpy as np
 
-from ..jobs import Buffers, Job, Map, Reduction, Scan
+from ..jobs import Buffers, Job, Map, Reduction, Scan, Window
 from ..views import View, address_of, c_strides
 from . import elementwise, pool
 from .reduce import plan as reduce
 from .scan import plan as scan
+from .window import plan as window
 
-_KINDS: dict[type, ModuleType] = {Scan: scan, Reduction: reduce, Map: elementwise}
+_KINDS: dict[type, ModuleType] = {Scan: scan, Window: window, Reduction: reduce, Map: elementwise}
 
 
 def useful_threads(job: Job) -> int:
     """Return how many threads a job could keep busy, which is at least 1."""
     size = math.prod(job.shape)
-    if type(job) is not Scan:
+    if type(job) in (Reduction, Map):
         # What a reduction or a map costs is its bytes, and a scan's element takes as long as eight.
         size = size * job.dtype.itemsize // 8
     return size // pool.ELEMENTS_PER_THREAD or 1

@@ -1,7 +1,7 @@
 """Loops for traced code. Numba would compile a function that has its own loops twice over."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 from numba.core import cgutils
@@ -51,3 +51,35 @@ def vectors(count: Values) -> Iterator[tuple[Values, Values]]:
         yield start, np.int64(WIDTH)
     with only_if(whole < count):
         yield whole, count - whole
+
+
+@contextmanager
+def as_long_as(going: Callable[[], Values]) -> Iterator[None]:
+    """Emit the body of a `with` statement as a while loop. Values pass through `Variable`s."""
+    emit = builder.get()
+    test, turn, after = (emit.append_basic_block(name) for name in ("test", "turn", "after"))
+    emit.branch(test)
+    emit.position_at_end(test)
+    emit.cbranch(as_bit(going()), turn, after)
+    emit.position_at_end(turn)
+    yield
+    emit.branch(test)
+    emit.position_at_end(after)
+
+
+class Variable:
+    """A value that branches and loops may change. LLVM keeps it in a register."""
+
+    def __init__(self, value: Values) -> None:
+        self._first = as_value(value)
+        self._cell = cgutils.alloca_once(builder.get(), self._first.llvm.type)
+        self.value = value
+
+    @property
+    def value(self) -> Values:
+        """The value at this point of the code."""
+        return Value(builder.get().load(self._cell), self._first.dtype)
+
+    @value.setter
+    def value(self, value: Values) -> None:
+        builder.get().store(as_value(value, self._first.dtype, self._first.count).llvm, self._cell)

@@ -8,6 +8,7 @@ from .elementwise import Elementwise, copying
 from .extremes import Extreme, Maximum, Minimum, limits_of
 from .masks import MASKED, SkipMasked, StopAtMasked
 from .missing import KeepGaps, MissingUntilSeen, Skip
+from .moments import DDOF, Deviation, Variance
 from .overflow import Magnitudes, Overflows, Rises, Saturates
 from .positions import Position
 from .recurrences import DECAY, LOWER, UPPER, ClampedIntegerSum, ClampedSum, DecayedSum
@@ -28,17 +29,15 @@ from .segmented import (
     WithinPeriods,
 )
 from .statistics import (
-    DDOF,
     Count,
-    Deviation,
     Drawdown,
     LogSumExp,
     Mean,
     RelativeDrawdown,
     SplitMean,
     Streak,
-    Variance,
 )
+from .windows import TIME
 from .wrappers import Resumed
 
 __all__ = [
@@ -53,6 +52,7 @@ __all__ = [
     "PERIOD",
     "RESET",
     "START",
+    "TIME",
     "UPPER",
     "ClampedIntegerSum",
     "ClampedSum",

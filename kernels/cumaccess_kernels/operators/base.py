@@ -69,6 +69,11 @@ class Operator(ABC):
         return kind_of(self.dtype) not in "fc"
 
     @property
+    def joins_prefixes(self) -> bool:
+        """Whether an engine may join them first. That is faster, but a sum could step back."""
+        return self.exactly_associative
+
+    @property
     def selects(self) -> bool:
         """Whether most elements of a long lane leave the state unchanged, as with a maximum."""
         return False
@@ -117,6 +122,10 @@ class Operator(ABC):
     def merge(self, one: State, other: State) -> State:
         """Join the states of two sets of elements that may interleave. Only reductions do."""
         raise NotImplementedError(f"{type(self).__name__} depends on order, so it cannot reduce")
+
+    def count(self, state: State) -> Values:
+        """Return how many values a state has had, or None if it does not tell."""
+        return None
 
     def normalize(self, state: State) -> State:
         """Return an equivalent state that is back in range for more combining.

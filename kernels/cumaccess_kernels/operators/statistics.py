@@ -1,14 +1,12 @@
-"""Counts, means, variances and other statistics. Floats accumulate in float64."""
+"""Counts, means and other statistics. Floats accumulate in float64."""
 
 import numpy as np
 
 from ..dtypes import NAT, computed_in, kind_of
-from .base import Commutative, Element, Input, Operator, State, Values, choose
+from .base import Commutative, Element, Operator, State, Values, choose
 from .exponentials import exp_of_negative, log1p
 from .extremes import Maximum
 from .masks import MASKED
-
-DDOF = Input("ddof")
 
 _BROKEN = np.int64(-(2**63))
 _SCALE = 2.0**-40  # so that 10^12 values of any size have a finite sum
@@ -50,6 +48,9 @@ class Mean(Operator):
 
     identity = (np.float64(0), np.float64(0))
 
+    def count(self, state: State) -> Values:
+        return state[1]
+
     def lift(self, element: Element) -> State:
         return element.value.astype(np.float64), np.float64(1)
 
@@ -69,6 +70,9 @@ class SplitMean(Commutative):
     """
 
     identity = (np.float64(0),) * 3
+
+    def count(self, state: State) -> Values:
+        return state[1]
 
     def lift(self, element: Element) -> State:
         value = element.value.astype(np.float64)
@@ -92,46 +96,6 @@ class SplitMean(Commutative):
 
 def _leading(value: Values, bits: int) -> Values:
     return (value.view(np.uint64) & np.uint64(2**64 - 2 ** (53 - bits))).view(np.float64)
-
-
-class Variance(Operator):
-    """The variance, by the pairwise update of Chan, Golub and LeVeque.
-
-    A state is a count, its first value, the mean less that value, and the sum of squared
-    deviations. Measuring from a value keeps every digit, however large the mean is.
-    """
-
-    inputs = (DDOF,)
-    identity = (np.float64(0),) * 4
-
-    def lift(self, element: Element) -> State:
-        value = element.value.astype(np.float64)
-        rest: Values = np.float64(0)
-        if element.value.dtype in (np.int64, np.uint64):  # whose lowest bits a float may lack
-            low = np.where(abs(value) < 2.0**53, 0, element.value & 2047)
-            value, rest = (element.value - low).astype(np.float64), low.astype(np.float64)
-        return np.float64(1), value, rest, value - value  # which is NaN for inf too
-
-    def combine(self, left: State, right: State) -> State:
-        count, first = left[0] + right[0], np.where(left[0] > 0, left[1], right[1])
-        share = right[0] / np.where(count > 0, count, 1.0)
-        apart = (right[1] - first) + (right[2] - left[2])
-        squares = left[3] + right[3] + apart * (left[0] * share) * apart
-        return count, first, left[2] + apart * share, squares
-
-    def finish(self, state: State, element: Element) -> Values:
-        freedom = state[0] - element[DDOF]
-        return self._output(np.where(freedom > 0, state[3] / freedom, np.nan)).astype(self.dtype)
-
-    def _output(self, variance: Values) -> Values:
-        return variance
-
-
-class Deviation(Variance):
-    """The standard deviation."""
-
-    def _output(self, variance: Values) -> Values:
-        return np.sqrt(variance)
 
 
 class LogSumExp(Operator):

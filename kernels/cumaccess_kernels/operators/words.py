@@ -18,6 +18,16 @@ def make_complex(real: Values, imag: Values) -> Values:
     return parts.view(f"c{2 * parts.itemsize}")[..., 0][()]
 
 
+def parts_of(value: Values) -> State:
+    """Return a value as the fields of a state, of which a complex number needs two."""
+    return (value.real, value.imag) if value.dtype.kind == "c" else (value,)
+
+
+def from_parts(parts: State) -> Values:
+    """Undo `parts_of`."""
+    return make_complex(*parts) if len(parts) == 2 else parts[0]
+
+
 def to_bits(value: Values) -> Values:
     """Reinterpret a value as the `bits_dtype` of its size."""
     return value.view(bits_dtype(value.dtype.itemsize))

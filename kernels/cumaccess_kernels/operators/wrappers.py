@@ -39,6 +39,10 @@ class Wrapper(Operator):
         return self.inner.exactly_associative
 
     @property
+    def joins_prefixes(self) -> bool:
+        return self.inner.joins_prefixes
+
+    @property
     def selects(self) -> bool:
         return self.inner.selects
 

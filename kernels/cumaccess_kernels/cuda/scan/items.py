@@ -120,7 +120,7 @@ def thread_scan(
     prefixes were formed, and a sum of non-negative values could then step back.
     """
     operator, start = variant.operator, identity(variant)
-    if operator.exactly_associative:
+    if operator.joins_prefixes:
         start, prefixes = operator.normalize(reduce(operator.combine, reversed(prefixes))), ()
 
     def scan(chosen: Operator, batch: _Batch, local: State) -> State:

@@ -1,0 +1,48 @@
+"""Spans of time, as users write them."""
+
+import datetime
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.frequencies import to_offset
+
+from .._execution.times import tick_of
+from .._operations.spans import Duration
+
+_SPANS = str | datetime.timedelta | np.timedelta64 | pd.offsets.BaseOffset
+
+
+def as_duration(name: str, value: Any) -> Any:
+    """Return a span of time as a `Duration`, and anything else as it is."""
+    if not isinstance(value, _SPANS):
+        return value
+    if (nanoseconds := _nanoseconds(value)) is None or nanoseconds <= 0:
+        raise ValueError(
+            f'{name} must be a positive, fixed span of time, such as "30D" or "90min", not '
+            f"{value!r}. Months, years and business days differ in length"
+        )
+    return Duration(nanoseconds)
+
+
+def _nanoseconds(span: Any) -> int | None:
+    if isinstance(span, str):
+        span = _parsed(span)
+    if isinstance(span, pd.offsets.Week):  # whose anchor says nothing of its length
+        span = pd.offsets.Day(7 * span.n)
+    if isinstance(span, pd.offsets.Tick | pd.offsets.Day):
+        return span.n * span.base.nanos
+    if isinstance(span, datetime.timedelta):
+        span = span.to_timedelta64() if isinstance(span, pd.Timedelta) else np.timedelta64(span)
+    if isinstance(span, np.timedelta64) and (tick := tick_of(span.dtype)):
+        return int(int(span.view(np.int64)) * tick)
+    return None
+
+
+def _parsed(text: str) -> Any:
+    # As a frequency first, since a Timedelta would take "MS", a month, for a millisecond.
+    for parse in (to_offset, pd.Timedelta) if any(map(str.isalpha, text)) or ":" in text else ():
+        with suppress(ValueError, OverflowError):
+            return parse(text)
+    return None

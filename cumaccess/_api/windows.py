@@ -1,0 +1,148 @@
+"""The small objects that `rolling`, `expanding` and `ewm` return, whose methods compute."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from .._operations import Operation, decays, spans, windows
+from .._operations.keywords import declared
+from .durations import as_duration
+from .public import Container
+from .signatures import describe, docstring, signature_of
+
+
+class Family(NamedTuple):
+    """One kind of window."""
+
+    statistics: Mapping[str, Operation]
+    keywords: type
+    positional: tuple[str, ...]
+    doc: str
+    example: str  # its arguments in the examples
+
+
+FAMILIES = {
+    "rolling": Family(
+        windows.ROLLING,
+        spans.RollingKeywords,
+        ("window", "min_periods", "center"),
+        "Return windows of so many steps or so much time, whose methods compute statistics.",
+        "4, min_periods=1",
+    ),
+    "expanding": Family(
+        windows.EXPANDING,
+        spans.ExpandingKeywords,
+        ("min_periods",),
+        "Return windows of all the steps so far, whose methods compute statistics.",
+        "",
+    ),
+    "ewm": Family(
+        decays.EWM,
+        decays.EwmKeywords,
+        ("com", "span", "halflife", "alpha", "min_periods", "adjust", "ignore_na"),
+        "Return weights that decay exponentially, whose methods compute statistics.",
+        "alpha=0.5",
+    ),
+}
+STATISTICS = {e.function: e for family in FAMILIES.values() for e in family.statistics.values()}
+
+_OF_METHODS = "other", "ddof", "bias", "numeric_only"  # which they take by position too
+_RESULT = "result\n    A small object with a method for each statistic."
+
+
+class Windows:
+    """Some data with the keywords of their windows."""
+
+    def __init__(self, data: Any, keywords: dict[str, Any]) -> None:
+        self._data, self._keywords = data, keywords
+
+    def __repr__(self) -> str:
+        shown = {k: v for k, v in self._keywords.items() if not getattr(v, "shape", ())}
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in shown.items())})"
+
+
+class WindowMethods:
+    """A container's windows. They are made on first use, since there are many."""
+
+    def __init__(self, container: Container, example: Callable[[str, str], str]) -> None:
+        def translate(given: dict[str, Any]) -> None:
+            given.update(
+                {k: as_duration(k, given[k]) for k in ("window", "halflife") if k in given}
+            )
+
+        self.container = container._replace(translate=translate)
+        self.example = example  # from a family and its arguments to a call, with `{data}` in it
+        self._functions: dict[str, Any] = {}
+
+    def function(self, name: str) -> Any:
+        """Return a statistic such as "rolling.mean" as one function that takes all the keywords."""
+        if name not in self._functions:
+            self._functions[name] = self.container.public(STATISTICS[name])
+        return self._functions[name]
+
+    def opener(self, name: str, positional: list[str]) -> Any:
+        """Return the function that takes the keywords of a family of windows."""
+        family, first = FAMILIES[name], self.container.first
+        known = self.container.parameters("scan", family.keywords)
+        named = [k for k in declared(family.keywords) if k not in positional]
+        parameters = {k: known[k] for k in (*positional, *named) if k in known}
+        parameters["engine"] = parameters.pop("engine")
+        signature = signature_of(first, positional, parameters, required=["window"])
+
+        def function(data: Any, /, *args: Any, **keywords: Any) -> Any:
+            given = dict(signature.bind(data, *args, **keywords).arguments)
+            return self.open(name, given.pop(first), given)
+
+        call = (
+            f"{self.example(name, family.example).format(data=windows.DATA, labels=_LABELS)}.mean()"
+        )
+        example = f">>> {call}{self._as_list}\n{family.statistics['mean'].examples[0].result}"
+        function.__doc__ = describe(family.doc, first == "x", parameters, _RESULT, [example])
+        function.__name__ = function.__qualname__ = name
+        vars(function)["__signature__"], function.__module__ = signature, "cumaccess"
+        return function
+
+    def open(self, name: str, data: Any, keywords: dict[str, Any]) -> Any:
+        """Check the keywords of some windows, and return the object for them."""
+        own = {k: v for k, v in keywords.items() if k in declared(FAMILIES[name].keywords)}
+        self.function(f"{name}.mean").check(own)
+        return self._classes[name](data, keywords)
+
+    @property
+    def _as_list(self) -> str:
+        return f".astype(float).round(2){self.container.as_list}"
+
+    @cached_property
+    def _classes(self) -> dict[str, type]:
+        def class_for(name: str, family: Family) -> type:
+            has_labels = self.container.first != "x"
+            offered = [e for e in family.statistics.values() if has_labels or e.result != "label"]
+            members = {each.name: self._method(family, each) for each in offered}
+            members |= {"__doc__": family.doc.replace("Return w", "W"), "__module__": "cumaccess"}
+            return type(name.capitalize(), (Windows,), members)
+
+        return {name: class_for(name, family) for name, family in FAMILIES.items()}
+
+    def _method(self, family: Family, operation: Operation) -> Any:
+        known = self.container.parameters("scan", operation.keywords)
+        others = {*declared(family.keywords), "axis", "dim"}
+        positional = [k for k in _OF_METHODS if k in known]
+        parameters = {k: known[k] for k in (*positional, *known) if k not in others}
+        signature = signature_of("self", positional, parameters, required=["other"])
+
+        def method(windows: Windows, /, *args: Any, **keywords: Any) -> Any:
+            if args or keywords or "other" in parameters:
+                keywords = dict(signature.bind(windows, *args, **keywords).arguments)
+                del keywords["self"]
+            return self.function(operation.function)(windows._data, **windows._keywords, **keywords)
+
+        example = (
+            f"{self.example(operation.family, family.example)}.{operation.name}({{arguments}})"
+        )
+        method.__doc__ = docstring(operation, "scan", parameters, example, self._as_list, False)
+        method.__name__ = method.__qualname__ = operation.name
+        vars(method)["__signature__"], method.__module__ = signature, "cumaccess"
+        return method
+
+
+_LABELS = [*range(2020, 2025)]

@@ -1,0 +1,73 @@
+"""The time of each step, as an operand, and the check that times never turn back."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from cumaccess_kernels.dtypes import NAT
+from cumaccess_kernels.jobs import Bound, Operand
+
+from .._arrays import Array, HostArray, adapt
+from .._checks import fits
+from .._operations.extremes import MAX, MIN
+from .._operations.turns import TURNS
+from .._planning import Call
+from . import transfers
+from .keys import Groups
+
+_SECONDS = {"W": 604_800, "D": 86_400, "h": 3600, "m": 60, "s": 1}
+_FRACTIONS = "ms", "us", "ns", "ps", "fs", "as"
+_NANOSECONDS = {unit: Fraction(seconds * 10**9) for unit, seconds in _SECONDS.items()}
+_NANOSECONDS |= {unit: Fraction(10**6, 1000**n) for n, unit in enumerate(_FRACTIONS)}
+
+
+def tick_of(dtype: np.dtype) -> Fraction | None:
+    """Return the nanoseconds in a dtype's unit, if it has a fixed one."""
+    unit, count = np.datetime_data(dtype) if dtype.kind in "mM" else ("", 0)
+    return _NANOSECONDS[unit] * count if unit in _NANOSECONDS else None
+
+
+class Times:
+    """An input of dates, durations or int64s. A frame's blocks share one, to check it once."""
+
+    def __init__(self, name: str, values: Any, length: int) -> None:
+        self.name, self.values, self.is_checked = name, adapt(values, name), False
+        if not fits(self.values.array.shape, (length,)):
+            raise ValueError(
+                f"{name} must have a time for each of the {length} steps along the axis, not "
+                f"shape {self.values.array.shape}"
+            )
+        if self.values.dtype.kind not in "mM" and self.values.dtype != np.int64:
+            raise TypeError(f"{name} must be dates or durations, not {self.values.dtype}")
+
+    def operand(self, axes: tuple[int, ...]) -> Bound:
+        """Return them as counts of ticks."""
+        return Bound(Operand("time", np.dtype(np.int64)), self.values, axes)
+
+    def check(self, execute: Callable[..., Any], by: Groups | None, may_descend: bool) -> None:
+        """Raise if a time is missing, or if times go back within a group."""
+        if not (self.is_checked or 0 in self.values.shape or self._plainly_ascend()):
+            lowest, highest = self._turns(execute, by)
+            if highest > 1:
+                raise ValueError(f"{self.name} must have no missing times")
+            if lowest < 0 and (highest > 0 or not may_descend):
+                raise ValueError(
+                    f"{self.name} must be in order{' within each group' * bool(by)}, but the times "
+                    "go back; sort the data by time"
+                )
+        self.is_checked = True
+
+    def _plainly_ascend(self) -> bool:
+        """Tell that without a kernel, which is quicker for the usual times on the host."""
+        if not isinstance(self.values, HostArray):
+            return False
+        ticks = self.values.array.view(np.int64)
+        return ticks[0] != NAT and not (ticks[1:] < ticks[:-1]).any()
+
+    def _turns(self, execute: Callable[..., Any], by: Groups | None) -> list[int]:
+        scan = Call(TURNS, exclusive=True, hides_null_keys=False).with_inputs(by=by)
+        turns: Array = adapt(execute(scan, self.values, 0), self.name)
+        extremes = (execute(Call(each, "reduce", keepdims=True), turns, 0) for each in (MIN, MAX))
+        return [transfers.on_host(each, self.name).item() for each in extremes]

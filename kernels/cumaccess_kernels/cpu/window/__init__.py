@@ -1,0 +1,1 @@
+"""Windows: a queue of two stacks moves along each block of a lane."""

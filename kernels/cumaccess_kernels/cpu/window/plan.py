@@ -1,0 +1,116 @@
+"""Choose a kernel for some windows and share the work among threads.
+
+The cuts decide the order of additions, so the number of threads must not affect them.
+"""
+
+import ctypes
+import math
+from typing import NamedTuple
+
+from ...jobs import ORDER, Buffers, Window
+from ...layout import Cut, ceil_div, cut_scan
+from ...operators import HEAD, RESET, TIME
+from ...planning import cached_plan
+from .. import pool
+from ..building import Call, bind
+from ..pages import touch_pages
+from ..rows import WIDEST_BUNDLE, row_size_for
+from ..vectors import WIDTH, fills_vectors
+from .kernel import WindowShare, kernel_for
+from .queue import Ring
+from .variant import CpuWindowVariant, WindowForm
+
+_BLOCK = 4096  # the fewest steps in a block, if the lane has so many
+_WINDOWS = 8  # and the fewest windows' lengths, since each block starts by reading one
+_FIRST_GUESS = 512  # at the steps in a window by time
+_CACHED = 1 << 19  # bytes of a ring that stay near a core
+_SMALL_RING = 8 << 20  # bytes that a ring of parts may take, however small the data are
+
+
+def run(job: Window, buffers: Buffers, threads: int) -> None:
+    """Compute windows. Those by time start again with a larger ring, until one is large enough."""
+    overflowed, guess = ctypes.c_bool(), _FIRST_GUESS
+    while True:
+        pieces, calls, shares_pages = _plan(job, (threads, guess))
+        if shares_pages:
+            touch_pages(buffers, threads)
+        for origins in pieces.origins(buffers):
+            pool.call_each(calls, (*origins, ctypes.addressof(overflowed)), (buffers, overflowed))
+        if not overflowed:
+            return
+        overflowed.value, guess = False, guess * 8
+
+
+class _WindowCalls(NamedTuple):
+    cut: Cut
+    calls: list[Call]
+    shares_pages: bool  # whether the threads write side by side
+
+
+@cached_plan
+def _plan(job: Window, settings: tuple[int, int]) -> _WindowCalls:
+    (threads, guess), pieces, reach = settings, cut_scan(job), job.reach
+    if pieces.piece.extent.inner < min(WIDTH, pieces.piece.extent.outer) and not pieces.interleaved:
+        pieces = pieces._replace(piece=pieces.piece.swapped())
+    piece = pieces.piece
+    outer, length, inner = piece.extent
+    threads = pool.threads_for(threads, piece.extent)
+    window = min(guess if reach.by_time else reach.behind + reach.ahead + 1, length)
+    form = _form(job, pieces, window)
+    if form == "parts":  # whose windows also hold steps beyond the lane
+        window = reach.behind + reach.ahead + 1
+    capacity, parts = 1 << (window - 1).bit_length(), WIDTH if form == "parts" else 1
+
+    width = 1
+    if form == "lanes":
+        fitting = _CACHED // (capacity * row_size_for(job.operator, WIDTH)) * WIDTH
+        width = min(max(fitting, 4 * WIDTH), WIDEST_BUNDLE) if pieces.interleaved else WIDTH
+        width = min(max(width, WIDEST_BUNDLE // length & -WIDTH), inner)
+    across = ceil_div(inner, width)
+    blocks = max(length // (parts * max(_BLOCK, _WINDOWS * window)), 1)
+    steps = ceil_div(length, parts * blocks)
+    if form == "parts" and steps > _BLOCK // 16:  # keeps the parts in different sets of the cache
+        steps = ceil_div(steps, 32) * 32 + 16
+    blocks = ceil_div(length, parts * steps)
+
+    ring = Ring(capacity, WIDTH * ceil_div(width, WIDTH) if form == "lanes" else parts)
+    scratch = row_size_for(job.operator, (capacity + 1) * ring.pitch)
+    kernel = kernel_for(_variant(job, pieces, form))
+    shares = (
+        WindowShare(*each, blocks, steps, width, across)
+        for each in pool.ranges(outer * across * blocks, threads)
+    )
+    calls = [bind(kernel, (*piece.numbers, *each, *reach, *ring), scratch) for each in shares]
+    scatters = any(operand.name == ORDER.name for operand in job.operands)
+    side_by_side = scatters or (pieces.interleaved and outer < threads and across > 1)
+    return _WindowCalls(pieces, calls, threads > 1 and side_by_side)
+
+
+def _form(job: Window, pieces: Cut, window: int) -> WindowForm:
+    piece = pieces.piece
+    _, length, inner = piece.extent
+    fills = fills_vectors(inner, piece.source.inner, job.dtype)
+    if job.search:
+        arrays = zip(job.operands, piece.operands, strict=True)
+        bounding = (TIME.name, HEAD.name, RESET.name)
+        differ = any(array.inner for operand, array in arrays if operand.name in bounding)
+        return "lanes" if fills and not differ else "single"
+    ring = 2 * window * row_size_for(job.operator, WIDTH)
+    is_small = ring <= max(_SMALL_RING, math.prod(job.shape) * job.operator.dtype.itemsize // 50)
+    is_long = is_small and length >= WIDTH * max(4 * window, _BLOCK // 16)
+    if fills and (pieces.interleaved or not is_long):
+        return "lanes"
+    return "parts" if is_small else "single"
+
+
+def _variant(job: Window, pieces: Cut, form: WindowForm) -> CpuWindowVariant:
+    piece, by_lanes = pieces.piece, form == "lanes"
+    uniform = tuple(by_lanes and each.inner == 0 for each in piece.operands)
+    dtypes = job.dtype, job.operator.dtype, *(operand.dtype for operand in job.operands)
+    arrays = zip(
+        (piece.source, piece.target, *piece.operands), dtypes, (0, 0, *uniform), strict=True
+    )
+    dense = by_lanes and all(
+        exempt or array.inner == dtype.itemsize for array, dtype, exempt in arrays
+    )
+    return CpuWindowVariant(job.operator, job.dtype, job.operands, job.search, form, uniform, dense)
