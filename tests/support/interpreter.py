@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from cumaccess_kernels.jobs import GROUP, Operand, Reduction, element_of, is_last
-from cumaccess_kernels.operators import Element
+from cumaccess_kernels.jobs import GROUP, ORDER, Operand, Reduction, Window, element_of, is_last
+from cumaccess_kernels.operators import HEAD, RESET, TIME, Element
 from cumaccess_kernels.operators.base import choose
 from cumaccess_kernels.operators.words import from_words, pack, packed_dtype
 from cumaccess_kernels.views import Outline, as_numpy
@@ -13,11 +13,11 @@ from cumaccess_kernels.views import Outline, as_numpy
 
 @np.errstate(all="ignore")
 def interpret(job, buffers):
-    """Run a scan or a reduction."""
+    """Run a scan, a reduction or some windows."""
     operator, reduces = job.operator, isinstance(job, Reduction)
     axes = job.axes if reduces else (job.axis,)
     length = math.prod(job.shape[axis] for axis in axes)
-    direction = 1 if reduces or not job.reverse else -1
+    direction = -1 if getattr(job, "reverse", False) else 1
 
     def in_steps(array):
         array = np.moveaxis(array, axes, range(len(axes)))
@@ -48,6 +48,10 @@ def interpret(job, buffers):
     operands = [
         (operand, read(operand, *rest)) for operand, *rest in located if operand.name != "carry"
     ]
+    if isinstance(job, Window):
+        target = steps(buffers.target.address, job.target, operator.dtype)
+        _windows(job, values, positions, operands, target)
+        return
     slots = next((found for operand, found in operands if operand.name == "slot"), 0)
     tables = [
         (operand, *entries(operand, *rest)) for operand, *rest in located if operand.name == "carry"
@@ -109,3 +113,55 @@ def _running(operator, element, exclusive):
     for bit in range(shape[0].bit_length()):
         state = operator.normalize(operator.combine(earlier(state, 1 << bit), state))
     return tuple(field[order.argsort()] for field in (earlier(state, 1) if exclusive else state))
+
+
+def _windows(job, values, steps, operands, target):
+    """Join each window from ranges whose lengths are powers of two."""
+    operator = job.operator
+    order = next((found for operand, found in operands if operand.name == ORDER.name), steps)
+    order = order.reshape(len(steps), -1)[:, 0]
+    operands = [
+        (each, found if each.constant or each.in_scan_order else found[order])
+        for each, found in operands
+    ]
+    element = element_of(values[order], steps[order], operands)
+    start, stop = _bounds(job, element, np.broadcast_to(steps, values.shape))
+    sizes = np.maximum(stop - start, 0)
+    ranges = tuple(np.broadcast_to(field, values.shape) for field in operator.lift(element))
+    state = choose(sizes > 0, operator.identity, operator.empty)
+    for size in (1 << bit for bit in range(int(sizes.max()).bit_length())):
+        joined = operator.combine(state, tuple(_at(field, start) for field in ranges))
+        state, start = choose(sizes & size, joined, state), start + (sizes & size)
+        later = tuple(np.roll(field, -size, 0) for field in ranges)
+        ranges = operator.normalize(operator.combine(ranges, later))
+    target[order] = operator.output(state, element)
+
+
+def _at(array, steps):
+    return np.take_along_axis(array, steps.clip(0, len(array) - 1), 0)
+
+
+def _bounds(job, element, steps):
+    """Return the first step in each window, and that after its last."""
+    reach, search, length = job.reach, job.search, len(steps)
+    if not search:
+        return (steps - reach.behind).clip(0, length), (steps + reach.ahead + 1).clip(0, length)
+    heads = sum(element[each] for each in (HEAD, RESET) if element[each] is not None)
+    runs = np.broadcast_to(heads, steps.shape).cumsum(0)
+    times = np.broadcast_to(element[TIME], steps.shape) if search.by_time else steps
+
+    def farthest(direction, distance):
+        found = steps
+        for bit in reversed(range(length.bit_length())):
+            tried = found + (direction << bit)
+            low, high = (each(_at(times, tried), times) for each in (np.minimum, np.maximum))
+            is_near = (high - low).view(np.uint64) <= np.uint64(distance % 2**64)
+            is_inside = (tried >= 0) & (tried < length) & (_at(runs, tried) == runs)
+            found = np.where(is_near & is_inside, tried, found)
+        return found
+
+    if search.ends == "later":
+        return farthest(-1, reach.behind), farthest(1, reach.ahead) + 1
+    return farthest(-1, reach.behind), steps + 1 if search.ends == "at its step" else farthest(
+        -1, 0
+    )
