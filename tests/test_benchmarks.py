@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from .benchmarks import checks, cliffs, goals, records, tables
+from .benchmarks import checks, cliffs, goals, records, tables, windows
+from .benchmarks.arrays import Arrays
 from .benchmarks.measure import Effort, Host, Workload, medians
 from .benchmarks.shapes import LAYOUTS, seven_shapes, title_of
 from .benchmarks.suites import SUITES
@@ -37,6 +38,33 @@ def test_a_check_finds_one_wrong_value(name, axis):
         wrong.flat[place] = wrong.flat[place] * 1.001 + 1
         with pytest.raises(AssertionError):
             checks.check(np, name, x, axis, wrong)
+
+
+WINDOWS = {
+    **{name: (windows.rolling, name, 21) for name in ("sum", "mean", "max", "std")},
+    "longer than the axis": (windows.rolling, "sum", 1000),
+    "by time": (windows.by_time, 20),
+    "by keys": (windows.by_keys, 2),
+    "ewm": (windows.ewm_mean,),
+    **{name: (windows.lagged, name) for name in ("diff", "shift")},
+}
+
+
+@pytest.mark.parametrize("case", WINDOWS.values(), ids=WINDOWS)
+def test_a_check_of_windows_finds_one_wrong_value(case):
+    build, *arguments = case
+    work = build(Arrays("numpy", 0), *arguments, (2, 900, 3), 1)
+    work.check(right := work.ours())
+    for place in 0, right.size // 3, -1:
+        wrong = right.copy()
+        wrong.flat[place] = np.nan_to_num(wrong.flat[place]) * 1.001 + 0.01
+        with pytest.raises(AssertionError):
+            work.check(wrong)
+
+
+def test_the_best_peer_is_the_fastest_once_all_are_timed():
+    measure = goals.speed_over_best("pandas", "polars")
+    assert (measure.of(timed(2, pandas=8, polars=6)), measure.of(timed(2, pandas=8))) == (3, None)
 
 
 @pytest.mark.parametrize("compare", [checks.same, checks.close])

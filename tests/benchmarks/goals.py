@@ -38,6 +38,16 @@ def speed_over(other):
     return Measure(f"x as fast as {other}", of, (other,))
 
 
+def speed_over_best(*others):
+    """Compare with the fastest of some libraries, which is unknown unless all were timed."""
+
+    def of(figures):
+        speeds = [speed_over(other).of(figures) for other in others]
+        return min(speeds) if all(speeds) else None
+
+    return Measure("x as fast as the best peer", of, others)
+
+
 def _over_best(figures):
     """Compare with the fastest library, which is unknown without those that do every work."""
     cupy, torch, jax = (over(figures, name) for name in BEST_PEER.peers)
@@ -72,16 +82,20 @@ _FRAME = r"df.cum.(min|sum)\(\) 2\^20 x 16, "
 _NUMPY_FRAME = _FRAME + "(one block|a block a column|row by row)"
 _ORDINARY = "ordinary: "
 _ORDINARY_FRAME = _ORDINARY + "df.cum.*, (one block|a block a column|row by row)"
+_SHORT = "of (20|1,000)(?!,)"
 _LAYOUT = r"(\w+ order|offset by one|reversed|column range|every second): "
 
 
 def _memory(*others):
     scans = "|".join([r"(cum|logcum|drawdown|lower=|decay=).* (float(32|64)|int\d+) \(", *others])
-    groups = "by= (float|.*, 1,000 integers$)"
+    groups = "by= (float|.*, 1,000 integers$)|.*(rolling mean|diff|shift) by 1,000 keys"
+    windows = rf"(\w+:? )*(rolling (\w+|mean by time,) {_SHORT}|ewm |(diff|shift) float)"
+    windows += "|Series rolling mean by time"
     masks = f"reset=|cumsum of a masked|{_FRAME}(Float|Int)64"
     tenth = time_over("a tenth", "a tenth's time")
     return [
         Goal("Memory of scans", scans, MEMORY, le, 1.05),
+        Goal("Memory of windows to 1,000", windows, MEMORY, le, 1.05),
         Goal("Memory in any layout", _LAYOUT + "cumsum float", MEMORY, le, 1.05),
         Goal("Memory with `out=`", f"({_LAYOUT})?cumsum out=", MEMORY, le, 0.05),
         Goal("Memory with `by=`, less an int64 for each key", groups, MEMORY, le, 1.05),
@@ -104,6 +118,45 @@ def _running():
         yield Goal(f"`{kind}`", titles, time_over("plain", "our plain scan"), le, 2)
 
 
+def _gpu_windows():
+    short, others = f"rolling (sum|mean|max) {_SHORT} ", "(ewm mean|diff|shift) "
+    pooled = rf"rolling (mean|max) {_SHORT} float32 \((\d+,|8192, 16384)\)"
+    return [
+        Goal("Rolling `sum`, `mean`, `max`, windows to 1,000", short, COPY, le, 1.5),
+        Goal("The same on ordinary shapes", _ORDINARY + short, COPY, le, 1.5),
+        Goal("The same, against pooling", pooled, speed_over("torch"), ge, 1),
+        Goal("Longer windows", r"rolling \w+ of \d+0,000", COPY, le, 3),
+        Goal("Rolling `std`", "rolling std", COPY, le, 3),
+        Goal("Rolling `mean` by time", "rolling mean by time", COPY, le, 3),
+        Goal("`ewm` mean, `diff`, `shift`", others, COPY, le, 1.4),
+        Goal("The same on ordinary shapes", _ORDINARY + others, COPY, le, 1.4),
+    ]
+
+
+def _cpu_windows():
+    pandas, polars = speed_over("pandas"), speed_over("polars")
+    best = partial(speed_over_best, "pandas", "polars")
+    rolling, ewm = "Series rolling ", "Series ewm "
+    sums, fastest = rolling + "(sum|mean) of", best("bottleneck", "numbagg")
+    growth = time_over("a window of 20")
+    return [
+        Goal("Rolling `sum`, `mean`", sums, pandas, ge, 10),
+        Goal("The same", sums, fastest, ge, 1.2),
+        Goal("Rolling `max`", rolling + "max", pandas, ge, 10),
+        Goal("The same", rolling + "max", best("bottleneck"), ge, 1.2),
+        Goal("Rolling `std`", rolling + "std", pandas, ge, 8),
+        Goal("The same", rolling + "std", fastest, ge, 1),
+        Goal("Rolling `corr`", rolling + "corr", polars, ge, 1.5),
+        Goal("Rolling `mean` by time", rolling + "mean by time", polars, ge, 3),
+        Goal("Rolling `mean` by 1,000 keys", rolling + "mean by 1,000", polars, ge, 3),
+        Goal("`ewm` mean, `std`", ewm + r"\w+$", best("numbagg"), ge, 1.3),
+        Goal("The mean with `adjust=False`", ewm + "mean, ", best(), ge, 1.3),
+        Goal("`diff`, `shift` by 1,000 keys", "Series (diff|shift)", pandas, ge, 3),
+        Goal("Rolling down a cube", f"({_ORDINARY})?cube rolling", speed_over("xarray"), ge, 5),
+        Goal("Windows from 2 to a million", "any window", growth, le, 1.5),
+    ]
+
+
 GOALS = {
     "cuda": [
         Goal("`cumsum`, `cummin`, `cummax`, skipping or not", _SCANS, COPY, le, 1.3),
@@ -121,6 +174,7 @@ GOALS = {
         Goal("`floor`, `ceil`, `round`, `trunc`", _ROUNDING, COPY, le, 1.05),
         Goal("The same with decimals", r"(floor|round)\(x, 2\)", COPY, le, 1.05),
         Goal("A call on 1,024 elements", r"\w+ \w+ of 1,024", time_over("cupy.cumsum"), le, 1.5),
+        *_gpu_windows(),
         *_awkward(),
         Goal("Ordinary shapes: scans", _ORDINARY + _SCANS, COPY, le, 1.3),
         Goal("The same, against CuPy, PyTorch and JAX", _ORDINARY + _SCANS, BEST_PEER, lt, 1),
@@ -151,6 +205,7 @@ GOALS = {
         Goal("`by=`, 1,000 integer keys", r"by= \w+, 1,000 integers", speed_over("pandas"), ge, 4),
         Goal("The same", r"by= \w+, 1,000 integers", time_over("polars", "polars' time"), lt, 1),
         *_running(),
+        *_cpu_windows(),
         Goal("Ordinary shapes: frames", _ORDINARY_FRAME, speed_over("pandas"), ge, 9),
         Goal("The same", _ORDINARY_FRAME, speed_over("polars"), ge, 2.5),
         Goal("Ordinary shapes: cubes", _ORDINARY + "da.cum", speed_over("da.cumsum"), ge, 10),

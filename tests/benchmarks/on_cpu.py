@@ -10,7 +10,7 @@ import cumaccess as ca
 from cumaccess import _options
 
 from ..support.reference import NAMES
-from . import running, threads
+from . import labelled_windows, running, threads
 from .arrays import RUNNING, Arrays
 from .checks import check, same
 from .frames import cube, frame, typed_frame
@@ -143,6 +143,7 @@ def workloads():
         yield from _plain("cumargmax", dtype)
     yield from running.workloads()
     yield from CPU.running_workloads(RUNNING)
+    yield from labelled_windows.workloads()
     for dtype in (*FLOATS, "int64", "uint8"):
         for name in ("min", "argmin"):
             yield from _plain(name, dtype)

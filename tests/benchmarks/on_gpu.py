@@ -7,6 +7,7 @@ from importlib import import_module
 
 import cumaccess as ca
 
+from . import windows
 from .arrays import RUNNING, Arrays
 from .checks import check, close
 from .measure import QUEUED, Workload, tagged
@@ -127,6 +128,7 @@ def workloads(libraries):
         for name in ("cumsum", "cummin", "cummax", "cumprod"):
             yield from GPU.on_seven(f"{name} {dtype}", half, name, dtype)
     yield from GPU.running_workloads((*RUNNING, "cumvar", "logcumsumexp"))
+    yield from windows.workloads(replace(GPU, peers=libraries))
     for dtype in ("float16", *FLOATS):
         for name in ROUNDING:
             yield from _plain(libraries, name, dtype)

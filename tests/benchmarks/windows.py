@@ -1,0 +1,118 @@
+"""The workloads for windows of plain arrays, which are the GPU's."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+import cumaccess as ca
+
+from . import window_checks as checks
+from .arrays import CODE_BYTES
+from .checks import to_host
+from .measure import Workload, installed
+from .shapes import ORDINARY, copy_of, random_data, seven_shapes, title_of
+
+WINDOWS = 20, 1000
+ALPHA = 0.1
+
+
+def as_lanes(x, axis):
+    return x.reshape(math.prod(x.shape[:axis]), x.shape[axis], -1)
+
+
+def _workload(arrays, call, check, shape, axis, beside=0):
+    """Return `call(x)`, beside a copy that also moves the bytes that are read `beside` the data."""
+    x = random_data(arrays.xp, "cumsum", shape, "float32")
+    return Workload(
+        ours=partial(call, x),
+        check=lambda result: check(as_lanes(x, axis), as_lanes(result, axis)),
+        copy=copy_of(arrays.xp, x.nbytes + beside // 2),
+        nbytes=x.nbytes,
+    )
+
+
+def rolling(arrays, name, window, shape, axis):
+    fewest = window if window <= shape[axis] else 1  # or else every result would be missing
+
+    def call(x):
+        return getattr(ca.rolling(x, window, axis, min_periods=fewest), name)()
+
+    check = partial(checks.check_rolling, arrays.xp, name, window, fewest)
+    return _workload(arrays, call, check, shape, axis)
+
+
+def pooled(arrays, name, window, shape, axis):
+    """Return a rolling window beside PyTorch's pooling, which leaves the first steps out."""
+    work = rolling(arrays, name, window, shape, axis)
+    if "torch" in arrays.peers and (torch := installed("torch")):
+        x = torch.from_dlpack(as_lanes(random_data(arrays.xp, "cumsum", shape, "float32"), axis))
+        pool = getattr(torch.nn.functional, {"mean": "avg_pool2d", "max": "max_pool2d"}[name])
+        images = (x, (window, 1)) if x.shape[2] > 1 else (x.view(len(x), 1, -1), (1, window))
+        work.peers["torch"] = partial(pool, *images, stride=1)
+    return work
+
+
+def by_time(arrays, window, shape, axis):
+    """Return a mean over about so many irregular steps. A single row has its times beside it."""
+    xp, second = arrays.xp, 10**9
+    ticks = xp.cumsum(xp.random.default_rng(1).integers(0, 2 * second, shape[axis]))
+    if xp is np or len(shape) > 1:
+        times = to_host(ticks).view("M8[ns]")
+    else:  # CuPy has no dates
+        times = installed("numba.cuda").as_cuda_array(ticks).view("M8[ns]")
+
+    def call(x):
+        return ca.rolling(x, f"{window}s", axis, on=times).mean()
+
+    check = partial(checks.check_mean_by_time, xp, ticks, window * second)
+    return _workload(arrays, call, check, shape, axis, ticks.nbytes)
+
+
+def by_keys(arrays, window, shape, axis):
+    keys = arrays.xp.random.default_rng(1).integers(0, 1000, shape[axis]).astype("int32")
+
+    def call(x):
+        return ca.rolling(x, window, axis, min_periods=1, by=keys).mean()
+
+    check = partial(checks.check_mean_by_keys, arrays.xp, keys, window)
+    work = _workload(arrays, call, check, shape, axis, keys.nbytes)
+    work.extra_bytes = CODE_BYTES * len(keys)
+    return work
+
+
+def ewm_mean(arrays, shape, axis):
+    check = partial(checks.check_ewm_mean, arrays.xp, ALPHA)
+    return _workload(arrays, lambda x: ca.ewm(x, axis, alpha=ALPHA).mean(), check, shape, axis)
+
+
+def lagged(arrays, name, shape, axis):
+    check = partial(checks.check_lagged, arrays.xp, name)
+    return _workload(arrays, partial(getattr(ca, name), axis=axis), check, shape, axis)
+
+
+def workloads(arrays):
+    seven = seven_shapes(arrays.bits)
+    row, tall, cube = seven[0], seven[4], ((365, 721, 510), 0)
+
+    def on(shapes, work, build, *arguments):
+        for each in shapes:
+            yield title_of(f"{work} float32", *each), partial(build, arrays, *arguments, *each)
+
+    for prefix, shapes in ("", seven), ("ordinary: ", ORDINARY["cuda"]):
+        for window in WINDOWS:
+            for name in ("sum", "mean", "max"):
+                with_peer = 0 if prefix or name == "sum" else 3
+                work = f"{prefix}rolling {name} of {window:,}"
+                yield from on(shapes[:with_peer], work, pooled, name, window)
+                yield from on(shapes[with_peer:], work, rolling, name, window)
+        yield from on(shapes, f"{prefix}ewm mean", ewm_mean)
+        for name in ("diff", "shift"):
+            yield from on(shapes, prefix + name, lagged, name)
+    for window in 10**5, 10**7:
+        for name in ("sum", "max"):
+            yield from on([row, tall], f"rolling {name} of {window:,}", rolling, name, window)
+    for window in WINDOWS:
+        yield from on(seven, f"rolling std of {window:,}", rolling, "std", window)
+        yield from on([row, cube], f"rolling mean by time, of {window:,}", by_time, window)
+    yield from on([row, seven[2]], "rolling mean by 1,000 keys, of 20", by_keys, 20)
