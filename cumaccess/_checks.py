@@ -62,6 +62,12 @@ def check_dtype_name(name: str) -> np.dtype:
     return converted
 
 
+def is_missing(value: Any) -> bool:
+    """Tell whether an argument is None, NaN, NaT, pandas' NA or NumPy's masked."""
+    same = value == value  # to which the last two answer with themselves
+    return value is None or (not same if isinstance(same, bool | np.bool_) else same is value)
+
+
 def check_flag(name: str, value: object) -> bool:
     """Return an argument that must be True or False."""
     if not isinstance(value, bool | np.bool_):

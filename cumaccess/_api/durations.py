@@ -33,8 +33,10 @@ def _nanoseconds(span: Any) -> int | None:
         span = pd.offsets.Day(7 * span.n)
     if isinstance(span, pd.offsets.Tick | pd.offsets.Day):
         return span.n * span.base.nanos
-    if isinstance(span, datetime.timedelta):
-        span = span.to_timedelta64() if isinstance(span, pd.Timedelta) else np.timedelta64(span)
+    if isinstance(span, pd.Timedelta):
+        span = span.to_timedelta64()
+    if isinstance(span, datetime.timedelta):  # whose longest ones would wrap in NumPy
+        return span // span.resolution * 1000
     if isinstance(span, np.timedelta64) and (tick := tick_of(span.dtype)):
         return int(int(span.view(np.int64)) * tick)
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from inspect import Signature
 from typing import Any, NamedTuple
 
 from .._operations import Operation, decays, spans, windows
@@ -47,6 +48,7 @@ FAMILIES = {
 STATISTICS = {e.function: e for family in FAMILIES.values() for e in family.statistics.values()}
 
 _OF_METHODS = "other", "ddof", "bias", "numeric_only"  # which they take by position too
+_LABELS = [*range(2020, 2025)]  # of the examples
 _RESULT = "result\n    A small object with a method for each statistic."
 
 
@@ -54,11 +56,26 @@ class Windows:
     """Some data with the keywords of their windows."""
 
     def __init__(self, data: Any, keywords: dict[str, Any]) -> None:
-        self._data, self._keywords = data, keywords
+        self._obj, self._keywords = data, keywords
 
     def __repr__(self) -> str:
-        shown = {k: v for k, v in self._keywords.items() if not getattr(v, "shape", ())}
-        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in shown.items())})"
+        shown = (f"{k}={_brief(v)}" for k, v in self._keywords.items())
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _brief(value: Any) -> str:
+    return "..." if getattr(value, "shape", ()) or isinstance(value, list | tuple) else repr(value)
+
+
+def _by_name(
+    name: str, signature: Signature, args: tuple[Any, ...], keywords: Any
+) -> dict[str, Any]:
+    """Return the arguments that a function was given, but for the first."""
+    try:
+        _, *given = signature.bind(None, *args, **keywords).arguments.items()
+    except TypeError as error:
+        raise TypeError(f"{name}(): {error}") from None
+    return dict(given)
 
 
 class WindowMethods:
@@ -89,9 +106,8 @@ class WindowMethods:
         parameters["engine"] = parameters.pop("engine")
         signature = signature_of(first, positional, parameters, required=["window"])
 
-        def function(data: Any, /, *args: Any, **keywords: Any) -> Any:
-            given = dict(signature.bind(data, *args, **keywords).arguments)
-            return self.open(name, given.pop(first), given)
+        def function(x: Any, *args: Any, **keywords: Any) -> Any:
+            return self.open(name, x, _by_name(name, signature, args, keywords))
 
         call = (
             f"{self.example(name, family.example).format(data=windows.DATA, labels=_LABELS)}.mean()"
@@ -132,9 +148,8 @@ class WindowMethods:
 
         def method(windows: Windows, /, *args: Any, **keywords: Any) -> Any:
             if args or keywords or "other" in parameters:
-                keywords = dict(signature.bind(windows, *args, **keywords).arguments)
-                del keywords["self"]
-            return self.function(operation.function)(windows._data, **windows._keywords, **keywords)
+                keywords = _by_name(operation.function, signature, args, keywords)
+            return self.function(operation.function)(windows._obj, **windows._keywords, **keywords)
 
         example = (
             f"{self.example(operation.family, family.example)}.{operation.name}({{arguments}})"
@@ -143,6 +158,3 @@ class WindowMethods:
         method.__name__ = method.__qualname__ = operation.name
         vars(method)["__signature__"], method.__module__ = signature, "cumaccess"
         return method
-
-
-_LABELS = [*range(2020, 2025)]

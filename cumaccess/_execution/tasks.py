@@ -164,7 +164,7 @@ def _task_for(
         inputs.group_numbers,
         is_masked,
         in_place,
-        times and tick_of(times.values.dtype),
+        tick_of(times.values.dtype) if times else None,
     )
     plan = plan_for(call[:-1], *layout, axes, facts)
     if call.inputs:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .. import _execution
 from .._arrays import adapt, is_lazy
@@ -56,7 +57,7 @@ def defer(
 
 
 def _unnamed(argument: str, times: Any) -> Any:
-    if np.isscalar(times):
+    if pd.api.types.is_scalar(times):
         raise TypeError(
             f"{argument} must be an array of times, not {times!r}; accessors take names"
         )

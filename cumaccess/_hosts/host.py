@@ -149,6 +149,9 @@ class NamingHost(Host):
             reset = self.take("reset", reset)
         elif reset is not None and periods.is_frequency(reset):
             reset = periods.resets_for(reset, self.labels, by, self.context, self.nameable)
+            if by and call.reach and not self.context and isinstance(reset, Periods):
+                # A window reads no periods. They run one way, so they may as well be a key.
+                by, reset = Groups([*by.eager, *by.lazy, reset.numbers], length), None
             return call.with_inputs(by=by, reset=reset)
         if batch and length:
             periods.keep_frequency(batch, None)

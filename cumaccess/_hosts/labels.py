@@ -32,15 +32,15 @@ def order_of(first: pd.Index, labels: pd.Index) -> np.ndarray | None:
     return order if np.array_equal(np.sort(order), np.arange(len(order))) else None
 
 
-def check_labelled(reset: Any) -> None:
-    """Raise unless the mask of a batch whose lanes have moved can move with them."""
-    if isinstance(reset, dict):
-        for each in reset.values():
+def check_labelled(given: Any) -> None:
+    """Raise unless an input of a batch whose lanes have moved can move with them."""
+    if isinstance(given, dict):
+        for each in given.values():
             check_labelled(each)
-    elif not hasattr(type(reset), "cum") and np.ndim(reset) > 1:
+    elif not hasattr(type(given), "cum") and np.ndim(given) > 1:
         raise ValueError(
-            "this batch's lanes are in another order than the first one's, so a reset that differs "
-            "by lane must have labels"
+            "this batch's lanes are in another order than the first one's, so a reset or an other "
+            "that differs by lane must have labels"
         )
 
 

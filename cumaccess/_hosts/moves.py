@@ -46,11 +46,9 @@ class Gather(Pending):
         numbers = np.arange(self.start, self.start + steps.size).reshape(steps.shape)
         # A shift moves missing values too, and its fill is none of the numbers.
         self.shifts, self.fill = call.reach is not None, call.inputs.get("fill_value")
-        if self.fill is not None:
-            call = call.with_inputs(fill_value=_FILL)
-        self.numbers = np.ma.MaskedArray(
-            numbers, False if self.shifts else np.asarray(pd.isna(steps))
-        )
+        call = call if self.fill is None else call.with_inputs(fill_value=_FILL)
+        skipped = False if self.shifts else np.asarray(pd.isna(steps))
+        self.numbers = np.ma.MaskedArray(numbers, skipped)
         data = np.moveaxis(self.numbers, 0, self.axis)
         super().__init__(call, data, self.axis, context)
         groups = self.task.inputs.groups
@@ -69,20 +67,31 @@ class Gather(Pending):
             context.own.lookups[owner] = Lookup(own, self.flat[own - start])
         if found is None:
             return self.values
-        # A value that stays missing stays as it is, be that None or NaN.
         found = np.moveaxis(found, self.axis, 0)
-        found = np.where(
-            np.ma.getmaskarray(found), -1 if self.shifts else self.numbers.data, found.data
-        )
+        # A value that a fill leaves missing stays as it is, be that None or NaN.
+        unfound = -1 if self.shifts else self.numbers.data
+        found = np.where(np.ma.getmaskarray(found), unfound, found.data)
         if self.null_keys is not None:
             found[self.null_keys] = -1
         earlier = context.before.lookups.get(owner) if context else None
         places, values = among(found.ravel(), start, self.flat, earlier)
         result = pd.api.extensions.take(values_of(values), places, allow_fill=True)
         if self.fill is not None:
-            steps = np.where(found.ravel() == _FILL, -1, np.arange(found.size))
-            result = pd.api.extensions.take(result, steps, allow_fill=True, fill_value=self.fill)
+            result = _filled(result, found.ravel() == _FILL, self.fill)
         if not isinstance(self.values, np.ndarray):
             return result
         result = np.asarray(result, object).astype(self.plan.dtype, copy=False)
         return np.moveaxis(result.reshape(found.shape), 0, self.axis)
+
+
+def _filled(values: Any, where: np.ndarray, fill: Any) -> Any:
+    """Return an array with the argument `fill_value` in some places."""
+    if pd.api.types.is_list_like(fill):
+        raise ValueError(f"fill_value must be a scalar, not {fill!r}")
+    places = np.where(where, -1, np.arange(len(where)))
+    try:
+        return pd.api.extensions.take(values, places, allow_fill=True, fill_value=fill)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"fill_value must fit the result's dtype, {values.dtype}, which {fill!r} does not"
+        ) from None

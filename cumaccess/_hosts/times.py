@@ -1,11 +1,13 @@
 """From times as users have them to NumPy's dates or durations, in UTC if they have a zone."""
 
-from typing import Any
+from datetime import UTC
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
-from cumaccess_kernels.dtypes import native
+from cumaccess_kernels.dtypes import NAT, native
 
 from .._arrays import is_lazy
 from .._chunked import Context
@@ -14,7 +16,13 @@ from .._execution.times import Times
 from .._operations.spans import Labels
 from .periods import as_times, clock_of, is_cftime
 
-_HELD_BY_PANDAS = pd.Series | pd.Index | pd.api.extensions.ExtensionArray | list | tuple | range
+_HELD_BY_PANDAS = pd.Series | pd.Index | ExtensionArray | np.ndarray | list | tuple | range
+_CLOCKS = {kind: clock_of(pd.Index(np.empty(0, f"{kind}8[s]"))) for kind in "mM"}
+
+
+class _Converted(NamedTuple):
+    values: Any  # an array, in which NAT is missing
+    clock: Any = None  # what they are measured by, or None if they are no times
 
 
 def times_of(name: str, given: Any, labels: Any, length: Any, context: Context | None) -> Any:
@@ -24,44 +32,59 @@ def times_of(name: str, given: Any, labels: Any, length: Any, context: Context |
     """
     if is_lazy(given):
         return given
-    values = labels if isinstance(given, Labels) else given
-    values, clock = (None, None) if values is None else _converted(values, length == 0)
+    source = labels if isinstance(given, Labels) else given
+    if length == 0 and source is not None:  # whose dtype may be anything
+        return Times(name, np.empty(np.shape(source), "M8[us]"), length)
+    are_numbers = isinstance(given, Labels) and labels is not None and labels.dtype.kind in "iuf"
+    values, clock = _converted(None if are_numbers else source)  # a range is not spelled out
     if isinstance(given, Labels) and clock is None:
         if given is Labels.IF_TIMES:
             return None
         found = "" if labels is None else f", or labels that are times and not of {labels.dtype}"
         raise ValueError(f"a span of time needs the argument {name}{found}")
-    if context and context.is_batch and length:
+    if context and context.is_batch:
         values = _like_first(name, values, clock, context)
     return Times(name, values, length)
 
 
-def _converted(values: Any, is_empty: bool) -> tuple[Any, Any]:
-    """Return times as an array, and what they are measured by, or None if they are no times."""
-    if is_empty:  # whose dtype may be anything
-        return np.empty(np.shape(values), "M8[us]"), "no times"
+def _converted(values: Any) -> _Converted:
     if type(values).__module__ == "pyarrow.lib":
         values = pd.arrays.ArrowExtensionArray(values)
-    if isinstance(values, np.ma.MaskedArray):
-        values = values.data if not values.mask.any() else np.full(values.shape, "NaT", "M8[s]")
-    if isinstance(values, _HELD_BY_PANDAS) or getattr(values, "dtype", None) == np.dtype(object):
-        labels = pd.Index(values) if np.ndim(values) == 1 else pd.Index([None])
-        if (times := as_times(labels.infer_objects(), pd.Timestamp)) is None:
-            return (
-                _converted(np.asarray(labels), False)
-                if labels.dtype.kind in "iu"
-                else (np.asarray(values), None)
-            )
-        clock = clock_of(times)
-        dtype = "M8[us]" if is_cftime(times) else f"{times.dtype.kind}8[{times.unit}]"
-        return times.asi8.view(dtype), clock if isinstance(clock, str) else "times with a zone"
-    if not isinstance(values, np.ndarray):
-        return values, None
-    if values.dtype.kind not in "mM":
-        return values.astype(np.int64) if values.dtype.kind in "iu" else values, None
-    by_calendar = values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in "YM"
-    values = values.astype("M8[D]" if by_calendar else native(values.dtype), copy=False)
-    return values, clock_of(pd.Index(np.empty(0, f"{values.dtype.kind}8[s]")))
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return _of_numpy(values)
+    if not isinstance(values, _HELD_BY_PANDAS):
+        return _Converted(values)
+    if np.ndim(values) != 1:
+        return _Converted(np.asarray(values))
+    return _of_labels(values if isinstance(values, pd.Index) else pd.Index(values))
+
+
+def _of_numpy(values: np.ndarray) -> _Converted:
+    kind, mask = values.dtype.kind, np.ma.getmask(values)
+    if kind not in "iumM":
+        return _Converted(values)
+    dtype = native(values.dtype) if kind in "mM" else np.dtype(np.int64)
+    by_calendar = kind == "M" and np.datetime_data(values.dtype)[0] in ("Y", "M")
+    values = np.ma.getdata(values).astype("M8[D]" if by_calendar else dtype, copy=False)
+    if mask.any():
+        values = np.where(mask, NAT, values.view(np.int64)).view(values.dtype)
+    return _Converted(values, _CLOCKS.get(kind))
+
+
+def _of_labels(labels: pd.Index) -> _Converted:
+    if isinstance(labels, pd.CategoricalIndex):
+        labels = pd.Index(np.asarray(labels))
+    if labels.dtype.kind in "iu":
+        return _of_numpy(np.ma.MaskedArray(labels.fillna(0).to_numpy(), labels.isna()))
+    if type(labels) is pd.Index and labels.dtype == object:
+        labels = labels.infer_objects()
+    if (times := as_times(labels, UTC)) is None:
+        return _Converted(np.asarray(labels))
+    clock = clock_of(times)
+    dtype = "M8[us]" if is_cftime(times) else f"{times.dtype.kind}8[{times.unit}]"
+    return _Converted(
+        times.asi8.view(dtype), clock if isinstance(clock, str) else "times with a zone"
+    )
 
 
 def _like_first(name: str, values: Any, clock: Any, context: Context) -> Any:

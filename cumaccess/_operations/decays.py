@@ -14,7 +14,16 @@ from .keywords import Grouped, Keyword, Keywords, Role
 from .operation import Example, Operation
 from .setup import Setup
 from .spans import BY_TIME, Duration, Labels, check_min_periods
-from .windows import DATA, OTHER_DATA, Paired, at_least, fewest, needs_other, skip_missing
+from .windows import (
+    DATA,
+    OTHER_DATA,
+    Paired,
+    at_least,
+    fewest,
+    needs_other,
+    skip_missing,
+    values_needed,
+)
 
 _COM = """float, optional
     The centre of mass: ``alpha = 1 / (1 + com)``. Give the decay in exactly one way."""
@@ -102,7 +111,9 @@ def _implies(given: Mapping[str, Any]) -> Mapping[str, Any]:
         times = given.get("times", Labels.MUST_BE_TIMES)
         return implied | {"halflife": value, "times": times, **BY_TIME}
     if "times" in given:
-        raise ValueError(f'times needs a halflife that is a span of time, such as "3D", not {way}')
+        raise ValueError(
+            f'times needs a halflife that is a span of time, such as "3D", not {way}={value}'
+        )
     return implied | {"weights": _WEIGHTS[way](value), "by_time": False}
 
 
@@ -139,7 +150,7 @@ def _moments(kind: type[moments.Variance], setup: Setup) -> Operator:
 
 def _missing(operator: Operator, setup: Setup) -> Operator:
     # All but a sum divide by the weights, and so are NaN for no values without a count.
-    counts = fewest(setup)["fewest"] > 1 or isinstance(operator, decays.ExponentialSum)
+    counts = values_needed(setup) > 1 or isinstance(operator, decays.ExponentialSum)
     return skip_missing(at_least(operator, setup) if counts else operator, setup)
 
 
@@ -156,6 +167,7 @@ def _constants(setup: Setup) -> dict[str, np.generic]:
 
 def _statistic(name: str, what: str, results: list[float], **traits: Any) -> Operation:
     is_paired = issubclass(traits.setdefault("keywords", EwmKeywords), Paired)
+    traits.setdefault("implies", _implies_for_pair if is_paired else _implies)
     return Operation(
         name=name,
         function=f"ewm.{name}",
@@ -164,7 +176,7 @@ def _statistic(name: str, what: str, results: list[float], **traits: Any) -> Ope
         examples=[Example(DATA, results, OTHER_DATA * is_paired)],
         missing=_missing,
         constants=_constants,
-        **{"implies": _implies_for_pair if is_paired else _implies} | traits,
+        **traits,
     )
 
 

@@ -46,6 +46,11 @@ class Setup(NamedTuple):
         return for_kernels(self.dtype)
 
     @property
+    def lacks_keys(self) -> bool:
+        """Whether a key is missing. A chunk does not tell, since all must have the same states."""
+        return "null_key" in self.inputs and "carry" not in self.inputs
+
+    @property
     def tally(self) -> np.dtype:
         """The narrowest dtype for counts and positions, with room for one more than any."""
         return np.dtype(np.int32 if self.length < 2**31 - 1 else np.int64)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from cumaccess_kernels.dtypes import BOOL, for_kernels, native
 from cumaccess_kernels.jobs import Reach
 from cumaccess_kernels.operators import Operator, ends
 
-from .._checks import check_integer
+from .._checks import check_integer, is_missing
 from .drawdowns import of_difference, of_peak
 from .keywords import Grouped, Keyword, Keywords, Role
 from .missing import left_to_operator
@@ -41,36 +41,42 @@ class _Keywords(_Lagged, Filled): ...
 
 
 def _implies(given: Mapping[str, Any]) -> Mapping[str, Any]:
-    fill = given.get("fill_value")
-    # NaN and NaT differ from themselves, and pandas' NA does not say.
-    is_value = fill is not None and not any((fill == fill) is each for each in (False, np.False_))
-    is_filled = is_value and type(fill).__name__ != "NAType"
-    return {"is_filled": is_filled, "fill_value": fill if is_filled else None}
+    fill = None if is_missing(given.get("fill_value")) else given["fill_value"]
+    return {"is_filled": fill is not None, "fill_value": fill}
 
 
 def _reach(parameters: Mapping[str, Any]) -> Reach:
     return Reach(max(parameters["periods"], 0), max(-parameters["periods"], 0))
 
 
-def _ends(kind: Any, dtype: np.dtype, held: np.dtype, both: bool, setup: Setup, *more: Any) -> Any:
-    """Return an operator that keeps the far end and, for a difference, the near one."""
-    ends = ("first", "last") if setup.parameters["periods"] >= 0 else ("last", "first")
-    keeps = ("last",) if setup.exclusive else ends[: 1 + both]
-    return kind(dtype, for_kernels(held), keeps, setup.tally, *more)
+def _kept(setup: Setup, both: bool) -> tuple[Literal["first", "last"], ...]:
+    """Return the ends to keep: the far one and, if `both` are wanted, then the near one."""
+    if setup.exclusive:  # a scan, whose near end is the element itself
+        return ("last",)
+    if setup.parameters["periods"] >= 0:
+        return ("first", "last") if both else ("first",)
+    return ("last", "first") if both else ("last",)
 
 
 def _result_dtype(setup: Setup) -> np.dtype:
-    own = setup.parameters
-    may_lack = own["periods"] and not (own["is_filled"] or setup.is_masked)
-    return np.dtype(float) if may_lack and setup.dtype.kind in "biu" else setup.kernel_dtype
+    """Give integers a missing value, if they need one and have no mask."""
+    may_lack = setup.lacks_keys or (
+        setup.parameters["periods"] and not setup.parameters["is_filled"]
+    )
+    becomes_float = may_lack and setup.dtype.kind in "biu" and not setup.is_masked
+    return np.dtype(float) if becomes_float else setup.kernel_dtype
 
 
 def _shift(setup: Setup) -> Operator:
-    return _ends(ends.Shift, _result_dtype(setup), setup.dtype, False, setup)
+    return ends.Shift(_result_dtype(setup), setup.kernel_dtype, _kept(setup, False), setup.tally)
+
+
+def _difference(kind: type[ends.Difference], dtype: np.dtype, setup: Setup) -> Operator:
+    return kind(dtype, for_kernels(of_peak(setup.source)), _kept(setup, True), setup.tally)
 
 
 def _diff(setup: Setup) -> Operator:
-    return _ends(ends.Difference, _result_dtype(setup), of_peak(setup.source), True, setup)
+    return _difference(ends.Difference, _result_dtype(setup), setup)
 
 
 def _wraps(setup: Setup) -> Probe | None:
@@ -78,12 +84,12 @@ def _wraps(setup: Setup) -> Probe | None:
     must_fit = setup.dtype.kind == "m" or (setup.is_masked and setup.dtype.kind == "i")
     if not must_fit or (setup.source.itemsize < 8 and not setup.parameters["is_filled"]):
         return None
-    probe = _ends(ends.DifferenceOverflows, BOOL, of_peak(setup.source), True, setup)
-    return Probe(probe, setup.exclusive)
+    return Probe(_difference(ends.DifferenceOverflows, BOOL, setup), setup.exclusive)
 
 
 def _masks(both: bool, setup: Setup) -> Operator:
-    return _ends(ends.MaskedEnds, BOOL, BOOL, both, setup, setup.parameters["is_filled"], both)
+    is_filled = setup.parameters["is_filled"]
+    return ends.MaskedEnds(BOOL, BOOL, _kept(setup, both), setup.tally, is_filled, both)
 
 
 def _whole(setup: Setup) -> dict[str, np.generic]:

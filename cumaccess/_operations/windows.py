@@ -1,6 +1,6 @@
 """The statistics of rolling and of expanding windows, each made from the one definition."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, NamedTuple
@@ -62,10 +62,14 @@ def at_least(operator: Operator, setup: Setup, as_float: bool = False) -> Operat
     return AtLeast(operator if counts else Counted(operator, setup.tally), as_float)
 
 
+def values_needed(setup: Setup) -> int:
+    """Return the fewest values that have a result. Only a neutral statistic has one for none."""
+    return max(setup.parameters["min_periods"] or 0, int(not setup.neutral))
+
+
 def fewest(setup: Setup) -> dict[str, np.generic]:
-    """Return the constant for that. Only a neutral statistic has a result for no values."""
-    wanted = max(setup.parameters["min_periods"] or 0, not setup.neutral)
-    return {"fewest": np.int64(min(wanted, np.iinfo(setup.tally).max))}
+    """Return that as an operator's constant."""
+    return {"fewest": np.int64(min(values_needed(setup), np.iinfo(setup.tally).max))}
 
 
 def needs_other(given: Mapping[str, Any]) -> None:
@@ -78,9 +82,9 @@ def _becomes_float(setup: Setup) -> bool:
     """Tell whether integers become floats: in pandas, or to have a missing value."""
     if setup.dtype.kind not in "biu" or setup.is_masked:
         return False
-    wanted, reach = fewest(setup)["fewest"], setup.reach
-    may_be_empty = min(reach[:2]) < 0 if reach else setup.exclusive
-    return setup.widens or bool(wanted > 1 or (wanted and may_be_empty))
+    needed, reach = values_needed(setup), setup.reach
+    may_be_empty = min(reach.behind, reach.ahead) < 0 if reach else setup.exclusive
+    return setup.widens or setup.lacks_keys or needed > (0 if may_be_empty else 1)
 
 
 def _before_its_time(operator: Operator, setup: Setup) -> Operator:
@@ -136,7 +140,9 @@ class _Statistic(NamedTuple):
 
     operation: Operation
     doc: str  # what it returns of each window
-    results: list[float]  # of the example: the first four, the last if rolling, and if expanding
+    results: Sequence[
+        float
+    ]  # of the example: the first four, the last if rolling, and if expanding
     keywords: Any = Keywords
     arguments: str = ""
 
@@ -186,7 +192,8 @@ def _family(family: str, keywords: type, implies: Callable, reach: Any) -> dict[
 
     def mask_for(neutral: bool) -> Operation:
         return Operation(
-            name=f"too few for {family}" + " totals" * neutral,
+            name="too few" + " for a total" * neutral,
+            family=family,
             operator=lambda setup: TooFew(BOOL, setup.tally),
             missing=_before_its_time,
             keywords=keywords,

@@ -9,23 +9,13 @@ import numpy as np
 
 from cumaccess_kernels import operators
 from cumaccess_kernels.dtypes import BOOL, for_kernels, has_nan
-from cumaccess_kernels.jobs import (
-    GROUP,
-    ORDER,
-    Bound,
-    Job,
-    Map,
-    Reach,
-    Reduction,
-    Scan,
-    Search,
-    Window,
-)
+from cumaccess_kernels.jobs import GROUP, ORDER, Bound, Job, Map, Reduction, Scan, Window
 from cumaccess_kernels.operators import Operator
 from cumaccess_kernels.views import dense_strides
 
 from .._operations import Setup
 from .call import Call
+from .windows import Bounds, bounds_for
 
 # The inputs that cut a lane into several runs.
 SEGMENTING = frozenset({"reset", "period", "head", "group", "order"})
@@ -98,7 +88,7 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
         return Step(job, setup.dtype)
     one_run = probe or operation.missing(operation.operator(setup), setup)
     carried = operator = one_run
-    window = _window(setup) if call.moves_a_window else None
+    window = bounds_for(setup) if call.moves_a_window else None
     if call.span == "scan":
         if not window:
             carried, operator = _segmented(call, one_run, facts.inputs)
@@ -113,29 +103,6 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
     constants = operation.constants(setup) if operation.constants else {}
     known = tuple(Bound.constant(name, value) for name, value in constants.items() if name in reads)
     return Step(_job(call, operator, data, facts, window), dtype, reads, known, one_run, carried)
-
-
-class _Bounds(NamedTuple):
-    reach: Reach
-    search: Search | None
-
-
-def _window(setup: Setup) -> _Bounds:
-    """Return a window's reach in the kernels' terms, and how its ends are found."""
-    assert setup.reach
-    (behind, ahead, by_time, centred), length = setup.reach, min(setup.length, 2**62)
-    if by_time:
-        assert setup.tick
-        # As an unsigned number, -1 is the farthest that two times can be apart.
-        behind, ahead = (min(each // setup.tick, 2**64 - 2) for each in (behind, ahead))
-        ends: Any = "later" if centred else "at its step" if ahead == 0 else "before its time"
-        behind, ahead = (each - 2**64 * (each >= 2**63) for each in (behind, ahead))
-        return _Bounds(Reach(behind, ahead, by_time, centred), Search(True, ends))
-    if behind + ahead < 0:  # no steps are as good as one that is not there
-        behind, ahead = length, -length
-    searches = ahead > 0 and setup.inputs & {"head", "reset"}
-    reach = Reach(min(behind, length), min(ahead, length))
-    return _Bounds(reach, Search(False, "later") if searches else None)
 
 
 def _restarting(
@@ -169,7 +136,7 @@ def _segmented(call: Call, one_run: Operator, inputs: frozenset[str]) -> tuple[O
     return within_runs(one_run), operator
 
 
-def _job(call: Call, operator: Operator, data: Layout, facts: Facts, window: _Bounds | None) -> Job:
+def _job(call: Call, operator: Operator, data: Layout, facts: Facts, window: Bounds | None) -> Job:
     (source, shape, strides, axes), size = data, operator.dtype.itemsize
     source = for_kernels(source)
     if call.span == "scan":

@@ -95,7 +95,7 @@ class Groups:
 
     def arranged_for(self, source: Array, engine: Engine | None, in_order: bool) -> Arranged:
         """Return the groups for the engine that is to scan some data, which may need an order."""
-        if source.engine == "cpu" and engine != "cuda":
+        if (engine or source.engine) == "cpu":
             return self._in_order if in_order and self.length else self._for_cpu
         workspace = transfers.workspace(source, engine)
         if transfers.streams(source, engine) and transfers.streams(

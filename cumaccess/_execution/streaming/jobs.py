@@ -27,6 +27,7 @@ def run(
         elif isinstance(job, Reduction):
             _reduce(feed, job, target)
         else:
+            assert isinstance(job, Map)  # a window goes to the GPU whole
             _map(feed, job, target)
 
 

@@ -35,10 +35,14 @@ class _Arrow(Column):
         self.kind, self.wrap, self.encodes = kind, wrap, encodes
 
     def for_operation(self, operation: Operation) -> Column:
-        """Timestamps are counts, unless their differences are wanted."""
-        if pa.types.is_timestamp(self.kind) and operation.measures == "amount":
-            return _Arrow(self.kind, self.wrap, np.dtype(f"M8[{self.kind.unit}]"), encodes=True)
-        return self
+        """Timestamps and dates are counts, unless their differences are wanted."""
+        kind = self.kind
+        if operation.measures != "amount" or not (
+            pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+        ):
+            return self
+        unit = getattr(kind, "unit", "s" if pa.types.is_date32(kind) else "ms")
+        return _Arrow(kind, self.wrap, np.dtype(f"M8[{unit}]"), encodes=True)
 
     def takes(self, operation: Operation) -> bool:
         if self.dtype.kind == "b" or self.dtype == np.float16:  # of which Arrow has no such scans
@@ -73,6 +77,8 @@ class _Arrow(Column):
         return len(_chunks(values)) > 1
 
     def _data(self, chunk: Any) -> np.ndarray:
+        if pa.types.is_date32(self.kind) and self.dtype.kind == "M":  # Arrow has no days' durations
+            chunk = chunk.cast(pa.timestamp("s"))
         buffer = chunk.buffers()[1]
         if self.dtype.kind == "b":
             return _unpacked(_bytes_of(chunk, buffer), chunk)

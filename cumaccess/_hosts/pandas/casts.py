@@ -8,8 +8,8 @@ import pandas as pd
 
 from ..._chunked import Context
 from ..._chunked.casts import add_mask, forget_dtype, refine_unit
-from ..._chunked.rows import Tail
 from ..._chunked.states import States, widens
+from ..._chunked.tails import Tail
 from ..._operations import Operation
 from . import frames
 from .dtypes import column_of, lacks_missing

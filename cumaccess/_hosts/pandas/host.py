@@ -50,15 +50,16 @@ class Frame(NamingHost):
         self.obj, self.axis, self.numeric_only = obj, axis_number(axis, obj.ndim), numeric_only
         self.is_whole = axis is None  # which only a reduction minds
         self.named: set[int] = set()  # the columns that are inputs
-        self.passed: tuple[pd.Index, pd.Series] | None = None  # the times, after some columns
+        self.passed: tuple[int, pd.DataFrame] | None = None  # the column of times, with its place
 
     def scan(self, call: Call) -> Labelled:
         call = call._replace(widens=True) if call.operation.family else call
         result = scans.scan(call, self.obj, self.axis, self.context)
-        if self.passed:
-            before, times = self.passed
-            result.insert(int(result.columns.isin(before).sum()), times.name, times.array)
-        return result
+        if not self.passed:
+            return result
+        place, times = self.passed  # `insert` would warn if there are many blocks
+        parts = [result.iloc[:, :place], times, result.iloc[:, place:]]
+        return pd.concat(parts, axis=1).__finalize__(self.obj, method=call.name)
 
     def reduce(self, call: Call) -> Any:
         return reductions.reduce(call, self.obj, None if self.is_whole else self.axis)
@@ -78,11 +79,18 @@ class Frame(NamingHost):
             return super().resolve(call) if call.inputs else call
         call, obj = super().resolve(call), self.obj
         if self.named:
-            obj = obj.iloc[:, [each for each in range(obj.shape[1]) if each not in self.named]]
+            obj = self._unnamed(obj.shape[1])
+        if self.passed:
+            place, times = self.passed
+            self.passed = select(self._unnamed(place), self.numeric_only).shape[1], times
         self.obj = select(obj, self.numeric_only)
         if self.context:
             self.obj = chunks.like_first(call, obj, self.obj, self.context)
         return call
+
+    def _unnamed(self, count: int) -> pd.DataFrame:
+        """Return those of the first so many columns that are no inputs."""
+        return self.obj.iloc[:, [each for each in range(count) if each not in self.named]]
 
     def align(self, name: str, keyword: Keyword, value: Any) -> Any:
         """For a frame, an input per lane gets 0 or 1 axes, and one per element 0 or 2."""
@@ -148,7 +156,8 @@ class Frame(NamingHost):
     def _pass_through(self, argument: str, name: Any) -> Any:
         found = self.take(argument, name)
         if self._is_column(name):
-            self.passed = self.obj.columns[: max(self.named)], found.copy()
+            (place,) = self.named  # since the times are looked up first
+            self.passed = place, self.obj.iloc[:, place : place + 1]
         return found
 
     def _owns(self, series: pd.Series) -> bool:

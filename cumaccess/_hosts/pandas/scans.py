@@ -67,7 +67,8 @@ def _scan_stacks(call: Call, obj: Labelled, context: Context | None) -> Labelled
 
     def prepare(stack: Stack) -> Any:
         own, place, column = call, context, column_for(stack.arrays[0], operation)
-        if operation.moves_values and (column is None or _may_gain_gaps(stack, call, context)):
+        dtype = stack.arrays[0].dtype
+        if operation.moves_values and (column is None or _may_gain_gaps(dtype, call, context)):
             return stack.map_columns(partial(gather, internals.columns_in(obj, stack.blocks)))
         if call.inputs or context:
             columns = internals.columns_in(obj, stack.blocks)
@@ -91,12 +92,10 @@ def _scan_stacks(call: Call, obj: Labelled, context: Context | None) -> Labelled
     return blocks.mapped(obj, prepare, is_slow if is_apart else None)
 
 
-def _may_gain_gaps(stack: Stack, call: Call, context: Context | None) -> bool:
+def _may_gain_gaps(dtype: Any, call: Call, context: Context | None = None) -> bool:
     """Tell whether bools may have to become objects, where the kernels would make floats."""
-    lacks_fill = call.reach is not None and "fill_value" not in call.inputs
-    return stack.arrays[0].dtype == bool and (
-        context is not None or lacks_fill or _lacks_keys(call)
-    )
+    lacks_fill = call.reach is not None and any(call.reach) and "fill_value" not in call.inputs
+    return dtype == np.dtype(bool) and (context is not None or lacks_fill or _lacks_keys(call))
 
 
 def _for_columns(call: Call, columns: Any, down: bool = True) -> Call:
@@ -175,6 +174,8 @@ def _scan_rows(call: Call, frame: pd.DataFrame) -> pd.DataFrame:
         frame = _cast(call, frame)
     if operation.moves_values:
         common = frames.exact_dtype(frame)
+        if _may_gain_gaps(common, call):
+            frame, common = frame.astype(object), np.dtype(object)
     else:
         common = frames.common_dtype(frame, _beyond_pandas(call) or call.dtype is not None)
     if operation.locates:

@@ -58,7 +58,7 @@ def as_times(labels: pd.Index, clock: Any) -> pd.Index | None:
     """Return labels, or their only level of times, in a form that can be resampled."""
     levels = [i for i, level in enumerate(getattr(labels, "levels", ())) if _has_times(level)]
     labels = labels.get_level_values(levels[0]) if len(levels) == 1 else labels
-    if labels.dtype == object and labels.inferred_type == "date":
+    if labels.dtype == object and labels.dropna().inferred_type == "date":
         return pd.DatetimeIndex(labels)
     if not _has_times(labels):
         # Stamps from both sides of a change of the clocks are objects, if each has its offset.

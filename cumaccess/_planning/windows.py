@@ -1,0 +1,41 @@
+"""A window's reach in the kernels' terms, and how its ends are found."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from cumaccess_kernels.jobs import Reach, Search
+
+from .._operations import Setup
+
+
+class Bounds(NamedTuple):
+    """Those of a `Window` job."""
+
+    reach: Reach
+    search: Search | None
+
+
+def bounds_for(setup: Setup) -> Bounds:
+    """Return the bounds of a call that moves a window."""
+    assert setup.reach
+    if setup.reach.by_time:
+        assert setup.tick
+        return _by_time(setup.reach, setup.tick)
+    behind, ahead, length = setup.reach.behind, setup.reach.ahead, min(setup.length, 2**62)
+    if behind + ahead < 0:  # no steps are as good as one that is not there
+        behind, ahead = length, -length
+    searches = ahead > 0 and setup.inputs & {"head", "reset"}
+    reach = Reach(min(behind, length), min(ahead, length))
+    return Bounds(reach, Search(False, "later") if searches else None)
+
+
+def _by_time(reach: Reach, tick: Fraction) -> Bounds:
+    def in_ticks(nanoseconds: int) -> int:
+        """Return the bits of an unsigned number, which stay clear of the -1 for no steps."""
+        ticks = min(nanoseconds // tick, 2**64 - 2)
+        return ticks - 2**64 if ticks >= 2**63 else ticks
+
+    reach = reach._replace(behind=in_ticks(reach.behind), ahead=in_ticks(reach.ahead))
+    if reach.centred:
+        return Bounds(reach, Search(True, "later"))
+    return Bounds(reach, Search(True, "before its time" if reach.ahead else "at its step"))
