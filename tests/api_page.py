@@ -27,6 +27,8 @@ DTYPES = {
     "datetime": ["M8[s]", "M8[ns]"],
 }
 PUBLIC = {name: getattr(ca, name) for name in ca.__all__}
+# The arguments that open each family of windows, on an array or on pandas.
+FAMILIES = {"rolling": {"window": 2}, "expanding": {}, "ewm": {"alpha": 0.5}}
 FUNCTIONS = {name: each for name, each in PUBLIC.items() if inspect.isfunction(each)}
 
 
@@ -40,16 +42,41 @@ def _bounded(x, **keywords):
     return ca.cumsum(x, 1, lower=np.zeros((), x.dtype), **keywords)
 
 
+def public_names(obj):
+    return [name for name in dir(obj) if not name.startswith("_")]
+
+
+def window_methods(obj):
+    """Return the methods of all the windows of an array, or of an object with `.cum`."""
+    found = {}
+    for family, keywords in FAMILIES.items():
+        if not hasattr(obj, "cum"):
+            windows = getattr(ca, family)(obj, **keywords)
+        elif isinstance(obj, xr.Dataset | xr.DataArray):
+            own = (
+                {"time": keywords["window"]} if family == "rolling" else {"dim": "time", **keywords}
+            )
+            windows = getattr(obj.cum, family)(**own)
+        else:
+            windows = getattr(obj.cum, family)(**keywords)
+        found |= {f"{family}.{name}": getattr(windows, name) for name in public_names(windows)}
+    return found
+
+
+def _of_windows(name, x, **keywords):
+    family, statistic = name.split(".")
+    method = getattr(getattr(ca, family)(x, axis=1, **FAMILIES[family], **keywords), statistic)
+    return method(np.arange(x.shape[1])) if statistic in ("cov", "corr") else method()
+
+
+WINDOWS = window_methods(np.empty(0))
 # Each takes a 2-D array and an engine.
-OPERATIONS = {name: partial(_along_rows, function) for name, function in FUNCTIONS.items()} | {
+OPERATIONS = {k: partial(_along_rows, v) for k, v in FUNCTIONS.items() if k not in FAMILIES}
+OPERATIONS |= {name: partial(_of_windows, name) for name in WINDOWS} | {
     "cumsum(lower=, upper=)": _bounded,
     "cumsum(decay=)": partial(ca.cumsum, axis=1, decay=0.5),
     "drawdown(relative=True)": partial(ca.drawdown, axis=1, relative=True),
 }
-
-
-def public_names(obj):
-    return [name for name in dir(obj) if not name.startswith("_")]
 
 
 def signature(function):
@@ -92,9 +119,11 @@ def _signatures(functions):
     return _table(["Names", "Parameters"], rows)
 
 
-def _methods(cum):
+def _methods(obj):
+    cum = obj.cum
     methods = {name: getattr(cum, name) for name in public_names(cum) if name != "reduce"}
-    return methods | {f"reduce.{n}": getattr(cum.reduce, n) for n in public_names(cum.reduce)}
+    methods |= {f"reduce.{name}": getattr(cum.reduce, name) for name in public_names(cum.reduce)}
+    return methods | window_methods(obj)
 
 
 def _dtype_rows():
@@ -111,9 +140,9 @@ def page():
     """Return the page with fresh tables, each under its heading."""
     classes = {name: each for name, each in PUBLIC.items() if name not in FUNCTIONS}
     tables = {
-        "Arrays": _signatures(FUNCTIONS),
-        "pandas": _signatures(_methods(pd.DataFrame().cum)),
-        "xarray": _signatures(_methods(xr.Dataset().cum)),
+        "Arrays": _signatures(FUNCTIONS | WINDOWS),
+        "pandas": _signatures(_methods(pd.DataFrame())),
+        "xarray": _signatures(_methods(xr.Dataset(coords={"time": []}))),
         "Batches and settings": re.sub(
             "<object .*?>",
             "...",

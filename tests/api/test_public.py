@@ -14,7 +14,8 @@ import xarray as xr
 import cumaccess as ca
 
 from .. import api_page
-from ..api_page import public_names, signature
+from ..api_page import public_names, signature, window_methods
+from ..support.windows import EWM, EXPANDING, LAGGED, ROLLING
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -34,23 +35,52 @@ STATISTICS = {
     "ffill": ("ffill", "limit by reset"),
     "bfill": ("bfill", "limit by reset"),
 }
+WINDOWS = [*LAGGED, *api_page.FAMILIES]
 ROUNDINGS = ["ceil", "floor", "round", "trunc"]
 PUBLIC = [getattr(ca, name) for name in ca.__all__] + [ca.Accumulator.update]
 for host in (pd.DataFrame, xr.Dataset):
-    PUBLIC += [getattr(host.cum, name) for name in [*REDUCTIONS, *STATISTICS, *ROUNDINGS]]
+    PUBLIC += [getattr(host.cum, name) for name in [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS]]
     PUBLIC += [getattr(host().cum.reduce, name) for name in REDUCTIONS]
+SAMPLES = np.empty(0), pd.DataFrame(), xr.Dataset(coords={"time": []})
+PUBLIC += [method for each in SAMPLES for method in window_methods(each).values()]
 
 
 def test_nothing_else_is_public():
     scans = ["cum" + name for name in SCANS + POSITIONS]
     scans += [function for function, _ in STATISTICS.values()]
     assert public_names(ca) == sorted(
-        [*scans, *SCANS, *POSITIONS, *ROUNDINGS, "set_options", "Accumulator"]
+        [*scans, *SCANS, *POSITIONS, *WINDOWS, *ROUNDINGS, "set_options", "Accumulator"]
     )
     assert public_names(ca.Accumulator("sum")) == ["update"]
     for host in (pd.Series, pd.DataFrame, xr.DataArray, xr.Dataset):
-        assert public_names(host.cum) == sorted([*REDUCTIONS, *STATISTICS, *ROUNDINGS, "reduce"])
+        assert public_names(host.cum) == sorted(
+            [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS, "reduce"]
+        )
         assert public_names(host().cum.reduce) == REDUCTIONS
+    labels = [f"{family}.idx{end}" for family in ("rolling", "expanding") for end in ("min", "max")]
+    for each in SAMPLES:
+        wanted = [*ROLLING, *EXPANDING, *EWM, *labels * hasattr(each, "cum")]
+        assert sorted(window_methods(each)) == sorted(wanted)
+
+
+def test_signatures_of_windows():
+    grouped, cum = "by=None, reset=None, engine=None", pd.DataFrame().cum
+    timed = f"on=None, closed=None, {grouped}"
+    decay = "com=None, span=None, halflife=None, alpha=None, min_periods=0, adjust=True, "
+    assert signature(cum.rolling) == f"(window, min_periods=None, center=False, *, {timed})"
+    assert signature(cum.expanding) == f"(min_periods=1, *, {timed})"
+    assert signature(cum.ewm) == f"({decay}ignore_na=False, *, times=None, {grouped})"
+    assert signature(cum.rolling(2).var) == "(ddof=1, numeric_only=False)"
+    assert signature(cum.ewm(2).cov) == "(other, bias=False, numeric_only=False)"
+    assert signature(ca.rolling) == (
+        f"(x, window, axis=None, *, min_periods=None, center=False, {timed})"
+    )
+    assert signature(ca.expanding([]).cov) == "(other, ddof=0)"
+    for name in LAGGED:
+        assert signature(getattr(ca, name)) == (
+            "(x, periods=1, axis=None, *, fill_value=None, by=None, reset=None, out=None, "
+            "engine=None)"
+        )
 
 
 @pytest.mark.parametrize("name", REDUCTIONS)
@@ -205,6 +235,10 @@ def test_records(capsys):
         ("drawdowns", ["nonfarm was 6.28% under its peak of 2008-01 in 2010-02"]),
         ("water_years", ["671.2, 1204.9, 994.3, 936.1, 619.5 mm", "lasted 81 days"]),
         ("levels_and_returns", ["empty on 58 days, and full on 409", "-3630 thousand"]),
+        (
+            "moving_windows",
+            ["101.1, 91.9, 98.5, 134.6 mm", "28.7 C", "4.96% in the year to 2009-07"],
+        ),
     ],
 )
 def test_examples_with_plots(compiled_if_exhaustive, capsys, monkeypatch, tmp_path, name, answers):

@@ -11,6 +11,7 @@ import cumaccess as ca
 
 from ..benchmarks.measure import Device, Host
 from ..support.tiers import exhaustive
+from ..support.windows import run
 
 SIZE = 2**22
 LAYOUTS = {
@@ -66,3 +67,33 @@ def test_groups_of_integers_and_masks_need_no_copy():
     x, keys = np.ones(SIZE), np.arange(SIZE) % 1000
     for keywords in {"by": keys}, {"reset": keys == 0}:
         assert peak(Host(), partial(ca.cumsum, x, **keywords)) <= 1.05 * x.nbytes
+
+
+WINDOWS = {
+    "short": ("rolling.mean", {"window": 20}),
+    "long": ("rolling.mean", {"window": 4000, "center": True}),
+    "ewm": ("ewm.mean", {"span": 20}),
+    "diff": ("diff", {"periods": 7}),
+}
+
+
+@pytest.mark.parametrize("layout", [*list(LAYOUTS)[:3], *exhaustive(*list(LAYOUTS)[3:])])
+@pytest.mark.parametrize("kind", ["short", "long", *exhaustive("ewm", "diff")])
+@pytest.mark.parametrize("engine", ["cpu", "cupy"], indirect=True)
+def test_windows(engine, kind, layout):
+    clock = Device(engine.cupy) if hasattr(engine, "cupy") else Host()
+    (x, axis), (name, keywords) = LAYOUTS[layout](engine.put(np.ones(2 * SIZE))), WINDOWS[kind]
+    assert x.nbytes <= peak(clock, partial(run, x, name, axis, **keywords)) <= 1.05 * x.nbytes
+
+
+def test_windows_of_frames_copy_neither_integers_nor_times():
+    times = pd.date_range("2020", periods=SIZE, freq="s")
+    frame = pd.DataFrame({"x": np.ones(SIZE, "i4"), "y": np.ones(SIZE)}, times)
+    for window in 20, "1h":
+        assert peak(Host(), frame.cum.rolling(window).sum) <= 1.05 * 8 * frame.size
+
+
+@pytest.mark.parametrize("center", [False, True])
+def test_a_huge_window_takes_no_memory(center):
+    windows = ca.rolling(np.ones(10), 10**12, min_periods=1, center=center)
+    assert peak(Host(), windows.mean) < 2**16

@@ -11,6 +11,7 @@ import cumaccess as ca
 from cumaccess._arrays import adapt
 
 from ..support.reference import assert_same, sample
+from ..support.windows import check_window_call, random_times, random_window_call
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float16", bfloat16, "f4", "c8"])
@@ -29,6 +30,29 @@ def test_every_kind_of_call(guest, dtype):
 )
 def test_totals_do_not_stall(guest, dtype, count):
     assert guest("cumsum", np.ones(count, dtype))[-1] == count
+
+
+@pytest.mark.parametrize(
+    "name", ["rolling.mean", "rolling.argmax", "rolling.cov", "ewm.mean", "diff"]
+)
+@pytest.mark.parametrize("cuts", ["", "by reset"])
+def test_windows(guest, name, cuts):
+    check_window_call(guest, *random_window_call(name, 0, [((300, 20), 0)], cuts=cuts))
+
+
+def test_windows_by_time(guest):
+    x, times = sample("cumsum", (3, 500), "float32"), random_times(np.random.default_rng(0), 500)
+    check_window_call(guest, "rolling.max", x, 1, {"window": "1min", "on": times})
+    steps = guest.put(np.int64([1, 1, 2, 3]))
+    before = ca.expanding(guest.put(np.float32([1, 2, 4, 8])), on=steps, closed="left").sum()
+    assert_same(guest.get(before), np.float32([np.nan, np.nan, 3, 7]))
+
+
+def test_windows_refuse_a_gradient(torch):
+    x = torch.ones(4, requires_grad=True)
+    for call in ca.rolling(x, 2).sum, lambda: ca.ewm(x.detach(), com=1).cov(x), lambda: ca.diff(x):
+        with pytest.raises((TypeError, ValueError), match="grad"):
+            call()
 
 
 def test_nothing_is_copied(guest):

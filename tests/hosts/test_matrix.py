@@ -26,6 +26,16 @@ REDUCTIONS = ["sum", "prod", "min", "max", "idxmin", "idxmax"]
 engines = pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
 
 
+@pytest.fixture(autouse=True)
+def _without_accelerators():
+    """If these are installed, they change the types of pandas' and xarray's results."""
+    with (
+        pd.option_context("compute.use_bottleneck", False),
+        xr.set_options(use_bottleneck=False, use_numbagg=False),
+    ):
+        yield
+
+
 def dtypes(slow):
     usual = [each for each in COLUMNS if each not in slow]
     return pytest.mark.parametrize("dtype", [*usual, *exhaustive(*sorted(slow))])

@@ -1,0 +1,520 @@
+"""Rolling, expanding and exponential windows of arrays, against each window evaluated directly."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from ml_dtypes import bfloat16
+from numpy import inf, nan
+from numpy.testing import assert_allclose, assert_array_equal
+
+import cumaccess as ca
+
+from ..support.backends import Backend
+from ..support.cases import LARGE, SMALL
+from ..support.tiers import exhaustive
+from ..support.windows import (
+    EWM,
+    EXPANDING,
+    LAGGED,
+    NAMES,
+    ROLLING,
+    assert_close,
+    check_window_call,
+    directly,
+    random_times,
+    random_window_call,
+    run,
+)
+
+X = np.array([1.0, 2, 4, 8])
+DAYS = np.arange("2020-01-01", "2020-01-05", dtype="M8[D]")
+
+
+def result(engine, name, x, axis=None, **keywords):
+    data = engine.view(np.asarray(x))
+    return engine.get(run(data, name, axis, engine=engine.engine, **keywords))
+
+
+def noise(shape, dtype=float, missing=0.05):
+    rng = np.random.default_rng(0)
+    return np.where(rng.random(shape) < missing, nan, rng.normal(size=shape)).astype(dtype)
+
+
+def mostly_exhaustive(names, usual):
+    return [*usual, *exhaustive(*(each for each in names if each not in usual))]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_operators(interpreted, name):
+    for seed in range(30):
+        check_window_call(interpreted, *random_window_call(name, seed, SMALL))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_mask_acts_as_nan_does(interpreted, name):
+    for seed in range(30, 45):
+        _, x, axis, keywords = random_window_call(name, seed, SMALL)
+        mask = np.isnan(x) | (np.random.default_rng(seed).random(x.shape) < 0.1 * (seed % 2))
+        x = x if seed % 3 else np.nan_to_num(x).astype(np.int16)  # whose mask is a scan of its own
+        data = np.ma.MaskedArray(np.where(mask, 3, x), mask if mask.any() else np.ma.nomask)
+        found = run(data, name, axis, **keywords)
+        wanted = directly(name, np.where(mask, nan, x), axis, **keywords)
+        if name.endswith(("count", "argmin", "argmax")):
+            assert not np.ma.isMaskedArray(found)
+            assert_close(found, wanted)
+        else:
+            assert_array_equal(np.ma.getmaskarray(found), np.isnan(wanted))
+            assert_close(found.compressed(), wanted[~np.isnan(wanted)])
+
+
+_USUAL = "rolling.sum", "rolling.var", "rolling.argmax", "rolling.first", "rolling.corr", "diff"
+
+
+@pytest.mark.parametrize("name", mostly_exhaustive([*ROLLING, *LAGGED], _USUAL))
+def test_engines(engine, eager_threads, name, costly_seed):
+    check_window_call(engine, *random_window_call(name, costly_seed, LARGE), most=150)
+
+
+@pytest.mark.parametrize(
+    "name", mostly_exhaustive([*EXPANDING, *EWM], ["expanding.skew", "ewm.std"])
+)
+def test_engines_on_scans(engine, eager_threads, name, costlier_seed):
+    check_window_call(engine, *random_window_call(name, costlier_seed, LARGE), most=50)
+
+
+def every_sum(x, axis, behind, ahead):
+    """Return the sums of all windows of small integers, for which subtracting is exact."""
+    totals, steps = np.insert(x.cumsum(axis, float), 0, 0, axis), np.arange(x.shape[axis])
+    start, stop = (each.clip(0, len(steps)) for each in (steps - behind, steps + ahead + 1))
+    return totals.take(stop, axis) - totals.take(start, axis)
+
+
+def whole_numbers(shape):
+    return np.random.default_rng(0).integers(-9, 10, shape).astype(np.float32)
+
+
+LAYOUTS = {
+    "a million steps": lambda: (whole_numbers(1_000_003), 0),
+    "rows": lambda: (whole_numbers((5, 20_011)), 1),
+    "short rows": lambda: (whole_numbers((3001, 37)), 1),
+    "columns": lambda: (whole_numbers((3001, 67)), 0),
+    "few columns": lambda: (whole_numbers((40_009, 3)), 0),
+    "middle axis": lambda: (whole_numbers((3, 1201, 33)), 1),
+    "Fortran": lambda: (whole_numbers((35, 1201, 3)).T, 1),
+    "reversed and strided": lambda: (whole_numbers(100_001)[::-3], 0),
+    "unmergeable": lambda: (whole_numbers((4, 4, 1030, 19))[:, :3, ::2, 1:], 2),
+    "broadcast": lambda: (np.broadcast_to(whole_numbers((5003, 1)), (5003, 9)), 0),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_result_for_windows_of_any_length(engine, eager_threads, layout):
+    x, axis = LAYOUTS[layout]()
+    length = x.shape[axis]
+    for size in 0, 1, 2, 7, 32, 33, 257, 4097, length // 2, length, length + 1, 10**12:
+        center = size % 3 == 1
+        ahead = (size - 1) // 2 * center
+        found = result(engine, "rolling.sum", x, axis, window=size, min_periods=0, center=center)
+        assert np.array_equal(found, every_sum(x, axis, size - 1 - ahead, ahead)), size
+
+
+@pytest.mark.parametrize("order", ["sorted", "interleaved"])
+@pytest.mark.parametrize("center", [False, *exhaustive(True)])
+def test_every_result_in_groups(engine, eager_threads, order, center):
+    x = whole_numbers(200_003)
+    keys = np.random.default_rng(1).geometric(0.2, len(x))  # from many steps to a single one
+    keys = np.sort(keys) if order == "sorted" else keys
+    for size in 1, 20, 3001:
+        ahead, wanted = (size - 1) // 2 * center, np.empty_like(x)
+        for key in np.unique(keys):
+            wanted[keys == key] = every_sum(x[keys == key], 0, size - 1 - ahead, ahead)
+        own = {"window": size, "min_periods": 0, "center": center, "by": engine.view(keys)}
+        assert np.array_equal(result(engine, "rolling.sum", x, **own), wanted), size
+
+
+@pytest.mark.parametrize(("length", "lanes"), [(300_007, 1), *exhaustive((20_011, 19))])
+@pytest.mark.parametrize("closed", ["right", *exhaustive("left")])
+def test_every_result_by_time(engine, eager_threads, length, lanes, closed):
+    x, times = whole_numbers((length, lanes)), random_times(np.random.default_rng(2), length)
+    totals, steps = np.insert(x.cumsum(0, float), 0, 0, 0), np.arange(len(x))
+    for seconds in 1, 30, 9000, 10**7:  # from one step, through thousands, to all
+        span = np.timedelta64(seconds, "s")
+        stop = steps + 1 if closed == "right" else times.searchsorted(times)
+        wanted = totals[stop] - totals[times.searchsorted(times - span, closed)]
+        own = {"window": span, "on": times, "closed": closed, "min_periods": 0}
+        assert np.array_equal(result(engine, "rolling.sum", x, 0, **own), wanted), seconds
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "keywords"),
+    [
+        ("rolling.sum", (600_000,), {"window": 100, "min_periods": 0}),
+        ("rolling.sum", (9000, 70), {"window": 100, "min_periods": 0}),
+        ("rolling.sum", (600_000,), {"window": "1h"}),
+        *exhaustive(("ewm.mean", (600_000,), {"span": 100})),
+    ],
+)
+def test_threads_do_not_change_a_bit(eager_threads, name, shape, keywords):
+    x, found = noise(shape, "f8"), []
+    if keywords.get("window") == "1h":
+        keywords = keywords | {"on": random_times(np.random.default_rng(0), len(x))}
+    for threads in 1, 2, 3, 7:
+        with ca.set_options(threads=threads):
+            found.append(run(x, name, 0, **keywords).tobytes())
+    assert len(set(found)) == 1
+
+
+def test_a_value_that_has_left_leaves_no_trace(engine):
+    spikes = [0.5, 1e35, 1e18, 1.25, 2.5, 3.75, 1]
+    assert result(engine, "rolling.sum", spikes, window=3)[-2:].tolist() == [7.5, 7.25]
+    assert result(engine, "rolling.mean", [0.7, 0.1, 0.3, 0, 0, 0], window=3)[-1] == 0
+    spike = [3e9, 0.25, 1.5, 0.75, 2, 1]
+    assert_allclose(result(engine, "rolling.var", spike, window=3, ddof=1)[-1], 0.4375, 1e-15)
+    found = result(engine, "rolling.sum", [1, inf, 2, 4, 8], window=2)
+    assert_array_equal(found, [nan, inf, inf, 6, 12])
+
+
+@pytest.mark.parametrize("name", ROLLING)
+def test_no_statistic_remembers_a_spike(compiled_if_exhaustive, name):
+    x, y = noise((2, 60), missing=0)
+    other = {"other": y} if name.endswith(("cov", "corr")) else {}
+    spiked = np.where(np.isin(np.arange(60), [3, 4, 9]), np.resize([1e300, -inf, inf], 60), x)
+    after = [run(each, name, window=7, **other)[16:] for each in (x, spiked)]
+    assert_array_equal(*after)
+
+
+def test_a_constant_window(engine):
+    x = np.array([712.3, 0.4, 55.1, 55.1, 55.1])
+    assert result(engine, "rolling.mean", x, window=3)[-1] == 55.1
+    assert result(engine, "rolling.std", x, window=3)[-1] == 0
+    assert np.isnan(result(engine, "rolling.corr", x, window=3, other=np.arange(5.0))[-1])
+
+
+@pytest.mark.parametrize(
+    ("family", "keywords"),
+    [
+        ("rolling", {"window": 11}),
+        ("expanding", {}),
+        ("ewm", {"span": 9}),
+        ("ewm", {"span": 9, "adjust": False}),
+    ],
+)
+def test_bounds_that_hold_exactly(compiled_if_exhaustive, family, keywords):
+    for value in 0.1, 1 / 3, -55.1, 1e9 + 0.7:
+        windows = getattr(ca, family)(np.full(70, value), **keywords)
+        assert set(windows.mean()[10:]) == {value}
+        assert set(windows.var()[10:]) == {0}
+        if family != "ewm":
+            assert np.isnan([windows.skew(), windows.kurt()]).all()
+    x = noise(300, missing=0)
+    for slope in 0.1, -7:
+        found = getattr(ca, family)(x, **keywords).corr(slope * x + 3)[10:] * np.sign(slope)
+        assert 1 - 1e-12 < found.min() <= found.max() <= 1
+
+
+def test_a_large_mean(engine):
+    x = 1e9 + np.array([0.5, 2, 1.25])
+    assert result(engine, "rolling.var", x, window=3, ddof=1)[-1] == 0.5625
+    found = result(engine, "ewm.var", 1e9 + np.array([1, 3, 8]), alpha=0.5)
+    assert_allclose(found, [nan, 2, 101 / 7], 1e-14)
+
+
+@pytest.mark.parametrize(
+    "name", [e for e in NAMES if e.endswith(("var", "std", "sem", "skew", "kurt", "cov", "corr"))]
+)
+@pytest.mark.parametrize("offset", [1e9, 2**62])
+def test_moments_do_not_depend_on_the_mean(compiled_if_exhaustive, name, offset):
+    x, y = np.random.default_rng(0).integers(-50, 50, (2, 200))
+    keywords = {"rolling": {"window": 9}, "ewm": {"span": 9}}.get(name.partition(".")[0], {})
+    near, far = ({"other": y + each} if name.endswith(("cov", "corr")) else {} for each in (0, 1e9))
+    if name.startswith("ewm") and offset > 2**53:
+        offset = 2**52
+    assert_close(run(x + offset, name, **keywords, **far), directly(name, x, **keywords, **near))
+
+
+def test_positions_count_from_the_start_of_the_axis(engine):
+    found = result(engine, "rolling.argmax", [2.0, 9, 4, 3, 7], window=3, min_periods=1)
+    assert found.tolist() == [0, 1, 1, 1, 4]
+
+
+def test_equal_times(engine):
+    x, own = [1.0, 2, 4, 8, 16], {"window": "2D", "on": DAYS[[0, 1, 1, 2, 2]]}
+    assert_array_equal(result(engine, "rolling.sum", x, **own), [1, 3, 7, 14, 30])
+    assert_array_equal(result(engine, "rolling.sum", x, closed="left", **own), [nan, 1, 1, 7, 7])
+
+
+def test_groups_and_windows_beyond_the_data(engine):
+    x, keys = [1.0, 10, 2, 20, 4, 40], list("ababab")
+    found = result(engine, "rolling.sum", x, window=2, min_periods=1, by=np.array(keys))
+    assert found.tolist() == [1, 10, 3, 30, 6, 60]
+    for window in 5, 10**12, 10**30:
+        assert result(engine, "rolling.sum", X[:3], window=window, min_periods=1).tolist() == [
+            1,
+            3,
+            7,
+        ]
+        assert np.isnan(result(engine, "rolling.sum", X, window=window)).all()
+
+
+def test_decay_by_time(engine):
+    found = result(engine, "ewm.mean", [5.0, 0], halflife="1.5s", times=np.array([0, 3], "M8[s]"))
+    assert_allclose(found, [5, 1], 1e-15)
+
+
+@pytest.mark.parametrize("name", EWM)
+@pytest.mark.parametrize("adjust", [True, False])
+def test_weights_outlast_any_gap(compiled_if_exhaustive, name, adjust):
+    x = np.concatenate([[nan, 1, 3, 2], np.full(1500, nan)])
+    own = {"other": np.sqrt(x)} if name.endswith(("cov", "corr")) else {}
+    found = run(x, name, alpha=0.5, adjust=adjust or name == "ewm.sum", **own)
+    assert np.isnan(found[0])
+    assert_allclose(found[-1], 0 if name == "ewm.sum" else found[3], 1e-14, equal_nan=False)
+
+
+def test_inf_is_a_value_among_weights(compiled_if_exhaustive):
+    x = np.concatenate([[1, inf], np.ones(1500)])
+    assert set(ca.ewm(x, alpha=0.5).mean()[1:]) == {inf}
+    assert_array_equal(ca.ewm(x, alpha=1).mean(), x)
+
+
+def test_times_that_descend(compiled_if_exhaustive):
+    times = random_times(np.random.default_rng(0), 50)[::-1]
+    for closed in "right", "neither":
+        for center in False, True:
+            own = {"window": "5s", "on": times, "closed": closed, "center": center}
+            check_window_call(Backend(), "rolling.sum", noise(50), 0, own)
+
+
+def test_times_need_order_only_within_their_groups(engine):
+    own = {"window": "2D", "on": DAYS[[2, 0, 3, 1]], "by": engine.view(np.array([0, 1, 0, 1]))}
+    assert result(engine, "rolling.sum", X, **own).tolist() == [1, 2, 5, 10]
+    for on, words in (
+        (DAYS[[2, 1, 3, 0]], "within each group"),
+        (DAYS + np.array([0, 0, "NaT", 0], "m8[D]"), "no missing times"),
+    ):
+        with pytest.raises(ValueError, match=words):
+            result(engine, "rolling.sum", X, **own | {"on": on})
+
+
+def test_the_cpu_takes_groups_of_data_on_a_gpu(cupy):
+    x, keys = cupy.asarray(X), cupy.arange(4) % 2
+    assert ca.rolling(x, 3, min_periods=1, by=keys, engine="cpu").sum().tolist() == [1, 2, 5, 10]
+
+
+def test_times_as_far_apart_as_they_can_be(engine):
+    times = np.array([1 - 2**63, -1, 0, 2**63 - 1]).view("M8[ns]")
+    for days, wanted in (100_000, [1, 2, 6, 8]), (150_000, [1, 3, 7, 14]), (10**6, [1, 3, 7, 15]):
+        assert result(engine, "rolling.sum", X, window=f"{days}D", on=times).tolist() == wanted
+
+
+_INDEX = pd.DatetimeIndex(DAYS)
+
+
+@pytest.mark.parametrize(
+    "on",
+    [
+        *(DAYS.astype(each) for each in ("M8[h]", "M8[6h]", "M8[ns]", ">M8[s]")),
+        DAYS - DAYS[0],
+        np.repeat(DAYS, 2)[::2],
+        np.ma.array(DAYS),
+        DAYS.tolist(),
+        list(_INDEX),
+        _INDEX.tz_localize("Asia/Tokyo"),
+        _INDEX.to_period("D"),
+        pd.Series(_INDEX),
+        pd.Categorical(_INDEX.tz_localize("UTC")),
+        pa.array(DAYS),
+        pa.chunked_array([_INDEX[:1], _INDEX[1:]]),
+    ],
+)
+def test_forms_of_times(on):
+    assert ca.rolling(X, "2D", on=on).sum().tolist() == [1, 3, 6, 12]
+
+
+@pytest.mark.parametrize(
+    ("window", "wanted"),
+    [
+        *((each, [1, 3, 6, 12]) for each in ("48h", "2 days", "1.5D", pd.offsets.Day(2))),
+        *((each, [1, 3, 6, 12]) for each in (pd.Timedelta("1D 1ns"), np.timedelta64(25, "h"))),
+        *((each, [1, 3, 7, 15]) for each in ("1W", datetime.timedelta.max)),
+        *((each, [1, 2, 4, 8]) for each in ("1ns", "ms", datetime.timedelta(1))),
+    ],
+)
+def test_forms_of_spans(window, wanted):
+    assert ca.rolling(X, window, on=DAYS).sum().tolist() == wanted
+
+
+def test_times_in_months_are_their_first_days():
+    assert ca.rolling(X, "31D", on=np.arange(4).astype("M8[M]")).sum().tolist() == [1, 2, 6, 8]
+
+
+def test_integers_tell_which_steps_have_one_time(compiled_if_exhaustive):
+    for on in [1, 1, 2, 3], np.uint8([1, 1, 2, 3]), pd.array([1, 1, 2, 3]):
+        assert_array_equal(ca.expanding(X, on=on, closed="left").sum(), [nan, nan, 3, 7])
+    for dtype in "Int64", "int8[pyarrow]":
+        with pytest.raises(ValueError, match="on must have no missing times"):
+            ca.expanding(X, on=pd.array([1, 1, None, 3], dtype), closed="left").sum()
+
+
+@pytest.mark.parametrize("dtype", ["f2", bfloat16, "f4", ">f8"])
+def test_floats_keep_their_dtype(compiled_if_exhaustive, dtype):
+    x = np.array([2048, 1, 1, -2048, 3], dtype)  # whose sums need more digits than some have
+    for name, keywords in ("rolling.sum", {"window": 4}), ("ewm.mean", {"com": 1}):
+        found = run(x, name, **keywords)
+        assert found.dtype == x.dtype.newbyteorder("=")
+        wanted = directly(name, x.astype(float), **keywords).astype(found.dtype)
+        assert_allclose(found.astype(float), wanted.astype(float), 1e-15)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "may_be_missing"),
+    [
+        ({"window": 2}, True),
+        ({"window": 1}, False),
+        ({"window": 2, "min_periods": 1}, False),
+        ({"window": 2, "min_periods": 1, "closed": "left"}, True),
+        ({"window": 2, "min_periods": 1, "by": [0, 0, None, 0]}, True),
+        ({"window": "2D", "on": DAYS}, False),
+        ({"window": "2D", "on": DAYS, "closed": "neither"}, True),
+        ({}, False),
+        ({"min_periods": 2}, True),
+        ({"closed": "left"}, True),
+    ],
+)
+def test_integers_become_floats_to_be_missing(interpreted, keywords, may_be_missing):
+    family = "rolling" if "window" in keywords else "expanding"
+    for statistic, dtype in (
+        ("sum", "i8"),
+        ("prod", "i8"),
+        ("count", "i8"),
+        ("max", "i1"),
+        ("last", "i1"),
+    ):
+        found = run(X.astype("i1"), f"{family}.{statistic}", **keywords)
+        assert found.dtype == ("f8" if may_be_missing else dtype)
+    assert run(X.astype("i1"), f"{family}.argmin", **keywords).dtype == "i8"
+
+
+def test_sums_of_integers_are_cast_once_and_do_not_wrap(compiled_if_exhaustive):
+    assert ca.rolling(np.array([2**62 + 1, 2, -(2**62)]), 3).sum()[-1] == 3
+    x = np.full(3, 2**62)
+    assert ca.rolling(x, 3).sum()[-1] == 3 * 2.0**62
+    for windows in (
+        ca.rolling(x, 2, min_periods=1, by=[0, 0, None]),
+        ca.expanding(x, by=[0, 0, None]),
+    ):
+        assert_array_equal(windows.sum(), [2.0**62, 2.0**63, nan])
+
+
+def test_the_mask_of_integers_in_windows_of_two(compiled_if_exhaustive):
+    x = np.ma.array([1, 2, 4, 8, 16], mask=[0, 0, 1, 0, 0])
+    assert ca.rolling(x, 2).sum().tolist() == [None, 3, None, None, 24]
+    assert ca.rolling(x, 2, min_periods=1).max().tolist() == [1, 2, 2, 8, 16]
+
+
+def test_masked_integers_stay_exact(compiled_if_exhaustive):
+    x = np.ma.array([2**53 + 1, 2**53 + 3])
+    assert ca.rolling(x, 2).max().tolist() == [None, 2**53 + 3]
+    assert ca.rolling(np.ma.array([100, 100], "i1"), 2).prod().tolist() == [None, 10_000]
+    x = np.ma.array([2**62, 2**62, 1 - 2**62])
+    assert ca.rolling(x, 3).sum().tolist() == [None, None, 2**62 + 1]
+    for call in ca.rolling(x, 2).sum, ca.expanding(x).sum, ca.rolling(x, 2).prod:
+        with pytest.raises(ValueError, match="overflow in .*does not fit int64"):
+            call()
+
+
+@pytest.mark.parametrize("unit", ["M8[D]", "m8[ns]"])
+@pytest.mark.parametrize("statistic", ["min", "max", "first", "last"])
+def test_dates(compiled_if_exhaustive, unit, statistic):
+    x = np.array([5, 2, nan, nan, 9, 7, 8])
+    found = run(x.astype(unit), f"rolling.{statistic}", window=2, min_periods=1)
+    assert found.dtype == unit
+    wanted = directly(f"rolling.{statistic}", x, window=2, min_periods=1)
+    assert_array_equal(found, wanted.astype(unit))
+
+
+def test_no_steps_and_no_lanes(engine):
+    for shape in (0, 3), (3, 0):
+        for name, keywords in ("rolling.sum", {"window": 2}), ("ewm.var", {"com": 1}), ("diff", {}):
+            assert result(engine, name, np.empty(shape), 0, **keywords).shape == shape
+    assert result(engine, "rolling.sum", [], window="1D", on=[]).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("family", "keywords", "words"),
+    [
+        *(
+            ("rolling", {"window": e}, "window must be an integer of 0")
+            for e in (-1, 2.0, True, None)
+        ),
+        *(
+            ("rolling", {"window": each}, "fixed span of time")
+            for each in ("1M", "MS", "1YS", "2B", "2", "0s", "-1D", np.timedelta64(1, "M"))
+        ),
+        ("rolling", {"window": 2, "min_periods": 3}, "at most the window, 2, not 3"),
+        ("rolling", {"window": 2, "min_periods": -1}, "min_periods must be an integer of 0"),
+        ("rolling", {"window": 2, "center": 1}, "center must be True or False"),
+        ("expanding", {"closed": "open"}, "closed must be one of"),
+        ("ewm", {}, "exactly one of com, span, halflife and alpha, not none"),
+        ("ewm", {"com": 1, "span": 2}, "exactly one .* not com and span"),
+        ("ewm", {"com": -1}, "com must be a number of 0 or more"),
+        ("ewm", {"span": 0.5}, "span must be a number of 1 or more"),
+        ("ewm", {"span": "2D"}, "span must be a number"),
+        ("ewm", {"halflife": 0}, "halflife must be a positive"),
+        ("ewm", {"halflife": "1MS"}, "halflife must be a positive, fixed span"),
+        *(("ewm", {"alpha": each}, "alpha must be a number above 0") for each in (0, 1.5, nan)),
+        ("ewm", {"halflife": 2, "times": DAYS}, "times needs a halflife .* not halflife=2"),
+    ],
+)
+def test_bad_keywords_raise_at_once(family, keywords, words):
+    with pytest.raises(ValueError, match=words):
+        getattr(ca, family)(X, **keywords)
+
+
+@pytest.mark.parametrize(
+    ("on", "error", "words"),
+    [
+        (None, ValueError, "a span of time needs the argument on"),
+        (DAYS[[1, 0, 2, 3]], ValueError, "on must be in order, but the times go back"),
+        ([*DAYS[:3].tolist(), None], ValueError, "on must have no missing times"),
+        (np.ma.array(DAYS, mask=[1, 0, 0, 0]), ValueError, "on must have no missing times"),
+        (DAYS[:3], ValueError, "a time for each of the 4 steps"),
+        (DAYS.reshape(2, 2), ValueError, "a time for each of the 4 steps"),
+        (np.arange(4), TypeError, "dates or durations, not int64"),
+        (X, TypeError, "dates or durations, not float64"),
+        (DAYS.astype(str), TypeError, "dates or durations"),
+        ("time", TypeError, "an array of times, not 'time'"),
+        (_INDEX[0], TypeError, "an array of times, not Timestamp"),
+    ],
+)
+def test_bad_times(interpreted, on, error, words):
+    with pytest.raises(error, match=words):
+        ca.rolling(X, "2D", on=on).sum()
+
+
+def test_bad_calls(interpreted):
+    for call, error, words in [
+        (ca.ewm(X, halflife="1D", times=DAYS[::-1]).mean, ValueError, "times must be in order"),
+        (ca.expanding(X, on=DAYS[::-1]).mean, ValueError, "on must be in order"),
+        (ca.ewm(X, com=1, adjust=False).sum, ValueError, "sum needs adjust=True"),
+        (ca.rolling(X, 2).cov, TypeError, r"rolling.cov\(\): missing .* 'other'"),
+        (lambda: ca.rolling(X, 2).cov(None), TypeError, "other must be given"),
+        (lambda: ca.rolling(X, 2).cov(X[:2]), ValueError, "other must have a value for each"),
+        (lambda: ca.rolling(X, 2).var(-1), ValueError, "ddof must be"),
+        (lambda: ca.rolling(X, 2, out=X), TypeError, r"rolling\(\): .* 'out'"),
+        (ca.rolling(X.reshape(2, 2), 2).sum, np.exceptions.AxisError, "not None"),
+        (ca.rolling(X + 1j, 2).sum, TypeError, "rolling.sum must be .* not complex128"),
+        (ca.expanding(DAYS).mean, TypeError, "expanding.mean must be .* not datetime64"),
+    ]:
+        with pytest.raises(error, match=words):
+            call()
+
+
+def test_windows_show_their_keywords_but_no_data():
+    assert (
+        repr(ca.rolling(X, "2D", on=DAYS, by=[1, 1, 2, 2]))
+        == "Rolling(window='2D', on=..., by=...)"
+    )
