@@ -1,23 +1,23 @@
 """`.cum` on a DataArray, a Dataset or a DataTree."""
 
+import re
 from collections.abc import Mapping
+from functools import wraps
 from inspect import Parameter, Signature, signature
 from typing import Any
 
 import xarray as xr
 
 from .._hosts.xarray.host import each_node
-from .._operations.keywords import declared
-from .._operations.spans import RollingKeywords
 from .._planning import Call
 from .accessor import Accessor, uncache
 from .public import Container
 
-_ROLLING = {k: v for k, v in declared(RollingKeywords).items() if k != "window"}
 _DIM = """dim : mapping, optional
     One dim with its window: a number of steps, or a fixed span of time such as "7D".
 **windows
-    The same as a keyword, as in ``time=5``."""
+    The same as a keyword, as in ``time=5``.
+"""
 
 
 def _apply(call: Call, cum: Any, dim: object = None, keep_attrs: object = None) -> Any:
@@ -40,6 +40,29 @@ _XARRAY = Container(
 )
 
 
+def _with_window_by_dim(opener: Any) -> Any:
+    """Turn ``rolling(window, dim, ...)`` into xarray's ``rolling({dim: window}, ...)``."""
+    parameters = dict(signature(opener).parameters)
+    del parameters["window"]
+
+    @wraps(opener)
+    def rolling(self: Any, dim: Any = None, *args: Any, **keywords: Any) -> Any:
+        windows = {name: keywords.pop(name) for name in [*keywords] if name not in parameters}
+        given = [*(dim.items() if isinstance(dim, Mapping) else ()), *windows.items()]
+        if len(given) != 1 or not isinstance(dim, Mapping | None):
+            raise ValueError(
+                "rolling needs one dim with its window, as in rolling(time=5) or "
+                f'rolling({{"time": "7D"}}), not {dict(given) or dim!r}'
+            )
+        ((dim, window),) = given
+        return opener(self, window, dim, *args, **keywords)
+
+    windows = Parameter("windows", Parameter.VAR_KEYWORD)
+    vars(rolling)["__signature__"] = Signature([*parameters.values(), windows])
+    rolling.__doc__ = re.sub(r"(?ms)^window : .*?(?=^min_periods : )", _DIM, opener.__doc__)
+    return rolling
+
+
 @xr.register_dataarray_accessor("cum")
 @xr.register_dataset_accessor("cum")
 @xr.register_datatree_accessor("cum")
@@ -53,36 +76,9 @@ class XarrayAccessor(Accessor, container=_XARRAY):
 
     @classmethod
     def _opener(cls, family: str, positional: list[str]) -> Any:
-        if family != "rolling":
-            return super()._opener(family, ["dim", *positional[: family == "expanding"]])
-        by_name = super()._opener(family, positional)
-
-        def rolling(self: Any, dim: Any = None, *args: Any, **keywords: Any) -> Any:
-            windows = {k: keywords.pop(k) for k in keywords.keys() - _ROLLING.keys()}
-            if (
-                not isinstance(dim, Mapping | None)
-                or len(windows := {**(dim or {}), **windows}) != 1
-            ):
-                raise ValueError(
-                    'rolling needs one dim with its window, as in rolling(time=5) or rolling({"time": '
-                    f'"7D"}}), not {windows or dim!r}'
-                )
-            ((dim, window),) = windows.items()
-            opened = by_name(self, window, *args, **keywords)
-            opened._keywords["dim"] = dim
-            return opened
-
-        own, _, *rest = signature(by_name).parameters.values()
-        dim, others = (
-            Parameter("dim", own.kind, default=None),
-            Parameter("windows", own.VAR_KEYWORD),
-        )
-        vars(rolling)["__signature__"] = Signature([own, dim, *rest, others])
-        rolling.__qualname__, rolling.__module__ = "rolling", "cumaccess"
-        rolling.__doc__ = by_name.__doc__.replace(
-            f"window : {declared(RollingKeywords)['window'].doc}", _DIM
-        )
-        return rolling
+        if family == "rolling":
+            return _with_window_by_dim(super()._opener(family, ["window", "dim", *positional[1:]]))
+        return super()._opener(family, ["dim"] if family == "ewm" else ["dim", *positional])
 
 
 uncache(xr.DataArray, xr.Dataset, xr.DataTree)

@@ -74,4 +74,5 @@ def _form(task: Task, launch: Launch) -> Form:
     if not operation.has_typed_states:
         dtype, masked = BOOL, False
     layout = step.carried.identity, len(step.one_run.identity)
-    return Form(dtype, masked, step.one_run, step.carried, *layout, operation.states_convert)
+    traits = operation.states_convert, bool(operation.family)
+    return Form(dtype, masked, step.one_run, step.carried, *layout, *traits)

@@ -54,7 +54,7 @@ def forget_dtype(operation: Operation, context: Context) -> bool:
     The dtype of a column with nothing in it is only a reader's guess.
     """
     earlier = context.earlier() if context.is_batch else []
-    if not (earlier and operation.is_blank and operation.is_blank(earlier[0].run).all()):
+    if not (earlier and earlier[0].is_blank(operation)):
         return False
     before, (owner,) = context.before, context.owners
     blank = earlier[0].blank()

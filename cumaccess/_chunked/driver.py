@@ -13,7 +13,7 @@ from cumaccess_kernels.jobs import Reach
 
 from .._execution import Task
 from .._execution.keys.sorts import check_same_sorts
-from . import carries, windows
+from . import carries, order, windows
 from .context import Context
 from .graph import Key, Layer, task
 from .summary import Summary
@@ -45,8 +45,8 @@ def run_chunk(task: Task, context: Context) -> Any:
     """Record the summary of one array in a chunk, and return its results if they are wanted."""
     if task.call.operation.reach:
         return windows.run_window(task, context)
-    if task.inputs.times and 0 not in task.source.shape:
-        windows.among_rows(task, windows.record_rows(task, context), context)
+    if task.call.operation.family and 0 not in task.source.shape:
+        order.check_times(task, context)
     return carries.run_scan(task, context)
 
 
@@ -82,23 +82,21 @@ def add_tasks(
     Each has a `Place`, if it needs one, and its arguments for `scan`, as dask is to compute them.
     The windows of each chunk reach only those `near` it, if that is known.
     """
-    summarizing, applying, indices = (
-        task(summarize, scan, first),
-        task(apply, scan, first),
-        [*chunks],
-    )
+    summarizing, applying = task(summarize, scan, first), task(apply, scan, first)
+    indices = list(chunks)
 
-    def summaries(numbers: Iterable[int]) -> list[Key]:
-        return [layer.add("summary", indices[n], summarizing, *chunks[indices[n]]) for n in numbers]
+    def summary(number: int) -> Key:
+        return layer.add("summary", indices[number], summarizing, *chunks[indices[number]])
 
     def chain(step: str, numbers: range, fold: Callable[..., Summary]) -> list[list[Key]]:
-        return layer.before_each(step, indices[0], summaries(numbers), task(fold), wide)
+        return layer.before_each(step, indices[0], list(map(summary, numbers)), task(fold), wide)
 
     before: list[list[Key]] = [[]] * len(indices)
     after = before
     if near:
-        before = [summaries(range(each.start, own)) for own, each in enumerate(near)]
-        after = [summaries(range(each.stop - 1, own, -1)) for own, each in enumerate(near)]
+        cover = layer.covering(indices[0], summary, task(merge))
+        before = [cover(each.start, own) for own, each in enumerate(near)]
+        after = [cover(own + 1, each.stop)[::-1] for own, each in enumerate(near)]
     else:
         if not reach or reach.behind > 0 or reach.by_time:
             before = chain("carry", range(len(indices) - 1), merge)

@@ -3,7 +3,7 @@
 import copy
 import operator
 from collections.abc import Callable, Hashable
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 from .._options import few_threads
@@ -70,6 +70,34 @@ class Layer:
             if not wide or end % _FAN_IN**2 == 0:
                 link, bundle = found[-1], []
         return found
+
+    def covering(
+        self, line: Key, item: Callable[[int], Key], merge: Callable[..., Any]
+    ) -> Callable[[int, int], list[Key]]:
+        """Return a function that gives a few keys which merge into a range of items, and no more.
+
+        They are the nodes of one tree, which gets only those that are asked for.
+        """
+
+        @cache
+        def node(start: int, size: int) -> Key:
+            if size == 1:
+                return item(start)
+            step = size // _FAN_IN
+            parts = [node(each, step) for each in range(start, start + size, step)]
+            return self.add("merge", (*line, size, start), merge, parts)
+
+        def cover(start: int, stop: int) -> list[Key]:
+            found = []
+            while start < stop:
+                size = 1
+                while start % (size * _FAN_IN) == 0 and start + size * _FAN_IN <= stop:
+                    size *= _FAN_IN
+                found.append(node(start, size))
+                start += size
+            return found
+
+        return cover
 
     def gathered(self, line: Key, items: list[Key], merge: Callable[..., Any]) -> list[Key]:
         """Merge neighbours in a tree, until a few keys are left."""

@@ -7,6 +7,10 @@ import numpy as np
 
 from cumaccess_kernels.dtypes import NAT
 from cumaccess_kernels.operators import Element, Operator, State
+from cumaccess_kernels.operators.base import choose
+from cumaccess_kernels.operators.windows import BeforeItsTime
+
+from .._operations import Operation
 
 _NO_TIMES = NAT, NAT + 1, -1 - NAT  # what an extreme holds before its first value
 
@@ -21,6 +25,14 @@ class Form(NamedTuple):
     identity: State  # of that, which takes long to ask for
     width: int  # how many of its fields are those of one run
     converts: bool  # whether a state of integers can be turned into one of floats
+    counts: bool  # whether a range's state ends with its count if it holds a value, as a window's
+
+    def ranges(self, run: State) -> tuple[Operator, list[State], State]:
+        """Return the operator of a range, the states of ranges in a run's, and the other fields."""
+        if not isinstance(self.one_run, BeforeItsTime):
+            return self.one_run, [run], ()
+        half = len(run) // 2
+        return self.one_run.inner, [run[:half], run[half:-1]], run[-1:]
 
 
 class States(NamedTuple):
@@ -44,14 +56,18 @@ class States(NamedTuple):
         """The size of the fields."""
         return sum(field.nbytes for field in self.run + self.cuts)
 
+    def is_blank(self, operation: Operation) -> bool:
+        """Tell whether these can go on in any dtype at all."""
+        return operation.is_blank is not None and bool(operation.is_blank(self.run).all())
+
     def blank(self) -> "States":
         """Return states that have had no value in a form that suits any dtype."""
         return self._replace(dtype=None, form=None)
 
     def positions(self) -> np.ndarray:
-        """Return those of extremes. A state that sets its last time apart has two."""
-        second = [self.run[len(self.run) // 2 + 1]] if len(self.run) > 4 else []
-        return np.ravel([self.run[1], *second])
+        """Return those of extremes."""
+        assert self.form
+        return np.ravel([each[1] for each in self.form.ranges(self.run)[1]])
 
     def lane(self, index: int) -> "States":
         """Return the states of one lane."""
@@ -61,15 +77,14 @@ class States(NamedTuple):
     def fields(self, form: Form, lanes: tuple[int, ...]) -> State:
         """Return these as states of a later chunk, which may be cut otherwise, or hold floats."""
         shape = self.run[0].shape
-        if shape[1:] != lanes:
-            raise ValueError(f"the other axes must keep the shape {shape[1:]}, not have {lanes}")
+        check_lanes(shape[1:], lanes)
         run = self.run
         if self.dtype is None:
             run = form.identity[: form.width]
         elif (self.dtype, self.masked) != (form.dtype, form.masked):
             run = self._as_floats(form)
         elif len(run) != form.width:  # a flag that a mask adds or saves
-            run = (run + self._lifted(form)[len(run) :])[: form.width]
+            run = (run + _lifted(form.one_run, run, form.dtype)[len(run) :])[: form.width]
         blank = form.identity[len(run) :]
         if run is self.run and len(self.cuts) == len(blank):
             return run + self.cuts
@@ -78,47 +93,42 @@ class States(NamedTuple):
 
     def _as_floats(self, form: Form) -> State:
         """Go on from integers with floats, as a table must that gets its first missing value."""
-        first, *rest = self.run
-        holds_value = first.dtype != form.identity[0].dtype
+        holds_value = self.run[0].dtype != form.identity[0].dtype
         is_stuck = holds_value and not form.converts
-        old, new = (f"{'masked ' * each.masked}{each.dtype}" for each in (self, form))
-        refusal = TypeError(f"the data must stay {old} throughout, not turn into {new}")
         if not widens(self.dtype, form.dtype) or self.masked != form.masked or is_stuck:
-            raise refusal
-        lifted = self._lifted(form)
-        if not holds_value:
-            return self.run + lifted[len(self.run) :]
-        # An extreme that has had no value is at a limit.
-        if self.masked and first.dtype == np.int64:
-            blank = form.identity[0]
-            is_limit = np.isin(first, (NAT, -1 - NAT)) & ~np.isfinite(blank)
-            lifted = (np.where(is_limit, blank, lifted[0]), *lifted[1:])
-        # The other fields stay, among any that only floats have.
-        fields = [rest.pop(0) if rest and rest[0].dtype == e.dtype else e for e in lifted[1:]]
-        if rest:
-            raise refusal
-        return (lifted[0], *fields)
+            raise refusal(*(f"{'masked ' * each.masked}{each.dtype}" for each in (self, form)))
+        operator, ranges, others = form.ranges(self.run)
 
-    def _lifted(self, form: Form) -> State:
-        """Return the states of a later form for elements that are the first field, and present."""
-        position = None if form.one_run.counter is None else self.run[1]
-        constants = {each.name: np.int64(0) for each in form.one_run.inputs if each.default is None}
-        element = Element(self.run[0].astype(form.dtype), position, **constants)
-        with np.errstate(all="ignore"):
-            return form.one_run.lift(element)
+        def converted(state: State) -> State:
+            lifted, blank = _lifted(operator, state, form.dtype), operator.identity
+            if not holds_value:
+                return state + lifted[len(state) :]
+            if form.counts:
+                return (*choose(state[-1] > 0, lifted, operator.empty)[:-1], state[-1])
+            first = lifted[0]
+            if self.masked and state[0].dtype == np.int64:  # an extreme of no value is at a limit
+                is_limit = np.isin(state[0], (NAT, -1 - NAT)) & ~np.isfinite(blank[0])
+                first = np.where(is_limit, blank[0], first)
+            return (first, *state[1:], *lifted[len(state) :])
+
+        return sum(map(converted, ranges), ()) + others
 
     def in_unit(self, dtype: np.dtype) -> "States":
         """Return the states of dates or durations in a finer unit."""
-        if sum(each.dtype == np.int64 for each in self.run) > 2:  # a sum with bounds
-            raise TypeError(f"the data must stay {self.dtype} throughout, not turn into {dtype}")
         first, *rest = self.run
-        counts = first.view(np.int64)
-        kept = np.isin(counts, _NO_TIMES) & (first.dtype.kind == "m")
-        times = in_finer_unit(np.where(kept, 0, counts).view(self.dtype), dtype)
-        finer = np.where(kept, counts, times.view(np.int64)).view(first.dtype)
+        if first.dtype == np.int64 and sum(each.dtype == np.int64 for each in rest) > 1:
+            raise refusal(self.dtype, dtype)  # a sum with bounds
+
+        def finer(field: np.ndarray) -> np.ndarray:
+            counts = field.view(np.int64)
+            kept = np.isin(counts, _NO_TIMES) & (field.dtype.kind == "m")
+            times = in_finer_unit(np.where(kept, 0, counts).view(self.dtype), dtype)
+            return np.where(kept, counts, times.view(np.int64)).view(field.dtype)
+
+        rest = [finer(each) if each.dtype.kind == "m" else each for each in rest]
         if rest and rest[0].dtype.kind == "f":  # the estimate by which a probe finds overflows
             rest[0] = rest[0] * np.ones((), self.dtype).astype(dtype).view(np.int64)
-        return States(dtype, self.masked, (finer, *rest), self.cuts)
+        return States(dtype, self.masked, (finer(first), *rest), self.cuts)
 
     def then(self, later: "States", places: np.ndarray | None, count: int) -> "States":
         """Take in a later chunk, whose groups have these `places` among `count`, if it has any."""
@@ -134,6 +144,25 @@ class States(NamedTuple):
         for field, new in zip(grown, joined, strict=True):
             field[places] = new
         return States.of(form, grown)
+
+
+def _lifted(operator: Operator, state: State, dtype: np.dtype) -> State:
+    """Return an operator's states for elements that are the first field of others, and present."""
+    position = None if operator.counter is None else state[1]
+    constants = {each.name: np.int64(0) for each in operator.inputs if each.default is None}
+    with np.errstate(all="ignore"):
+        return operator.lift(Element(state[0].astype(dtype), position, **constants))
+
+
+def check_lanes(earlier: tuple[int, ...], later: tuple[int, ...]) -> None:
+    """Raise unless two chunks have the same lanes."""
+    if earlier != later:
+        raise ValueError(f"the other axes must keep the shape {earlier}, not have {later}")
+
+
+def refusal(earlier: object, later: object) -> TypeError:
+    """Return the error for a dtype that cannot follow another."""
+    return TypeError(f"the data must stay {earlier} throughout, not turn into {later}")
 
 
 def in_finer_unit(times: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -9,7 +9,8 @@ import numpy as np
 from .._execution.keys import listing
 from .._execution.keys.listing import Keys
 from .course import Course
-from .rows import Rows, Tail
+from .rows import Rows
+from .tails import Tail
 
 
 class Lookup(NamedTuple):
@@ -34,7 +35,7 @@ class Lookup(NamedTuple):
 class Summary:
     """A summary is filled in for one chunk. Joining makes a new one, and changes neither."""
 
-    # For each column or variable and each step of the plan: its `States`, its `Tail`, or a host's stand-in.
+    # For each column or variable and each step of the plan: `States`, a `Tail` or a stand-in.
     states: dict[tuple[Hashable, str], Any] = field(default_factory=dict)
     keys: Keys | None = None  # of the groups
     # The values of each owner whose states are positions in their place, or for None the labels.
@@ -45,7 +46,7 @@ class Summary:
     rows: Rows | None = None  # for windows, whose states are a `Tail` of these, and for times
 
     def __sizeof__(self) -> int:  # by which dask places tasks and spills
-        return sum(each.nbytes for each in self.states.values())
+        return sum(each.nbytes for each in (*self.states.values(), self.rows) if each)
 
     def copy(self) -> "Summary":
         """Return a summary whose entries can be replaced without changing this one."""
@@ -67,14 +68,15 @@ class Summary:
             for name, own in later.states.items()
             if name in self.states  # floats have no probe for overflow, as integers may
         }
-        joined = Summary(states, keys, facts=facts, course=later.course)
+        rows, course = None, later.course if adjoins else self.course
         if self.rows and later.rows:
-            joined.rows = self.rows.then(later.rows, places)
-            if adjoins:
-                joined.rows = joined.rows.take(kept := joined.rows.edges())
-                states |= {k: v.take(kept) for k, v in states.items() if isinstance(v, Tail)}
-        if self.course and later.course:
-            joined.course = self.course.then(later.course, places, count)
+            rows = Rows.joined([self.rows, later.rows.in_places(places)])
+        if rows and adjoins:
+            rows = rows.take(kept := rows.edges())
+            states |= {k: v.take(kept) for k, v in states.items() if isinstance(v, Tail)}
+        if self.course and later.course and adjoins:
+            course = self.course.then(later.course, places, count)
+        joined = Summary(states, keys, {}, facts, course, rows)
         for owner, own in later.lookups.items():
             both = self.lookups[owner].then(own) if owner in self.lookups else own
             joined.lookups[owner] = both.at(joined.pointed_at(owner))
@@ -102,7 +104,8 @@ class Summary:
     def pointed_at(self, owner: Hashable) -> np.ndarray:
         """Return the positions that an owner's states hold or, for None, those of the extremes."""
         if owner is not None:
-            return np.unique(self.states[owner, "main"].run[0])
+            main = self.states[owner, "main"]
+            return np.unique(np.asarray(main.values) if isinstance(main, Tail) else main.run[0])
         if self.rows and any(isinstance(each, Tail) for each in self.states.values()):
             return self.rows.positions
         return np.unique(np.concatenate([each.positions() for each in self.states.values()]))

@@ -76,9 +76,8 @@ class Accumulator:
         [2021, 2023]
         """
         given = {"by": by, "reset": reset, "times": times, "other": other}
-        own = {name: value for name, value in given.items() if value is not None}
-        if hasattr(batch, "__dask_graph__") and batch.__dask_graph__() is not None:
-            batch = batch.compute()
+        own = {name: _computed(value) for name, value in given.items() if value is not None}
+        batch = _computed(batch)
         # A lock for each process, since a fork would inherit one that another thread holds.
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             result, self._progress = scan_batch(
@@ -96,6 +95,11 @@ class Accumulator:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._method, self._keywords, self._progress = storing.restored(state)
         self._locks = {}
+
+
+def _computed(value: Any) -> Any:
+    is_lazy = hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None
+    return value.compute() if is_lazy else value
 
 
 Accumulator.__module__ = "cumaccess"  # so that a pickle names nothing private

@@ -24,9 +24,9 @@ def for_batch(call: Call, shared: set[str], axis: BatchAxis, start: int) -> Call
             if axis.labels is None or any(_is_by_position(key, axis, start) for key in keys):
                 raise ValueError(_refusal(name) + "; give such keys to update")
             return keys if is_list else value
-        if name in shared and keyword.role is Role.TIME and not isinstance(value, Labels):
-            if _is_by_position(value, axis, start):
-                raise ValueError(_refusal(name) + "; give them to update as times")
+        is_times = keyword.role is Role.TIME and not isinstance(value, Labels)
+        if name in shared and is_times and _is_by_position(value, axis, start):
+            raise ValueError(_refusal(name) + "; give them to update as times")
         if name not in shared or keyword.role is not Role.PER_ELEMENT:
             return value
         if keyword.gap is not False:

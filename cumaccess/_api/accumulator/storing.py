@@ -17,13 +17,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cumaccess_kernels.jobs import Reach
+
 from ..._checks import check_dtype
 from ..._chunked import Summary
 from ..._chunked.course import Course
 from ..._chunked.driver import Track
-from ..._chunked.rows import Rows, Tail
+from ..._chunked.rows import Rows
 from ..._chunked.states import States
 from ..._chunked.summary import Lookup
+from ..._chunked.tails import Tail
 from ..._execution.transfers import on_host
 from ..._hosts.pandas.chunks import LastValue
 from . import migrating
@@ -64,7 +67,7 @@ def restored(state: dict[str, Any]) -> tuple[str, dict[str, Any], Progress]:
 
 
 def _plain_track(track: Track) -> dict[str, Any]:
-    summary = track.summary
+    summary, rows = track.summary, track.summary.rows
     return {
         "length": track.length,
         "anchors": {name: _plain(each) for name, each in track.anchors.items()},
@@ -73,7 +76,7 @@ def _plain_track(track: Track) -> dict[str, Any]:
         "lookups": {name: _plain(list(each)) for name, each in summary.lookups.items()},
         "facts": _plain(summary.facts),
         "course": summary.course and list(summary.course),
-        "rows": summary.rows and list(summary.rows),
+        "rows": rows and rows._asdict() | {"reach": rows.reach._asdict()},
     }
 
 
@@ -83,7 +86,8 @@ def _revived_track(track: dict[str, Any]) -> Track:
     course = Course(*track["course"]) if track.get("course") else None
     anchors = {name: _revived(each) for name, each in track["anchors"].items()}
     summary = Summary(states, _revived(track["keys"]), lookups, _revived(track["facts"]), course)
-    summary.rows = Rows(*track["rows"]) if track.get("rows") else None
+    if rows := track.get("rows"):
+        summary.rows = Rows(**rows | {"reach": Reach(**rows["reach"])})
     return Track(summary, track["length"], anchors)
 
 

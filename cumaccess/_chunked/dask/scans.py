@@ -11,7 +11,6 @@ from cumaccess_kernels.dtypes import has_nan
 from ..._arrays import is_lazy
 from ..._checks import check_axis
 from ..._execution.keys import Groups, Periods
-from ..._execution.times import tick_of
 from ..._operations import Role
 from ..._planning import Call
 from .. import driver
@@ -20,12 +19,10 @@ from ..graph import task
 from ..summary import Summary
 from .arguments import Argument, Parts, split
 from .blocks import Blocks, as_declared, meta_for, stand_in
+from .neighbours import neighbours
 
 # Checks a call on a chunk, along an axis and in a context. Its result has a `plan`, and can be run.
 Prepare = Callable[[Call, Any, int, Context | None], Any]
-
-
-_FEW_CHUNKS = 16  # for more, a chain of merged summaries takes fewer tasks
 
 
 class _ChunkScan(NamedTuple):
@@ -57,7 +54,7 @@ def scan(prepare: Prepare, call: Call, x: da.Array, axis: Any) -> da.Array:
     parts = [Parts(blocks, array) for array in arrays]
     # The summaries of thin chunks are too large for many to wait.
     is_thin = x.shape[axis] < 16 * x.numblocks[axis]
-    operation, near = call.operation, _near(call, x.chunks[axis], arrays)
+    operation, near = call.operation, neighbours(call, x.chunks[axis], arrays)
     needs_start = operation.locates or operation.has_window or not operation.takes(x.dtype)
 
     def arguments(index: tuple[int, ...]) -> tuple[Any, ...]:
@@ -71,35 +68,6 @@ def scan(prepare: Prepare, call: Call, x: da.Array, axis: Any) -> da.Array:
         else:
             blocks.add("", line[0], task(each.run, None), *chunks[line[0]][1:])
     return blocks.result(x.chunks, meta_for(x, plan, x.ndim))
-
-
-def _near(call: Call, sizes: tuple[int, ...], arrays: list[Argument]) -> list[range] | None:
-    """Return the chunks that the windows of each one reach, if those are known and few."""
-    times = [each.values for each in arrays if each.role is Role.TIME]
-    is_grouped = any(each.role is Role.KEY for each in arrays)
-    if not (reach := call.reach) or is_grouped or any(map(is_lazy, times)) or np.isnan(sizes).any():
-        return None
-    stops, length = np.cumsum(sizes), sum(sizes)
-    firsts, lasts = stops - sizes, stops - 1
-    behind, ahead = (max(each, 0) for each in reach[:2])
-    if not times:
-        lowest, highest = firsts - min(behind, length), lasts + min(ahead, length)
-    elif length and (tick := tick_of(times[0].dtype)):
-        ticks = times[0].view(np.int64)
-        ticks = ticks if ticks[0] <= ticks[-1] else ~ticks
-        # As Python's integers, since a window may reach beyond what int64 holds.
-        early = ticks.take(firsts, mode="clip").astype(object) - behind // tick
-        late = ticks.take(lasts, mode="clip").astype(object) + ahead // tick
-        early, late = (
-            np.clip(e, int(ticks[0]), int(ticks[-1])).astype(np.int64) for e in (early, late)
-        )
-        lowest = ticks.searchsorted(early)
-        highest = ticks.searchsorted(late, "right") - 1 if reach.looks_ahead else lasts
-    else:
-        return None
-    ends = (stops.searchsorted(each, "right").tolist() for each in (lowest, highest))
-    near = [range(a, min(b + 1, len(sizes))) for a, b in zip(*ends, strict=True)]
-    return near if max(map(len, near)) <= _FEW_CHUNKS else None
 
 
 def _with_parts(call: Call, names: tuple[str, ...], parts: list[Any], length: int) -> Call:

@@ -62,6 +62,7 @@ class Node(NamingHost):
         self.obj = batches.in_first_order(given, context)
         if self.obj is not given:
             check_labelled(call.inputs.get("reset"))
+            check_labelled(call.inputs.get("other"))
         if (local := in_first_zone(self.labels, context)).dtype == self.labels.dtype:
             return super().apply(call, context)
         # So that a part of a date, such as "time.month", is that of the first batch's zone.
@@ -138,7 +139,8 @@ class Node(NamingHost):
         if not isinstance(times, xr.DataArray):
             return times
         variable = self._along(times, argument)
-        return variable.data if is_lazy(variable.data) else variable.to_index()
+        is_plain = is_lazy(variable.data) and variable.dtype.kind in "mM"
+        return variable.data if is_plain else variable.compute().to_index()
 
     def _along(self, key: Any, argument: str = "by") -> xr.Variable:
         """Return keys or times that are given by name or as a DataArray."""
