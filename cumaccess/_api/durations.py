@@ -43,8 +43,11 @@ def _nanoseconds(span: Any) -> int | None:
 
 
 def _parsed(text: str) -> Any:
-    # As a frequency first, since a Timedelta would take "MS", a month, for a millisecond.
-    for parse in (to_offset, pd.Timedelta) if any(map(str.isalpha, text)) or ":" in text else ():
-        with suppress(ValueError, OverflowError):
+    # A Timedelta would take a bare number for nanoseconds, and "MS", a month, for a millisecond.
+    if "MS" in text or not (":" in text or any(map(str.isalpha, text))):
+        return None
+    for parse in pd.Timedelta, to_offset:
+        # pandas warns of some outdated names, and a filter may make that an error.
+        with suppress(ValueError, OverflowError, Warning):
             return parse(text)
     return None

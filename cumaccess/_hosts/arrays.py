@@ -57,7 +57,7 @@ def defer(
 
 
 def _unnamed(argument: str, times: Any) -> Any:
-    if pd.api.types.is_scalar(times):
+    if pd.api.types.is_scalar(times) and not getattr(times, "shape", ()):  # which a tensor has
         raise TypeError(
             f"{argument} must be an array of times, not {times!r}; accessors take names"
         )

@@ -422,7 +422,7 @@ def test_masked_integers_stay_exact(compiled_if_exhaustive):
     x = np.ma.array([2**62, 2**62, 1 - 2**62])
     assert ca.rolling(x, 3).sum().tolist() == [None, None, 2**62 + 1]
     for call in ca.rolling(x, 2).sum, ca.expanding(x).sum, ca.rolling(x, 2).prod:
-        with pytest.raises(ValueError, match="overflow in .*does not fit int64"):
+        with pytest.raises(ValueError, match=r"overflow in .*does not fit int64"):
             call()
 
 

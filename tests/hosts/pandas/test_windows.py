@@ -138,7 +138,7 @@ def test_large_integers_stay_exact(dtype):
     column = pd.Series([2**53 + 1, 2**53 + 3], dtype=dtype)
     assert column.cum.rolling(2).max().tolist() == [pd.NA, 2**53 + 3]
     assert column.cum.rolling(2).sum().tolist() == [pd.NA, 2**54 + 4]
-    with pytest.raises(ValueError, match="column 'n': overflow in rolling.prod"):
+    with pytest.raises(ValueError, match=r"column 'n': overflow in rolling.prod"):
         column.to_frame("n").cum.rolling(2).prod()
 
 
@@ -164,7 +164,7 @@ def test_extremes_and_counts_of_every_dtype(interpreted, dtype):
     assert windows.count().tolist() == directly("rolling.count", ranks, **own).tolist()
     assert windows.argmax().tolist() == places.tolist()
     if dtype in OTHERS and dtype not in ("Arrow bool", "Arrow float16"):
-        with pytest.raises(TypeError, match="rolling.max needs real numbers"):
+        with pytest.raises(TypeError, match=r"rolling.max needs real numbers"):
             windows.max()
     else:
         wanted = pd.Series(column.array.take(places, allow_fill=True), column.index, name="x")
