@@ -13,9 +13,11 @@ from cumaccess_kernels.operators import Extreme, Operator, moments
 from cumaccess_kernels.operators.ends import Ends
 from cumaccess_kernels.operators.windows import (
     AtLeast,
+    Averaged,
     BeforeItsTime,
     Counted,
     IntegerSum,
+    PowerSums,
     Present,
     SkipUnpaired,
     TooFew,
@@ -91,9 +93,20 @@ def _before_its_time(operator: Operator, setup: Setup) -> Operator:
     return BeforeItsTime(operator) if setup.exclusive and "time" in setup.inputs else operator
 
 
+def _quickest(operator: Operator, setup: Setup) -> Operator:
+    """Return an operator with the same results, for values of which none is missing."""
+    if isinstance(operator, Extreme):
+        return replace(operator, nan="absent")
+    if setup.reach is None or setup.dtype == _FLOAT:
+        return operator
+    if isinstance(operator, operators.Mean):
+        return Averaged(operators.Sum(setup.dtype), setup.tally)
+    is_variance = isinstance(operator, operators.Variance) and operator.products == ((0, 0),)
+    return PowerSums(operator) if is_variance else operator
+
+
 def _of_values(operator: Operator, setup: Setup) -> Operator:
-    operator = replace(operator, nan="absent") if isinstance(operator, Extreme) else operator
-    operator = at_least(operator, setup, _becomes_float(setup))
+    operator = at_least(_quickest(operator, setup), setup, _becomes_float(setup))
     return _before_its_time(skip_missing(operator, setup), setup)
 
 
@@ -140,9 +153,7 @@ class _Statistic(NamedTuple):
 
     operation: Operation
     doc: str  # what it returns of each window
-    results: Sequence[
-        float
-    ]  # of the example: the first four, the last if rolling, and if expanding
+    results: Sequence[float]  # of the example: four, then the last if rolling, and if expanding
     keywords: Any = Keywords
     arguments: str = ""
 

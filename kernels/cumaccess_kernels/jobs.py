@@ -115,8 +115,8 @@ class Scan(NamedTuple):
 class Reach(NamedTuple):
     """How far a window extends from its own step, in steps or in ticks. Both ends are included."""
 
-    behind: int
-    ahead: int  # -1 leaves out its own step or, by time, all the steps at its time
+    behind: Values
+    ahead: Values  # -1 leaves out its own step or, by time, all the steps at its time
     by_time: int = False
     centred: int = False  # by time, only such a window takes later steps that have its own time
 

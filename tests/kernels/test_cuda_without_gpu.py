@@ -2,7 +2,6 @@
 
 import re
 from itertools import cycle
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -34,11 +33,15 @@ from cumaccess_kernels.operators import (
     WithinPeriods,
     rounding,
 )
+from cumaccess_kernels.operators.decays import Time, Unadjusted, WeightedMoments
+from cumaccess_kernels.operators.moments import Correlation
+from cumaccess_kernels.operators.windows import Counted
 from cumaccess_kernels.operators.words import packed_dtype
 from cumaccess_kernels.views import c_strides
 
 from ..support.reference import assert_same, contest, sample
 from ..support.tiers import exhaustive
+from .conftest import shared_memory
 
 F2, F4, F8, I4, I8, BOOL, C8 = map(np.dtype, "efdiq?F")
 
@@ -58,33 +61,6 @@ KINDS = [
     (KeepGaps(Skip(ComplexProduct(C8))), C8.newbyteorder(), False, (7, 5)),
     (Maximum(TICKS, "loses"), TICKS, False, (12, 0)),
 ]
-
-
-def shared_memory(capability):
-    """Return the bytes that a block may have: on an H100, or else on the smallest device."""
-    return (227 if capability == (9, 0) else 64) * 1024
-
-
-@pytest.fixture
-def ptx_of(cuda_compiler, monkeypatch):
-    from cumaccess_kernels.compiler.tracing import signature_of
-
-    def compile_kernel(define, variant, capability):
-        kernel, resources = define(variant), variant.resources
-        device = SimpleNamespace(compute_capability=capability)
-        monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
-        ptx, _ = cuda_compiler.compile_ptx(
-            kernel,
-            signature_of(kernel, len(variant.operands)),
-            cc=capability,
-            launch_bounds=resources[:2],
-        )
-        assert ".entry" in ptx
-        assert ".local" not in ptx
-        assert resources.shared_bytes <= shared_memory(capability)
-        return ptx
-
-    return compile_kernel
 
 
 WIDE_LOAD, WIDE_STORE = r"ld\.global\.v[24]", r"st\.global\.v[24]"
@@ -159,7 +135,8 @@ def test_every_kernel_compiles_for_every_device(ptx_of, capability):
 
 @pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
 def test_the_widest_state_fits_in_shared_memory(cuda_compiler, capability):
-    widest = Segmented(WithinPeriods(Deviation(F8), False), False)
+    weighted = Unadjusted(F8, WeightedMoments(Correlation(F8)), Time(to_first=True), False)
+    widest = Segmented(WithinPeriods(Counted(weighted, I8), False), False)
     for form in FORMS:
         needed = scan_variant(widest, F8, capability, form).resources.shared_bytes
         assert needed <= shared_memory(capability)

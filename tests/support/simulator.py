@@ -25,7 +25,8 @@ from cumaccess_kernels.cuda.groups import plan as groups
 from cumaccess_kernels.cuda.reduce import plan as reduce
 from cumaccess_kernels.cuda.scan import look_back
 from cumaccess_kernels.cuda.scan import plan as scan
-from cumaccess_kernels.cuda.tuning import MapTuning, ReduceTuning, ScanTuning, Tuning
+from cumaccess_kernels.cuda.tuning import MapTuning, ReduceTuning, ScanTuning, Tuning, WindowTuning
+from cumaccess_kernels.cuda.window import plan as window
 
 from .backends import Backend
 
@@ -39,6 +40,8 @@ TUNING = Tuning(
     _SCAN,
     ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
+    WindowTuning(threads=32, blocks=1, items=(5, 9), searched_items=3, registers=15, team=8),
+    shared_bytes=64 << 10,
 )
 
 _regions = weakref.WeakSet()
@@ -257,7 +260,7 @@ class Simulator(Backend):
             toolchain.cuda: {"device_array": _allocate},
             **{
                 planner: {"_plan": planner._plan.__wrapped__, "tuning_for": lambda _: TUNING}
-                for planner in (scan, reduce, elementwise)
+                for planner in (scan, reduce, elementwise, window)
             },
             pipeline: {"_spare": deque()},
             groups: {"_HEAD_THREADS": 32, "_MIN_BLOCK_STEPS": 128},

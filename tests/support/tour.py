@@ -8,6 +8,7 @@ from cumaccess._execution.streaming import slabs
 from .backends import Backend, Cupy
 from .cases import check_call
 from .reference import assert_same, contest, sample
+from .windows import check_window_call, random_times
 
 # Shapes and axes. Some are round, for wide loads, and the rest end in ragged tiles.
 LONG_LANES = [((300_001,), 0), ((2**17,), 0), ((70_001, 3), 0), ((2**16, 4), 0)]
@@ -44,6 +45,24 @@ def scans_with_sides(backend):
         check_call(backend, "cumsum", x, 0, {"by": [rng.integers(10_000, size=len(x))]})
 
 
+def windows(backend):
+    rng = np.random.default_rng(0)
+    for shape, axis in SHAPES:
+        x, times = sample("cumsum", shape, "float32"), random_times(rng, shape[axis])
+        for window in 3, 40, 700, 9_000, "4s", "900s":
+            keywords = {"window": window, "min_periods": 1, "on": times, "center": window == 40}
+            check_window_call(backend, "rolling.sum", x, axis, keywords, most=20)
+    x = sample("cumsum", (40_001,))
+    for laid_out in layouts(x):
+        check_window_call(backend, "rolling.argmax", laid_out, 0, {"window": 100}, most=20)
+    cuts = {"by": [rng.integers(5, size=len(x))], "reset": rng.random(len(x)) < 1e-3}
+    for center in False, True:
+        keywords = {"window": 300, "min_periods": 2, "center": center, **cuts}
+        check_window_call(backend, "rolling.var", x, 0, keywords, most=20)
+    keywords = {"halflife": "9s", "times": random_times(rng, len(x)), "adjust": False, **cuts}
+    check_window_call(backend, "ewm.corr", x, 0, keywords | {"other": x[::-1].copy()}, most=20)
+
+
 def reductions(backend):
     for shape, axis in [*SHAPES, ((5, 777, 33), (0, 2)), ((4_001, 2), 1), ((1_001, 3, 3), 1)]:
         for x in layouts(contest("sum", shape, "float32")):
@@ -62,7 +81,7 @@ def maps(backend):
 
 
 def tour(backend):
-    for family in scans, scans_with_sides, reductions, maps:
+    for family in scans, scans_with_sides, windows, reductions, maps:
         family(backend)
 
 

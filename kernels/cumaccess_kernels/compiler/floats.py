@@ -57,6 +57,22 @@ def square_root(emit: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return _intrinsic(emit, "sqrt", value)
 
 
+def reciprocal(emit: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """Emit `1 / value`. On a GPU, that of a float64 is right to an ulp, or NaN unless normal."""
+    one = value.type([1.0] * value.type.count if hasattr(value.type, "count") else 1.0)
+    if not on_gpu(emit) or value.type != ir.DoubleType():
+        return emit.fdiv(one, value)
+    # Newton's steps take a third of the instructions of a division that handles every case.
+    guess, negated = (
+        _ptx(emit, "rcp.approx.ftz.f64", value.type, value),
+        emit.fsub(one.type(-0.0), value),
+    )
+    for _ in range(2):
+        error = call(emit, "llvm.fma.f64", value.type, negated, guess, one)
+        guess = call(emit, "llvm.fma.f64", value.type, guess, error, guess)
+    return guess
+
+
 def converts_halves(emit: ir.IRBuilder) -> bool:
     """Tell whether the target can convert float16. If not, LLVM calls a function that is absent."""
     return on_gpu(emit) or _cpu_converts_halves()

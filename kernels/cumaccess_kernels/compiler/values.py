@@ -181,7 +181,8 @@ def either(condition: Any, then: Branch, otherwise: Branch) -> Any:
     with emit.if_else(as_bit(condition), likely=True) as arms:
         for arm, branch in zip(arms, (then, otherwise), strict=True):
             with arm:
-                outcomes.append(branch())
+                outcome = branch()
+                outcomes.append(None if outcome is None else _each(as_value, outcome))
                 blocks.append(emit.block)
 
     def merge(*values: Any) -> Any:
@@ -345,6 +346,7 @@ _UFUNCS: dict[np.ufunc, Callable[..., ir.Value]] = {
     np.absolute: _absolute,
     np.copysign: _copysign,
     np.sqrt: lambda value: floats.square_root(builder.get(), value.llvm),
+    np.reciprocal: lambda value: floats.reciprocal(builder.get(), value.llvm),
     np.floor: _to_whole("floor"),
     np.ceil: _to_whole("ceil"),
     np.trunc: _to_whole("trunc"),

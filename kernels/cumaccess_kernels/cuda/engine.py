@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 
-from ..jobs import Buffers, Job, Map, Reduction, Scan
+from ..jobs import Buffers, Job, Map, Reduction, Scan, Window
 from . import driver, elementwise
 from .reduce import plan as reduce
 from .scan import plan as scan
+from .window import plan as window
 
 _RUN: dict[type, Callable[..., None]] = {
     Scan: scan.run,
+    Window: window.run,
     Reduction: reduce.run,
     Map: elementwise.run,
 }

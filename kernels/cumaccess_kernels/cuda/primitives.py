@@ -17,12 +17,11 @@ from ..compiler.tracing import traced
 from ..compiler.values import Value, as_bit, as_value, builder, llvm_type, stack
 from ..operators import Values
 from ..operators.words import WORD
-from .toolchain import cuda
 
 _GLOBAL, _SHARED = 1, 3  # LLVM's address spaces
 _I32 = ir.IntType(32)
 
-barrier, either, repeat = cuda.syncthreads, values.either, values.repeat
+either, repeat = values.either, values.repeat
 
 
 def _ptx(text: str, constraints: str, result: Any, *args: Value) -> Any:
@@ -43,6 +42,12 @@ def thread_index() -> Values:
 def block_index() -> Values:
     """Return this block's number."""
     return Value(call(builder.get(), "llvm.nvvm.read.ptx.sreg.ctaid.x", _I32), np.int32)
+
+
+@traced
+def barrier() -> None:
+    """Wait for the other threads of this block, and for what they have written."""
+    call(builder.get(), "llvm.nvvm.barrier0", ir.VoidType())
 
 
 def when(condition: Values, action: Callable[..., None], *args: Values) -> None:

@@ -37,6 +37,17 @@ class MapTuning(NamedTuple):
     narrow_loads: int  # at a time, where the array is unfit for wide ones
 
 
+class WindowTuning(NamedTuple):
+    """`threads` and `team` are powers of two."""
+
+    threads: int
+    blocks: int  # that should fit one multiprocessor, which limits the registers
+    items: tuple[int, ...]  # the most steps for a thread: usually, and if a window needs more
+    searched_items: int  # the same, where it searches for each window's ends
+    registers: int  # for the states of those steps
+    team: int  # the most threads that share the middle of long windows
+
+
 class Tuning(NamedTuple):
     """The numbers for one GPU."""
 
@@ -45,6 +56,8 @@ class Tuning(NamedTuple):
     long_scan: ScanTuning  # of few lanes, in which each tile waits for the one just before it
     reduce: ReduceTuning
     map: MapTuning
+    window: WindowTuning
+    shared_bytes: int  # the most for a block. Wide states get fewer threads, to fit in that.
 
 
 # fmt: off
@@ -56,12 +69,17 @@ _SAFE = Tuning(
     long_scan=ScanTuning(256,    128,  64,   8,    16,    3,     128,   0),
     reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, width=32),
     map=MapTuning(threads=256, loads=4, narrow_loads=8),
+    window=WindowTuning(
+        threads=256, blocks=3, items=(15, 31), searched_items=7, registers=48, team=32
+    ),
+    shared_bytes=64 << 10,
 )
 _MEASURED = {
     (9, 0): _SAFE._replace(  # an H100
         wide_scan=ScanTuning(256, 256, 512,  8,    16,    3,     128,   0),
         long_scan=ScanTuning(256, 256, 64,   8,    32,    3,     64,    2 << 20),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
+        shared_bytes=112 << 10,
     ),
 }
 # fmt: on

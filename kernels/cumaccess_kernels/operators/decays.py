@@ -127,7 +127,7 @@ class WeightedMean(Operator):
         return state[0] * factor, np.where(abs(state[1]) < np.inf, state[1] * factor, state[1])
 
     def finish(self, state: State, element: Element) -> Values:
-        return (state[1] / state[0]).astype(self.dtype)
+        return (state[1] * np.reciprocal(state[0])).astype(self.dtype)
 
 
 class WeightedMoments(Wrapper):
@@ -259,7 +259,8 @@ class Unadjusted(Exponential):
 
     def finish(self, state: State, element: Element) -> Values:
         own, size = self._split(state)[1], len(self.moments.identity)
-        first = self._weighted(self.moments.of_one(own[2:-size]), own[1])
+        weight = np.where(own[0] > 0, own[1], 0.0)
+        first = self._weighted(self.moments.of_one(own[2:-size]), weight)
         return self.moments.finish(self.moments.combine(first, own[-size:]), element)
 
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dtypes import NAT, has_nan, nan_of
-from .arithmetic import CompensatedSum
+from .arithmetic import CompensatedSum, Sum
 from .base import Element, Input, Operator, State, Values, choose
 from .masks import MASKED
 from .moments import OTHER, as_two_floats
+from .segmented import HEAD, RESET
 from .wrappers import Wrapper
 
 FEWEST = Input("fewest")  # the least count that has a result
 TIME = Input("time")  # an int64 that never turns back within a group
+RUN = Input("run")  # a number that only the elements of one run share
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,36 @@ class Counted(Wrapper):
 
     def finish(self, state: State, element: Element) -> Values:
         return self.inner.finish(state[:-1], element)
+
+
+class Averaged(Counted):
+    """A sum over its count, for results that are narrower than the float64 it adds in."""
+
+    def finish(self, state: State, element: Element) -> Values:
+        return (state[0] * np.reciprocal(state[-1].astype(np.float64))).astype(self.dtype)
+
+
+class PowerSums(Wrapper):
+    """A `Variance` whose states hold sums of distances from the first value, and of their squares.
+
+    Those combine without a division. At worst they lose as many digits as the count has, which is
+    nothing to a result that is narrower than the float64 they add in.
+    """
+
+    def count(self, state: State) -> Values:
+        return state[0]
+
+    def combine(self, left: State, right: State) -> State:
+        first = np.where(left[0] > 0, left[1], right[1])
+        apart = right[1] - first
+        moved = right[2] + right[0] * apart
+        squares = left[3] + (right[3] + apart * (right[2] + moved))
+        return left[0] + right[0], first, left[2] + moved, squares
+
+    def finish(self, state: State, element: Element) -> Values:
+        count, first, total, squares = state
+        mean = total * np.reciprocal(count)
+        return self.inner.finish((count, first, mean, squares - total * mean), element)
 
 
 @dataclass(frozen=True)
@@ -121,6 +153,15 @@ class Present(Operator):
 
     def combine(self, left: State, right: State) -> State:
         return left[0] + right[0], left[1] + right[1]
+
+
+class RunNumber(Sum):
+    """The count of the head flags so far."""
+
+    inputs = HEAD, RESET
+
+    def lift(self, element: Element) -> State:
+        return ((element[HEAD] | element[RESET]).astype(self.dtype),)
 
 
 class IntegerSum(CompensatedSum):

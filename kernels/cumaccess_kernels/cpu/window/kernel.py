@@ -13,7 +13,7 @@ from ...operators import Values
 from ..building import Kernel, arguments, build
 from ..loops import Variable, as_long_as, loop, only_if
 from .bounds import CountedBounds, SearchedBounds
-from .queue import Queue, Ring
+from .queue import LongQueue, Queue, Ring
 from .variant import Block, CpuWindowVariant
 
 
@@ -67,12 +67,14 @@ def _share(
             end.value = np.where(load(overflowed, np.dtype(np.uint8)) == 0, end.value, first)
         with only_if(first < end.value):
             bounds = (SearchedBounds if variant.search else CountedBounds)(block, reach, first)
-            queue = Queue(block, ring, memory)
+            queue = (LongQueue if variant.is_long else Queue)(block, ring, memory)
             with as_long_as(lambda: step.value < end.value):  # noqa: B023
                 start, stop = bounds.at(step.value)
-                with only_if(stop - start > ring.capacity if variant.search else np.False_):
-                    store(overflowed, np.uint8(1))
-                    end.value = first
+                if variant.search:
+                    with only_if(stop - start > ring.longest):
+                        store(overflowed, np.uint8(1))
+                        end.value = first
+                    start = np.maximum(start, stop - ring.longest)
                 queue.move(start, stop)
                 for each in block.columns():
                     block.write(step.value, each, queue.fold(start, each))

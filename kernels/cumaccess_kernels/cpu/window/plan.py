@@ -4,7 +4,6 @@ The cuts decide the order of additions, so the number of threads must not affect
 """
 
 import ctypes
-import math
 from typing import NamedTuple
 
 from ...jobs import ORDER, Buffers, Window
@@ -17,14 +16,14 @@ from ..pages import touch_pages
 from ..rows import WIDEST_BUNDLE, row_size_for
 from ..vectors import WIDTH, fills_vectors
 from .kernel import WindowShare, kernel_for
-from .queue import Ring
+from .queue import SPARE_ROWS, Ring
 from .variant import CpuWindowVariant, WindowForm
 
 _BLOCK = 4096  # the fewest steps in a block, if the lane has so many
-_WINDOWS = 8  # and the fewest windows' lengths, since each block starts by reading one
+_WINDOWS = 8  # and the fewest windows' lengths, since a short queue starts by taking one in
 _FIRST_GUESS = 512  # at the steps in a window by time
 _CACHED = 1 << 19  # bytes of a ring that stay near a core
-_SMALL_RING = 8 << 20  # bytes that a ring of parts may take, however small the data are
+_LONG_RING_BITS = 8
 
 
 def run(job: Window, buffers: Buffers, threads: int) -> None:
@@ -59,23 +58,26 @@ def _plan(job: Window, settings: tuple[int, int]) -> _WindowCalls:
     form = _form(job, pieces, window)
     if form == "parts":  # whose windows also hold steps beyond the lane
         window = reach.behind + reach.ahead + 1
-    capacity, parts = 1 << (window - 1).bit_length(), WIDTH if form == "parts" else 1
+    parts, vector = WIDTH if form == "parts" else 1, row_size_for(job.operator, WIDTH)
+    fewest = min(inner, 4 * WIDTH if pieces.interleaved else WIDTH) if form == "lanes" else parts
+    is_long = window * fewest * vector > 4 * _CACHED * WIDTH
+    bits = _LONG_RING_BITS if is_long else (window - 1).bit_length()
 
     width = 1
     if form == "lanes":
-        fitting = _CACHED // (capacity * row_size_for(job.operator, WIDTH)) * WIDTH
-        width = min(max(fitting, 4 * WIDTH), WIDEST_BUNDLE) if pieces.interleaved else WIDTH
-        width = min(max(width, WIDEST_BUNDLE // length & -WIDTH), inner)
+        fitting = min(_CACHED // (vector << bits) * WIDTH, WIDEST_BUNDLE) * pieces.interleaved
+        width = min(max(fewest, fitting, WIDEST_BUNDLE // length & -WIDTH), inner)
     across = ceil_div(inner, width)
-    blocks = max(length // (parts * max(_BLOCK, _WINDOWS * window)), 1)
+    blocks = max(length // (parts * max(_BLOCK, window * (1 if is_long else _WINDOWS))), 1)
     steps = ceil_div(length, parts * blocks)
     if form == "parts" and steps > _BLOCK // 16:  # keeps the parts in different sets of the cache
         steps = ceil_div(steps, 32) * 32 + 16
     blocks = ceil_div(length, parts * steps)
 
-    ring = Ring(capacity, WIDTH * ceil_div(width, WIDTH) if form == "lanes" else parts)
-    scratch = row_size_for(job.operator, (capacity + 1) * ring.pitch)
-    kernel = kernel_for(_variant(job, pieces, form))
+    pitch = WIDTH * ceil_div(width, WIDTH) if form == "lanes" else parts
+    ring, checkpoints = Ring(bits, pitch, window), ((window >> bits) + 2) * is_long
+    scratch = row_size_for(job.operator, ((1 << bits) + SPARE_ROWS + checkpoints) * pitch)
+    kernel = kernel_for(_variant(job, pieces, form, is_long))
     shares = (
         WindowShare(*each, blocks, steps, width, across)
         for each in pool.ranges(outer * across * blocks, threads)
@@ -95,15 +97,11 @@ def _form(job: Window, pieces: Cut, window: int) -> WindowForm:
         bounding = (TIME.name, HEAD.name, RESET.name)
         differ = any(array.inner for operand, array in arrays if operand.name in bounding)
         return "lanes" if fills and not differ else "single"
-    ring = 2 * window * row_size_for(job.operator, WIDTH)
-    is_small = ring <= max(_SMALL_RING, math.prod(job.shape) * job.operator.dtype.itemsize // 50)
-    is_long = is_small and length >= WIDTH * max(4 * window, _BLOCK // 16)
-    if fills and (pieces.interleaved or not is_long):
-        return "lanes"
-    return "parts" if is_small else "single"
+    has_room = length >= WIDTH * max(4 * window, _BLOCK // 16)  # for parts
+    return "lanes" if fills and (pieces.interleaved or not has_room) else "parts"
 
 
-def _variant(job: Window, pieces: Cut, form: WindowForm) -> CpuWindowVariant:
+def _variant(job: Window, pieces: Cut, form: WindowForm, is_long: bool) -> CpuWindowVariant:
     piece, by_lanes = pieces.piece, form == "lanes"
     uniform = tuple(by_lanes and each.inner == 0 for each in piece.operands)
     dtypes = job.dtype, job.operator.dtype, *(operand.dtype for operand in job.operands)
@@ -113,4 +111,6 @@ def _variant(job: Window, pieces: Cut, form: WindowForm) -> CpuWindowVariant:
     dense = by_lanes and all(
         exempt or array.inner == dtype.itemsize for array, dtype, exempt in arrays
     )
-    return CpuWindowVariant(job.operator, job.dtype, job.operands, job.search, form, uniform, dense)
+    return CpuWindowVariant(
+        job.operator, job.dtype, job.operands, job.search, form, is_long, uniform, dense
+    )

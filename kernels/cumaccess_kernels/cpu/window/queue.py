@@ -5,6 +5,7 @@ flipped: each of its states is replaced by the fold from there on. So each eleme
 times, whatever the window. For windows of one length, this is van Herk's algorithm.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,83 +16,161 @@ from ..loops import Variable, as_long_as, only_if
 from ..rows import load_state, store_state
 from .variant import Block, Column
 
+SPARE_ROWS = 2  # for the folds in progress
+
 
 class Ring(NamedTuple):
-    """How a queue lies in scratch memory: a row for each step, then one for the back's fold."""
+    """How a queue lies in scratch memory: a row for each step, the spare rows, and any others."""
 
-    capacity: int  # a power of two
+    bits: int  # the log2 of the number of steps
     pitch: int  # the states in a row
+    longest: int  # window that it can hold
+
+
+class _Rows(NamedTuple):
+    """Scratch memory, with a state for each lane in each row."""
+
+    block: Block
+    pitch: Values
+    memory: Values
+
+    def load(self, row: Values, column: Column) -> State:
+        operator, width = self.block.variant.operator, self.block.width
+        return load_state(operator, self.memory, self._slot(row, column), width)
+
+    def store(self, row: Values, column: Column, state: State) -> None:
+        store_state(self.block.variant.operator, self.memory, self._slot(row, column), state)
+
+    def _slot(self, row: Values, column: Column) -> Values:
+        if self.block.variant.form == "lanes":
+            return (row * self.pitch & -self.block.width) + column.lane
+        return row * max(self.block.width, 1)
+
+
+class _Fold:
+    """A state for each lane. It stays in registers, if there is only one vector of lanes."""
+
+    def __init__(self, rows: _Rows, row: Values) -> None:
+        self.rows, self.row, block = rows, row, rows.block
+        self.empty = tuple(
+            as_value(each, count=block.width) for each in block.variant.operator.empty
+        )
+        self.fields = [] if block.variant.form == "lanes" else list(map(Variable, self.empty))
+
+    def __getitem__(self, column: Column) -> State:
+        return tuple(each.value for each in self.fields) or self.rows.load(self.row, column)
+
+    def __setitem__(self, column: Column, state: State) -> None:
+        if not self.fields:
+            self.rows.store(self.row, column, state)
+        for variable, field in zip(self.fields, state, strict=False):
+            variable.value = field
+
+    def clear(self) -> None:
+        for column in self.rows.block.columns():
+            self[column] = self.empty
 
 
 class Queue:
     """A queue for each lane of a block. They all hold the same steps."""
 
     def __init__(self, block: Block, ring: Ring, memory: Values) -> None:
-        self.block, self.ring, self.memory = block, ring, memory
-        self.operator = block.variant.operator
-        self.empty = tuple(as_value(field, count=block.width) for field in self.operator.empty)
+        self.block, self.operator, self.bits = block, block.variant.operator, ring.bits
+        self.rows, self.capacity = _Rows(block, ring.pitch, memory), 1 << ring.bits
+        self.back, self.suffix = (_Fold(self.rows, self.capacity + k) for k in range(SPARE_ROWS))
         never = np.int64(np.iinfo(np.int64).min)
         self.pivot, self.stop = Variable(never), Variable(never)  # where the back starts and stops
-        self.back = None if block.variant.form == "lanes" else list(map(Variable, self.empty))
 
     def move(self, start: Values, stop: Values) -> None:
         """Make it hold a later range of steps."""
         self.stop.value = np.maximum(self.stop.value, start)
-        with as_long_as(lambda: self.stop.value < stop):
-            for column in self.block.columns():
-                state = self.block.lift(self.stop.value, column)
-                store_state(self.operator, self.memory, self._slot(self.stop.value, column), state)
-                self._set_back(column, self._combine(self._back(column), state))
-            self.stop.value += 1
+        self._push(stop)
         with only_if(start >= self.pivot.value):
-            self._flip(start)
+            self._flip()
+            self._fill(start, stop)
 
     def fold(self, start: Values, column: Column) -> State:
         """Return the fold of all that it holds."""
-        return self.operator.combine(self._load(self._slot(start, column)), self._back(column))
+        return self.operator.combine(self.rows.load(self._row(start), column), self.back[column])
 
-    def _flip(self, start: Values) -> None:
-        step = Variable(self.stop.value)
-        self._clear_back()
+    def _push(self, stop: Values) -> None:
+        with as_long_as(lambda: self.stop.value < stop):
+            for column in self.block.columns():
+                state = self.block.lift(self.stop.value, column)
+                self._keep(self.stop.value, column, state)
+                self.back[column] = self._combine(self.back[column], state)
+            self.stop.value += 1
+
+    def _flip(self) -> None:
+        self.pivot.value = self.stop.value
+        self.back.clear()
+        self.suffix.clear()
+
+    def _fill(self, start: Values, stop: Values) -> None:
+        """Write the suffixes of a range of steps, given the one after it."""
+        for step, column in self._backwards(start, stop):
+            self.rows.store(self._row(step), column, self.suffix[column])
+        with only_if(start == stop):
+            for column in self.block.columns():
+                self.rows.store(self._row(start), column, self.suffix.empty)
+
+    def _backwards(self, start: Values, stop: Values) -> Iterator[tuple[Values, Column]]:
+        """Loop over a range from its end, and take each step into the suffix."""
+        step = Variable(stop)
         with as_long_as(lambda: step.value > start):
             step.value -= 1
             for column in self.block.columns():
-                slot = self._slot(step.value, column)
-                suffix = self._combine(self._load(slot), self._back(column))
-                store_state(self.operator, self.memory, slot, suffix)
-                self._set_back(column, suffix)
-        self._clear_back()
-        with only_if(start == self.stop.value):
-            for column in self.block.columns():
-                store_state(self.operator, self.memory, self._slot(start, column), self.empty)
-        self.pivot.value = self.stop.value
+                self.suffix[column] = self._combine(
+                    self._kept(step.value, column), self.suffix[column]
+                )
+                yield step.value, column
+
+    def _keep(self, step: Values, column: Column, state: State) -> None:
+        self.rows.store(self._row(step), column, state)
+
+    def _kept(self, step: Values, column: Column) -> State:
+        return self.rows.load(self._row(step), column)
+
+    def _row(self, step: Values) -> Values:
+        return step & self.capacity - 1
 
     def _combine(self, left: State, right: State) -> State:
         return self.operator.normalize(self.operator.combine(left, right))
 
-    def _slot(self, step: Values, column: Column) -> Values:
-        row = step & self.ring.capacity - 1
-        if self.back:
-            return row * max(self.block.width, 1)
-        return (row * self.ring.pitch & -self.block.width) + column.lane
 
-    def _load(self, slot: Values) -> State:
-        return load_state(self.operator, self.memory, slot, self.block.width)
+class LongQueue(Queue):
+    """For windows whose states would not stay in cache. It reads the elements again instead.
 
-    def _back_slot(self, column: Column) -> Values:
-        return (self.ring.capacity * self.ring.pitch & -self.block.width) + column.lane
+    A flip keeps only a checkpoint for each turn of the ring, from which that turn is filled in when
+    it is needed.
+    """
 
-    def _back(self, column: Column) -> State:
-        if self.back:
-            return tuple(each.value for each in self.back)
-        return self._load(self._back_slot(column))
+    def __init__(self, block: Block, ring: Ring, memory: Values) -> None:
+        super().__init__(block, ring, memory)
+        self.filled = Variable(self.pivot.value)  # the step up to which the ring has suffixes
 
-    def _set_back(self, column: Column, state: State) -> None:
-        if self.back is None:
-            store_state(self.operator, self.memory, self._back_slot(column), state)
-        for variable, field in zip(self.back or (), state, strict=False):
-            variable.value = field
+    def move(self, start: Values, stop: Values) -> None:
+        with only_if(start >= self.filled.value):
+            turn = (start | self.capacity - 1) + 1
+            with only_if(start >= self.pivot.value):
+                self.stop.value = stop
+                self._flip()
+                for step, column in self._backwards(turn, stop):
+                    self.rows.store(self._checkpoint(step), column, self.suffix[column])
+            self.suffix.clear()
+            with only_if(turn < self.pivot.value):
+                for column in self.block.columns():
+                    self.suffix[column] = self.rows.load(self._checkpoint(turn), column)
+            self.filled.value = np.minimum(turn, self.pivot.value)
+            self._fill(start, self.filled.value)
+        self._push(stop)
 
-    def _clear_back(self) -> None:
-        for column in self.block.columns():
-            self._set_back(column, self.empty)
+    def _checkpoint(self, step: Values) -> Values:
+        """Return the row for a turn. The last to write there is the turn's first step."""
+        return self.capacity + SPARE_ROWS + (self.pivot.value >> self.bits) - (step >> self.bits)
+
+    def _keep(self, step: Values, column: Column, state: State) -> None:
+        pass
+
+    def _kept(self, step: Values, column: Column) -> State:
+        return self.block.lift(step, column)

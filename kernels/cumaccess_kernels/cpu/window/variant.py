@@ -18,7 +18,7 @@ from ..vectors import WIDTH, Span, read_operand
 
 # A vector holds one step of several "lanes", or of several "parts" of one lane. "single" has none.
 WindowForm: TypeAlias = Literal["lanes", "parts", "single"]
-_AHEAD = 8  # steps, for prefetching
+_AHEAD = 32  # steps, for prefetching
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class CpuWindowVariant(Static):
     operands: tuple[Operand, ...]
     search: Search | None
     form: WindowForm
+    is_long: bool  # whether the windows need a `LongQueue`
     uniform: tuple[bool, ...]  # for each operand, whether a vector's lanes share one value of it
     dense: bool  # whether those lanes are adjacent in every other array
 
@@ -53,6 +54,10 @@ class Block(NamedTuple):
         """The elements in a vector, or 0 for a scalar."""
         return 0 if self.variant.form == "single" else WIDTH
 
+    @property
+    def _operands(self) -> Iterator[tuple[Operand, Strided]]:
+        return zip(self.variant.operands, self.piece.operands, strict=True)
+
     def columns(self) -> Iterator[Column]:
         """Loop over the vectors of one step."""
         if self.variant.form == "lanes":
@@ -62,7 +67,7 @@ class Block(NamedTuple):
 
     def read(self, name: str, step: Values) -> Values:
         """Return the first lane's value of an operand, or None if the job has no such operand."""
-        for operand, array in zip(self.variant.operands, self.piece.operands, strict=True):
+        for operand, array in self._operands:
             if operand.name == name:
                 place = step if operand.in_scan_order else self._place(step)
                 return operand.read(array.at(0, place, 0), load)
@@ -77,7 +82,12 @@ class Block(NamedTuple):
             state = state if inside is None else choose(stack(inside), state, operator.empty)
             return tuple(as_value(field, count=self.width) for field in state)
 
-        self._prefetch(self.piece.source, step, column)
+        per_element = (
+            array
+            for operand, array in self._operands
+            if not (operand.constant or operand.in_scan_order)
+        )
+        self._prefetch(step, column, self.piece.source, *per_element)
         return self._in_lane(step, lifted)
 
     def write(self, step: Values, column: Column, state: State) -> None:
@@ -94,7 +104,7 @@ class Block(NamedTuple):
                 with only_if(inside[index] if inside else np.True_):
                     store(target.at(0, place, 0), results[index] if self.width else results)
 
-        self._prefetch(target, step, column)
+        self._prefetch(step, column, target)
         self._in_lane(step, output)
 
     def _in_lane(self, step: Values, work: Callable[[list[Values], Values], Values]) -> Values:
@@ -144,15 +154,18 @@ class Block(NamedTuple):
             array.at(0, place, column.lane), None if uniform else stride, column.filled, WIDTH
         )
 
-    def _prefetch(self, array: Strided, step: Values, column: Column) -> None:
-        """Fetch what the processor would not foresee: a later row, or a group's later element."""
-        if any(operand.name == ORDER.name for operand in self.variant.operands):
-            last, parts = self.piece.extent.length - 1, WIDTH if self.variant.form == "parts" else 1
-            for part in range(parts):
-                later = step + part * self.apart + 4 * _AHEAD // parts
-                place = self._place(
-                    np.minimum(later.view(np.uint64), last.view(np.uint64)).view(int)
-                )
+    def _prefetch(self, step: Values, column: Column, *arrays: Strided) -> None:
+        """Fetch what the processor would not foresee: a group's next elements, or a later row."""
+        form, last = self.variant.form, (self.piece.extent.length - 1).view(np.uint64)
+        if any(operand.name == ORDER.name for operand, _ in self._operands):
+            later = [step + _AHEAD]
+            if form == "parts":
+                later = [step + part * self.apart + _AHEAD // WIDTH for part in range(WIDTH)]
+            later = [np.minimum(each.view(np.uint64), last).view(np.int64) for each in later]
+        elif form == "parts":  # one part after another
+            later = [step + (step & WIDTH - 1) * self.apart + 2 * _AHEAD]
+        else:
+            later = [step + 2] if form == "lanes" and self.variant.dense else []
+        for place in map(self._place, later):
+            for array in arrays:
                 prefetch(array.at(0, place, column.lane))
-        elif self.variant.form == "lanes" and self.variant.dense:
-            prefetch(array.at(0, step + 2, column.lane))

@@ -1,6 +1,6 @@
 """The exclusive scan of a lane's thread totals: by shuffles within a warp, then across warps.
 
-Unless the operator is exactly associative, both fold strictly from left to right, so that a prefix
+Unless the operator `joins_prefixes`, both fold strictly from left to right, so that a prefix
 is to the bit the last result before it.
 """
 
@@ -42,7 +42,7 @@ def _place(variant: CudaScanVariant, tile: Tile) -> _Neighbours:
 def warp_prefix(variant: CudaScanVariant, tile: Tile, total: State) -> State:
     """Fold the totals of the earlier threads in this thread's run."""
     place = _place(variant, tile)
-    if _exactly_associative(variant):
+    if _joins_prefixes(variant):
         return _kogge_stone(variant, place, total)
     distance, prefix = np.int32(0), identity(variant)
     last = np.int32(place.run_size - place.stride)
@@ -52,8 +52,8 @@ def warp_prefix(variant: CudaScanVariant, tile: Tile, total: State) -> State:
 
 
 @traced
-def _exactly_associative(variant: CudaScanVariant) -> Values:
-    return np.bool_(variant.operator.exactly_associative)
+def _joins_prefixes(variant: CudaScanVariant) -> Values:
+    return np.bool_(variant.operator.joins_prefixes)
 
 
 @traced

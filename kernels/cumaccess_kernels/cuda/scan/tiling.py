@@ -44,6 +44,9 @@ def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> C
         job.operands,
         job.summarizes,
     )
+    while variant.shared.end > tuning.shared_bytes:  # for the widest states
+        row = row._replace(threads=row.threads // 2)
+        variant = replace(variant, tuning=row)
     tiling = tiling_for(variant, piece.extent)
     tall = not tiling.outer_bits and 1 << tiling.column_bits <= variant.strip
     is_ragged = fast % chunk and (interleaved or not tall) and outer * inner > 1
