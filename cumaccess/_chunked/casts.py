@@ -9,6 +9,7 @@ from cumaccess_kernels.dtypes import BOOL, kind_of, native
 from .._operations import Operation
 from .context import Context
 from .states import States, in_finer_unit, widens
+from .tails import Tail
 
 
 def like_earlier(data: Any, context: Context) -> Any:
@@ -74,7 +75,9 @@ def refine_unit(context: Context, dtype: np.dtype) -> None:
 def add_mask(context: Context) -> None:
     """Revise an owner's states to those of masked data, of which none has been masked so far."""
     states, (owner,) = context.before.states, context.owners
-    main: States = states[owner, "main"]
+    if isinstance(main := states[owner, "main"], Tail):
+        states[owner, "main"] = main._replace(mask=np.zeros(main.shape, bool))
+        return
     none, count = np.zeros(main.run[0].shape, bool), main.run[0]
     for name in ((owner, "main"), (owner, "overflow")):
         if name in states:

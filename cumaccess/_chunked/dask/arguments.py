@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 
+from cumaccess_kernels.dtypes import native
+
 from ..._arrays import Array, is_lazy
 from ..._checks import fits
 from ..._execution import execute
@@ -80,7 +82,7 @@ def _times(call: Call, name: str, times: Any, length: int) -> Any:
     if is_lazy(times):
         if not fits(times.shape, (length,)):
             raise ValueError(f"{name} must have the shape ({length},), not {times.shape}")
-        return times
+        return times.astype(np.int64 if times.dtype.kind in "iu" else native(times.dtype))
     by, length = call.inputs.get("by"), times.values.shape[0]
     groups = None if by is None else groups_of(by, length)
     if not (groups and groups.lazy):

@@ -52,7 +52,7 @@ class Node(NamingHost):
         self.obj, self.dims, self.keep_attrs, self.path = obj, dims, keep, path
         self.is_whole, self.by_dim = is_whole, by_dim  # as `reductions.reduce` takes them
         self.named: list[Hashable] = []  # the variables that are inputs
-        self.passed: dict[Hashable, xr.Variable] = {}  # those of them that stay in the result
+        self.passed: set[Hashable] = set()  # the times, if they are one, which stay as they are
         self._found: dict[Hashable, xr.DataArray | None] = {}  # a part of a date takes long
 
     def apply(self, call: Call, context: Context | None = None) -> Any:
@@ -70,8 +70,7 @@ class Node(NamingHost):
         return super().apply(call, context).assign_coords({dim: given[dim].variable})
 
     def scan(self, call: Call) -> Labelled:
-        result = scans.scan(call, self.obj, self.dims, self.keep_attrs, self.context)
-        return result.assign(self.passed) if self.passed else result
+        return scans.scan(call, self.obj, self.dims, self.keep_attrs, self.context, self.passed)
 
     def reduce(self, call: Call) -> Any:
         obj, dims, keep = self.obj, self.dims, self.keep_attrs
@@ -133,11 +132,11 @@ class Node(NamingHost):
         if is_name(times):
             if not self.has(times):
                 raise ValueError(f"{argument} must name {self.nameable}, but there is no {times!r}")
-            if times in getattr(self.obj, "data_vars", ()):
-                self.passed[times] = self.obj[times].variable
-            times = self.take(argument, times)
+            times = self._find(times)
         if not isinstance(times, xr.DataArray):
             return times
+        if times.variable is batches.data_variables(self.obj).get(times.name):
+            self.passed.add(times.name)
         variable = self._along(times, argument)
         is_plain = is_lazy(variable.data) and variable.dtype.kind in "mM"
         return variable.data if is_plain else variable.compute().to_index()

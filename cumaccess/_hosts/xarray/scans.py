@@ -20,14 +20,22 @@ from .variables import Labelled, Work
 
 
 def scan(
-    call: Call, obj: Labelled, dims: list[Hashable], keep_attrs: bool, context: Context | None
+    call: Call,
+    obj: Labelled,
+    dims: list[Hashable],
+    keep_attrs: bool,
+    context: Context | None,
+    passed: set[Hashable],
 ) -> Labelled:
-    """Return a scan with the dims, coords and name of `obj`. Several dims are scanned in turn."""
+    """Return a scan with the dims, coords and name of `obj`. Several dims are scanned in turn.
+
+    The variables that are `passed` stay as they are.
+    """
     is_dataset = isinstance(obj, xr.Dataset)
 
     def prepare(name: Hashable, variable: xr.Variable) -> Work | None:
         own = [each for each in dims if each in variable.dims]
-        if not own or (is_dataset and not _is_wanted(call, variable)):
+        if not own or (is_dataset and (name in passed or not _is_wanted(call, variable))):
             return None
         place = context.of(name) if context and is_dataset else context
         aligned = inputs.for_variable(call, obj, name, variable, own[0]) if call.inputs else call
