@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cumaccess_kernels.dtypes import BOOL
+
 from .._arrays import is_lazy
 from .._checks import check_axis
 from .._chunked import Context
 from .._chunked.casts import forget_dtype
 from .._chunked.summary import Lookup
 from .._execution.keys import values_of
+from .._execution.scalars import check_scalar
 from .._planning import Call
 from .columns import Pending
 from .labels import among
@@ -46,6 +49,8 @@ class Gather(Pending):
         numbers = np.arange(self.start, self.start + steps.size).reshape(steps.shape)
         # A shift moves missing values too, and its fill is none of the numbers.
         self.shifts, self.fill = call.reach is not None, call.inputs.get("fill_value")
+        if self.fill is not None and values.dtype == BOOL:
+            self.fill = bool(check_scalar("fill_value", self.fill, BOOL))
         call = call if self.fill is None else call.with_inputs(fill_value=_FILL)
         skipped = False if self.shifts else np.asarray(pd.isna(steps))
         self.numbers = np.ma.MaskedArray(numbers, skipped)
@@ -54,9 +59,19 @@ class Gather(Pending):
         groups = self.task.inputs.groups
         self.null_keys = groups.factorized.null_keys if groups else None
         lacks_missing = is_numpy and values.dtype.kind not in "fc"
-        lacks_missing &= self.shifts or self.null_keys is not None
+        lacks_missing &= self.null_keys is not None or self._shifts_in_others(call)
         dtype = np.dtype(object) if lacks_missing or not is_numpy else values.dtype
         self.plan = replace(self.plan, dtype=dtype, is_masked=False)
+
+    def _shifts_in_others(self, call: Call) -> bool:
+        """Tell whether a shift may bring in values that the data's dtype does not hold."""
+        if not (call.reach and any(call.reach)):
+            return False
+        if self.fill is None or self.values.dtype != BOOL:
+            return True
+        context = self.context
+        earlier = context.before.lookups.get(context.owners[0]) if context else None
+        return earlier is not None and not all(map(pd.api.types.is_bool, earlier.values))
 
     def __call__(self) -> Any:
         found, context, start = super().__call__(), self.context, self.start

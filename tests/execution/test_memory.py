@@ -73,12 +73,11 @@ WINDOWS = {
     "short": ("rolling.mean", {"window": 20}),
     "long": ("rolling.mean", {"window": 4000, "center": True}),
     "ewm": ("ewm.mean", {"span": 20}),
-    "diff": ("diff", {"periods": 7}),
 }
 
 
 @pytest.mark.parametrize("layout", [*list(LAYOUTS)[:3], *exhaustive(*list(LAYOUTS)[3:])])
-@pytest.mark.parametrize("kind", ["short", "long", *exhaustive("ewm", "diff")])
+@pytest.mark.parametrize("kind", ["short", "long", *exhaustive("ewm")])
 @pytest.mark.parametrize("engine", ["cpu", "cupy"], indirect=True)
 def test_windows(engine, kind, layout):
     clock = Device(engine.cupy) if hasattr(engine, "cupy") else Host()

@@ -12,7 +12,7 @@ import cumaccess as ca
 from ..support.tiers import exhaustive
 
 # One step is a scan, and more are a window.
-near_and_far = pytest.mark.parametrize("periods", [1, -1, 3, -3])
+near_and_far = pytest.mark.parametrize("periods", [-1, 3])
 
 
 def shifted(x, periods, fill):

@@ -57,7 +57,7 @@ def like_earlier(
     has_states = context.is_batch and any(
         isinstance(each, States | Tail) for each in context.earlier()
     )
-    becomes_float = operation.has_window and lacks_missing(wanted) and values.dtype.kind in "biu"
+    becomes_float = operation.family and lacks_missing(wanted) and values.dtype.kind in "biu"
     if (
         has_states
         and not becomes_float

@@ -82,7 +82,10 @@ class Frame(NamingHost):
             obj = self._unnamed(obj.shape[1])
         if self.passed:
             place, times = self.passed
-            self.passed = select(self._unnamed(place), self.numeric_only).shape[1], times
+            place = select(self._unnamed(place), self.numeric_only).shape[1]
+            if self.context:  # whose columns get the first one's order
+                place = self.context.fact("place of times", place)
+            self.passed = place, times
         self.obj = select(obj, self.numeric_only)
         if self.context:
             self.obj = chunks.like_first(call, obj, self.obj, self.context)

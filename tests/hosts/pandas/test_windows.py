@@ -8,7 +8,7 @@ import pytest
 from numpy import nan
 from pandas.testing import assert_frame_equal, assert_series_equal
 
-import cumaccess  # noqa: F401
+import cumaccess as ca
 
 from ...support.columns import COLUMNS, OTHERS, arrow
 from ...support.windows import NAMES, assert_close, directly, random_times, random_window_call, run
@@ -261,6 +261,25 @@ def test_a_frequency_resets_windows():
 def test_a_frequency_resets_windows_with_a_lazy_key(da):
     column = pd.Series([1, 2, 4, 8], DAYS - pd.Timedelta("2D"))
     assert column.cum.rolling(3, 1, by=da.zeros(4), reset="YS").sum().tolist() == [1, 3, 4, 12]
+
+
+def test_the_times_keep_the_first_batchs_place():
+    frame, total = (
+        small().drop(columns="key")[["time", "x", "n"]],
+        ca.Accumulator("rolling.sum", window="9D", on="time"),
+    )
+    found = [total.update(frame[:2]), total.update(frame.iloc[2:, ::-1])]
+    assert_frame_equal(found[1], frame.cum.rolling("9D", on="time").sum()[2:])
+
+
+def test_batches_of_a_filled_shift_keep_their_dtype_if_they_can():
+    flags = ca.Accumulator("shift", fill_value=False)
+    assert_series_equal(flags.update(pd.Series([True, True])), pd.Series([False, True]))
+    assert flags.update(pd.Series([False, None])).tolist() == [True, False]
+    assert flags.update(pd.Series([True, True])).tolist() == [None, True]
+    numbers = ca.Accumulator("shift", fill_value=0)
+    numbers.update(pd.Series([2**60 + 1]))
+    assert numbers.update(pd.Series([None, 5], dtype="Int64")).tolist() == [2**60 + 1, pd.NA]
 
 
 def test_errors():
