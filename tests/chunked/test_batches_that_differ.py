@@ -2,7 +2,6 @@
 
 import datetime as dt
 import io
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,19 +12,8 @@ from numpy import nan
 
 import cumaccess as ca
 
+from ..support.batches import second
 from ..support.tables import METHODS, assert_alike, cube
-
-
-def second(first, later, method="sum", **keywords):
-    """Return the result of the second batch. Each is a tuple of arguments, or just the first."""
-    accumulator = ca.Accumulator(method, **keywords)
-    accumulator.update(*(first if type(first) is tuple else [first]))
-    accumulator = pickle.loads(stored := pickle.dumps(accumulator))
-    try:
-        return accumulator.update(*(later if type(later) is tuple else [later]))
-    except (TypeError, ValueError):
-        assert pickle.dumps(accumulator) == pickle.dumps(pickle.loads(stored))
-        raise
 
 
 def test_threads_may_share_an_accumulator():

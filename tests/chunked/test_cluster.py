@@ -44,6 +44,14 @@ def held_back(chunk, gate, block_id=None):
     return chunk
 
 
+def test_windows_on_a_cluster(client, da, dd):
+    series = pd.Series(np.arange(60.0) % 7, pd.date_range("2024", periods=60))
+    wanted = series.rolling("9D", center=True).sum()
+    found = ca.rolling(da.from_array(series.values, 2), "9D", center=True, on=series.index).sum()
+    assert_same(found.compute(), wanted.to_numpy())
+    assert dd.from_pandas(series, 9).cum.rolling("9D", center=True).sum().compute().equals(wanted)
+
+
 def test_a_cluster_and_the_restart_of_a_worker(client, da, dd, tmp_path):
     from distributed import futures_of
 

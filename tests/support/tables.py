@@ -52,13 +52,61 @@ def random_keywords(method, seed, reverse=False):
     return {k: v[rng.integers(len(v))] for k, v in choices.items() if k in accepted}
 
 
-def assert_alike(actual, wanted):
+def window_table(name, seed, rows=30):
+    """Return a `table` for a window or a shift, at times that repeat and have gaps."""
+    statistic = name.partition(".")[2]
+    frame = table(
+        "max" if statistic.endswith(("min", "max", "first", "last")) else "mean", seed, rows
+    )
+    frame = frame.drop(columns="grade", errors="ignore")
+    rng = np.random.default_rng([seed, rows])
+    if name == "shift":
+        words = pd.Series(rng.choice(["x", "y", "z", None], rows), frame.index, object)
+        frame = frame.assign(word=words, text=words.astype("string"), truth=frame.int > 0)
+    if not statistic:
+        frame["date"] = pd.to_datetime(frame.float, unit="D", utc=True)
+    hours = pd.to_timedelta(
+        rng.choice([0, 20, 50, 300], rows, p=[0.3, 0.4, 0.2, 0.1]).cumsum(), "h"
+    )
+    frame["key"] = frame.key.mask(rng.random(rows) < 0.05)
+    return frame.set_axis((pd.Timestamp("2024-01-20", tz="Asia/Tokyo") + hours).rename("time"))
+
+
+def window_keywords(name, seed, looks_ahead=True):
+    """Return keywords for a `window_table`, less `other`."""
+    rng = np.random.default_rng([seed, *name.encode()])
+    closed = [None, None, "left", "both", "neither"]
+    choices = {
+        "rolling": {
+            "window": [2, 4, 11, "2D", "9D"],
+            "min_periods": [None, 0, 1, 2],
+            "center": [False, looks_ahead],
+            "closed": closed,
+        },
+        "expanding": {"min_periods": [0, 1, 3], "closed": closed},
+        "ewm": {"halflife": [3, "5D"], "adjust": [True, name == "ewm.sum"], "min_periods": [0, 2]},
+    }.get(name.partition(".")[0], {"periods": [0, 1, 2, 7, *[-1, -3] * looks_ahead]})
+    choices |= {
+        "by": [None, "key", ["key", "flag"], ["key", pd.Grouper(freq="MS")]],
+        "reset": [None, None, "flag", "W"],
+    }
+    return {k: v[rng.integers(len(v))] for k, v in choices.items()}
+
+
+def for_keywords(frame, keywords):
+    """Drop the `key` and the `flag` of a table, unless the keywords name them."""
+    named = str([keywords["by"], keywords["reset"]])
+    return frame.drop(columns=[each for each in ("key", "flag") if repr(each) not in named])
+
+
+def assert_alike(actual, wanted, **tolerance):
+    tolerance = {"rtol": 1e-12} | tolerance
     if isinstance(wanted, pd.DataFrame):
-        pd.testing.assert_frame_equal(actual, wanted, check_freq=False, rtol=1e-12)
+        pd.testing.assert_frame_equal(actual, wanted, check_freq=False, **tolerance)
     elif isinstance(wanted, pd.Series):
-        pd.testing.assert_series_equal(actual, wanted, check_freq=False, rtol=1e-12)
+        pd.testing.assert_series_equal(actual, wanted, check_freq=False, **tolerance)
     elif isinstance(wanted, xr.DataArray | xr.Dataset):
-        xr.testing.assert_allclose(actual, wanted, rtol=1e-12)
+        xr.testing.assert_allclose(actual, wanted, **tolerance)
         xr.testing.assert_identical(actual.isnull(), wanted.isnull())
         assert actual.attrs == wanted.attrs
     else:
