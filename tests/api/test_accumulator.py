@@ -1,6 +1,5 @@
 """Batches, cut at random and pickled in between, against the whole."""
 
-import io
 import pickle
 from datetime import timedelta, timezone
 from decimal import Decimal
@@ -14,42 +13,16 @@ import xarray as xr
 import cumaccess as ca
 
 from ..support import stored
+from ..support.batches import in_batches, reloaded
 from ..support.cases import SCANS, SMALL, assert_close, random_call
 from ..support.chunking import along, random_slices
 from ..support.reference import assert_same
 from ..support.serial import serial
 from ..support.tables import METHODS, assert_alike, cube, random_keywords, table
+from ..support.windows import run
 
 nan = np.nan
 STORED = Path(__file__).parents[1] / "stored"
-
-
-class PlainOnly(pickle.Unpickler):
-    """Refuses all classes but ours, NumPy's and single values."""
-
-    def find_class(self, module, name):
-        packages = {"cftime", "cumaccess", "datetime", "decimal", "numpy", "pytz", "zoneinfo"}
-        values = {"Interval", "NA", "Period", "Timedelta", "Timestamp"}
-        assert "._" not in module or not module.startswith("cumaccess")
-        assert (
-            module.partition(".")[0] in packages
-            or module.startswith("pandas._libs.tslibs")
-            or name in values
-        )
-        return super().find_class(module, name)
-
-
-def reloaded(accumulator):
-    return PlainOnly(io.BytesIO(pickle.dumps(accumulator))).load()
-
-
-def in_batches(accumulator, batches):
-    """Return each result. A batch is a tuple of `update`'s arguments, or just the first."""
-    results = []
-    for batch in batches:
-        accumulator = reloaded(accumulator)
-        results.append(accumulator.update(*(batch if type(batch) is tuple else [batch])))
-    return results
 
 
 @pytest.mark.parametrize("kind", [each for each in SCANS if each != "bfill"])
@@ -253,7 +226,8 @@ def check_stored(path, names=None):
                 / 2
                 + 0.5
             }
-        whole = getattr(stored.joined(first, second).cum, method)(**keywords)
+        keywords = dict(keywords)
+        whole = run(stored.joined(first, second), method, keywords.pop("dim", None), **keywords)
         assert_alike(reloaded(accumulators[name]).update(second), stored.tail(whole))
 
 
@@ -267,6 +241,11 @@ def test_stored_states_go_on(interpreted, path):
 @pytest.mark.parametrize("name", ["sum by", "var", "exclusive", "complex prod", "grades", "cube"])
 def test_kernels_go_on_from_stored_states(name):
     check_stored(STORED / "accumulators-2.pickle", [name])
+
+
+@pytest.mark.exhaustive
+def test_kernels_go_on_from_a_stored_window():
+    check_stored(STORED / "accumulators-4.pickle", ["rolling cube"])
 
 
 def test_format_1_learns_its_zone_and_refuses_what_it_should():

@@ -1,5 +1,7 @@
 """The accumulators in `tests/stored`. For a new format, run `python -m tests.support.stored`.
 
+Run it with the oldest pandas and NumPy that are supported, whose pickles all others read.
+
 The data come from no random generator, whose stream NumPy may change. They must stay as they are.
 """
 
@@ -9,11 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pytest
 import xarray as xr
 
 import cumaccess as ca
 
 from .tables import METHODS
+from .windows import EWM, EXPANDING
 
 _CUT = 7
 
@@ -83,9 +87,37 @@ def cases():
     words = keyed.assign(word=pd.Series(["a", None, None, "b", *[None] * 7, "c"], time, object))
     words["arrow word"] = words.word.astype(pd.ArrowDtype(pa.string()))
     calls |= {"fills": ("ffill", {"by": "key", "limit": 2}, words)}
+    calls |= _windows(numbers, keyed, words, cube)
     return {
         name: (*call, _cut(obj, slice(_CUT)), _cut(obj, slice(_CUT, None)))
         for name, (*call, obj) in calls.items()
+    }
+
+
+def _windows(numbers, keyed, words, cube):
+    """Return a call for each operator that hands on states, and for each sort of tail."""
+    other = numbers.int[::-1].set_axis(numbers.index)
+    calls = {}
+    for name in *EXPANDING, "expanding.idxmax", *EWM:
+        own = {"other": other} if name.endswith(("cov", "corr")) else {}
+        if name in EWM:
+            variants = {"": {"alpha": 0.5}, " by time": {"halflife": "6D", "min_periods": 2}}
+            if name != "ewm.sum":
+                variants |= {f"{k} unadjusted": v | {"adjust": False} for k, v in variants.items()}
+        else:
+            variants = {"": {}, " before its time": {"closed": "left", "min_periods": 2}}
+        calls |= {name + k: (name, own | v, numbers) for k, v in variants.items()}
+    dated = keyed.reset_index(names="when")
+    return calls | {
+        "ewm by": ("ewm.mean", {"span": 3, "by": "key", "reset": "MS"}, keyed),
+        "rolling": ("rolling.mean", {"window": 4, "min_periods": 1}, numbers),
+        "rolling counts": ("rolling.count", {"window": 4, "by": "key", "reset": "flag"}, words),
+        "rolling by time": ("rolling.sum", {"window": "30D", "on": "when", "by": "key"}, dated),
+        "rolling labels": ("rolling.idxmax", {"window": "20D", "by": "key", "reset": "MS"}, keyed),
+        "rolling pairs": ("rolling.cov", {"window": 3, "other": other}, numbers),
+        "rolling cube": ("rolling.argmin", {"window": 3, "dim": "time"}, cube),
+        "shift": ("shift", {"periods": 2, "by": "key"}, words),
+        "diff": ("diff", {"fill_value": 0}, numbers),
     }
 
 
@@ -103,6 +135,9 @@ def tail(whole):
 
 
 if __name__ == "__main__":
+    from ..conftest import _interpret
+
+    _interpret(pytest.MonkeyPatch())  # whose states are the kernels', without a thousand to compile
     accumulators = {}
     for name, (method, keywords, first, _) in cases().items():
         accumulators[name] = accumulator = ca.Accumulator(method, **keywords)
