@@ -135,8 +135,10 @@ class Search(NamedTuple):
 
 def is_within(one: Values, other: Values, distance: Values) -> Values:
     """Tell whether two int64s, in either order, are at most so far apart."""
-    apart = np.where(one < other, other - one, one - other)
-    return apart.view(np.uint64) <= distance.view(np.uint64)
+    # As unsigned numbers, with the range around `other` clipped. A search finds that just once.
+    at, distance = other.view(np.uint64) ^ np.uint64(2**63), distance.view(np.uint64)
+    below, above = (np.minimum(at, distance), np.minimum(at ^ np.uint64(2**64 - 1), distance))
+    return one.view(np.uint64) - (other.view(np.uint64) - below) <= below + above
 
 
 class Window(NamedTuple):

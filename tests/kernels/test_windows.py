@@ -66,7 +66,7 @@ def test_any_grouping_gives_one_result(operator):
 
 
 def job_for(operator, shape, axis, reach, source=None):
-    source, ends = source or operator.dtype, ("before its time", "at its step")[reach.ahead == 0]
+    source, ends = (source or operator.dtype, ("before its time", "at its step")[reach.ahead == 0])
     search = Search(True, "later" if reach.centred else ends) if reach.by_time else None
     strides = (c_strides(shape, each.itemsize) for each in (source, operator.dtype))
     return Window(operator, source, shape, axis, reach, search, *strides)
@@ -90,7 +90,7 @@ def check_order(backend, shape, axis, reach):
     wanted = (sums[stops] - sums[np.minimum(starts, stops)]) * factors[stops]
 
     operands = (Bound(Operand("time", I8), adapt(backend.view(times), "on"), (axis,)),)
-    step, source = Step(job_for(Affine(U8), shape, axis, reach), U8), adapt(backend.view(x), "x")
+    step, source = (Step(job_for(Affine(U8), shape, axis, reach), U8), adapt(backend.view(x), "x"))
     result = Launch(step, source, backend.engine, operands * bool(reach.by_time)).run()
     assert_same(backend.get(result.array), np.moveaxis(wanted, 0, axis))
 
@@ -128,9 +128,12 @@ SIMULATED = {
     "near, in batches": ((600,), 0, Reach(60, 0)),
     "far": ((1_500,), 0, Reach(700, 2)),
     "packed": ((40, 7), 1, Reach(2, 1)),
+    "packed, trailing": ((40, 4), 1, Reach(2, 0)),
     "whole lanes": ((3, 70), 1, Reach(70, 30)),
     "across": ((90, 5), 0, Reach(6, 0)),
-    "far across": ((300, 3), 0, Reach(200, 0)),
+    "marching": ((100, 20), 0, Reach(30, 12)),
+    "marching, short": ((30, 40), 0, Reach(3, -1)),
+    "marching, narrow": ((400, 3), 0, Reach(100, 0)),
     "by time": ((600,), 0, Reach(700, 0, True)),
     "short by time, across": ((50, 3), 0, Reach(6, -1, True)),
     "centred by time": ((200,), 0, Reach(40, 40, True, True)),
@@ -171,6 +174,7 @@ def test_every_form_compiles(ptx_of, monkeypatch, major, minor):
     for shape, axis, reach in [
         ((2**20,), 0, Reach(4, 0)),
         ((2**10, 2**10), 0, Reach(99, 0)),
+        ((2**20, 3), 0, Reach(99, 0)),
         ((2**20,), 0, Reach(10**5, 0)),
         ((2**20, 7), 1, Reach(2, 2)),
         ((2**20,), 0, Reach(9, 9, True, True)),
@@ -180,19 +184,26 @@ def test_every_form_compiles(ptx_of, monkeypatch, major, minor):
             operands=operands, operand_strides=((0,) * len(shape),) * len(operands)
         )
         plan._plan.__wrapped__(job, 0)
-    assert {form for form, _ in forms} == {"short", "near", "far", "searched", "pyramid"}
+    assert {form for form, _ in forms} == {
+        "short",
+        "near",
+        "marching",
+        "far",
+        "searched",
+        "pyramid",
+    }
     assert {arrangement for _, arrangement in forms} == {"along", "across", "packed"}
 
 
 @pytest.mark.parametrize("capability", [(7, 5), (9, 0)], ids=str)
 def test_the_widest_state_fits_in_shared_memory(cuda_compiler, capability):
-    from cumaccess_kernels.cuda.window.tiling import tiles_for
+    from cumaccess_kernels.cuda.window.tiling import Tiler
 
     tuning = tuning_for(capability)
     for shape, axis in SHAPES:
         for reach in reaches(shape[axis]):
             job = job_for(Counted(moments.Correlation(F8), I8), shape, axis, reach)
             job = job._replace(operands=(Operand("other", F8),), operand_strides=(job.source,))
-            variant, tiling = tiles_for(job, cut_scan(job), tuning)
+            variant, tiling = Tiler(job, cut_scan(job), tuning).tiled()
             assert variant.resources.shared_bytes <= tuning.shared_bytes
             assert 0 < tiling.rows * tiling.columns <= variant.threads

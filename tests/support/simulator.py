@@ -34,13 +34,25 @@ from .backends import Backend
 _SCAN = ScanTuning(
     threads=64, thread_bytes=128, strip=32, loads=4, narrow_loads=8, blocks=1, window=3, ahead=8192
 )
+_WINDOW = WindowTuning(
+    threads=32,
+    blocks=1,
+    items=(5, 9),
+    searched_items=3,
+    registers=15,
+    team=8,
+    marching_items=5,
+    marches=8,
+    history=4096,
+)
 TUNING = Tuning(
     _SCAN,
     _SCAN,
     _SCAN,
     ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
-    WindowTuning(threads=32, blocks=1, items=(5, 9), searched_items=3, registers=15, team=8),
+    _WINDOW,
+    _WINDOW,
     shared_bytes=64 << 10,
 )
 

@@ -46,6 +46,9 @@ class WindowTuning(NamedTuple):
     searched_items: int  # the same, where it searches for each window's ends
     registers: int  # for the states of those steps
     team: int  # the most threads that share the middle of long windows
+    marching_items: int  # the same as `items`, down a leading axis
+    marches: int  # the blocks that share such lanes, if they are long enough
+    history: int  # bytes of shared memory, beyond which such a block takes fewer lanes
 
 
 class Tuning(NamedTuple):
@@ -57,6 +60,7 @@ class Tuning(NamedTuple):
     reduce: ReduceTuning
     map: MapTuning
     window: WindowTuning
+    wide_window: WindowTuning  # with states of more than four words
     shared_bytes: int  # the most for a block. Wide states get fewer threads, to fit in that.
 
 
@@ -69,9 +73,9 @@ _SAFE = Tuning(
     long_scan=ScanTuning(256,    128,  64,   8,    16,    3,     128,   0),
     reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, width=32),
     map=MapTuning(threads=256, loads=4, narrow_loads=8),
-    window=WindowTuning(
-        threads=256, blocks=3, items=(15, 31), searched_items=7, registers=48, team=32
-    ),
+    #                        threads blocks items  searched regs team marching marches history
+    window=WindowTuning(     256,    4,  (15, 31), 7,       30,  32,  11,      4096,   40 << 10),
+    wide_window=WindowTuning(256,    3,  (15, 31), 5,       48,  32,  7,       4096,   60 << 10),
     shared_bytes=64 << 10,
 )
 _MEASURED = {

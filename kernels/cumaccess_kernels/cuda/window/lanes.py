@@ -1,10 +1,11 @@
 """A thread's place in its tile, and the elements of that tile's lane."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ...dtypes import bits_dtype
+from ...dtypes import bits_dtype, nan_of
 from ...jobs import ORDER, Operand, element_of
 from ...layout import Origins, Piece, Strided, divide
 from ...operators import Element, Operator, State, Values
@@ -21,7 +22,8 @@ class Lane(NamedTuple):
     piece: Piece  # whose addresses are this lane's
     number: Values
     length: Values  # which is 0 for a thread that has no lane
-    rank: Values  # of its tile
+    start: Values  # the step at which its tile starts
+    rank: Values  # of that tile
     row: Values
     rows: Values
     column: Values
@@ -35,6 +37,7 @@ class Lane(NamedTuple):
         if variant.arrangement == "packed":
             tiling = tiling._replace(depth=np.int64(1))
         if variant.length:
+            tiling = tiling._replace(first=np.int64(0))
             piece = piece._replace(extent=piece.extent._replace(length=np.int64(variant.length)))
         thread, (outer, length, inner) = gpu.thread_index(), piece.extent
         known = variant.columns and (variant.threads // variant.columns, variant.columns)
@@ -51,8 +54,9 @@ class Lane(NamedTuple):
         band, rank = divide(rest, tiling.depth, unsigned)
         number = band * width + in_band
         is_there = (row < rows) & (column < columns) & (number < outer * inner)
-        # An idle thread reads what the first does, so that it stays within shared memory.
-        row, column = (np.where(is_there, each, 0) for each in (row, column))
+        if not known or variant.threads % variant.columns:
+            # A surplus thread reads what the first does, to stay within shared memory.
+            row, column = (np.where(is_there, each, 0) for each in (row, column))
         number = np.where(is_there, number, np.int64(0))
         high, low = (
             (0, number) if variant.arrangement == "packed" else divide(number, inner, unsigned)
@@ -63,7 +67,8 @@ class Lane(NamedTuple):
             target = piece.target._replace(step=np.int64(variant.operator.dtype.itemsize))
             piece = piece._replace(source=source, target=target)
         length = np.where(is_there, length, np.int64(0)).astype(variant.index)
-        return Lane(variant, piece, number, length, rank, row, rows, column, columns)
+        start = (tiling.first + rank * tiling.pitch).astype(variant.index)
+        return Lane(variant, piece, number, length, start, rank, row, rows, column, columns)
 
     @property
     def operator(self) -> Operator:
@@ -109,13 +114,51 @@ class Lane(NamedTuple):
         state = self.operator.lift(self.element(step))
         return choose(wanted & self.holds(step), state, self.operator.empty)
 
+    def lift_bits(self, step: Values, bits: Values, wanted: Values) -> State:
+        """Return the state of a value that is loaded already, or an empty one unless `wanted`."""
+        value = from_bits(self.or_nan(wanted, bits), self.variant.source)
+        state = self.operator.lift(self.element(step, value))
+        return state if self.variant.padded else choose(wanted, state, self.operator.empty)
+
+    def or_nan(self, wanted: Values, bits: Values) -> Values:
+        """Replace a value that is not wanted by NaN, if that stands for none."""
+        variant = self.variant
+        return np.where(wanted, bits, to_bits(nan_of(variant.source))) if variant.padded else bits
+
+    def addresses(
+        self, array: Strided, step: Values, lowest: Values, apart: Values = 1
+    ) -> Iterator[tuple[Values, Values]]:
+        """Yield for each item whether its step lies from `lowest` to the end, and its address."""
+        unsigned, address = (bits_dtype(self.variant.index.itemsize), array.at(0, step, 0))
+        count = np.maximum(self.length - lowest, 0).view(unsigned)
+        for item in range(self.variant.items):
+            wanted = (step - lowest + item * apart).view(unsigned) < count
+            if any(operand.name == ORDER.name for operand in self.variant.operands):
+                address = array.at(0, self.place(np.where(wanted, step + item * apart, 0)), 0)
+            yield wanted, address
+            address = address + apart * array.step
+
+    def fold(
+        self, start: Values, stop: Values, onto: State, state_at: Callable[[Values], State]
+    ) -> State:
+        """Take in the state at each of a range of int32s, in a loop."""
+
+        def take(current: tuple[Values, State]) -> tuple[Values, State]:
+            return current[0] + 1, self.combine(current[1], state_at(current[0]))
+
+        return gpu.repeat(lambda current: current[0] < stop, take, (np.int32(0) + start, onto))[1]
+
     def combine(self, left: State, right: State) -> State:
         """Join two states that may be the folds of many."""
         return self.operator.normalize(self.operator.combine(left, right))
 
     def share(self, table: Values, state: State) -> None:
         """Write this thread's entry in a table in shared memory."""
-        for offset, field in zip(self._entry(table, gpu.thread_index()), state, strict=True):
+        self.share_in(table, self.row, state)
+
+    def share_in(self, table: Values, row: Values, state: State) -> None:
+        """Write that of the thread in some row of this tile."""
+        for offset, field in zip(self._entry(table, self.thread_in(row)), state, strict=True):
             gpu.store_shared(offset, [to_bits(field)])
 
     def shared_by(self, table: Values, row: Values) -> State:

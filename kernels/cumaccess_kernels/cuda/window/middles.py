@@ -73,7 +73,7 @@ def of_any_range(
         gpu.barrier()
         return 2 * size, *found
 
-    first = np.int32(1), (leaving, pyramid.fold(lane, start, stop, BATCH), entering), empty, empty
+    first = (np.int32(1), (leaving, pyramid.fold(lane, start, stop, BATCH), entering), empty, empty)
     _, totals, after, before = gpu.repeat(lambda each: each[0] < lane.rows, exchange, first)
     return lane.combine(lane.combine(after, totals[1]), before)
 

@@ -1,7 +1,6 @@
 """Plan some windows and queue their kernels."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 from ...jobs import ORDER, Buffers, Operand, Scan, Window
@@ -14,9 +13,12 @@ from ...views import Outline, View, c_strides
 from .. import building, driver
 from ..scan import plan as scan
 from ..tuning import tuning_for
-from . import counted, pyramid, searched
+from . import counted, marching, pyramid, searched
 from .pyramid import Pyramid
-from .tiling import block_bits, blocks_of, index_for, pyramid_tiling, tiles_for
+from .tiling import Tiler, index_for
+from .variant import CudaWindowVariant, Tiling
+
+_KERNELS = {"marching": marching, "searched": searched, "pyramid": pyramid}
 
 
 def run(job: Window, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
@@ -41,7 +43,7 @@ def _with_runs(
     varies = [axis == job.axis or any(each) for axis, each in enumerate(zip(*strides, strict=True))]
     shape = tuple(size if own else 1 for size, own in zip(job.shape, varies, strict=True))
     index = index_for(job)
-    dense, memory = c_strides(shape, index.itemsize), scratch(math.prod(shape) * index.itemsize)
+    dense, memory = (c_strides(shape, index.itemsize), scratch(math.prod(shape) * index.itemsize))
     runs = View(Outline(shape, dense, index, memory), memory.address)
     way = job.axis, False, False, job.source, dense
     numbering = Scan(RunNumber(index), job.dtype, shape, *way, None, operands, strides)
@@ -69,32 +71,23 @@ class _WindowLaunches(NamedTuple):
 
 @cached_plan
 def _plan(job: Window, device: int) -> _WindowLaunches:
-    pieces = cut_scan(job)
-    piece, (outer, length, inner) = pieces.piece, pieces.piece.extent
-    variant, tiling = tiles_for(job, pieces, tuning_for(driver.describe(device).capability))
-    lanes, launches, bits = outer * inner, list[_Launch](), block_bits(variant)
-    nodes = 2 * (length >> bits)
+    pieces, launches = cut_scan(job), list[_Launch]()
+    tiler = Tiler(job, pieces, tuning_for(driver.describe(device).capability))
+    (variant, tiling), lanes, bits = tiler.tiled(), tiler.lanes, tiler.block_bits
+    nodes = 2 * (tiler.length >> bits)
     node_stride, lane_stride = (lanes, 1) if pieces.interleaved else (1, nodes)
     table = Pyramid(0, node_stride, lane_stride, bits, 0)
 
-    if variant.form in ("far", "searched"):
-        longest = length if job.reach.by_time else min(sum(job.reach[:2]) + 1, length)
-        adding, size = (
-            replace(
-                variant, form="pyramid", search=None, items=0, batch=16, blocks=4, padded=False
-            ),
-            1 << bits,
-        )
-        while size <= longest:
-            level = pyramid_tiling(adding, lanes, length, size, is_first=not launches)
-            kernel = building.build(pyramid.define, adding, device)
-            launches.append(
-                _Launch(kernel, blocks_of(level, lanes), (*piece.numbers, *level), table)
-            )
-            table, size = table._replace(largest=size), 2 * size
+    def add(variant: CudaWindowVariant, tiling: Tiling, *more: int) -> None:
+        kernel = building.build(_KERNELS.get(variant.form, counted).define, variant, device)
+        arguments = *pieces.piece.numbers, *tiling, *more
+        launches.append(_Launch(kernel, tiler.blocks_of(tiling), arguments, table))
 
-    kernel = building.build((searched if job.search else counted).define, variant, device)
-    arguments = *piece.numbers, *tiling, *job.reach
-    launches.append(_Launch(kernel, blocks_of(tiling, lanes), arguments, table))
+    if variant.form in ("far", "searched"):
+        longest = tiler.length if job.reach.by_time else min(tiler.back + 1, tiler.length)
+        for level in range(bits, longest.bit_length()):
+            add(*tiler.pyramid_level(1 << level, is_first=level == bits))
+            table = table._replace(largest=1 << level)
+    add(variant, tiling, *job.reach)
     size = nodes * lanes * packed_dtype(job.operator).itemsize if table.largest else 0
     return _WindowLaunches(pieces, launches, size)

@@ -123,13 +123,8 @@ def _fold_block(
     lane.share(0, pyramid.fold(lane, first, last, variant.batch))
     gpu.barrier()
 
-    def take(current: tuple[Values, State]) -> tuple[Values, State]:
-        return current[0] + 1, lane.combine(current[1], lane.shared_by(0, current[0]))
-
     def finish() -> None:
-        rows = gpu.repeat(
-            lambda each: each[0] < lane.rows, take, (np.int32(0), lane.operator.empty)
-        )
-        store_words(pyramid.at(lane, start, tiling.pitch), rows[1])
+        total = lane.fold(0, lane.rows, lane.operator.empty, lambda row: lane.shared_by(0, row))
+        store_words(pyramid.at(lane, start, tiling.pitch), total)
 
     gpu.when((lane.row == 0) & (lane.length > 0), finish)

@@ -43,8 +43,7 @@ def _tile(
 ) -> None:
     assert variant.search
     lane, operator = Lane.of_thread(variant, piece, origins, tiling), variant.operator
-    origin = (lane.rank * tiling.pitch).astype(variant.index)
-    last = np.maximum(lane.length - 1, 0)
+    origin, last = lane.start, np.maximum(lane.length - 1, 0)
     # With the neighbours': the last step of the row before, and the first of the next.
     steps = [origin + lane.row * variant.items + item for item in range(-1, variant.items + 1)]
     near = [_Near(lane, np.minimum(np.maximum(step, 0), last)) for step in steps]
@@ -125,7 +124,7 @@ def _stops(steps: list[_Near], distance: Values) -> list[Values]:
     """Return for each the step after the last that is within a distance of it."""
 
     def stop(near: _Near, earlier: Values) -> Values:
-        within, first = near.within(distance), np.minimum(near.step + 1, near.lane.length)
+        within, first = (near.within(distance), np.minimum(near.step + 1, near.lane.length))
         first, stride = (
             (first, _FIRST_STRIDE) if earlier is None else (np.maximum(first, earlier), 2)
         )

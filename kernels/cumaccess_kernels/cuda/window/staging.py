@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...dtypes import bits_dtype, nan_of
-from ...jobs import ORDER
+from ...dtypes import bits_dtype
 from ...layout import Strided, divide
 from ...operators import State, Values
-from ...operators.base import choose
-from ...operators.words import from_bits, resized, to_bits
+from ...operators.words import resized, to_bits
 from .. import primitives as gpu
 from .lanes import Lane
 
@@ -30,7 +28,9 @@ class Stage(NamedTuple):
         values = [gpu.load(address, unsigned, 1, wanted)[0] for wanted, address, _ in moves]
 
         def put(wanted: Values, slot: Values, value: Values) -> None:
-            gpu.store_shared(slot, [resized(self._or_nan(wanted, value), variant.slot.itemsize)])
+            gpu.store_shared(
+                slot, [resized(self.lane.or_nan(wanted, value), variant.slot.itemsize)]
+            )
 
         def put_all() -> None:
             for (wanted, _, slot), value in zip(moves, values, strict=True):
@@ -48,19 +48,13 @@ class Stage(NamedTuple):
         """
         lane, variant, step = self.lane, self.lane.variant, self.origin + slot
         address = self._address(slot)
-        if not variant.padded or variant.arrangement == "packed":
+        if not variant.length and (not variant.padded or variant.arrangement == "packed"):
             wanted = wanted & lane.holds(step)
-        elif not (is_own or variant.columns):
+        elif not is_own and (variant.length or not variant.columns):
             wanted = wanted & (slot >= 0)
         address = np.where(wanted, address, np.int32(self.offset))
         bits = resized(gpu.load_shared(address, variant.slot, 1)[0], variant.source.itemsize)
-        element = lane.element(step, from_bits(self._or_nan(wanted, bits), variant.source))
-        state = lane.operator.lift(element)
-        return state if variant.padded else choose(wanted, state, lane.operator.empty)
-
-    def _or_nan(self, wanted: Values, bits: Values) -> Values:
-        variant = self.lane.variant
-        return np.where(wanted, bits, to_bits(nan_of(variant.source))) if variant.padded else bits
+        return lane.lift_bits(step, bits, wanted)
 
     def store(self, results: list[Values], origin: Values, first: Values) -> None:
         """Store the results from the slot `first` on. Slot 0 is for the step `origin`."""
@@ -87,7 +81,9 @@ class Stage(NamedTuple):
         column = lane.column if column is None else column
         if variant.arrangement == "across":
             return self.offset + (slot * lane.columns + column) * variant.slot.itemsize
-        return self.offset + (column * lane.rows * variant.items + slot) * variant.slot.itemsize
+        return (
+            self.offset + (column * lane.rows * (variant.items | 1) + slot) * variant.slot.itemsize
+        )
 
     def _moves(self, array: Strided, origin: Values, first: Values) -> Iterator[tuple[Values, ...]]:
         """Yield whether this thread moves an element, its address, and that of its slot."""
@@ -95,19 +91,10 @@ class Stage(NamedTuple):
         if variant.arrangement == "packed":
             yield from self._packed_moves(array, origin)
             return
-        in_order = any(operand.name == ORDER.name for operand in variant.operands)
-        step, unsigned = origin + lane.row, bits_dtype(variant.index.itemsize)
-        lowest = np.maximum(origin + first, 0)
-        count = np.maximum(lane.length - lowest, 0).view(unsigned)
-        address, slot = array.address + step * array.step, self._address(lane.row)
-        slots_apart = self._address(lane.row + lane.rows) - slot
-        for item in range(variant.items):
-            wanted = (step - lowest + item * lane.rows).view(unsigned) < count
-            if in_order:
-                own = np.where(wanted, step + item * lane.rows, 0)
-                address = array.address + lane.place(own) * array.step
-            yield wanted, address, slot + item * slots_apart
-            address = address + lane.rows * array.step
+        slot = self._address(lane.row)
+        apart, lowest = (self._address(lane.row + lane.rows) - slot, np.maximum(origin + first, 0))
+        for item, place in enumerate(lane.addresses(array, origin + lane.row, lowest, lane.rows)):
+            yield *place, slot + item * apart
 
     def _packed_moves(self, array: Strided, origin: Values) -> Iterator[tuple[Values, ...]]:
         """Go through the block's whole lanes as one run of memory."""

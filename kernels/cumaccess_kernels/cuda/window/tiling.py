@@ -3,22 +3,25 @@
 import math
 from dataclasses import replace
 from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 
 from ...dtypes import nan_of
 from ...jobs import ORDER, Window
 from ...layout import Cut, ceil_div
-from ...operators import Element, Operator
+from ...operators import Element
 from ...operators.words import packed_dtype, to_words, word_count
 from ..tiling import bits
 from ..tuning import Tuning
-from .variant import CudaWindowVariant, Tiling, WindowForm
+from .variant import CudaWindowVariant, Tiling
+
+Tiled: TypeAlias = tuple[CudaWindowVariant, Tiling]
 
 _SECTOR = 32  # bytes that are read or written at once
+_WIDE = 4 * _SECTOR  # bytes in a row that is quick to move on its own
 _BAND = 1024  # lanes. So few keep the steps that leave a window in the L2 cache.
-# The tiles to try: their widths in sectors, and how many times their overlap they must be long.
-_WIDTHS, _SHARES = (8, 4, 2, 1, 1), (4, 5, 5, 8, 1.9)
+_SHARES = 5, 1.9  # how many times its overlap a tile should be long, and must be
 
 
 def index_for(job: Window) -> np.dtype:
@@ -27,137 +30,154 @@ def index_for(job: Window) -> np.dtype:
     return np.dtype(np.int32 if length < 2**29 and math.prod(job.shape) < 2**31 else np.int64)
 
 
-def tiles_for(job: Window, pieces: Cut, tuning: Tuning) -> tuple[CudaWindowVariant, Tiling]:
-    """Return the variant for a job, with its tiling."""
-    (outer, length, inner), source, target = pieces.piece[:3]
-    lanes, (behind, ahead, *_) = outer * inner, job.reach
-    items = min(_held(job.operator, tuning), tuning.window.searched_items) - 1 | 1
-    plain = CudaWindowVariant(
-        job.operator,
-        job.dtype,
-        job.operands,
-        job.search,
-        "searched",
-        "across" if pieces.interleaved else "along",
-        items,
-        items,
-        index_for(job),
-        tuning.window.threads,
-        tuning.window.blocks,
-        dense=(source.step, target.step) == (job.dtype.itemsize, job.operator.dtype.itemsize),
-        padded=_skips_nan(job),
-    )
-    if job.search:
-        return _in_teams(_fitted(plain, tuning), lanes, length, 0, tuning)
+class Tiler:
+    """Finds the quickest form that has room for a job's windows."""
 
-    back, whole = behind + ahead, length + abs(ahead)  # the steps of a tile that has a whole lane
-    sizes = [_sized(plain, back, min(whole | 1, most), tuning) for most in tuning.window.items]
-    columns = _columns(plain, inner)
-    # From the quickest tiles to those with room for the longest windows.
-    for (each, least_share), variant in product(zip(columns, _SHARES, strict=True), sizes):
-        each = min(each, variant.threads // 2)
-        rows, items = variant.threads // each, variant.items
-        if whole <= rows * items:
-            return _whole_lanes(variant, job, pieces, ceil_div(whole, items))
-        if (overlap := ceil_div(back, items)) * least_share <= rows:
-            pitch = (rows - overlap) * items
-            rest = ceil_div(length, pitch), ahead - overlap * items, pitch, overlap
-            return replace(variant, columns=each), _tiling(variant, lanes, rows, each, *rest)
-    return _in_teams(_fitted(replace(sizes[0], form="far"), tuning), lanes, length, ahead, tuning)
+    def __init__(self, job: Window, pieces: Cut, tuning: Tuning) -> None:
+        (outer, self.length, self.inner), source, target = pieces.piece[:3]
+        words = word_count(job.operator)
+        self.job, self.pieces, self.lanes = job, pieces, outer * self.inner
+        self.ahead, self.back = job.reach.ahead, job.reach.behind + job.reach.ahead
+        self.tuning = tuning.wide_window if words > 4 else tuning.window
+        self.shared_bytes = tuning.shared_bytes
+        self.held = max(self.tuning.registers // words, 3)  # states in a thread's registers
+        items = min(self.held, self.tuning.searched_items) - 1 | 1
+        self.plain = CudaWindowVariant(
+            job.operator,
+            job.dtype,
+            job.operands,
+            job.search,
+            "searched",
+            "across" if pieces.interleaved else "along",
+            items,
+            items,
+            index_for(job),
+            self.tuning.threads,
+            self.tuning.blocks,
+            dense=(source.step, target.step) == (job.dtype.itemsize, job.operator.dtype.itemsize),
+            padded=_skips_nan(job),
+        )
 
+    def tiled(self) -> Tiled:
+        """Return the variant with its tiling."""
+        if self.job.search:
+            return self._in_teams(self.plain, 0)
+        marching = self._marching() if self.pieces.interleaved else None
+        is_wide = self.inner * self.job.dtype.itemsize >= _WIDE
+        if marching and is_wide and self.length > self.tuning.items[0]:
+            return marching
+        far = replace(self._sized(self.tuning.items[0], self.held), form="far")
+        shares = _SHARES[:1] if marching else _SHARES
+        return self._staged(shares) or marching or self._in_teams(far, self.ahead)
 
-def _held(operator: Operator, tuning: Tuning) -> int:
-    """Return how many states a thread can keep in registers."""
-    return max(tuning.window.registers // word_count(operator), 3)
+    def _sized(self, most: int, held: int) -> CudaWindowVariant:
+        """Give a thread up to so many steps. It holds a batch of states, and one for each other."""
+        items = min(most, ((held + 1) // 2 + 1) ** 2 - 1 | 1)
+        batch = items if items <= held else math.isqrt(items - 1) + 1
+        is_short = self.back < items or self.length + abs(self.ahead) <= items
+        return replace(self.plain, form="short" if is_short else "near", items=items, batch=batch)
 
+    def _fitted(self, variant: CudaWindowVariant, threads: int) -> CudaWindowVariant:
+        """Return a variant with at most so many threads, and so few that shared memory suffices."""
+        while variant.threads > threads or variant.resources.shared_bytes > self.shared_bytes:
+            variant = replace(variant, threads=variant.threads // 2, blocks=2 * variant.blocks)
+        return variant
 
-def _sized(variant: CudaWindowVariant, back: int, most: int, tuning: Tuning) -> CudaWindowVariant:
-    """Give each thread as many steps as its registers allow, up to so many."""
-    held = _held(variant.operator, tuning)
-    # It holds a batch of states, and one for the start of each further batch.
-    items = min(most, ((held + 1) // 2 + 1) ** 2 - 1 | 1)
-    batch = items if items <= held else math.isqrt(items - 1) + 1
-    form: WindowForm = "short" if back < items else "near"
-    return _fitted(replace(variant, form=form, items=items, batch=batch), tuning)
+    def _staged(self, shares: tuple[float, ...]) -> Tiled | None:
+        """Return tiles that hold whole lanes or overlap, if they have room."""
+        whole = self.length + abs(self.ahead)
+        for share, most in product(shares, self.tuning.items):
+            variant = self._fitted(self._sized(min(whole | 1, most), self.held), self.plain.threads)
+            columns = min(self.inner, _WIDE // variant.slot.itemsize, variant.threads // 2)
+            columns = columns if self.pieces.interleaved else 1
+            rows, items = variant.threads // columns, variant.items
+            if whole <= rows * items:
+                return self._whole_lanes(variant, ceil_div(whole, items))
+            if (overlap := ceil_div(self.back, items)) * share <= rows:
+                variant, pitch = (replace(variant, columns=columns), (rows - overlap) * items)
+                first = self.ahead - overlap * items
+                return variant, self._tiling(variant, rows, pitch, first, overlap)
+        return None
 
+    def _whole_lanes(self, variant: CudaWindowVariant, rows: int) -> Tiled:
+        (outer, length, _), *arrays = self.pieces.piece[:3]
+        has_no_gaps = outer == 1 and all(each.inner == length * each.step for each in arrays)
+        in_order = any(operand.name == ORDER.name for operand in variant.operands)
+        if has_no_gaps and not in_order and rows * variant.slot.itemsize < _WIDE:
+            variant = replace(variant, arrangement="packed")
+            if rows == 1 and not self.ahead:
+                variant = replace(variant, columns=variant.threads, length=length, items=length)
+        return variant, self._tiling(variant, rows, length, min(self.ahead, 0))
 
-def _whole_lanes(
-    variant: CudaWindowVariant, job: Window, pieces: Cut, rows: int
-) -> tuple[CudaWindowVariant, Tiling]:
-    outer, length, inner = pieces.piece.extent
-    if _is_packed(job, pieces) and rows * variant.slot.itemsize < 4 * _SECTOR:
-        variant = replace(variant, arrangement="packed")
-        variant = replace(variant, columns=variant.threads, length=length) if rows == 1 else variant
-    first = min(job.reach.ahead, 0)
-    return variant, _tiling(variant, outer * inner, rows, variant.threads // rows, 1, first, 0, 0)
+    def _marching(self) -> Tiled | None:
+        """Return the widest blocks whose history fits in shared memory, if any do."""
+        tuning = self.tuning
+        plain = replace(self._sized(tuning.marching_items, 3 * self.held // 4), form="marching")
+        reached = self.back // plain.items  # rows, among which each folds about 2 * sqrt of them
+
+        def with_rows(rows: int) -> CudaWindowVariant:
+            history = reached and ceil_div(reached, rows) + 1
+            return replace(plain, columns=plain.threads // rows, history=history)
+
+        variant = with_rows(rows := min(1 << bits(reached + 1) // 2 >> 1 or 1, plain.threads // 8))
+        while 2 * rows <= reached and variant.columns > 8:
+            if (
+                variant.resources.shared_bytes <= tuning.history
+                and variant.columns < 2 * self.inner
+            ):
+                break
+            variant = with_rows(rows := 2 * rows)
+        if variant.resources.shared_bytes > self.shared_bytes:
+            return None
+        steps, strips = rows * variant.items, ceil_div(self.lanes, variant.columns)
+        overlap = ceil_div(self.back, steps) if variant.history else 0
+        wanted = ceil_div(tuning.marches * variant.columns, self.lanes)
+        depth = min(wanted, self.length // (max(3 * overlap, 2) * steps) or 1)
+        first = min(ceil_div(max(self.ahead, 0), steps), overlap)
+        pitch = steps * ceil_div(self.length, depth * steps)
+        tiling = self._tiling(variant, rows, pitch, first, overlap)
+        return variant, tiling._replace(band=strips * variant.columns if strips > 3 else self.lanes)
+
+    def _in_teams(self, variant: CudaWindowVariant, first: int) -> Tiled:
+        most = self.tuning.team // (1 + self.pieces.interleaved)
+        variant = self._fitted(variant, variant.threads if self.pieces.interleaved else 4 * most)
+        rows = min(most, variant.threads, 1 << bits(ceil_div(self.length, variant.items)))
+        return variant, self._tiling(variant, rows, rows * variant.items, first)
+
+    def pyramid_level(self, size: int, is_first: bool) -> Tiled:
+        """Return the tiles that are one level's blocks. Later levels join only two states."""
+        variant = replace(self.plain, form="pyramid", search=None, items=0, batch=16, padded=False)
+        rows = min(size // variant.batch, 2 if self.pieces.interleaved else 32) if is_first else 1
+        return variant, self._tiling(variant, rows, size)._replace(depth=self.length // size)
+
+    @property
+    def block_bits(self) -> int:
+        """The log2 of the pyramid's smallest block, which keeps it to 5% of the result."""
+        operator = self.job.operator
+        least = 40 * packed_dtype(operator).itemsize // operator.dtype.itemsize
+        return min(bits(max(least, 64)), 10)
+
+    def _tiling(
+        self, variant: CudaWindowVariant, rows: int, pitch: int, first: int = 0, overlap: int = 0
+    ) -> Tiling:
+        columns, band = variant.columns or variant.threads // rows, 1
+        if variant.arrangement == "across":
+            bands = ceil_div(self.lanes, _BAND)
+            band = self.lanes if bands == 1 else columns * ceil_div(self.lanes, bands * columns)
+        return Tiling(rows, columns, band, ceil_div(self.length, pitch), first, pitch, overlap)
+
+    def blocks_of(self, tiling: Tiling) -> int:
+        """Return the blocks of threads that a tiling takes."""
+        tiles = ceil_div(self.lanes, tiling.band) * tiling.band * tiling.depth
+        return ceil_div(tiles, tiling.columns)
 
 
 @np.errstate(all="ignore")
 def _skips_nan(job: Window) -> bool:
     """Tell whether the state of a NaN is that of no element."""
-    if job.dtype.kind != "f" or not job.dtype.isnative or not all(e.constant for e in job.operands):
+    is_float = job.dtype.kind == "f" and job.dtype.isnative
+    if not (is_float and all(each.constant for each in job.operands)):
         return False
     constants = {each.name: each.dtype.type(1) for each in job.operands}
     state = job.operator.lift(Element(nan_of(job.dtype), np.int64(0), **constants))
     return to_words(state) == to_words(job.operator.empty)
-
-
-def _fitted(variant: CudaWindowVariant, tuning: Tuning) -> CudaWindowVariant:
-    """Return a variant with so few threads that it fits in shared memory."""
-    while variant.resources.shared_bytes > tuning.shared_bytes:
-        variant = replace(variant, threads=variant.threads // 2, blocks=2 * variant.blocks)
-    return variant
-
-
-def _columns(variant: CudaWindowVariant, inner: int) -> list[int]:
-    """Return how many lanes a block might take side by side, for each of the `_SHARES`."""
-    fewest = max(_SECTOR // variant.source.itemsize, 1)
-    return [min(fewest * each, inner) if variant.arrangement == "across" else 1 for each in _WIDTHS]
-
-
-def _is_packed(job: Window, pieces: Cut) -> bool:
-    """Tell whether each lane starts where the one before ends."""
-    (outer, length, _), arrays = pieces.piece.extent, (pieces.piece.source, pieces.piece.target)
-    in_order = any(operand.name == ORDER.name for operand in job.operands)
-    return outer == 1 and not in_order and all(each.inner == length * each.step for each in arrays)
-
-
-def _in_teams(
-    variant: CudaWindowVariant, lanes: int, length: int, first: int, tuning: Tuning
-) -> tuple[CudaWindowVariant, Tiling]:
-    most = tuning.window.team if variant.arrangement == "along" else tuning.window.team // 2
-    rows = min(most, variant.threads, 1 << bits(ceil_div(length, variant.items)))
-    pitch = rows * variant.items
-    return variant, _tiling(
-        variant, lanes, rows, variant.threads // rows, ceil_div(length, pitch), first, pitch, 0
-    )
-
-
-def _tiling(variant: CudaWindowVariant, lanes: int, rows: int, columns: int, *rest: int) -> Tiling:
-    band = 1
-    if variant.arrangement == "across":
-        bands = ceil_div(lanes, _BAND)
-        band = lanes if bands == 1 else columns * ceil_div(lanes, bands * columns)
-    return Tiling(rows, columns, band, *rest)
-
-
-def block_bits(variant: CudaWindowVariant) -> int:
-    """Return the log2 of the pyramid's smallest block, which keeps it to 5% of the result."""
-    least = 40 * packed_dtype(variant.operator).itemsize // variant.operator.dtype.itemsize
-    return min(bits(max(least, 64)), 10)
-
-
-def pyramid_tiling(
-    variant: CudaWindowVariant, lanes: int, length: int, size: int, is_first: bool
-) -> Tiling:
-    """Return the tiling whose tiles are one level's blocks. Later ones join only two states."""
-    most = 32 if variant.arrangement == "along" else 2
-    rows = min(size // variant.batch, most, variant.threads) if is_first else 1
-    return _tiling(
-        variant, lanes, rows, variant.threads // rows, length // size, 0, size, size // rows
-    )
-
-
-def blocks_of(tiling: Tiling, lanes: int) -> int:
-    """Return the blocks of threads that a tiling takes."""
-    return ceil_div(ceil_div(lanes, tiling.band) * tiling.band * tiling.depth, tiling.columns)

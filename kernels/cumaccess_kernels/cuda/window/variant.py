@@ -8,13 +8,15 @@ import numpy as np
 from ...compiler.tracing import Static
 from ...dtypes import bits_dtype
 from ...jobs import Operand, Search
+from ...layout import ceil_div
 from ...operators import Operator, Values
 from ...operators.words import WORD
 from ..building import Resources
 
 # How a thread finds the middle of its windows. A "short" window has none. A "near" one takes it
-# from a tile that overlaps the one before. A "far" one and a "searched" one ask the "pyramid".
-WindowForm: TypeAlias = Literal["short", "near", "far", "searched", "pyramid"]
+# from a tile that overlaps the one before, and a "marching" one from its block's earlier turns.
+# A "far" one and a "searched" one ask the "pyramid".
+WindowForm: TypeAlias = Literal["short", "near", "marching", "far", "searched", "pyramid"]
 # Which threads are neighbours: those of one lane, of one step, or of short lanes with no gaps.
 Arrangement: TypeAlias = Literal["along", "across", "packed"]
 
@@ -32,6 +34,7 @@ class Tiling(NamedTuple):
     first: Values  # the step at which a lane's first tile starts, which may be negative
     pitch: Values  # the steps from one tile to the next
     overlap: Values  # the rows that have no results, since the tile before has them
+    # A marching block has `overlap` turns before its first result or, at a lane's start, `first`.
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,10 @@ class CudaWindowVariant(Static):
     index: np.dtype  # holds every step
     threads: int
     blocks: int
+    history: int = 0  # the turns that a marching block remembers, unless its windows are short
     # The rest only save instructions.
     columns: int = 0  # as in the tiling, if the tiles overlap and so have all the threads there are
-    length: int = 0  # of packed lanes that are so short that a thread has a whole one
+    length: int = 0  # of packed lanes that are so short that they are its items, from step 0
     dense: bool = False  # whether steps are adjacent in the source and in the target
     padded: bool = False  # whether a NaN is as good as no element, so that it can stand for none
 
@@ -63,7 +67,7 @@ class CudaWindowVariant(Static):
     @property
     def stage_size(self) -> int:
         """The bytes of a slot for each step of each thread."""
-        return self.threads * self.items * self.slot.itemsize
+        return self.threads * (self.items | 1) * self.slot.itemsize
 
     @property
     def table_size(self) -> int:
@@ -73,13 +77,19 @@ class CudaWindowVariant(Static):
     @property
     def tables(self) -> int:
         """Where the tables start, after the stages."""
-        return self.stage_size * {"pyramid": 0, "far": 2}.get(self.form, 1)
+        return self.stage_size * {"pyramid": 0, "marching": 0, "far": 2}.get(self.form, 1)
+
+    @property
+    def table_count(self) -> int:
+        """How many tables there are."""
+        if self.form != "marching":
+            return {"short": 0, "pyramid": 1, "near": 2}.get(self.form, 3)
+        totals = ceil_div(self.history * self.columns, self.threads)
+        return self.history and 2 + self.history + totals
 
     @property
     def resources(self) -> Resources:
-        """The launch bounds and shared memory."""
-        three = 3 * self.table_size + 2 * self.threads * self.index.itemsize
-        size = {"short": 0, "near": 2 * self.table_size, "pyramid": self.table_size}.get(
-            self.form, three
-        )
-        return Resources(self.threads, self.blocks, self.tables + size)
+        """The launch bounds and shared memory. Teams also share the ends of their middles."""
+        ends = 2 * self.threads * self.index.itemsize * (self.form in ("far", "searched"))
+        size = self.tables + self.table_count * self.table_size + ends
+        return Resources(self.threads, self.blocks, size)
