@@ -126,8 +126,18 @@ class Value(NDArrayOperatorsMixin):
         """Return one element of a vector, or a vector of the listed elements."""
         if isinstance(index, int):
             return Value(builder.get().extract_element(self.llvm, _INDEX(index)), self.dtype)
+        return self.shuffled(self, index)
+
+    def shuffled(self, other: "Value", index: list[int]) -> "Value":
+        """Return the listed elements of this vector followed by another."""
         order = ir.VectorType(_INDEX, len(index))(index)
-        return Value(builder.get().shuffle_vector(self.llvm, self.llvm, order), self.dtype)
+        return Value(builder.get().shuffle_vector(self.llvm, other.llvm, order), self.dtype)
+
+    def first_true(self) -> "Value":
+        """Return the index of a vector's first true element, or its length if there is none."""
+        emit, bits = builder.get(), ir.IntType(self.count)
+        index = emit.cttz(emit.bitcast(as_bit(self), bits), ir.IntType(1)(0))
+        return Value(emit.zext(index, ir.IntType(64)), np.int64)
 
 
 _INDEX = ir.IntType(32)

@@ -116,6 +116,19 @@ def stacked(states: list[State]) -> State:
     return tuple(stack(list(field)) for field in zip(*states, strict=True))
 
 
+def transposed(rows: list[Value]) -> list[Value]:
+    """Transpose a square of vectors, by swapping its quarters, then theirs, and so on."""
+    size, half, rows = len(rows), 1, list(rows)
+    while half < size:
+        low = [at + (size - half) * bool(at & half) for at in range(size)]
+        for upper in (each for each in range(size) if not each & half):
+            pair = rows[upper], rows[upper + half]
+            rows[upper] = Value.shuffled(*pair, low)
+            rows[upper + half] = Value.shuffled(*pair, [at + half for at in low])
+        half *= 2
+    return rows
+
+
 def scan_vector(operator: Operator, states: State) -> State:
     """Scan within a vector, in Sklansky's order.
 

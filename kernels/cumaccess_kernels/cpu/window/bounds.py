@@ -4,12 +4,13 @@ from functools import reduce
 
 import numpy as np
 
+from ...compiler.values import stack
 from ...jobs import Reach, is_within
 from ...operators import HEAD, RESET, TIME, Values
 from ..loops import Variable, as_long_as, only_if
-from .variant import Block
+from .blocks import Block
 
-_STRIDE = 4  # the starts that are tried at once, since a branch on each would often be mispredicted
+_TRIED = 16  # starts
 
 
 class CountedBounds:
@@ -23,7 +24,7 @@ class CountedBounds:
         start, stop = step - self.reach.behind, step + self.reach.ahead + 1
         if self.block.variant.form == "parts":
             return start, stop
-        length = self.block.piece.extent.length
+        length = self.block.length
         start, stop = (np.minimum(np.maximum(each, 0), length) for each in (start, stop))
         return start, stop
 
@@ -43,30 +44,36 @@ class SearchedBounds:
 
         with as_long_as(goes_back):
             start.value -= 1
-        self.start, self.stop = start, Variable(start.value)
+        # Trying several starts at once saves mispredictions, and no step waits for the one before.
+        self.first, self.stop = start, Variable(start.value)
+        self.times = Variable(self._times(start.value))
 
     def at(self, step: Values) -> tuple[Values, Values]:
         """Return the first step in a window, and that after its last."""
+
+        def skipped() -> Values:
+            return is_within(self.times.value, self._time(step), self.reach.behind).first_true()
+
+        def try_from(first: Values) -> None:
+            self.first.value, self.times.value = first, self._times(first)
+
         with only_if(self._is_head(step)):
-            self.start.value = self.stop.value = step
-        going = Variable(np.True_)
-        with as_long_as(lambda: going.value):
-            tried = (np.minimum(self.start.value + each, step) for each in range(_STRIDE))
-            beyond = [self._is_within(each, step, self.reach.behind) == 0 for each in tried]
-            self.start.value += sum(each.astype(np.int64) for each in beyond)
-            going.value = beyond[-1]
+            try_from(step)
+        with as_long_as(lambda: skipped() == _TRIED):
+            try_from(self.first.value + _TRIED)
+        start = self.first.value + skipped()
         if self.search.ends == "at its step":
-            return self.start.value, step + 1
-        self.stop.value = np.maximum(self.stop.value, self.start.value)
+            return start, step + 1
+        self.stop.value = np.maximum(self.stop.value, start)
         with as_long_as(lambda: self._takes(self.stop.value, step)):
             self.stop.value += 1
-        return self.start.value, self.stop.value
+        return start, self.stop.value
 
     def _takes(self, other: Values, step: Values) -> Values:
         """Tell whether a step's window goes on to another step."""
         if self.search.ends == "before its time":
             return (other < step) & (self._time(other) != self._time(step))
-        length = self.block.piece.extent.length
+        length = self.block.length
         inside = np.minimum(other, length - 1)
         reaches = (self._is_head(inside) == 0) & self._is_within(inside, step, self.reach.ahead)
         return (other <= step) | (other < length) & reaches
@@ -76,6 +83,10 @@ class SearchedBounds:
 
     def _time(self, step: Values) -> Values:
         return self.block.read(TIME.name, step) if self.search.by_time else step
+
+    def _times(self, first: Values) -> Values:
+        last = self.block.length - 1
+        return stack([self._time(np.minimum(first + each, last)) for each in range(_TRIED)])
 
     def _is_head(self, step: Values) -> Values:
         flags = (self.block.read(each.name, step) for each in (HEAD, RESET))

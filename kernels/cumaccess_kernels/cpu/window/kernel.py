@@ -12,9 +12,11 @@ from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ..building import Kernel, arguments, build
 from ..loops import Variable, as_long_as, loop, only_if
+from .blocks import Block, Lanes
 from .bounds import CountedBounds, SearchedBounds
+from .parts import Parts, stage_size
 from .queue import LongQueue, Queue, Ring
-from .variant import Block, CpuWindowVariant
+from .variant import CpuWindowVariant
 
 
 class WindowShare(NamedTuple):
@@ -60,22 +62,27 @@ def _share(
         bundle, rank = divide(number, share.blocks)
         outer, column = divide(bundle, share.across)
         lanes = piece.box(outer, 0, column * share.width, length, share.width)
-        block = Block(variant, lanes, share.steps)
+        if variant.form == "parts":
+            block: Block = Parts(variant, lanes, share.steps, memory)
+        else:
+            block = (Lanes if variant.form == "lanes" else Block)(variant, lanes)
         first = rank * share.steps * (block.width if variant.form == "parts" else 1)
         step, end = Variable(first), Variable(np.minimum(first + share.steps, length))
         if variant.search:
             end.value = np.where(load(overflowed, np.dtype(np.uint8)) == 0, end.value, first)
         with only_if(first < end.value):
             bounds = (SearchedBounds if variant.search else CountedBounds)(block, reach, first)
-            queue = (LongQueue if variant.is_long else Queue)(block, ring, memory)
+            queue = (LongQueue if variant.is_long else Queue)(
+                block, ring, memory + stage_size(len(variant.operands))
+            )
             with as_long_as(lambda: step.value < end.value):  # noqa: B023
                 start, stop = bounds.at(step.value)
-                if variant.search:
-                    with only_if(stop - start > ring.longest):
-                        store(overflowed, np.uint8(1))
-                        end.value = first
-                    start = np.maximum(start, stop - ring.longest)
-                queue.move(start, stop)
-                for each in block.columns():
-                    block.write(step.value, each, queue.fold(start, each))
+                fits = stop - start <= ring.longest if variant.search else np.True_
+                with only_if(fits == 0):
+                    store(overflowed, np.uint8(1))
+                    end.value = first
+                with only_if(fits):
+                    queue.move(start, stop)
+                    for each in block.columns():
+                        block.write(step.value, each, queue.fold(start, each))
                 step.value += 1

@@ -16,6 +16,7 @@ from ..pages import touch_pages
 from ..rows import WIDEST_BUNDLE, row_size_for
 from ..vectors import WIDTH, fills_vectors
 from .kernel import WindowShare, kernel_for
+from .parts import TURN, stage_size
 from .queue import SPARE_ROWS, Ring
 from .variant import CpuWindowVariant, WindowForm
 
@@ -70,13 +71,14 @@ def _plan(job: Window, settings: tuple[int, int]) -> _WindowCalls:
     across = ceil_div(inner, width)
     blocks = max(length // (parts * max(_BLOCK, window * (1 if is_long else _WINDOWS))), 1)
     steps = ceil_div(length, parts * blocks)
-    if form == "parts" and steps > _BLOCK // 16:  # keeps the parts in different sets of the cache
-        steps = ceil_div(steps, 32) * 32 + 16
+    if form == "parts":  # an odd number of turns keeps the parts in different sets of the cache
+        steps = (ceil_div(steps, TURN) | 1) * TURN
     blocks = ceil_div(length, parts * steps)
 
     pitch = WIDTH * ceil_div(width, WIDTH) if form == "lanes" else parts
     ring, checkpoints = Ring(bits, pitch, window), ((window >> bits) + 2) * is_long
     scratch = row_size_for(job.operator, ((1 << bits) + SPARE_ROWS + checkpoints) * pitch)
+    scratch += stage_size(len(job.operands))
     kernel = kernel_for(_variant(job, pieces, form, is_long))
     shares = (
         WindowShare(*each, blocks, steps, width, across)
@@ -103,14 +105,17 @@ def _form(job: Window, pieces: Cut, window: int) -> WindowForm:
 
 def _variant(job: Window, pieces: Cut, form: WindowForm, is_long: bool) -> CpuWindowVariant:
     piece, by_lanes = pieces.piece, form == "lanes"
-    uniform = tuple(by_lanes and each.inner == 0 for each in piece.operands)
+    strides = [
+        each.inner if by_lanes else each.step
+        for each in (piece.source, piece.target, *piece.operands)
+    ]
+    uniform = tuple(
+        stride == 0 and (by_lanes or operand.constant)
+        for operand, stride in zip(job.operands, strides[2:], strict=True)
+    )
     dtypes = job.dtype, job.operator.dtype, *(operand.dtype for operand in job.operands)
-    arrays = zip(
-        (piece.source, piece.target, *piece.operands), dtypes, (0, 0, *uniform), strict=True
-    )
-    dense = by_lanes and all(
-        exempt or array.inner == dtype.itemsize for array, dtype, exempt in arrays
-    )
+    arrays = zip(strides, dtypes, (False, False, *uniform), strict=True)
+    dense = all(exempt or stride == dtype.itemsize for stride, dtype, exempt in arrays)
     return CpuWindowVariant(
         job.operator, job.dtype, job.operands, job.search, form, is_long, uniform, dense
     )

@@ -6,15 +6,16 @@ times, whatever the window. For windows of one length, this is van Herk's algori
 """
 
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from ...compiler.memory import load, store
 from ...compiler.values import as_value
 from ...operators import State, Values
 from ..loops import Variable, as_long_as, only_if
-from ..rows import load_state, store_state
-from .variant import Block, Column
+from .blocks import Block, Column
 
 SPARE_ROWS = 2  # for the folds in progress
 
@@ -35,16 +36,19 @@ class _Rows(NamedTuple):
     memory: Values
 
     def load(self, row: Values, column: Column) -> State:
-        operator, width = self.block.variant.operator, self.block.width
-        return load_state(operator, self.memory, self._slot(row, column), width)
+        return tuple(load(*each, self.block.width) for each in self._locate(row, column))
 
     def store(self, row: Values, column: Column, state: State) -> None:
-        store_state(self.block.variant.operator, self.memory, self._slot(row, column), state)
+        for (address, _), field in zip(self._locate(row, column), state, strict=True):
+            store(address, field)
 
-    def _slot(self, row: Values, column: Column) -> Values:
-        if self.block.variant.form == "lanes":
-            return (row * self.pitch & -self.block.width) + column.lane
-        return row * max(self.block.width, 1)
+    def _locate(self, row: Values, column: Column) -> list[tuple[Values, np.dtype]]:
+        """Locate a vector of each field, or a scalar."""
+        width, fields = max(self.block.width, 1), self.block.operator.identity
+        *offsets, size = accumulate((each.itemsize for each in fields), initial=0)
+        lanes = self.pitch if self.block.variant.form == "lanes" else width
+        start = self.memory + (row * lanes + column.lane) * size
+        return [(start + at * width, each.dtype) for at, each in zip(offsets, fields, strict=True)]
 
 
 class _Fold:
@@ -83,7 +87,8 @@ class Queue:
 
     def move(self, start: Values, stop: Values) -> None:
         """Make it hold a later range of steps."""
-        self.stop.value = np.maximum(self.stop.value, start)
+        with only_if(start >= self.pivot.value):
+            self.stop.value = np.maximum(self.stop.value, start)
         self._push(stop)
         with only_if(start >= self.pivot.value):
             self._flip()
