@@ -5,10 +5,10 @@ from functools import reduce
 
 import numpy as np
 
-from ..dtypes import NAT, nan_of
+from ..dtypes import NAT
 from .base import Element, Input, State, Values, choose
 from .words import from_words
-from .wrappers import Flagged, Wrapper
+from .wrappers import Flagged, Hiding, Wrapper
 
 RESET = Input("reset", np.False_)  # whether the scan restarts here
 HEAD = Input("head", np.False_)  # whether it is the first of a group whose elements are adjacent
@@ -149,20 +149,10 @@ class Seeded(Wrapper):
         return self.inner.finish(self.inner.combine(start, state), element)
 
 
-@dataclass(frozen=True)
-class HideNullKeys(Wrapper):
+class HideNullKeys(Hiding):
     """Output missing wherever an element's key is missing."""
 
-    as_float: bool  # whether results become float64, to have a missing value
-
     inputs = (NULL_KEY,)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "dtype", np.dtype(float) if self.as_float else self.inner.dtype)
-
-    @property
-    def missing(self) -> Values:
-        return nan_of(self.dtype) if self.as_float else self.inner.missing
 
     def finish(self, state: State, element: Element) -> Values:
         result = self.inner.finish(state, element).astype(self.dtype)

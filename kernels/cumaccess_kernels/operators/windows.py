@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dtypes import NAT, has_nan, nan_of
+from ..dtypes import NAT, has_nan
 from .arithmetic import CompensatedSum, Sum
 from .base import Element, Input, Operator, State, Values, choose
 from .masks import MASKED
 from .moments import OTHER, as_two_floats
 from .segmented import HEAD, RESET
-from .wrappers import Wrapper
+from .wrappers import Hiding, Wrapper
 
 FEWEST = Input("fewest")  # the least count that has a result
 TIME = Input("time")  # an int64 that never turns back within a group
@@ -82,20 +82,10 @@ class PowerSums(Wrapper):
         return self.inner.finish((count, first, mean, squares - total * mean), element)
 
 
-@dataclass(frozen=True)
-class AtLeast(Wrapper):
+class AtLeast(Hiding):
     """Output missing where an operator that counts has had fewer values than `FEWEST`."""
 
-    as_float: bool  # whether results become float64, to have a missing value
-
     inputs = (FEWEST,)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "dtype", np.dtype(float) if self.as_float else self.inner.dtype)
-
-    @property
-    def missing(self) -> Values:
-        return nan_of(self.dtype) if self.as_float else self.inner.missing
 
     def finish(self, state: State, element: Element) -> Values:
         result = self.inner.finish(state, element).astype(self.dtype)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..dtypes import nan_of
 from .base import Element, Input, Operator, Shortcut, State, Values
 from .words import from_words
 
@@ -111,6 +112,20 @@ class Flagged(Wrapper):
 
     def finish(self, state: State, element: Element) -> Values:
         return self.inner.finish(state[:-1], element)
+
+
+@dataclass(frozen=True)
+class Hiding(Wrapper):
+    """Makes some results missing, in a way that a subclass defines."""
+
+    as_float: bool  # whether results become float64, to have a missing value
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dtype", np.dtype(float) if self.as_float else self.inner.dtype)
+
+    @property
+    def missing(self) -> Values:
+        return nan_of(self.dtype) if self.as_float else self.inner.missing
 
 
 class Resumed(Wrapper):

@@ -1,13 +1,11 @@
 """The kernel for windows of so many steps, on a tile in shared memory."""
 
-from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
 
-from ...compiler.tracing import traced
 from ...jobs import Reach
-from ...layout import Origins, Piece, divide
+from ...layout import divide
 from ...operators import State, Values
 from .. import primitives as gpu
 from . import middles
@@ -15,30 +13,12 @@ from .items import Cuts, Items
 from .lanes import Lane
 from .pyramid import Pyramid
 from .staging import Stage
-from .variant import CudaWindowVariant, Tiling
+from .variant import Tiling
 
 
-def define(variant: CudaWindowVariant) -> Callable[[Piece, Tiling, Reach, Pyramid, Origins], None]:
-    """Return the kernel as a Python function."""
-
-    def counted_windows(
-        piece: Piece, tiling: Tiling, reach: Reach, pyramid: Pyramid, origins: Origins
-    ) -> None:
-        _tile(variant, piece, tiling, reach, pyramid, origins)
-
-    return counted_windows
-
-
-@traced
-def _tile(
-    variant: CudaWindowVariant,
-    piece: Piece,
-    tiling: Tiling,
-    reach: Reach,
-    pyramid: Pyramid,
-    origins: Origins,
-) -> None:
-    lane, items = Lane.of_thread(variant, piece, origins, tiling), variant.items
+def counted_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid) -> None:
+    """Compute the results of a thread's steps."""
+    variant, items = lane.variant, lane.variant.items
     operator, index, origin = variant.operator, variant.index, lane.start
     ahead, back = reach.ahead.astype(index), (reach.behind + reach.ahead).astype(index)
     own = lane.row * items

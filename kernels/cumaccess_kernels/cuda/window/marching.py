@@ -4,45 +4,26 @@ A tile that overlaps the one before would be too narrow for memory there. So a b
 its lanes, turn by turn, and remembers the folds of the turns that its windows still reach.
 """
 
-from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from ...compiler.tracing import traced
 from ...dtypes import bits_dtype
 from ...jobs import Reach
-from ...layout import Origins, Piece, divide
+from ...layout import divide
 from ...operators import State, Values
 from ...operators.words import to_bits
 from .. import primitives as gpu
 from .items import Cuts, Items
 from .lanes import Lane
 from .pyramid import Pyramid
-from .variant import CudaWindowVariant, Tiling
+from .variant import Tiling
 
 
-def define(variant: CudaWindowVariant) -> Callable[[Piece, Tiling, Reach, Pyramid, Origins], None]:
-    """Return the kernel as a Python function."""
-
-    def marching_windows(
-        piece: Piece, tiling: Tiling, reach: Reach, pyramid: Pyramid, origins: Origins
-    ) -> None:
-        _march(variant, piece, tiling, reach, origins)
-
-    return marching_windows
-
-
-@traced
-def _march(
-    variant: CudaWindowVariant, piece: Piece, tiling: Tiling, reach: Reach, origins: Origins
-) -> None:
-    lane, items, index = (
-        Lane.of_thread(variant, piece, origins, tiling),
-        variant.items,
-        variant.index,
-    )
+def marching_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid) -> None:
+    """Compute the results of a thread's steps, in every turn."""
+    variant, items, index = lane.variant, lane.variant.items, lane.variant.index
     operator, steps = variant.operator, items * variant.threads // variant.columns
     ahead, back = (reach.ahead.astype(index), (reach.behind + reach.ahead).astype(np.int32))
     rows, rest = (each.astype(np.int32) for each in divide(back, np.int32(items), np.uint32))

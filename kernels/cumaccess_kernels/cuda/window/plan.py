@@ -13,12 +13,10 @@ from ...views import Outline, View, c_strides
 from .. import building, driver
 from ..scan import plan as scan
 from ..tuning import tuning_for
-from . import counted, marching, pyramid, searched
+from .kernel import define
 from .pyramid import Pyramid
 from .tiling import Tiler, index_for
 from .variant import CudaWindowVariant, Tiling
-
-_KERNELS = {"marching": marching, "searched": searched, "pyramid": pyramid}
 
 
 def run(job: Window, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
@@ -78,9 +76,9 @@ def _plan(job: Window, device: int) -> _WindowLaunches:
     node_stride, lane_stride = (lanes, 1) if pieces.interleaved else (1, nodes)
     table = Pyramid(0, node_stride, lane_stride, bits, 0)
 
-    def add(variant: CudaWindowVariant, tiling: Tiling, *more: int) -> None:
-        kernel = building.build(_KERNELS.get(variant.form, counted).define, variant, device)
-        arguments = *pieces.piece.numbers, *tiling, *more
+    def add(variant: CudaWindowVariant, tiling: Tiling) -> None:
+        kernel = building.build(define, variant, device)
+        arguments = *pieces.piece.numbers, *tiling, *job.reach
         launches.append(_Launch(kernel, tiler.blocks_of(tiling), arguments, table))
 
     if variant.form in ("far", "searched"):
@@ -88,6 +86,6 @@ def _plan(job: Window, device: int) -> _WindowLaunches:
         for level in range(bits, longest.bit_length()):
             add(*tiler.pyramid_level(1 << level, is_first=level == bits))
             table = table._replace(largest=1 << level)
-    add(variant, tiling, *job.reach)
+    add(variant, tiling)
     size = nodes * lanes * packed_dtype(job.operator).itemsize if table.largest else 0
     return _WindowLaunches(pieces, launches, size)

@@ -3,20 +3,19 @@
 The blocks' sizes are powers of two. They form a binary tree, whose nodes lie in their order.
 """
 
-from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from ...compiler.tracing import traced
-from ...layout import Origins, Piece, divide
+from ...jobs import Reach
+from ...layout import divide
 from ...operators import State, Values
 from ...operators.words import from_words, packed_dtype
 from .. import primitives as gpu
 from ..states import load_words, store_words
 from .lanes import Lane
-from .variant import CudaWindowVariant, Tiling
+from .variant import Tiling
 
 BATCH = 8  # the loads that a thread has in flight while it folds a stretch of elements
 _WEIGHT_BITS = 2
@@ -104,20 +103,9 @@ def _log2(number: Values) -> Values:
     return ((number.astype(np.float64).view(np.int64) >> 52) - 1023).astype(number.dtype)
 
 
-def define(variant: CudaWindowVariant) -> Callable[[Piece, Tiling, Pyramid, Origins], None]:
-    """Return the kernel that adds one level, whose blocks are its tiles."""
-
-    def fold_blocks(piece: Piece, tiling: Tiling, pyramid: Pyramid, origins: Origins) -> None:
-        _fold_block(variant, piece, tiling, pyramid, origins)
-
-    return fold_blocks
-
-
-@traced
-def _fold_block(
-    variant: CudaWindowVariant, piece: Piece, tiling: Tiling, pyramid: Pyramid, origins: Origins
-) -> None:
-    lane = Lane.of_thread(variant, piece, origins, tiling)
+def add_level(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid) -> None:
+    """Fold a tile, which is one block of the pyramid's next level."""
+    variant = lane.variant
     start, steps = lane.rank * tiling.pitch, divide(tiling.pitch, tiling.rows)[0]
     first, last = (lane.clipped(start + (lane.row + each) * steps) for each in (0, 1))
     lane.share(0, pyramid.fold(lane, first, last, variant.batch))

@@ -5,9 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...compiler.tracing import traced
 from ...jobs import Reach, is_within
-from ...layout import Origins, Piece
 from ...operators import TIME, Values
 from ...operators.base import choose
 from ...operators.windows import RUN
@@ -16,33 +14,15 @@ from . import middles
 from .lanes import Lane
 from .pyramid import Pyramid
 from .staging import Stage
-from .variant import CudaWindowVariant, Tiling
+from .variant import Tiling
 
 _FIRST_STRIDE = 32  # of a search that has no neighbour's result to start from
 
 
-def define(variant: CudaWindowVariant) -> Callable[[Piece, Tiling, Reach, Pyramid, Origins], None]:
-    """Return the kernel as a Python function."""
-
-    def searched_windows(
-        piece: Piece, tiling: Tiling, reach: Reach, pyramid: Pyramid, origins: Origins
-    ) -> None:
-        _tile(variant, piece, tiling, reach, pyramid, origins)
-
-    return searched_windows
-
-
-@traced
-def _tile(
-    variant: CudaWindowVariant,
-    piece: Piece,
-    tiling: Tiling,
-    reach: Reach,
-    pyramid: Pyramid,
-    origins: Origins,
-) -> None:
+def searched_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid) -> None:
+    """Compute the results of a thread's steps."""
+    variant, operator = lane.variant, lane.operator
     assert variant.search
-    lane, operator = Lane.of_thread(variant, piece, origins, tiling), variant.operator
     origin, last = lane.start, np.maximum(lane.length - 1, 0)
     # With the neighbours': the last step of the row before, and the first of the next.
     steps = [origin + lane.row * variant.items + item for item in range(-1, variant.items + 1)]
