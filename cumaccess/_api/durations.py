@@ -1,6 +1,7 @@
 """Spans of time, as users write them."""
 
 import datetime
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +13,9 @@ from .._execution.times import tick_of
 from .._operations.spans import Duration
 
 _SPANS = str | datetime.timedelta | np.timedelta64 | pd.offsets.BaseOffset
+# A Timedelta would take a bare number for nanoseconds, and "1,5D" for 15 days. Of the ways to write
+# months, it would take "MS" for a millisecond, and "3m" and ISO's "P3M" for minutes.
+_MISREAD = re.compile(r"^[^a-zA-Z:]*$|,|MS|(?<![a-zA-Z])m(?![a-zA-Z])|^\W*P[^T]*M")
 
 
 def as_duration(name: str, value: Any) -> Any:
@@ -43,8 +47,7 @@ def _nanoseconds(span: Any) -> int | None:
 
 
 def _parsed(text: str) -> Any:
-    # A Timedelta would take a bare number for nanoseconds, and "MS", a month, for a millisecond.
-    if "MS" in text or not (":" in text or any(map(str.isalpha, text))):
+    if _MISREAD.search(text):
         return None
     for parse in pd.Timedelta, to_offset:
         # pandas warns of some outdated names, and a filter may make that an error.

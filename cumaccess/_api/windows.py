@@ -50,17 +50,25 @@ STATISTICS = {e.function: e for family in FAMILIES.values() for e in family.stat
 _OF_METHODS = "other", "ddof", "bias", "numeric_only"  # which they take by position too
 _LABELS = [*range(2020, 2025)]  # of the examples
 _RESULT = "result\n    A small object with a method for each statistic."
+_METHODS: dict[Callable, "WindowMethods"] = {}  # by their container's `run`
 
 
 class Windows:
     """Some data with the keywords of their windows."""
 
-    def __init__(self, data: Any, keywords: dict[str, Any]) -> None:
-        self._obj, self._keywords = data, keywords
+    def __init__(self, run: Callable, family: str, data: Any, keywords: dict[str, Any]) -> None:
+        self._run, self._family, self._obj, self._keywords = run, family, data, keywords
+
+    def __reduce__(self) -> tuple[Any, ...]:  # since the classes cannot be found by their names
+        return _reopened, (self._run, self._family, self._obj, self._keywords)
 
     def __repr__(self) -> str:
         shown = (f"{k}={_brief(v)}" for k, v in self._keywords.items())
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _reopened(run: Callable, *arguments: Any) -> Any:
+    return _METHODS[run].open(*arguments)
 
 
 def _brief(value: Any) -> str:
@@ -83,13 +91,13 @@ class WindowMethods:
 
     def __init__(self, container: Container, example: Callable[[str, str], str]) -> None:
         def translate(given: dict[str, Any]) -> None:
-            given.update(
-                {k: as_duration(k, given[k]) for k in ("window", "halflife") if k in given}
-            )
+            for name in given.keys() & {"window", "halflife"}:
+                given[name] = as_duration(name, given[name])
 
         self.container = container._replace(translate=translate)
         self.example = example  # from a family and its arguments to a call, with `{data}` in it
         self._functions: dict[str, Any] = {}
+        _METHODS[container.run] = self
 
     def function(self, name: str) -> Any:
         """Return a statistic such as "rolling.mean" as one function that takes all the keywords."""
@@ -109,10 +117,9 @@ class WindowMethods:
         def function(x: Any, *args: Any, **keywords: Any) -> Any:
             return self.open(name, x, _by_name(name, signature, args, keywords))
 
-        call = (
-            f"{self.example(name, family.example).format(data=windows.DATA, labels=_LABELS)}.mean()"
-        )
-        example = f">>> {call}{self._as_list}\n{family.statistics['mean'].examples[0].result}"
+        call = self.example(name, family.example).format(data=windows.DATA, labels=_LABELS)
+        means = family.statistics["mean"].examples[0].result
+        example = f">>> {call}.mean(){self._as_list}\n{means}"
         function.__doc__ = describe(family.doc, first == "x", parameters, _RESULT, [example])
         function.__name__ = function.__qualname__ = name
         vars(function)["__signature__"], function.__module__ = signature, "cumaccess"
@@ -122,7 +129,7 @@ class WindowMethods:
         """Check the keywords of some windows, and return the object for them."""
         own = {k: v for k, v in keywords.items() if k in declared(FAMILIES[name].keywords)}
         self.function(f"{name}.mean").check(own)
-        return self._classes[name](data, keywords)
+        return self._classes[name](self.container.run, name, data, keywords)
 
     @property
     def _as_list(self) -> str:

@@ -21,6 +21,8 @@ _DIM = """dim : mapping, optional
 
 
 def _apply(call: Call, cum: Any, dim: object = None, keep_attrs: object = None) -> Any:
+    if call.operation.reach and isinstance(dim, Mapping):  # whose numbers would be lost
+        raise TypeError(f"dim must be a name, with any periods beside it, not the mapping {dim!r}")
     return each_node(cum._run, call, cum._obj, dim, keep_attrs)
 
 

@@ -61,6 +61,7 @@ def call_for(task: Task, rows: Rows, context: Context) -> Call:
     by = Groups(keys, count) if keys else None
     if own := task.inputs.times:
         times = Times(own.name, rows.times, count)
+        times.subject = own.subject
         # A batch cannot wait to see whether a fall is a descent or a late row.
         times.check(execute, by, may_descend=call.moves_a_window and not context.is_batch)
         call = call.with_inputs(**{own.name: times})

@@ -34,6 +34,7 @@ class Times:
 
     def __init__(self, name: str, values: Any, length: int) -> None:
         self.name, self.values, self.is_checked = name, adapt(values, name), False
+        self.subject = name  # of errors about their order
         if not fits(self.values.array.shape, (length,)):
             raise ValueError(
                 f"{name} must have a time for each of the {length} steps along the axis, not "
@@ -51,11 +52,11 @@ class Times:
         if not (self.is_checked or 0 in self.values.shape or self._plainly_ascend()):
             lowest, highest = self._turns(execute, by)
             if highest > 1:
-                raise ValueError(f"{self.name} must have no missing times")
+                raise ValueError(f"{self.subject} must have no missing times")
             if lowest < 0 and (highest > 0 or not may_descend):
                 raise ValueError(
-                    f"{self.name} must be in order{' within each group' * bool(by)}, but the times "
-                    "go back; sort the data by time"
+                    f"{self.subject} must be in order{' within each group' * bool(by)}, but the "
+                    "times go back; sort the data by time"
                 )
         self.is_checked = True
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._chunked import Context
+from .._execution import execute
 from .._execution.keys import Groups, Periods, several_keys
 from .._execution.times import Times
 from .._operations import Keyword, Role
@@ -145,6 +146,10 @@ class NamingHost(Host):
             by = Groups(list(map(self._key, listed)), length)
             if batch:
                 _keep_keys(batch, [k if self.has(k) else periods.settings_of(k) for k in listed])
+        for times in call.inputs.values():
+            is_known = isinstance(times, Times) and not (by and by.lazy)
+            if is_known and times.values.dtype.kind in "mM":  # here, so that no column is blamed
+                times.check(execute, by, may_descend=call.moves_a_window)
         if self.has(reset):
             reset = self.take("reset", reset)
         elif reset is not None and periods.is_frequency(reset):

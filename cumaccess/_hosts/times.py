@@ -44,7 +44,9 @@ def times_of(name: str, given: Any, labels: Any, length: Any, context: Context |
         raise ValueError(f"a span of time needs the argument {name}{found}")
     if context and context.is_batch:
         values = _like_first(name, values, clock, context)
-    return Times(name, values, length)
+    times = Times(name, values, length)
+    times.subject = "the labels" if isinstance(given, Labels) else name
+    return times
 
 
 def _converted(values: Any) -> _Converted:
@@ -97,6 +99,15 @@ def _like_first(name: str, values: Any, clock: Any, context: Context) -> Any:
     dtype = context.fact("dtype of times", finest)
     if np.can_cast(values.dtype, dtype):
         return values if values.dtype == dtype else in_finer_unit(values, dtype)
-    if ((cast := values.astype(dtype)) < values).any():
-        raise ValueError(f"{name} must fit {dtype}, as in the first batch, but has finer digits")
-    return cast
+    if not ((cast := values.astype(dtype)) < values).any():
+        return cast
+    before = context.before
+    if not (before.rows and before.rows.reach.by_time and before.rows.times is not None):
+        raise ValueError(
+            f"{name} must fit {dtype}, as in the first batch, but has finer digits; give every "
+            f"batch's as {finest}"
+        )
+    # A rolling window's rows are all that holds times, so they can be revised.
+    before.rows = before.rows._replace(times=in_finer_unit(before.rows.times, finest))
+    before.facts["dtype of times"] = finest
+    return values

@@ -134,7 +134,8 @@ def _product(setup: Setup) -> Operator:
 
 
 def _wraps(ufunc: np.ufunc, setup: Setup) -> Probe | None:
-    if not (setup.is_masked and setup.dtype.kind in "iu"):
+    is_safe = ufunc is np.add and setup.source.itemsize < 8 and setup.length < 2**31
+    if setup.dtype.kind not in "iu" or _becomes_float(setup) or is_safe:
         return None
     probe = skip_missing(operators.Overflows(setup.dtype, ufunc), setup)
     return Probe(_before_its_time(probe, setup), setup.exclusive)

@@ -520,3 +520,19 @@ def test_windows_show_their_keywords_but_no_data():
         repr(ca.rolling(X, "2D", on=DAYS, by=[1, 1, 2, 2]))
         == "Rolling(window='2D', on=..., by=...)"
     )
+
+
+@pytest.mark.parametrize(("method", "value"), [("sum", 2**62), ("prod", 2**32)])
+def test_totals_that_stay_integers_do_not_wrap(method, value):
+    windows = ca.rolling(np.array([value, value, 1]), 2, min_periods=1)
+    with pytest.raises(ValueError, match="overflow"):
+        getattr(windows, method)()
+
+
+@pytest.mark.parametrize("scale", [1e-160, 1e-108, 1e-90, 1e-60, 1e60, 1e90, 1e108, 1e160])
+def test_shapes_at_extreme_scales_are_right_or_missing(scale):
+    x, y = np.array([[1.0, 2, 4, 9], [3, 1, 4, 1]])
+    for method, others in ("skew", ()), ("kurt", ()), ("corr", (y / scale,)):
+        found = getattr(ca.rolling(x * scale, 4), method)(*others)[-1]
+        wanted = directly(f"rolling.{method}", x, window=4, other=y if others else None)[-1]
+        assert np.isclose(found, wanted) or (np.isnan(found) and not 1e-70 < scale < 1e70)

@@ -40,7 +40,10 @@ def _in_first_order(obj: Labelled, context: Context, call: Call) -> Labelled:
     elif first is columns:
         return obj
     old, new = ("a Series" if each is None else each.tolist() for each in (first, columns))
-    raise ValueError(f"the columns must stay the same, {old}, not become {new}")
+    raise ValueError(
+        f"the columns must stay the same, {old}, not become {new}. With numeric_only, so must "
+        "those that hold numbers: give the reader a dtype for any that may start out blank"
+    )
 
 
 def _in_first_dtypes(call: Call, obj: Labelled, context: Context) -> Labelled:

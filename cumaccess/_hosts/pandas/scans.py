@@ -235,9 +235,9 @@ def _scan_rows_by_column(call: Call, frame: pd.DataFrame, common: Any) -> pd.Dat
 
 def _pandas_own(call: Call, obj: Labelled, axis: int) -> Labelled:
     if call.operation.has_window or not hasattr(pd.Series, call.name):
-        dtypes = frames.describe_dtypes(obj)
+        dtypes, times = frames.describe_dtypes(obj), " or times" * ("M" in call.operation.kinds)
         raise TypeError(
-            f"{call.name} needs real numbers in NumPy, nullable or Arrow form, not {dtypes}"
+            f"{call.name} needs real numbers{times} in NumPy, nullable or Arrow form, not {dtypes}"
         )
     method = frames.own_method(
         obj,

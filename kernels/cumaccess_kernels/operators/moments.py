@@ -116,7 +116,8 @@ class Correlation(Covariance):
     def _statistic(self, count: Values, freedom: Values, *sums: Values) -> Values:
         both, own, other = sums
         scale = own * np.sqrt(other / own)  # their product could overflow
-        return np.where(scale > 0, np.maximum(np.minimum(both / scale, 1.0), -1.0), np.nan)
+        result = np.maximum(np.minimum(both / scale, 1.0), -1.0)
+        return _if_in_range(_if_in_range(_if_in_range(result, own, 2), other, 2), scale, 2)
 
 
 class Skewness(Variance):
@@ -137,7 +138,8 @@ class Skewness(Variance):
 
     def _statistic(self, count: Values, freedom: Values, *sums: Values) -> Values:
         squares, cubes = sums
-        return cubes / squares * np.sqrt((count - 1) / squares) * (count / freedom)
+        skewness = cubes / squares * np.sqrt((count - 1) / squares) * (count / freedom)
+        return _if_in_range(skewness, squares, 3)
 
 
 class Kurtosis(Skewness):
@@ -157,4 +159,10 @@ class Kurtosis(Skewness):
     def _statistic(self, count: Values, freedom: Values, *sums: Values) -> Values:
         squares, _, fourths = sums
         ratio = count * (count + 1) * (fourths / squares / squares) - 3 * (count - 1)
-        return ratio * (count - 1) / ((count - 2) * freedom)
+        return _if_in_range(ratio * (count - 1) / ((count - 2) * freedom), squares, 4)
+
+
+def _if_in_range(result: Values, squares: Values, power: int) -> Values:
+    """Make a result missing if the deviations to some power may have left the normal floats."""
+    limit = 1e290 ** (2 / power)
+    return np.where((squares > 1 / limit) & (squares < limit), result, np.nan)

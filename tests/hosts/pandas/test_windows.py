@@ -1,5 +1,6 @@
 """Windows, shifts and differences of a Series or a DataFrame."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -361,3 +362,35 @@ def test_across_columns_of_several_dtypes():
     frame = pd.DataFrame({"a": [1, 2], "b": [0.5, 4], "c": ["x", "y"]})
     assert frame.cum.shift(1, 1, fill_value=0).to_numpy().tolist() == [[0, 1, 0.5], [0, 2, 4]]
     assert_frame_equal(frame.cum.diff(axis=1, numeric_only=True), frame[["a", "b"]].diff(axis=1))
+
+
+@pytest.mark.parametrize("span", ["3m", "3 m", "P3M", "P1Y2M", "1,5D", "3MS", "3"])
+def test_spans_that_pandas_would_misread_are_refused(span):
+    with pytest.raises(ValueError, match="fixed span of time"):
+        pd.Series([1.0]).cum.rolling(span)
+
+
+@pytest.mark.parametrize(
+    "span", ["90s", "1.5min", "PT1M30S", "90000ms", "00:01:30", "1 minute 30s"]
+)
+def test_ways_to_write_a_span(span):
+    series = pd.Series([1.0, 2, 4], pd.to_datetime([0, 89, 90], unit="s"))
+    assert series.cum.rolling(span).sum().tolist() == [1, 3, 6]
+
+
+def test_labels_out_of_order_are_blamed_and_no_column():
+    frame = pd.DataFrame({"x": [1.0, 2, 4]}, pd.to_datetime([0, 2, 1], unit="s"))
+    with pytest.raises(ValueError, match=r"^the labels must be in order"):
+        frame.cum.rolling("2s").sum()
+
+
+def test_windows_can_be_pickled():
+    for windows in pd.Series([1.0, 2, 4]).cum.rolling(2), ca.rolling([1.0, 2, 4], 2):
+        assert_close(pickle.loads(pickle.dumps(windows)).sum(), [nan, 3, 6])
+
+
+def test_a_later_batch_may_have_nanoseconds():
+    totals = ca.Accumulator("rolling.sum", window="1s")
+    stamps = ["2024-01-01 00:00:00", "2024-01-01 00:00:00.999999999", "2024-01-01 00:00:01"]
+    batches = (pd.Series([1.0], pd.DatetimeIndex([np.datetime64(each)])) for each in stamps)
+    assert [totals.update(batch).item() for batch in batches] == [1, 2, 2]

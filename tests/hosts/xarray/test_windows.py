@@ -1,5 +1,7 @@
 """Windows and shifts of xarray objects: in memory, backed by dask, and in batches."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -232,3 +234,14 @@ def test_another_variable_needs_labels_if_the_lanes_move(compiled_if_exhaustive)
 def test_device_data(cupy):
     found = RAIN.copy(data=cupy.asarray(RAIN.values)).cum.rolling(time="30D", by="shift").sum()
     assert_close(found.data.get(), wanted_of(*CALLS[0]))
+
+
+@pytest.mark.parametrize("method", ["shift", "diff"])
+def test_periods_in_a_mapping_are_not_lost(method):
+    with pytest.raises(TypeError, match="not the mapping"):
+        getattr(xr.DataArray([1.0, 2, 4], dims="time").cum, method)({"time": -1})
+
+
+def test_windows_can_be_pickled():
+    windows = xr.DataArray([1.0, 2, 4], dims="time").cum.rolling(time=2)
+    assert_close(pickle.loads(pickle.dumps(windows)).sum(), [nan, 3, 6])
