@@ -45,7 +45,10 @@ class Times:
 
     def operand(self, axes: tuple[int, ...]) -> Bound:
         """Return them as counts of ticks."""
-        return Bound(Operand("time", np.dtype(np.int64)), self.values, axes)
+        ticks = self.values
+        if isinstance(ticks, HostArray):  # which may have to move into a library without dates
+            ticks = HostArray(ticks.array.view(np.int64))
+        return Bound(Operand("time", np.dtype(np.int64)), ticks, axes)
 
     def check(self, execute: Callable[..., Any], by: Groups | None, may_descend: bool) -> None:
         """Raise if a time is missing, or if times go back within a group."""

@@ -25,7 +25,14 @@ from cumaccess_kernels.cuda.groups import plan as groups
 from cumaccess_kernels.cuda.reduce import plan as reduce
 from cumaccess_kernels.cuda.scan import look_back
 from cumaccess_kernels.cuda.scan import plan as scan
-from cumaccess_kernels.cuda.tuning import MapTuning, ReduceTuning, ScanTuning, Tuning, WindowTuning
+from cumaccess_kernels.cuda.tuning import (
+    MapTuning,
+    MarchTuning,
+    ReduceTuning,
+    ScanTuning,
+    Tuning,
+    WindowTuning,
+)
 from cumaccess_kernels.cuda.window import plan as window
 
 from .backends import Backend
@@ -41,18 +48,16 @@ _WINDOW = WindowTuning(
     searched_items=3,
     registers=15,
     team=8,
-    marching_items=5,
-    marches=8,
-    history=4096,
 )
+_MARCH = MarchTuning(threads=32, blocks=1, items=5, registers=9, shares=8, history=4096)
 TUNING = Tuning(
     _SCAN,
     _SCAN,
     _SCAN,
     ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
-    _WINDOW,
-    _WINDOW,
+    *[_WINDOW] * 2,
+    *[_MARCH] * 3,
     shared_bytes=64 << 10,
 )
 

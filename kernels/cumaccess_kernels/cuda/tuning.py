@@ -46,9 +46,17 @@ class WindowTuning(NamedTuple):
     searched_items: int  # the same, where it searches for each window's ends
     registers: int  # for the states of those steps
     team: int  # the most threads that share the middle of long windows
-    marching_items: int  # the same as `items`, down a leading axis
-    marches: int  # the blocks that share such lanes, if they are long enough
-    history: int  # bytes of shared memory, beyond which such a block takes fewer lanes
+
+
+class MarchTuning(NamedTuple):
+    """For windows down a leading axis. `threads` is a power of two."""
+
+    threads: int
+    blocks: int
+    items: int
+    registers: int
+    shares: int  # the blocks among which long lanes are cut
+    history: int  # bytes of shared memory, beyond which a block takes fewer lanes
 
 
 class Tuning(NamedTuple):
@@ -61,6 +69,9 @@ class Tuning(NamedTuple):
     map: MapTuning
     window: WindowTuning
     wide_window: WindowTuning  # with states of more than four words
+    march: MarchTuning
+    long_march: MarchTuning  # with windows of over 64 steps
+    wide_march: MarchTuning
     shared_bytes: int  # the most for a block. Wide states get fewer threads, to fit in that.
 
 
@@ -73,9 +84,13 @@ _SAFE = Tuning(
     long_scan=ScanTuning(256,    128,  64,   8,    16,    3,     128,   0),
     reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, width=32),
     map=MapTuning(threads=256, loads=4, narrow_loads=8),
-    #                        threads blocks items  searched regs team marching marches history
-    window=WindowTuning(     256,    4,  (15, 31), 7,       30,  32,  11,      4096,   40 << 10),
-    wide_window=WindowTuning(256,    3,  (15, 31), 5,       48,  32,  7,       4096,   60 << 10),
+    #                        threads blocks items     searched registers team
+    window=WindowTuning(     256,    4,     (15, 31), 7,       30,       32),
+    wide_window=WindowTuning(256,    3,     (15, 31), 5,       48,       32),
+    #                      threads blocks items registers shares history
+    march=MarchTuning(     256,    3,     11,   21,       1024,  60 << 10),
+    long_march=MarchTuning(256,    2,     15,   48,       1024,  80 << 10),
+    wide_march=MarchTuning(256,    3,     7,    32,       1024,  60 << 10),
     shared_bytes=64 << 10,
 )
 _MEASURED = {

@@ -25,7 +25,7 @@ def marching_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid)
     """Compute the results of a thread's steps, in every turn."""
     variant, items, index = lane.variant, lane.variant.items, lane.variant.index
     operator, steps = variant.operator, items * variant.threads // variant.columns
-    ahead, back = (reach.ahead.astype(index), (reach.behind + reach.ahead).astype(np.int32))
+    ahead, back = reach.ahead.astype(index), (reach.behind + reach.ahead).astype(np.int32)
     rows, rest = (each.astype(np.int32) for each in divide(back, np.int32(items), np.uint32))
     cuts = None if variant.history else Cuts.of(back, items)
     history = _History(lane, rows)
@@ -70,10 +70,8 @@ class _Loaded(NamedTuple):
 
     @staticmethod
     def at(lane: Lane, step: Values) -> "_Loaded":
-        unsigned, places = (
-            bits_dtype(lane.variant.source.itemsize),
-            lane.addresses(lane.piece.source, step, 0),
-        )
+        unsigned = bits_dtype(lane.variant.source.itemsize)
+        places = lane.addresses(lane.piece.source, step, 0)
         values = [
             lane.or_nan(wanted, gpu.load(at, unsigned, 1, wanted)[0]) for wanted, at in places
         ]
@@ -108,7 +106,7 @@ class _History(NamedTuple):
 
     def middle(self, slot: Values, total: State, tail: State) -> State:
         """Add this turn, and return the middle of its windows. `slot` goes round twice the ring."""
-        lane, size, empty = (self.lane, self.lane.variant.history, self.lane.operator.empty)
+        lane, size, empty = self.lane, self.lane.variant.history, self.lane.operator.empty
         totals, slot = self._table(slot & 1), np.where(slot < size, slot, slot - size)
         lane.share(totals, total)
         gpu.barrier()

@@ -104,7 +104,7 @@ def _stops(steps: list[_Near], distance: Values) -> list[Values]:
     """Return for each the step after the last that is within a distance of it."""
 
     def stop(near: _Near, earlier: Values) -> Values:
-        within, first = (near.within(distance), np.minimum(near.step + 1, near.lane.length))
+        within, first = near.within(distance), np.minimum(near.step + 1, near.lane.length)
         first, stride = (
             (first, _FIRST_STRIDE) if earlier is None else (np.maximum(first, earlier), 2)
         )

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from itertools import product
 from typing import TypeAlias
 
 import numpy as np
@@ -13,7 +12,7 @@ from ...layout import Cut, ceil_div
 from ...operators import Element
 from ...operators.words import packed_dtype, to_words, word_count
 from ..tiling import bits
-from ..tuning import Tuning
+from ..tuning import MarchTuning, Tuning, WindowTuning
 from .variant import CudaWindowVariant, Tiling
 
 Tiled: TypeAlias = tuple[CudaWindowVariant, Tiling]
@@ -21,7 +20,7 @@ Tiled: TypeAlias = tuple[CudaWindowVariant, Tiling]
 _SECTOR = 32  # bytes that are read or written at once
 _WIDE = 4 * _SECTOR  # bytes in a row that is quick to move on its own
 _BAND = 1024  # lanes. So few keep the steps that leave a window in the L2 cache.
-_SHARES = 5, 1.9  # how many times its overlap a tile should be long, and must be
+_LONG_ENOUGH, _SHORTEST = 5, 1.9  # how many times its overlap a tile should be long, and must be
 
 
 def index_for(job: Window) -> np.dtype:
@@ -35,13 +34,15 @@ class Tiler:
 
     def __init__(self, job: Window, pieces: Cut, tuning: Tuning) -> None:
         (outer, self.length, self.inner), source, target = pieces.piece[:3]
-        words = word_count(job.operator)
+        self.words = word_count(job.operator)
         self.job, self.pieces, self.lanes = job, pieces, outer * self.inner
         self.ahead, self.back = job.reach.ahead, job.reach.behind + job.reach.ahead
-        self.tuning = tuning.wide_window if words > 4 else tuning.window
+        self.tuning = tuning.window
+        self.march = tuning.long_march if self.back > 64 else tuning.march
+        if self.words > 4:
+            self.tuning, self.march = tuning.wide_window, tuning.wide_march
         self.shared_bytes = tuning.shared_bytes
-        self.held = max(self.tuning.registers // words, 3)  # states in a thread's registers
-        items = min(self.held, self.tuning.searched_items) - 1 | 1
+        items = min(self._held(self.tuning), self.tuning.searched_items) - 1 | 1
         self.plain = CudaWindowVariant(
             job.operator,
             job.dtype,
@@ -66,16 +67,27 @@ class Tiler:
         is_wide = self.inner * self.job.dtype.itemsize >= _WIDE
         if marching and is_wide and self.length > self.tuning.items[0]:
             return marching
-        far = replace(self._sized(self.tuning.items[0], self.held), form="far")
-        shares = _SHARES[:1] if marching else _SHARES
-        return self._staged(shares) or marching or self._in_teams(far, self.ahead)
+        far = replace(self._sized(self.tuning.items[0], self.tuning), form="far")
+        return (
+            self._staged(_LONG_ENOUGH)
+            or marching
+            or self._staged(_SHORTEST)
+            or self._staged(_SHORTEST, times=2)
+            or self._in_teams(far, self.ahead)
+        )
 
-    def _sized(self, most: int, held: int) -> CudaWindowVariant:
+    def _held(self, tuning: WindowTuning | MarchTuning) -> int:
+        """Return how many states fit a thread's registers."""
+        return max(tuning.registers // self.words, 3)
+
+    def _sized(self, most: int, tuning: WindowTuning | MarchTuning) -> CudaWindowVariant:
         """Give a thread up to so many steps. It holds a batch of states, and one for each other."""
+        held = self._held(tuning)
+        plain = replace(self.plain, threads=tuning.threads, blocks=tuning.blocks)
         items = min(most, ((held + 1) // 2 + 1) ** 2 - 1 | 1)
         batch = items if items <= held else math.isqrt(items - 1) + 1
         is_short = self.back < items or self.length + abs(self.ahead) <= items
-        return replace(self.plain, form="short" if is_short else "near", items=items, batch=batch)
+        return replace(plain, form="short" if is_short else "near", items=items, batch=batch)
 
     def _fitted(self, variant: CudaWindowVariant, threads: int) -> CudaWindowVariant:
         """Return a variant with at most so many threads, and so few that shared memory suffices."""
@@ -83,18 +95,19 @@ class Tiler:
             variant = replace(variant, threads=variant.threads // 2, blocks=2 * variant.blocks)
         return variant
 
-    def _staged(self, shares: tuple[float, ...]) -> Tiled | None:
-        """Return tiles that hold whole lanes or overlap, if they have room."""
-        whole = self.length + abs(self.ahead)
-        for share, most in product(shares, self.tuning.items):
-            variant = self._fitted(self._sized(min(whole | 1, most), self.held), self.plain.threads)
+    def _staged(self, share: float, times: int = 1) -> Tiled | None:
+        """Return tiles that hold whole lanes or overlap, for so many times the usual threads."""
+        whole, tuning = self.length + abs(self.ahead), self.tuning
+        tuning = tuning._replace(threads=tuning.threads * times, blocks=tuning.blocks // times or 1)
+        for most in tuning.items:
+            variant = self._fitted(self._sized(min(whole | 1, most), tuning), tuning.threads)
             columns = min(self.inner, _WIDE // variant.slot.itemsize, variant.threads // 2)
             columns = columns if self.pieces.interleaved else 1
             rows, items = variant.threads // columns, variant.items
             if whole <= rows * items:
                 return self._whole_lanes(variant, ceil_div(whole, items))
             if (overlap := ceil_div(self.back, items)) * share <= rows:
-                variant, pitch = (replace(variant, columns=columns), (rows - overlap) * items)
+                variant, pitch = replace(variant, columns=columns), (rows - overlap) * items
                 first = self.ahead - overlap * items
                 return variant, self._tiling(variant, rows, pitch, first, overlap)
         return None
@@ -111,8 +124,8 @@ class Tiler:
 
     def _marching(self) -> Tiled | None:
         """Return the widest blocks whose history fits in shared memory, if any do."""
-        tuning = self.tuning
-        plain = replace(self._sized(tuning.marching_items, 3 * self.held // 4), form="marching")
+        tuning = self.march
+        plain = replace(self._sized(tuning.items, tuning), form="marching")
         reached = self.back // plain.items  # rows, among which each folds about 2 * sqrt of them
 
         def with_rows(rows: int) -> CudaWindowVariant:
@@ -121,17 +134,18 @@ class Tiler:
 
         variant = with_rows(rows := min(1 << bits(reached + 1) // 2 >> 1 or 1, plain.threads // 8))
         while 2 * rows <= reached and variant.columns > 8:
-            if (
-                variant.resources.shared_bytes <= tuning.history
-                and variant.columns < 2 * self.inner
-            ):
+            fits = variant.resources.shared_bytes <= min(tuning.history, self.shared_bytes)
+            if fits and variant.columns < 2 * self.inner:
                 break
             variant = with_rows(rows := 2 * rows)
-        if variant.resources.shared_bytes > self.shared_bytes:
+        # To write parts of sectors at different times takes several times as long.
+        width = min(variant.columns, self.inner) * plain.operator.dtype.itemsize
+        is_ragged = width < _WIDE and (width | self.pieces.piece.target.step) % _SECTOR
+        if is_ragged or variant.resources.shared_bytes > self.shared_bytes:
             return None
         steps, strips = rows * variant.items, ceil_div(self.lanes, variant.columns)
         overlap = ceil_div(self.back, steps) if variant.history else 0
-        wanted = ceil_div(tuning.marches * variant.columns, self.lanes)
+        wanted = ceil_div(tuning.shares * variant.columns, self.lanes)
         depth = min(wanted, self.length // (max(3 * overlap, 2) * steps) or 1)
         first = min(ceil_div(max(self.ahead, 0), steps), overlap)
         pitch = steps * ceil_div(self.length, depth * steps)
