@@ -43,7 +43,7 @@ def test_a_check_finds_one_wrong_value(name, axis):
 WINDOWS = {
     **{name: (windows.rolling, name, 21) for name in ("sum", "mean", "max", "std")},
     "longer than the axis": (windows.rolling, "sum", 1000),
-    "by time": (windows.by_time, 20),
+    "by time": (windows.by_time, 20, False),
     "by keys": (windows.by_keys, 2),
     "ewm": (windows.ewm_mean,),
     **{name: (windows.lagged, name) for name in ("diff", "shift")},

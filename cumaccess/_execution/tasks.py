@@ -165,6 +165,7 @@ def _task_for(
         is_masked,
         in_place,
         tick_of(times.values.dtype) if times else None,
+        times.spacing if times and call.moves_a_window and not inputs.groups else 0,
     )
     plan = plan_for(call[:-1], *layout, axes, facts)
     if call.inputs:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from .._planning import Call
 from . import transfers
 from .keys import Groups
 
+_PART = 2**15  # times whose differences stay in the cache
 _SECONDS = {"W": 604_800, "D": 86_400, "h": 3600, "m": 60, "s": 1}
 _FRACTIONS = "ms", "us", "ns", "ps", "fs", "as"
 _NANOSECONDS = {unit: Fraction(seconds * 10**9) for unit, seconds in _SECONDS.items()}
@@ -62,6 +64,16 @@ class Times:
                     "times go back; sort the data by time"
                 )
         self.is_checked = True
+
+    @cached_property
+    def spacing(self) -> int:
+        """The ticks between neighbours, if the times are on the host and evenly spaced, or 0."""
+        if not isinstance(self.values, HostArray) or self.values.shape[0] < 2:
+            return 0
+        ticks = self.values.array.view(np.int64)
+        step, rest = divmod(int(ticks[-1]) - int(ticks[0]), len(ticks) - 1)
+        parts = (ticks[start : start + _PART + 1] for start in range(0, len(ticks), _PART))
+        return abs(step) if not rest and all((np.diff(each) == step).all() for each in parts) else 0
 
     def _plainly_ascend(self) -> bool:
         """Tell that without a kernel, which is quicker for the usual times on the host."""

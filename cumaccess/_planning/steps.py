@@ -31,6 +31,7 @@ class Facts(NamedTuple):
     is_masked: bool = False  # whether the data are a masked array, with a mask or without
     in_place: bool = False
     tick: Fraction | None = None  # the nanoseconds in a unit of the input "time"
+    spacing: int = 0  # the ticks from each time of a window to the next, if that never varies
 
 
 class Layout(NamedTuple):
@@ -88,7 +89,7 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
         return Step(job, setup.dtype)
     one_run = probe or operation.missing(operation.operator(setup), setup)
     carried = operator = one_run
-    window = bounds_for(setup) if call.moves_a_window else None
+    window = bounds_for(setup, facts.spacing) if call.moves_a_window else None
     if call.span == "scan":
         if not window:
             carried, operator = _segmented(call, one_run, facts.inputs)

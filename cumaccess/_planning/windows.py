@@ -15,13 +15,16 @@ class Bounds(NamedTuple):
     search: Search | None
 
 
-def bounds_for(setup: Setup) -> Bounds:
-    """Return the bounds of a call that moves a window."""
+def bounds_for(setup: Setup, spacing: int) -> Bounds:
+    """Return the bounds of a call that moves a window, over times of some `spacing` or of none."""
     assert setup.reach
+    behind, ahead, length = setup.reach.behind, setup.reach.ahead, min(setup.length, 2**62)
     if setup.reach.by_time:
         assert setup.tick
-        return _by_time(setup.reach, setup.tick)
-    behind, ahead, length = setup.reach.behind, setup.reach.ahead, min(setup.length, 2**62)
+        if not spacing:
+            return _by_time(setup.reach, setup.tick)
+        # All windows then have as many steps, and none needs a search.
+        behind, ahead = (max(each // (spacing * setup.tick), -1) for each in (behind, ahead))
     if behind + ahead < 0:  # no steps are as good as one that is not there
         behind, ahead = length, -length
     searches = ahead > 0 and setup.inputs & {"head", "reset"}

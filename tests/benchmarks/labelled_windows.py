@@ -75,9 +75,12 @@ def correlation():
     return replace(work, copy=None)
 
 
-def by_time():
+def by_time(is_even):
+    frame = _table(ROWS)
+    if is_even:
+        frame["t"] = pd.date_range("2020", periods=ROWS, freq="s")
     work = _workload(
-        _table(ROWS).set_index("t", drop=False),
+        frame.set_index("t", drop=False),
         lambda each: each.rolling("20s").mean(),
         lambda column: column.rolling_mean_by("t", "20s"),
     )
@@ -145,7 +148,8 @@ def workloads():
         for window in WINDOWS:
             yield f"Series rolling {name} of {window:,}", partial(rolling, name, window)
     yield "Series rolling corr of 20", correlation
-    yield "Series rolling mean by time", by_time
+    yield "Series rolling mean by time", partial(by_time, False)
+    yield "Series rolling mean by time, evenly spaced", partial(by_time, True)
     yield "Series rolling mean by 1,000 keys", partial(mean_by_keys, 20)
     yield "Series rolling mean by 1,000 keys and time", partial(mean_by_keys, "20000s")
     yield "Series ewm mean", partial(ewm, "mean", True)

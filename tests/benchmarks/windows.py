@@ -53,10 +53,11 @@ def pooled(arrays, name, window, shape, axis):
     return work
 
 
-def by_time(arrays, window, shape, axis):
-    """Return a mean over about so many irregular steps. A single row has its times beside it."""
+def by_time(arrays, window, is_even, shape, axis):
+    """Return a mean over about so many steps. A single row has its times beside it."""
     xp, second = arrays.xp, 10**9
-    ticks = xp.cumsum(xp.random.default_rng(1).integers(0, 2 * second, shape[axis]))
+    gaps = xp.random.default_rng(1).integers(0, 2 * second, shape[axis])
+    ticks = xp.cumsum(xp.full_like(gaps, second) if is_even else gaps)
     if xp is np or len(shape) > 1:
         times = to_host(ticks).view("M8[ns]")
     else:  # CuPy has no dates
@@ -114,5 +115,6 @@ def workloads(arrays):
             yield from on([row, tall], f"rolling {name} of {window:,}", rolling, name, window)
     for window in WINDOWS:
         yield from on(seven, f"rolling std of {window:,}", rolling, "std", window)
-        yield from on([row, cube], f"rolling mean by time, of {window:,}", by_time, window)
+        yield from on([row, cube], f"rolling mean by time, of {window:,}", by_time, window, False)
+    yield from on([cube], "rolling mean by time, evenly spaced, of 20", by_time, 20, True)
     yield from on([row, seven[2]], "rolling mean by 1,000 keys, of 20", by_keys, 20)

@@ -11,6 +11,7 @@ from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cumaccess as ca
+from cumaccess._arrays import HostArray
 
 from ..support.backends import Backend
 from ..support.cases import LARGE, SMALL
@@ -146,6 +147,30 @@ def test_every_result_by_time(engine, eager_threads, length, lanes, closed):
         wanted = totals[stop] - totals[times.searchsorted(times - span, closed)]
         own = {"window": span, "on": times, "closed": closed, "min_periods": 0}
         assert np.array_equal(result(engine, "rolling.sum", x, 0, **own), wanted), seconds
+
+
+@pytest.mark.parametrize("name", ["rolling.sum", "rolling.count", "rolling.argmin"])
+def test_evenly_spaced_times(interpreted, name):
+    for seed in range(60):
+        _, x, axis, keywords = random_window_call(name, seed, SMALL)
+        rng = np.random.default_rng(seed)
+        seconds = np.arange(x.shape[axis]) * rng.choice([1, 2, 3, -2])
+        keywords |= {"window": f"{rng.integers(1, 13)}s", "on": seconds.astype("M8[s]")}
+        check_window_call(interpreted, name, x, axis, keywords)
+
+
+def test_only_evenly_spaced_times_need_no_search(monkeypatch):
+    searches, launch = [], HostArray.run
+    monkeypatch.setattr(
+        HostArray, "run", lambda *given: searches.append(given[1].search) or launch(*given)
+    )
+    seconds = 2 * np.arange(2**15 + 2)
+    for uneven in [], [1], [2**15]:  # with the same ends, so that only a look at all can tell
+        times = (seconds + np.isin(np.arange(len(seconds)), uneven)).astype("M8[s]")
+        found = ca.rolling(np.ones(len(times)), "4s", on=times).sum()
+        starts = times.searchsorted(times - np.timedelta64(4, "s"), "right")
+        assert_array_equal(found, np.arange(len(times)) + 1 - starts)
+        assert bool(searches.pop()) == bool(uneven)
 
 
 @pytest.mark.parametrize(
