@@ -88,9 +88,9 @@ _SAFE = Tuning(
     window=WindowTuning(     256,    4,     (15, 31), 7,       30,       32),
     wide_window=WindowTuning(256,    3,     (15, 31), 5,       48,       32),
     #                      threads blocks items registers shares history
-    march=MarchTuning(     256,    3,     11,   21,       1024,  60 << 10),
+    march=MarchTuning(     128,    4,     11,   21,       2048,  40 << 10),
     long_march=MarchTuning(256,    2,     15,   48,       1024,  80 << 10),
-    wide_march=MarchTuning(256,    3,     7,    32,       1024,  60 << 10),
+    wide_march=MarchTuning(128,    4,     7,    32,       2048,  40 << 10),
     shared_bytes=64 << 10,
 )
 _MEASURED = {
