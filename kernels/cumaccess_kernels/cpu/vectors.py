@@ -116,6 +116,12 @@ def stacked(states: list[State]) -> State:
     return tuple(stack(list(field)) for field in zip(*states, strict=True))
 
 
+def shifted(first: State, states: State) -> State:
+    """Move a vector of states up by one place, and start it as another vector starts."""
+    width = states[0].count
+    return choose(np.arange(width) == 0, first, pick(states, [0, *range(width - 1)]))
+
+
 def transposed(rows: list[Value]) -> list[Value]:
     """Transpose a square of vectors, by swapping its quarters, then theirs, and so on."""
     size, half, rows = len(rows), 1, list(rows)

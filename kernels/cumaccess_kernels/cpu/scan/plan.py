@@ -57,7 +57,7 @@ def _plan(job: Scan, threads: int) -> _ScanPasses:
     outer, length, inner = piece.extent
     # These choices change the order of additions, so the number of threads must not affect them.
     crowded = groups * WIDTH > max(_MOST_SLOTS, math.prod(job.shape) // _STEPS_PER_GROUP)
-    shortest = raking.STEPS if raking.suits(job) else WIDTH
+    shortest = raking.steps_for(job.operator) if raking.suits(job) else WIDTH
     along = not _fills(job, piece) or (length >= shortest and not pieces.interleaved) or crowded
     steps = max(_BLOCK, _STEPS_PER_GROUP * groups)
 

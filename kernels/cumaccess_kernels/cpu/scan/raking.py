@@ -1,4 +1,4 @@
-"""A raking scan: cut `STEPS` steps into a few parts, and scan those serially, side by side.
+"""A raking scan: cut some steps into a few parts, and scan those serially, side by side.
 
 That takes a third fewer calls of `combine` than Sklansky's order, and transposes only values and
 results, not states. Its longer code pays off where states are wide.
@@ -12,12 +12,11 @@ import numpy as np
 from ...compiler.values import Value
 from ...jobs import Scan
 from ...layout import Piece
-from ...operators import HEAD, RESET, State, Values
-from ..vectors import broadcast, pick, stacked
+from ...operators import HEAD, RESET, Operator, State, Values
+from ..vectors import WIDTH, broadcast, pick, scan_vector, shifted, stacked
 from .variant import CpuScanVariant
 
-_PARTS, _LENGTH = 4, 8
-STEPS = _PARTS * _LENGTH
+_LENGTH = 8  # the steps in a part
 
 
 def suits(job: Scan) -> bool:
@@ -26,27 +25,44 @@ def suits(job: Scan) -> bool:
     return (is_segmented or len(job.operator.identity) > 2) and not job.operator.shortcut
 
 
+def steps_for(operator: Operator) -> int:
+    """Return the steps in one scan. Parts are fewer if their totals must be taken one by one."""
+    return _LENGTH * (WIDTH if operator.joins_prefixes else WIDTH // 2)
+
+
 def raking_scan(
     variant: CpuScanVariant, block: Piece, lane: Values, step: Values, carry: State, local: State
 ) -> State:
-    """Scan `STEPS` steps, and return the next `local`. It and `carry` are uniform vectors."""
-    elements, target = variant.locate(block, lane, step, np.int64(STEPS), STEPS)
-    transposed = [elements.map(partial(_at_step, index=index)) for index in range(_LENGTH)]
+    """Scan `steps_for` steps, and return the next `local`. It and `carry` are uniform vectors."""
     operator = variant.operator
-    lifted = (broadcast(operator.lift(each), _PARTS) for each in transposed)
+    steps = steps_for(operator)
+    parts = steps // _LENGTH
+    elements, target = variant.locate(block, lane, step, np.int64(steps), steps)
+    transposed = [elements.map(partial(_at_step, index=index)) for index in range(_LENGTH)]
+    lifted = (broadcast(operator.lift(each), parts) for each in transposed)
     states = list(accumulate(lifted, operator.combine))
-    totals = (pick(states[-1], part) for part in range(_PARTS))
-    *prefixes, after = accumulate(totals, operator.combine, initial=pick(local, 0))
+    start, after = _scan_totals(operator, local, states[-1])
     if variant.writes:
-        start, before = stacked(prefixes), pick(carry, [0] * _PARTS)
+        before = pick(carry, [0] * parts)
+        if operator.joins_prefixes:
+            start = operator.normalize(operator.combine(before, start))
         output = [operator.combine(start, each) for each in states]
         output = [start, *output[:-1]] if variant.exclusive else output
-        results = [
-            variant.output(operator.combine(before, state), each)
-            for state, each in zip(output, transposed, strict=True)
-        ]
-        target.store(*stacked([pick(each, part) for part in range(_PARTS) for each in results]))
+        if not operator.joins_prefixes:
+            output = [operator.combine(before, each) for each in output]
+        results = [variant.output(*each) for each in zip(output, transposed, strict=True)]
+        target.store(*stacked([pick(each, part) for part in range(parts) for each in results]))
     return broadcast(after)
+
+
+def _scan_totals(operator: Operator, local: State, totals: State) -> tuple[State, State]:
+    """Return the vector of the states before the parts, and the state after them all."""
+    if operator.joins_prefixes:
+        ends = operator.combine(local, scan_vector(operator, totals))
+        return shifted(local, ends), pick(ends, WIDTH - 1)
+    each = (pick(totals, part) for part in range(totals[0].count))
+    *prefixes, after = accumulate(each, operator.combine, initial=pick(local, 0))
+    return stacked(prefixes), after
 
 
 def _at_step(field: Values, index: int) -> Values:
@@ -54,4 +70,4 @@ def _at_step(field: Values, index: int) -> Values:
     if isinstance(field, list):
         return [_at_step(word, index) for word in field]
     is_vector = isinstance(field, Value) and field.count
-    return field[list(range(index, STEPS, _LENGTH))] if is_vector else field
+    return field[list(range(index, field.count, _LENGTH))] if is_vector else field

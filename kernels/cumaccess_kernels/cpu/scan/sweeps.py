@@ -14,11 +14,11 @@ from ...compiler.tracing import traced
 from ...compiler.values import either
 from ...layout import Piece
 from ...operators import Operator, State, Values
-from ...operators.base import UNNORMALIZED, choose
+from ...operators.base import UNNORMALIZED
 from ...operators.words import to_bits
 from ..loops import fold, loop, only_if, vectors
 from ..rows import fill_row, load_state, store_state
-from ..vectors import WIDTH, broadcast, pick, scan_vector, with_shortcut
+from ..vectors import WIDTH, broadcast, pick, scan_vector, shifted, with_shortcut
 from . import raking
 from .variant import CpuScanVariant, Slots
 
@@ -61,7 +61,7 @@ def _scan_lane(
     variant: CpuScanVariant, block: Piece, lane: Values, carries: Values, totals: Values
 ) -> None:
     operator, length = variant.operator, block.extent.length
-    stride = raking.STEPS if variant.rakes else _PAIR
+    stride = raking.steps_for(operator) if variant.rakes else _PAIR
     whole, carry = length & -stride, broadcast(load_state(operator, carries, lane))
 
     def take_run(step: Values, local: State) -> State:
@@ -95,8 +95,7 @@ def _along(
     width: int,
 ) -> State:
     """Scan a vector of steps, and return the next `local`. It and `carry` are uniform vectors."""
-    operator, places = variant.operator, np.arange(width)
-    everywhere = (places % WIDTH).tolist()
+    operator, everywhere = variant.operator, [place % WIDTH for place in range(width)]
     elements, target = variant.locate(block, lane, step, filled, width)
 
     def scan(chosen: Operator) -> State:
@@ -105,7 +104,7 @@ def _along(
             before, start = (pick(each, everywhere) for each in (carry, local))
             output = chosen.combine(start, states)
             if variant.exclusive:
-                output = choose(places == 0, start, pick(output, [0, *range(width - 1)]))
+                output = shifted(start, output)
             # A shortcut's `combine` is not valid for the states of earlier vectors.
             target.store(*variant.output(operator.combine(before, output), elements))
         return chosen.combine(local, pick(states, [width - 1] * WIDTH))
