@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.memory import load, prefetch, store
-from ...compiler.values import as_value
+from ...compiler.values import as_value, stack
 from ...jobs import ORDER, Operand, element_of
 from ...layout import Piece, Strided
 from ...operators import Element, State, Values
-from ..loops import vectors
+from ..loops import only_if, vectors
+from ..rows import load_state, store_state
 from ..vectors import WIDTH, Span, broadcast, read_operand
 from .variant import CpuWindowVariant
 
@@ -25,7 +26,7 @@ class Column(NamedTuple):
 
 
 class Block:
-    """A single lane, whose elements are scalars."""
+    """The base of all forms. It reads and writes the first lane, as scalars."""
 
     width = 0  # the elements in a vector
 
@@ -76,6 +77,16 @@ class Block:
             return operand.read(array.address, load)
         return operand.read(self._address(operand, array, step), load)
 
+    def _gathered(self, operand: Operand, array: Strided, steps: list[Values]) -> Values:
+        if operand.constant:
+            return self._scalar(operand, array, steps[0])
+        return stack([self._scalar(operand, array, step) for step in steps])
+
+    def _results(self, states: State, steps: list[Values]) -> Values:
+        """Return the results for a vector of states, each at a step of its own."""
+        found = [(each[0], self._gathered(*each, steps)) for each in self.operands]
+        return as_value(self.operator.output(states, element_of(None, None, found)), count=WIDTH)
+
     def _load(self, operand: Operand, array: Strided, step: Values, column: Column) -> Values:
         return self._scalar(operand, array, step)
 
@@ -91,6 +102,24 @@ class Block:
             place = self.place(np.maximum(np.minimum(step + AHEAD, self.length - 1), 0))
             for array in arrays:
                 prefetch(array.at(0, place, column.lane))
+
+
+class Single(Block):
+    """One lane. Its states wait in scratch memory, so that a vector of them is finished at once."""
+
+    def __init__(self, variant: CpuWindowVariant, piece: Piece, memory: Values) -> None:
+        super().__init__(variant, piece)
+        self.memory = memory
+
+    def write(self, step: Values, column: Column, state: State) -> None:
+        self._prefetch(step, column, self.piece.target)
+        store_state(self.operator, self.memory, step & WIDTH - 1, state)
+        with only_if((step + 1 & WIDTH - 1 == 0) | (step + 1 == self.length)):
+            steps = [np.minimum((step & -WIDTH) + each, step) for each in range(WIDTH)]
+            results = self._results(load_state(self.operator, self.memory, 0, WIDTH), steps)
+            # Backwards, since the surplus results go to the last one's place.
+            for index in reversed(range(WIDTH)):
+                self._store(steps[index], column, results[index])
 
 
 class Lanes(Block):

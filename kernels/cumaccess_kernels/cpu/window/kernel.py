@@ -12,7 +12,7 @@ from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ..building import Kernel, arguments, build
 from ..loops import Variable, as_long_as, loop, only_if
-from .blocks import Block, Lanes
+from .blocks import Block, Lanes, Single
 from .bounds import CountedBounds, SearchedBounds
 from .parts import Parts, stage_size
 from .queue import LongQueue, Queue, Ring
@@ -64,8 +64,10 @@ def _share(
         lanes = piece.box(outer, 0, column * share.width, length, share.width)
         if variant.form == "parts":
             block: Block = Parts(variant, lanes, share.steps, memory)
+        elif variant.form == "lanes":
+            block = Lanes(variant, lanes)
         else:
-            block = (Lanes if variant.form == "lanes" else Block)(variant, lanes)
+            block = Single(variant, lanes, memory)
         first = rank * share.steps * (block.width if variant.form == "parts" else 1)
         step, end = Variable(first), Variable(np.minimum(first + share.steps, length))
         if variant.search:

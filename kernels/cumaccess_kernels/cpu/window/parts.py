@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...compiler.memory import load, prefetch, store
-from ...compiler.values import as_value, either, stack
+from ...compiler.values import either
 from ...dtypes import native
-from ...jobs import ORDER, Operand, element_of
+from ...jobs import ORDER, element_of
 from ...layout import Piece, Strided
-from ...operators import Element, State, Values
+from ...operators import State, Values
 from ...operators.base import choose
 from ..loops import Variable, loop, only_if
 from ..vectors import WIDTH, Span, broadcast, transposed
@@ -22,7 +22,10 @@ _LATER = 4 * TURN  # steps, for prefetching
 
 
 def stage_size(operands: int) -> int:
-    """Return the bytes for a turn of the source, the target and so many operands."""
+    """Return the bytes for a turn of the source, the target and so many operands.
+
+    They also hold the vector of states that waits in a `Single`.
+    """
     return (2 + operands) * TURN * _ROW
 
 
@@ -58,14 +61,9 @@ class Parts(Block):
         return broadcast(choose(inside, broadcast(state), self.operator.empty))
 
     def write(self, step: Values, column: Column, state: State) -> None:
-        results = self.operator.output(state, self._element(step, column))
-        store(self._row(0, step), as_value(results, count=WIDTH))
+        store(self._row(0, step), self._results(state, self._readable(step)))
         with only_if((step + 1 & TURN - 1 == 0) | (step + 1 == self.length)):
             self._move(step & -TURN, self._flush_whole, self._flush_each)
-
-    def _element(self, step: Values, column: Column) -> Element:
-        found = [(each[0], self._gathered(*each, step)) for each in self.operands]
-        return element_of(None, None, found)
 
     def _row(self, array: int, step: Values) -> Values:
         return self.memory + (array * TURN + (step & TURN - 1)) * _ROW
@@ -77,10 +75,8 @@ class Parts(Block):
             inside = own.view(np.uint64) < self.length.view(np.uint64)
             yield inside, np.where(inside, own, 0)
 
-    def _gathered(self, operand: Operand, array: Strided, step: Values) -> Values:
-        if operand.constant:
-            return self._scalar(operand, array, step)
-        return stack([self._scalar(operand, array, own) for _, own in self._steps(step)])
+    def _readable(self, step: Values) -> list[Values]:
+        return [own for _, own in self._steps(step)]
 
     def _move(self, first: Values, whole: Values, each: Values) -> None:
         """Move a turn by whole vectors if it lies within the lane, or else element by element."""
@@ -111,9 +107,9 @@ class Parts(Block):
 
     def _stage_each(self, step: Values) -> None:
         for number, each in enumerate(self.inputs, 1):
-            store(self._row(number, step), self._gathered(*each, step))
+            store(self._row(number, step), self._gathered(*each, self._readable(step)))
         if self.variant.has_order:
-            for _, own in self._steps(step + TURN):
+            for own in self._readable(step + TURN):
                 for array in self.piece.source, self.piece.target, *self._by_place():
                     prefetch(array.at(0, self.place(own), 0))
 

@@ -71,7 +71,7 @@ def _plan(job: Window, settings: tuple[int, int]) -> _WindowCalls:
     across = ceil_div(inner, width)
     blocks = max(length // (parts * max(_BLOCK, window * (1 if is_long else _WINDOWS))), 1)
     steps = ceil_div(length, parts * blocks)
-    if form == "parts":  # an odd number of turns keeps the parts in different sets of the cache
+    if form != "lanes":  # whole turns; an odd number keeps parts in different sets of the cache
         steps = (ceil_div(steps, TURN) | 1) * TURN
     blocks = ceil_div(length, parts * steps)
 

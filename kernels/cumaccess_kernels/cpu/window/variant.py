@@ -9,7 +9,7 @@ from ...compiler.tracing import Static
 from ...jobs import ORDER, Operand, Search
 from ...operators import Operator
 
-# A vector holds one step of several "lanes", or of several "parts" of one lane. "single" has none.
+# A vector holds a step of several "lanes", or of several "parts" of a lane. "single" folds scalars.
 WindowForm: TypeAlias = Literal["lanes", "parts", "single"]
 
 
