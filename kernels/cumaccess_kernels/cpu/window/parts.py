@@ -79,7 +79,7 @@ class Parts(Block):
         return [own for _, own in self._steps(step)]
 
     def _move(self, first: Values, whole: Values, each: Values) -> None:
-        """Move a turn by whole vectors if it lies within the lane, or else element by element."""
+        """Move a turn by whole vectors if it ends within the lane, or else element by element."""
 
         def one_by_one() -> None:
             for step in loop(first, first + TURN):
@@ -89,13 +89,14 @@ class Parts(Block):
             for step in loop(first, first + TURN, WIDTH):
                 whole(step)
 
-        inside = (first >= 0) & (first + (WIDTH - 1) * self.apart + TURN <= self.length)
+        inside = np.maximum(first + (WIDTH - 1) * self.apart, 0) + TURN <= self.length
         either(np.False_ if self.variant.has_order else inside, by_vectors, one_by_one)
 
     def _spans(self, array: Strided, dtype: np.dtype, step: Values) -> Iterator[Span]:
         stride = np.int64(dtype.itemsize) if self.variant.dense else array.step
         for part in range(WIDTH):
-            address = array.at(0, step + part * self.apart, 0)
+            # What is read for steps before the lane does not matter.
+            address = array.at(0, np.maximum(step + part * self.apart, 0), 0)
             prefetch(address + _LATER * stride)
             yield Span(address, stride, np.int64(WIDTH), WIDTH)
 

@@ -21,7 +21,8 @@ from .queue import SPARE_ROWS, Ring
 from .variant import CpuWindowVariant, WindowForm
 
 _BLOCK = 4096  # the fewest steps in a block, if the lane has so many
-_WINDOWS = 8  # and the fewest windows' lengths, since a short queue starts by taking one in
+_WINDOWS = 8  # and the fewest windows' lengths, since a queue starts by taking one in
+_SHARES = 16  # but long windows are fewer in a block, to leave work for so many threads
 _FIRST_GUESS = 512  # at the steps in a window by time
 _CACHED = 1 << 19  # bytes of a ring that stay near a core
 _LONG_RING_BITS = 8
@@ -69,14 +70,16 @@ def _plan(job: Window, settings: tuple[int, int]) -> _WindowCalls:
         fitting = min(_CACHED // (vector << bits) * WIDTH, WIDEST_BUNDLE) * pieces.interleaved
         width = min(max(fewest, fitting, WIDEST_BUNDLE // length & -WIDTH), inner)
     across = ceil_div(inner, width)
-    blocks = max(length // (parts * max(_BLOCK, window * (1 if is_long else _WINDOWS))), 1)
+    windows = min(max(length // (parts * window * _SHARES), 1), _WINDOWS) if is_long else _WINDOWS
+    blocks = max(length // (parts * max(_BLOCK, window * windows)), 1)
     steps = ceil_div(length, parts * blocks)
     if form != "lanes":  # whole turns; an odd number keeps parts in different sets of the cache
         steps = (ceil_div(steps, TURN) | 1) * TURN
     blocks = ceil_div(length, parts * steps)
 
     pitch = WIDTH * ceil_div(width, WIDTH) if form == "lanes" else parts
-    ring, checkpoints = Ring(bits, pitch, window), ((window >> bits) + 2) * is_long
+    checkpoints = 1 << ((window >> bits) + 1).bit_length() if is_long else 0
+    ring = Ring(bits, pitch, window, checkpoints)
     scratch = row_size_for(job.operator, ((1 << bits) + SPARE_ROWS + checkpoints) * pitch)
     scratch += stage_size(len(job.operands))
     kernel = kernel_for(_variant(job, pieces, form, is_long))

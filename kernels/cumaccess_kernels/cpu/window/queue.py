@@ -17,15 +17,16 @@ from ...operators import State, Values
 from ..loops import Variable, as_long_as, only_if
 from .blocks import Block, Column
 
-SPARE_ROWS = 2  # for the folds in progress
+SPARE_ROWS = 3  # for the folds in progress
 
 
 class Ring(NamedTuple):
-    """How a queue lies in scratch memory: a row for each step, the spare rows, and any others."""
+    """How a queue lies in scratch memory: a row for each step, the spare rows, and checkpoints."""
 
     bits: int  # the log2 of the number of steps
     pitch: int  # the states in a row
     longest: int  # window that it can hold
+    checkpoints: int  # a power of two
 
 
 class _Rows(NamedTuple):
@@ -81,15 +82,13 @@ class Queue:
     def __init__(self, block: Block, ring: Ring, memory: Values) -> None:
         self.block, self.operator, self.bits = block, block.variant.operator, ring.bits
         self.rows, self.capacity = _Rows(block, ring.pitch, memory), 1 << ring.bits
-        self.back, self.suffix = (_Fold(self.rows, self.capacity + k) for k in range(SPARE_ROWS))
+        self.back, self.suffix = (_Fold(self.rows, self.capacity + k) for k in (0, 1))
         never = np.int64(np.iinfo(np.int64).min)
         self.pivot, self.stop = Variable(never), Variable(never)  # where the back starts and stops
 
     def move(self, start: Values, stop: Values) -> None:
         """Make it hold a later range of steps."""
-        with only_if(start >= self.pivot.value):
-            self.stop.value = np.maximum(self.stop.value, start)
-        self._push(stop)
+        self._push(start, stop)
         with only_if(start >= self.pivot.value):
             self._flip()
             self._fill(start, stop)
@@ -98,7 +97,10 @@ class Queue:
         """Return the fold of all that it holds."""
         return self.operator.combine(self.rows.load(self._row(start), column), self.back[column])
 
-    def _push(self, stop: Values) -> None:
+    def _push(self, start: Values, stop: Values) -> None:
+        """Take in the steps of a range that are new."""
+        with only_if(start >= self.pivot.value):
+            self.stop.value = np.maximum(self.stop.value, start)
         with as_long_as(lambda: self.stop.value < stop):
             for column in self.block.columns():
                 state = self.block.lift(self.stop.value, column)
@@ -144,38 +146,53 @@ class Queue:
 
 
 class LongQueue(Queue):
-    """For windows whose states would not stay in cache. It reads the elements again instead.
+    """For windows whose states would not stay in cache. It reads each element a second time.
 
-    A flip keeps only a checkpoint for each turn of the ring, from which that turn is filled in when
-    it is needed.
+    It keeps one checkpoint for each turn of the ring: that turn's total, which a flip replaces by
+    the fold of the later turns. From that, a turn's suffixes are filled in when they are needed.
     """
 
     def __init__(self, block: Block, ring: Ring, memory: Values) -> None:
         super().__init__(block, ring, memory)
+        self.checkpoints = ring.checkpoints
+        self.total = _Fold(self.rows, self.capacity + 2)  # of the newest turn, so far
+        self.total.clear()
         self.filled = Variable(self.pivot.value)  # the step up to which the ring has suffixes
 
     def move(self, start: Values, stop: Values) -> None:
+        self._push(start, stop)
         with only_if(start >= self.filled.value):
-            turn = (start | self.capacity - 1) + 1
             with only_if(start >= self.pivot.value):
-                self.stop.value = stop
                 self._flip()
-                for step, column in self._backwards(turn, stop):
-                    self.rows.store(self._checkpoint(step), column, self.suffix[column])
+                self._flip_checkpoints(start, stop)
+            turn = (start | self.capacity - 1) + 1
             self.suffix.clear()
-            with only_if(turn < self.pivot.value):
+            with only_if(turn <= self.pivot.value):
                 for column in self.block.columns():
-                    self.suffix[column] = self.rows.load(self._checkpoint(turn), column)
+                    self.suffix[column] = self.rows.load(self._checkpoint(start), column)
             self.filled.value = np.minimum(turn, self.pivot.value)
             self._fill(start, self.filled.value)
-        self._push(stop)
+
+    def _flip_checkpoints(self, start: Values, stop: Values) -> None:
+        for column in self.block.columns():
+            self.suffix[column] = self.total[column]
+        turn = Variable(stop & -self.capacity)
+        with as_long_as(lambda: turn.value > start):
+            turn.value -= self.capacity
+            for column in self.block.columns():
+                total = self.rows.load(self._checkpoint(turn.value), column)
+                self.rows.store(self._checkpoint(turn.value), column, self.suffix[column])
+                self.suffix[column] = self._combine(total, self.suffix[column])
 
     def _checkpoint(self, step: Values) -> Values:
-        """Return the row for a turn. The last to write there is the turn's first step."""
-        return self.capacity + SPARE_ROWS + (self.pivot.value >> self.bits) - (step >> self.bits)
+        """Return the row for a step's turn."""
+        return self.capacity + SPARE_ROWS + (step >> self.bits & self.checkpoints - 1)
 
     def _keep(self, step: Values, column: Column, state: State) -> None:
-        pass
+        self.total[column] = self._combine(self.total[column], state)
+        with only_if(self._row(step + 1) == 0):
+            self.rows.store(self._checkpoint(step), column, self.total[column])
+            self.total[column] = self.total.empty
 
     def _kept(self, step: Values, column: Column) -> State:
         return self.block.lift(step, column)
