@@ -5,7 +5,6 @@ flipped: each of its states is replaced by the fold from there on. So each eleme
 times, whatever the window. For windows of one length, this is van Herk's algorithm.
 """
 
-from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -115,22 +114,16 @@ class Queue:
 
     def _fill(self, start: Values, stop: Values) -> None:
         """Write the suffixes of a range of steps, given the one after it."""
-        for step, column in self._backwards(start, stop):
-            self.rows.store(self._row(step), column, self.suffix[column])
-        with only_if(start == stop):
-            for column in self.block.columns():
-                self.rows.store(self._row(start), column, self.suffix.empty)
-
-    def _backwards(self, start: Values, stop: Values) -> Iterator[tuple[Values, Column]]:
-        """Loop over a range from its end, and take each step into the suffix."""
         step = Variable(stop)
         with as_long_as(lambda: step.value > start):
             step.value -= 1
             for column in self.block.columns():
-                self.suffix[column] = self._combine(
-                    self._kept(step.value, column), self.suffix[column]
-                )
-                yield step.value, column
+                state = self._kept(step.value, column)
+                self.suffix[column] = self._combine(state, self.suffix[column])
+                self.rows.store(self._row(step.value), column, self.suffix[column])
+        with only_if(start == stop):
+            for column in self.block.columns():
+                self.rows.store(self._row(start), column, self.suffix.empty)
 
     def _keep(self, step: Values, column: Column, state: State) -> None:
         self.rows.store(self._row(step), column, state)
