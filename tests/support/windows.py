@@ -27,6 +27,9 @@ EWM, LAGGED = [f"ewm.{each}" for each in WEIGHTED], ["shift", "diff"]
 NAMES = [*ROLLING, *EXPANDING, *EWM, *LAGGED]
 OF_METHODS = "other", "ddof", "bias", "ties", "numeric_only"
 
+X = np.array([1.0, 2, 4, 8])
+DAYS = np.arange("2020-01-01", "2020-01-05", dtype="M8[D]")
+
 
 def run(data, name, axis=None, **keywords):
     """Make a call: by `.cum` if the data have it, and then with `axis` as xarray's dimension."""
