@@ -156,6 +156,13 @@ def test_groups_and_gaps_in_the_simulator(simulator, center):
     check_window_call(simulator, "rolling.argmax", x, 0, keywords | cuts)
 
 
+@pytest.mark.parametrize("adjust", [True, False])
+def test_decay_across_gaps_in_the_simulator(simulator, adjust):
+    rng = np.random.default_rng(3)
+    x = np.where(rng.random(200) < 0.3, np.nan, rng.integers(99, size=200)).astype(F4)
+    check_window_call(simulator, "ewm.mean", x, 0, {"alpha": 0.3, "adjust": adjust})
+
+
 @pytest.mark.parametrize(("major", "minor"), [(9, 0), *exhaustive((7, 5), (8, 0), (12, 0))])
 def test_every_form_compiles(ptx_of, monkeypatch, major, minor):
     from cumaccess_kernels.cuda import building, driver

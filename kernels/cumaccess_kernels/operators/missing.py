@@ -1,8 +1,10 @@
 """Wrappers that give any operator its treatment of missing values."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from .base import Element, State, Values, choose
+from .base import Element, Operator, State, Values, choose
 from .wrappers import Flagged, Wrapper
 
 
@@ -11,6 +13,14 @@ class Skip(Wrapper):
 
     def lift(self, element: Element) -> State:
         return choose(np.isnan(element.value), self.skipped(element), self.inner.lift(element))
+
+
+def without_skip(operator: Operator) -> Operator:
+    """Return an operator that does the same for the elements that are not missing."""
+    if not isinstance(operator, Wrapper):
+        return operator
+    inner = without_skip(operator.inner)
+    return inner if isinstance(operator, Skip) else replace(operator, inner=inner)
 
 
 class KeepGaps(Wrapper):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from ...compiler.tracing import jitable, traced
 from ...jobs import is_last
 from ...operators import Element, Maximum, Minimum, Operator, State, Values
 from ...operators.base import UNNORMALIZED
-from ...operators.words import WORD, from_bits, from_words, resized, to_bits
+from ...operators.missing import without_skip
+from ...operators.words import WORD, from_bits, from_words, resized, to_bits, word_count
 from .. import primitives as gpu
 from ..states import load_words
 from ..tiles import Tile, coordinates, inside, low_bits
@@ -104,7 +105,7 @@ def thread_reduce(variant: CudaScanVariant, tile: Tile, items: ThreadItems) -> S
     """Return the items' total. That of a lane's last thread may include slots beyond its end."""
 
     def fold(chosen: Operator, batch: _Batch, total: State) -> State:
-        return reduce(chosen.combine, map(chosen.lift, batch.elements), total)
+        return reduce(partial(_take, chosen), batch.elements, total)
 
     return normalize(variant, _sweep(variant, tile, items, fold, identity(variant)))
 
@@ -124,7 +125,7 @@ def thread_scan(
         start, prefixes = operator.normalize(reduce(operator.combine, reversed(prefixes))), ()
 
     def scan(chosen: Operator, batch: _Batch, local: State) -> State:
-        states = list(accumulate(map(chosen.lift, batch.elements), chosen.combine, initial=local))
+        states = list(accumulate(batch.elements, partial(_take, chosen), initial=local))
         output = states[:-1] if variant.exclusive else states[1:]
         for prefix in prefixes:
             output = [operator.combine(prefix, state) for state in output]
@@ -132,6 +133,18 @@ def thread_scan(
         return states[-1]
 
     _sweep(variant, tile, items, scan, start)
+
+
+def _take(operator: Operator, state: State, element: Element) -> State:
+    """Add an element to a state. To skip one, a branch is cheaper than selects of a wide state."""
+
+    def take(chosen: Operator) -> State:
+        return operator.combine(state, chosen.lift(element))
+
+    plain = without_skip(operator)
+    if plain == operator or word_count(operator) <= 4:
+        return take(operator)
+    return gpu.either(np.isnan(element.value) == 0, lambda: take(plain), lambda: take(operator))
 
 
 class _Batch(NamedTuple):
