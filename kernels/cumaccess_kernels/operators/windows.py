@@ -8,7 +8,7 @@ from ..dtypes import NAT, has_nan
 from .arithmetic import CompensatedSum, Sum
 from .base import Element, Input, Operator, State, Values, choose
 from .masks import MASKED
-from .moments import OTHER, as_two_floats
+from .moments import DDOF, OTHER, Variance, as_two_floats
 from .segmented import HEAD, RESET
 from .wrappers import Hiding, Wrapper
 
@@ -66,6 +66,8 @@ class PowerSums(Wrapper):
     nothing to a result that is narrower than the float64 they add in.
     """
 
+    inner: Variance
+
     def count(self, state: State) -> Values:
         return state[0]
 
@@ -78,8 +80,10 @@ class PowerSums(Wrapper):
 
     def finish(self, state: State, element: Element) -> Values:
         count, first, total, squares = state
-        mean = total * np.reciprocal(count)
-        return self.inner.finish((count, first, mean, squares - total * mean), element)
+        mean, freedom = total * np.reciprocal(count), count - element[DDOF]
+        variance = (squares - total * mean) * np.reciprocal(freedom)
+        result = self.inner.with_freedom((count, first, mean, variance), np.float64(1))
+        return np.where(freedom > 0, result, self.missing)
 
 
 class AtLeast(Hiding):
