@@ -156,26 +156,26 @@ class Lane(NamedTuple):
         """Write this thread's entry in a table in shared memory."""
         self.share_in(table, self.row, state)
 
-    def share_in(self, table: Values, row: Values, state: State) -> None:
-        """Write that of the thread in some row of this tile."""
-        for offset, field in zip(self._entry(table, self.thread_in(row)), state, strict=True):
+    def share_in(self, table: Values, row: Values, state: State, tables: int = 1) -> None:
+        """Write that of some row of this tile. Several `tables` may serve as one with more rows."""
+        for offset, field in zip(self._entry(table, row, tables), state, strict=True):
             gpu.store_shared(offset, [to_bits(field)])
 
-    def shared_by(self, table: Values, row: Values) -> State:
-        """Read the entry of the thread in some row of this tile."""
-        pairs = zip(self._entry(table, self.thread_in(row)), self.operator.identity, strict=True)
+    def shared_by(self, table: Values, row: Values, tables: int = 1) -> State:
+        """Read such an entry."""
+        pairs = zip(self._entry(table, row, tables), self.operator.identity, strict=True)
         return tuple(
             from_bits(gpu.load_shared(offset, bits_dtype(field.itemsize), 1)[0], field.dtype)
             for offset, field in pairs
         )
 
-    def _entry(self, table: Values, thread: Values) -> list[Values]:
+    def _entry(self, table: Values, row: Values, tables: int) -> list[Values]:
         """Locate an entry. A table holds one field after another, which keeps banks apart."""
         offsets = []
         for field in self.operator.identity:
             size = max(field.itemsize, 4)
-            offsets.append(table + thread * size)
-            table = table + self.variant.threads * size
+            offsets.append(table + self.thread_in(row) * size)
+            table = table + tables * self.variant.threads * size
         return offsets
 
 

@@ -4,7 +4,6 @@ A tile that overlaps the one before would be too narrow for memory there. So a b
 its lanes, turn by turn, and remembers the folds of the turns that its windows still reach.
 """
 
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from ...dtypes import bits_dtype
 from ...jobs import Reach
 from ...layout import divide
 from ...operators import State, Values
+from ...operators.base import choose
 from ...operators.words import to_bits
 from .. import primitives as gpu
 from .items import Cuts, Items
@@ -35,7 +35,9 @@ def marching_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid)
     def take(current: tuple[Values, Values]) -> tuple[Values, Values]:
         done, slot = current
         step = start + done
-        entering, oldest = (_Loaded.at(lane, each) for each in (step + ahead, step + ahead - back))
+        entering, oldest = _load(lane, step + ahead, step + ahead - back)
+        for each in entering, oldest:
+            _prefetch(lane, each.step + steps)
         work = Items(lane, entering.lift, oldest.lift, cuts)
         prefixes = work.prefixes()
         if cuts:
@@ -66,16 +68,7 @@ class _Loaded(NamedTuple):
 
     lane: Lane
     step: Values
-    values: list[Values]
-
-    @staticmethod
-    def at(lane: Lane, step: Values) -> "_Loaded":
-        unsigned = bits_dtype(lane.variant.source.itemsize)
-        places = lane.addresses(lane.piece.source, step, 0)
-        values = [
-            lane.or_nan(wanted, gpu.load(at, unsigned, 1, wanted)[0]) for wanted, at in places
-        ]
-        return _Loaded(lane, step, values)
+    values: tuple[Values, ...]
 
     def lift(self, item: int, wanted: Values = np.True_) -> State:
         lane, step = self.lane, self.step + item
@@ -84,9 +77,35 @@ class _Loaded(NamedTuple):
         )
 
     def fold(self, start: Values, stop: Values) -> State:
-        items = range(1, len(self.values))
-        states = (self.lift(item, (start <= item) & (stop > item)) for item in items)
-        return reduce(self.lane.operator.combine, states, self.lane.operator.empty)
+        total, combine = self.lane.operator.empty, self.lane.operator.combine
+        for item in range(1, len(self.values)):
+            total = choose((start <= item) & (stop > item), combine(total, self.lift(item)), total)
+        return total
+
+
+def _load(lane: Lane, newest: Values, oldest: Values) -> tuple[_Loaded, _Loaded]:
+    """Load the elements from two steps on. Only those near a lane's ends need a test each."""
+    items, unsigned = lane.variant.items, bits_dtype(lane.variant.source.itemsize)
+
+    def load(tests: bool) -> tuple[Values, ...]:
+        return tuple(
+            lane.or_nan(wanted, gpu.load(at, unsigned, 1, wanted)[0])
+            if tests
+            else gpu.load(at, unsigned, 1)[0]
+            for step in (newest, oldest)
+            for wanted, at in lane.addresses(lane.piece.source, step, 0)
+        )
+
+    is_inside = (oldest >= 0) & (newest + items <= lane.length)
+    values = gpu.either(is_inside, lambda: load(tests=False), lambda: load(tests=True))
+    return _Loaded(lane, newest, values[:items]), _Loaded(lane, oldest, values[items:])
+
+
+def _prefetch(lane: Lane, step: Values) -> None:
+    """Fetch the next turn, for which few threads would wait. Neighbours share cache lines."""
+    item = divide(2 * lane.column, np.int32(lane.variant.items), np.uint32)[1].astype(np.int32)
+    source, step = lane.piece.source, step + item
+    gpu.when(lane.holds(step), lambda: gpu.prefetch(source.at(0, lane.place(step), 0)))
 
 
 class _History(NamedTuple):
@@ -100,9 +119,11 @@ class _History(NamedTuple):
     back: Values  # the rows from a tail to the windows that start with it
 
     def clear(self) -> None:
-        variant = self.lane.variant
-        for table in range(2, variant.table_count):
-            self.lane.share(self._table(table), variant.operator.empty)
+        lane, size, empty = self.lane, self.lane.variant.history, self.lane.operator.empty
+        for slot in range(size):
+            lane.share(self._table(2 + slot), empty)
+        for table in range(lane.variant.total_tables):
+            self._keep_total(table * lane.rows + lane.row, empty)
 
     def middle(self, slot: Values, total: State, tail: State) -> State:
         """Add this turn, and return the middle of its windows. `slot` goes round twice the ring."""
@@ -114,26 +135,24 @@ class _History(NamedTuple):
         suffix = lane.fold(lane.row + 1, lane.rows, tail, lambda row: lane.shared_by(totals, row))
         lane.share(self._table(2 + slot), suffix)
         is_last = (lane.row == lane.rows - 1) & (lane.length > 0)
-        gpu.when(is_last, lambda: lane.share_in(*self._total(slot), lane.combine(prefix, total)))
+        gpu.when(is_last, lambda: self._keep_total(slot, lane.combine(prefix, total)))
 
-        def earlier(turns: Values) -> Values:
-            return np.where(slot < turns, slot + size, slot) - turns
-
-        def between(turn: Values) -> State:
-            return lane.shared_by(*self._total(earlier(turns - turn)))
-
-        turns, row = self._split(self.back - lane.row + lane.rows - 1)
-        oldest = lane.shared_by(self._table(2 + earlier(turns)), lane.rows - 1 - row)
-        return lane.combine(lane.fold(1, turns, oldest, between), prefix)
+        rows = divide(self.back - lane.row + lane.rows - 1, lane.rows, np.uint32)
+        turns, row = (each.astype(np.int32) for each in rows)
+        wraps = slot < turns
+        oldest = np.where(wraps, slot + size, slot) - turns
+        middle = lane.shared_by(self._table(2 + oldest), lane.rows - 1 - row)
+        middle = lane.fold(oldest + 1, np.where(wraps, size, slot), middle, self._total)
+        middle = lane.fold(0, np.where(wraps, slot, 0), middle, self._total)
+        return lane.combine(middle, prefix)
 
     def _table(self, number: Values) -> Values:
         return number * self.lane.variant.table_size
 
-    def _total(self, slot: Values) -> tuple[Values, Values]:
-        """Return the table and the row of a turn's total."""
-        table, row = self._split(slot)
-        return self._table(2 + self.lane.variant.history + table), row
+    def _total(self, slot: Values) -> State:
+        variant = self.lane.variant
+        return self.lane.shared_by(self._table(2 + variant.history), slot, variant.total_tables)
 
-    def _split(self, number: Values) -> tuple[Values, Values]:
-        quotient, rest = divide(number, self.lane.rows, np.uint32)
-        return quotient.astype(np.int32), rest.astype(np.int32)
+    def _keep_total(self, slot: Values, state: State) -> None:
+        variant = self.lane.variant
+        self.lane.share_in(self._table(2 + variant.history), slot, state, variant.total_tables)

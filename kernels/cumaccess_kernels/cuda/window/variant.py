@@ -84,8 +84,12 @@ class CudaWindowVariant(Static):
         """How many tables there are."""
         if self.form != "marching":
             return {"short": 0, "pyramid": 1, "near": 2}.get(self.form, 3)
-        totals = ceil_div(self.history * self.columns, self.threads)
-        return self.history and 2 + self.history + totals
+        return self.history and 2 + self.history + self.total_tables
+
+    @property
+    def total_tables(self) -> int:
+        """How many of them hold the totals of a marching block's turns."""
+        return ceil_div(self.history * self.columns, self.threads)
 
     @property
     def resources(self) -> Resources:
