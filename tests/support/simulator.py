@@ -41,14 +41,7 @@ from .backends import Backend
 _SCAN = ScanTuning(
     threads=64, thread_bytes=128, strip=32, loads=4, narrow_loads=8, blocks=1, window=3, ahead=8192
 )
-_WINDOW = WindowTuning(
-    threads=32,
-    blocks=1,
-    items=(5, 9),
-    searched_items=3,
-    registers=15,
-    team=8,
-)
+_WINDOW = WindowTuning(threads=32, blocks=1, items=5, searched_items=3, registers=15, team=8)
 _MARCH = MarchTuning(threads=32, blocks=1, items=5, registers=9, shares=8, history=4096)
 TUNING = Tuning(
     _SCAN,
@@ -56,7 +49,7 @@ TUNING = Tuning(
     _SCAN,
     ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
-    *[_WINDOW] * 2,
+    *[(_WINDOW, _WINDOW._replace(items=9))] * 2,
     *[_MARCH] * 3,
     shared_bytes=64 << 10,
 )

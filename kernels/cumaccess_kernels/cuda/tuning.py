@@ -42,7 +42,7 @@ class WindowTuning(NamedTuple):
 
     threads: int
     blocks: int  # that should fit one multiprocessor, which limits the registers
-    items: tuple[int, ...]  # the most steps for a thread: usually, and if a window needs more
+    items: int  # the most steps for a thread
     searched_items: int  # the same, where it searches for each window's ends
     registers: int  # for the states of those steps
     team: int  # the most threads that share the middle of long windows
@@ -67,8 +67,8 @@ class Tuning(NamedTuple):
     long_scan: ScanTuning  # of few lanes, in which each tile waits for the one just before it
     reduce: ReduceTuning
     map: MapTuning
-    window: WindowTuning
-    wide_window: WindowTuning  # with states of more than four words
+    window: tuple[WindowTuning, WindowTuning]  # usually, and if a window needs longer tiles
+    wide_window: tuple[WindowTuning, WindowTuning]  # with states of more than four words
     march: MarchTuning
     long_march: MarchTuning  # with windows of over 64 steps
     wide_march: MarchTuning
@@ -84,9 +84,11 @@ _SAFE = Tuning(
     long_scan=ScanTuning(256,    128,  64,   8,    16,    3,     128,   0),
     reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, width=32),
     map=MapTuning(threads=256, loads=4, narrow_loads=8),
-    #                        threads blocks items     searched registers team
-    window=WindowTuning(     256,    4,     (15, 31), 7,       30,       32),
-    wide_window=WindowTuning(256,    3,     (15, 31), 5,       48,       32),
+    #                         threads blocks items searched registers team
+    window=(WindowTuning(     256,    4,     15,   7,       30,       32),
+            WindowTuning(     256,    4,     31,   7,       30,       32)),
+    wide_window=(WindowTuning(256,    3,     15,   5,       48,       32),
+                 WindowTuning(256,    2,     31,   5,       72,       32)),
     #                      threads blocks items registers shares history
     march=MarchTuning(     128,    4,     11,   21,       2048,  40 << 10),
     long_march=MarchTuning(256,    2,     15,   48,       1024,  80 << 10),

@@ -37,11 +37,11 @@ class Tiler:
         self.words = word_count(job.operator)
         self.job, self.pieces, self.lanes = job, pieces, outer * self.inner
         self.ahead, self.back = job.reach.ahead, job.reach.behind + job.reach.ahead
-        self.tuning = tuning.window
+        self.tunings = tuning.window
         self.march = tuning.long_march if self.back > 64 else tuning.march
         if self.words > 4:
-            self.tuning, self.march = tuning.wide_window, tuning.wide_march
-        self.shared_bytes = tuning.shared_bytes
+            self.tunings, self.march = tuning.wide_window, tuning.wide_march
+        self.tuning, self.shared_bytes = self.tunings[0], tuning.shared_bytes
         items = min(self._held(self.tuning), self.tuning.searched_items) - 1 | 1
         self.plain = CudaWindowVariant(
             job.operator,
@@ -65,9 +65,9 @@ class Tiler:
             return self._in_teams(self.plain, 0)
         marching = self._marching() if self.pieces.interleaved else None
         is_wide = self.inner * self.job.dtype.itemsize >= _WIDE
-        if marching and is_wide and self.length > self.tuning.items[0]:
+        if marching and is_wide and self.length > self.tuning.items:
             return marching
-        far = replace(self._sized(self.tuning.items[0], self.tuning), form="far")
+        far = replace(self._sized(self.tuning.items, self.tuning), form="far")
         return (
             self._staged(_LONG_ENOUGH)
             or marching
@@ -97,20 +97,35 @@ class Tiler:
 
     def _staged(self, share: float, times: int = 1) -> Tiled | None:
         """Return tiles that hold whole lanes or overlap, for so many times the usual threads."""
-        whole, tuning = self.length + abs(self.ahead), self.tuning
-        tuning = tuning._replace(threads=tuning.threads * times, blocks=tuning.blocks // times or 1)
-        for most in tuning.items:
-            variant = self._fitted(self._sized(min(whole | 1, most), tuning), tuning.threads)
+        whole = self.length + abs(self.ahead)
+        for usual in self.tunings:
+            threads, blocks = usual.threads * times, usual.blocks // times or 1
+            tuning = usual._replace(threads=threads, blocks=blocks)
+            variant = self._fitted(self._sized(min(whole | 1, tuning.items), tuning), threads)
             columns = min(self.inner, _WIDE // variant.slot.itemsize, variant.threads // 2)
             columns = columns if self.pieces.interleaved else 1
             rows, items = variant.threads // columns, variant.items
             if whole <= rows * items:
                 return self._whole_lanes(variant, ceil_div(whole, items))
-            if (overlap := ceil_div(self.back, items)) * share <= rows:
-                variant, pitch = replace(variant, columns=columns), (rows - overlap) * items
-                first = self.ahead - overlap * items
-                return variant, self._tiling(variant, rows, pitch, first, overlap)
+            if ceil_div(self.back, items) * share <= rows:
+                fitted = tuning._replace(threads=variant.threads, blocks=variant.blocks)
+                return self._overlapping(fitted, items, columns)
         return None
+
+    def _overlapping(self, tuning: WindowTuning, items: int, columns: int) -> Tiled:
+        """Return the shortest tiles of which a lane needs no more, so that few threads idle."""
+        rows = tuning.threads // columns
+
+        def pitch(items: int) -> int:
+            return (rows - ceil_div(self.back, items)) * items
+
+        depth = ceil_div(self.length, pitch(items))
+        while items > 3 and depth * pitch(items - 2) >= self.length:
+            items -= 2
+        variant = replace(self._sized(items, tuning), columns=columns)
+        overlap = ceil_div(self.back, items)
+        first = self.ahead - overlap * items
+        return variant, self._tiling(variant, rows, pitch(items), first, overlap)
 
     def _whole_lanes(self, variant: CudaWindowVariant, rows: int) -> Tiled:
         (outer, length, _), *arrays = self.pieces.piece[:3]
