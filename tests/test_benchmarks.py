@@ -45,7 +45,8 @@ WINDOWS = {
     "longer than the axis": (windows.rolling, "sum", 1000),
     "by time": (windows.by_time, 20, False),
     "by keys": (windows.by_keys, 2),
-    "ewm": (windows.ewm_mean,),
+    "ewm": (windows.ewm_mean, True),
+    "unadjusted": (windows.ewm_mean, False),
     **{name: (windows.lagged, name) for name in ("diff", "shift")},
 }
 

@@ -119,7 +119,7 @@ def _running():
 
 
 def _gpu_windows():
-    short, others = f"rolling (sum|mean|max) {_SHORT} ", "(ewm mean|diff|shift) "
+    short, others = f"rolling (sum|mean|max) {_SHORT} ", "(ewm mean|diff|shift),? "
     pooled = rf"rolling (mean|max) {_SHORT} float32 \((\d+,|8192, 16384)\)"
     return [
         Goal("Rolling `sum`, `mean`, `max`, windows to 1,000", short, COPY, le, 1.5),

@@ -58,10 +58,10 @@ def check_mean_by_keys(xp, keys, window, x, result):
     _check_means_since(xp, starts, x[:, order], result[:, order])
 
 
-def check_ewm_mean(xp, alpha, x, result):
+def check_ewm_mean(xp, alpha, adjust, x, result):
     """Check that the first step is right, and that each of the others follows from the last."""
     _close(result[:, 0], x[:, 0])
-    shares = alpha / (1 - (1 - alpha) ** _steps(xp, x)[1:])
+    shares = alpha / (1 - (1 - alpha) ** _steps(xp, x)[1:]) if adjust else alpha
     _close(result[:, 1:], result[:, :-1] + shares * (x[:, 1:] - result[:, :-1]))
 
 

@@ -82,9 +82,12 @@ def by_keys(arrays, window, shape, axis):
     return work
 
 
-def ewm_mean(arrays, shape, axis):
-    check = partial(checks.check_ewm_mean, arrays.xp, ALPHA)
-    return _workload(arrays, lambda x: ca.ewm(x, axis, alpha=ALPHA).mean(), check, shape, axis)
+def ewm_mean(arrays, adjust, shape, axis):
+    def call(x):
+        return ca.ewm(x, axis, alpha=ALPHA, adjust=adjust).mean()
+
+    check = partial(checks.check_ewm_mean, arrays.xp, ALPHA, adjust)
+    return _workload(arrays, call, check, shape, axis)
 
 
 def lagged(arrays, name, shape, axis):
@@ -107,9 +110,10 @@ def workloads(arrays):
                 work = f"{prefix}rolling {name} of {window:,}"
                 yield from on(shapes[:with_peer], work, pooled, name, window)
                 yield from on(shapes[with_peer:], work, rolling, name, window)
-        yield from on(shapes, f"{prefix}ewm mean", ewm_mean)
+        yield from on(shapes, f"{prefix}ewm mean", ewm_mean, True)
         for name in ("diff", "shift"):
             yield from on(shapes, prefix + name, lagged, name)
+    yield from on(seven, "ewm mean, adjust=False", ewm_mean, False)
     for window in 10**5, 10**7:
         for name in ("sum", "max"):
             yield from on([row, tall], f"rolling {name} of {window:,}", rolling, name, window)
