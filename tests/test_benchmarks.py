@@ -51,6 +51,7 @@ WINDOWS = {
 }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("case", WINDOWS.values(), ids=WINDOWS)
 def test_a_check_of_windows_finds_one_wrong_value(case):
     build, *arguments = case

@@ -8,7 +8,7 @@ import pytest
 import cumaccess as ca
 
 from ..support.reference import assert_same, contest, expected, located, reduced, sample
-from ..support.tiers import exhaustive
+from ..support.tiers import exhaustive, sampled
 
 engines = pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
 B = 2**53 + 1
@@ -72,9 +72,7 @@ def gappy(name, shape, axis, keywords):
 
 
 @engines
-@pytest.mark.parametrize(
-    ("name", "dtype", "keywords"), [*KINDS[::2], *exhaustive(*KINDS[1::2])], ids=str
-)
+@pytest.mark.parametrize(("name", "dtype", "keywords"), sampled(KINDS, 2), ids=str)
 def test_across_blocks_and_tiles(engine, name, dtype, keywords):
     for shape, axis in [((3, 70_011), 1), ((9_000, 11), 0)]:
         check(engine.engine, name, gappy(name, shape, axis, keywords), axis, dtype, **keywords)

@@ -173,6 +173,7 @@ print(x[-1])
 """
 
 
+@pytest.mark.exhaustive
 def test_the_cache_follows_operators_that_are_defined_elsewhere(tmp_path):
     (tmp_path / "base.py").write_text(OPERATOR)
     (tmp_path / "derived.py").write_text("from base import Base\nclass Derived(Base): ...")

@@ -13,7 +13,7 @@ import xarray as xr
 import cumaccess as ca
 
 from ..support.chunking import partitioned, random_slices
-from ..support.tiers import exhaustive
+from ..support.tiers import sampled
 from ..support.versions import PANDAS
 
 # Each zone with a day on which its clocks change: at midnight, by half an hour, or by a whole day.
@@ -65,7 +65,7 @@ def on_dask(dd, ones, cuts, **keywords):
 FREQUENCIES = HOURS + DAYS + MONTHS
 
 
-@pytest.mark.parametrize("frequency", [*FREQUENCIES[::2], *exhaustive(*FREQUENCIES[1::2])], ids=str)
+@pytest.mark.parametrize("frequency", sampled(FREQUENCIES, 2), ids=str)
 def test_at_once_on_dask_and_in_batches(dd, frequency):
     for seed, (zone, day) in enumerate(CHANGES):
         rng = np.random.default_rng([seed, *str(frequency).encode()])

@@ -40,7 +40,7 @@ from cumaccess_kernels.operators.words import packed_dtype
 from cumaccess_kernels.views import c_strides
 
 from ..support.reference import assert_same, contest, sample
-from ..support.tiers import exhaustive
+from ..support.tiers import exhaustive, sampled
 from .conftest import shared_memory
 
 F2, F4, F8, I4, I8, BOOL, C8 = map(np.dtype, "efdiq?F")
@@ -91,7 +91,7 @@ def scan_variant(operator, source, capability, form=FORMS[0], exclusive=False, *
 
 @pytest.mark.parametrize(
     ("operator", "source", "exclusive", "capability", "form"),
-    [(*kind, form) for kind, form in zip(KINDS, cycle(FORMS))],
+    sampled([(*kind, form) for kind, form in zip(KINDS, cycle(FORMS))], 3),
     ids=str,
 )
 def test_scans_compile(ptx_of, operator, source, exclusive, capability, form):
@@ -268,7 +268,7 @@ SLOW_GEOMETRIES = [
 @pytest.mark.parametrize(
     ("name", "dtype", "shape", "axis", "plain"),
     [
-        *[(*each, index % 2 == 0) for index, each in enumerate(GEOMETRIES)],
+        *sampled([(*each, index % 2 == 0) for index, each in enumerate(GEOMETRIES)], 3),
         *exhaustive(*[(*each, index % 2 == 1) for index, each in enumerate(GEOMETRIES)]),
         *exhaustive(*[(*each, plain) for each in SLOW_GEOMETRIES for plain in (False, True)]),
     ],

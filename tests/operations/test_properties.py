@@ -7,7 +7,7 @@ import cumaccess as ca
 
 from ..support.cases import LARGE, SCANS, SIMULATED, SMALL, assert_close, check_call, random_call
 from ..support.serial import serial
-from ..support.tiers import exhaustive
+from ..support.tiers import exhaustive, sampled
 
 
 @pytest.mark.parametrize("kind", SCANS)
@@ -31,7 +31,7 @@ def test_a_mask_acts_as_nan_does(interpreted, kind):
             assert_close(np.ma.filled(result, np.nan), wanted)
 
 
-@pytest.mark.parametrize("kind", [*list(SCANS)[::2], *exhaustive(*list(SCANS)[1::2])])
+@pytest.mark.parametrize("kind", sampled(SCANS, 2))
 def test_engines(engine, eager_threads, kind, costly_seed):
     check_call(engine, *random_call(kind, costly_seed, LARGE), moves=costly_seed % 4 != 3)
 
