@@ -16,8 +16,6 @@ import xarray as xr
 import cumaccess as ca
 from cumaccess._execution.streaming import slabs
 
-from ..support.tiers import exhaustive
-
 CALLS = {
     "scan": lambda x: ca.cumsum(x, initial=1),
     "reduction": lambda x: ca.sum(x, keepdims=True),
@@ -51,8 +49,9 @@ def test_arrays_are_let_go_at_once(name):
     assert all(each() is None for each in remains)
 
 
-@pytest.mark.parametrize("name", ["scan", *exhaustive(*list(CALLS)[1:])])
+@pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
+@pytest.mark.exhaustive
 def test_host_memory_stays_level_over_many_shapes(engine, name):
     def held_after(size):
         CALLS[name](unsorted(size))

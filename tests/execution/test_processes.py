@@ -64,6 +64,7 @@ def test_the_pool_uses_threads_and_passes_errors_on():
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+@pytest.mark.exhaustive
 def test_fork_during_use_and_use_during_exit(tmp_path):
     script = """
         import atexit, os, signal, threading, time
@@ -128,6 +129,7 @@ def install(package, folder):
     return shutil.copytree(source, folder / package.__name__, ignore=ignore)
 
 
+@pytest.mark.exhaustive
 def test_the_cache_is_used_but_never_stale(tmp_path):
     copy = install(cumaccess_kernels, tmp_path)
 

@@ -332,6 +332,7 @@ def test_strides(simulator, index, axis):
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((5_000,), 0), ((1_200, 4), 0)])
+@pytest.mark.exhaustive
 def test_order_of_additions_is_monotone(simulator, shape, axis):
     rng = np.random.default_rng(6)
     x = rng.random(shape) * (rng.random(shape) < 0.3)

@@ -116,6 +116,7 @@ def test_operators_that_do_not_commute_or_use_positions(engine, shape, axis, rev
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((3_100, 1), 0), ((600, 3), 0)])
+@pytest.mark.exhaustive
 def test_the_same_in_the_simulator(simulator, shape, axis):
     check_custom_operators(simulator, shape, axis, reverse=True)
 

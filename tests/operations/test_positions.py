@@ -41,6 +41,7 @@ def test_cases(scan, name, x, keywords, right):
     ],
     ids=str,
 )
+@pytest.mark.exhaustive
 def test_across_blocks_and_tiles(engine, name, dtype, keywords):
     for shape, axis in [((2, 17_001), 1), ((17_001, 36), 0), ((999, 5), 1)]:
         missing = 0.3 if keywords.get("skipna") else 1 / shape[axis]

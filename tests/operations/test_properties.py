@@ -31,7 +31,7 @@ def test_a_mask_acts_as_nan_does(interpreted, kind):
             assert_close(np.ma.filled(result, np.nan), wanted)
 
 
-@pytest.mark.parametrize("kind", sampled(SCANS, 2))
+@pytest.mark.parametrize("kind", sampled(SCANS, 3))
 def test_engines(engine, eager_threads, kind, costly_seed):
     check_call(engine, *random_call(kind, costly_seed, LARGE), moves=costly_seed % 4 != 3)
 
