@@ -7,7 +7,6 @@ from numpy import inf, nan
 import cumaccess as ca
 
 from ..support.reference import DTYPES, assert_same, sample
-from ..support.tiers import exhaustive
 
 
 @pytest.mark.parametrize(
@@ -37,7 +36,7 @@ def test_cases(scan, name, x, keywords, right):
         ("cumargmax", "float32", {"skipna": True, "reverse": True, "exclusive": True}),
         ("cumargmin", "float64", {"skipna": True, "gaps": "keep"}),
         ("cumargmin", "int8", {"ties": "last"}),
-        *exhaustive(("cumargmax", "float64", {})),
+        ("cumargmax", "float64", {}),
     ],
     ids=str,
 )
