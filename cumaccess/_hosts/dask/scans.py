@@ -1,0 +1,57 @@
+"""The tasks of a scan of a dask Series or DataFrame."""
+
+from functools import reduce
+from typing import Any
+
+from ..._chunked import Context, Summary, driver
+from ..._chunked.driver import Place
+from ..._chunked.graph import Key, Layer, task
+from ..._planning import Call
+from ..pandas.host import Frame
+from . import inputs, internals
+
+_LONGEST = 1 << 40  # partition. Labels need positions that are in order, and not the true ones.
+
+
+def scan(call: Call, lazy: list[Any], each: Any, down_rows: bool) -> Any:
+    """Return a lazy scan of the first of some collections. `each` scans one partition."""
+    packed, metas = inputs.packed(lazy)
+    first, anchors = Summary(), dict[Any, Any]()  # the columns and dtypes that dask expects
+    context = Context(Summary(), 0, first, True, anchors) if down_rows else None
+    meta = each.scan(context, call._replace(engine="cpu"), metas, False)
+    settings = each, call, first if down_rows else None, bool(anchors)
+    return internals.planned(internals.ScanStep, packed, call.name, meta, _build, settings)
+
+
+def _build(layer: Layer, partitions: list[Key], settings: tuple[Any, ...]) -> None:
+    each, call, first, is_anchored = settings
+    count, shared = len(partitions), layer.add("arguments", (0,), task(Call._make, call))
+    places: list[Any] = [(Place, k * _LONGEST, {}) for k in range(count)]
+    if is_anchored or inputs.has_rows(call) or call.operation.result == "position":
+        finding = task(_place, is_anchored)
+        own = [layer.add("place", (k,), finding, shared, partitions[k]) for k in range(count)]
+        places = [(_joined, keys) for keys in layer.before_each("start", (), own, task(_joined))]
+    order = range(count)[:: -1 if call.reverse else 1]
+    chunks: Any = {(k,): (places[k], shared, partitions[k], k + 1 == count) for k in order}
+    if first is not None:
+        driver.add_tasks(layer, each.scan, first, chunks, reach=call.reach)
+        return
+    for index, (_, *arguments) in chunks.items():  # across the columns, each is on its own
+        layer.add("", index, task(each.scan, None), *arguments)
+
+
+def _place(is_anchored: bool, call: Call, packed: Any) -> Place:
+    """Return the place after a partition, if it were the first."""
+    anchors: dict[Any, Any] = {}
+    if is_anchored:
+        host = Frame(packed[0])
+        host.context = Context(Summary(), anchors=anchors)
+        host.resolve(inputs.frequencies(call))
+    return Place(len(packed[0]), {k: v for k, v in anchors.items() if v is not None})
+
+
+def _joined(places: list[Place]) -> Place:
+    def then(one: Place, later: Place) -> Place:
+        return Place(one.start + later.start, (later.anchors or {}) | (one.anchors or {}))
+
+    return reduce(then, places, Place(0, {}))
