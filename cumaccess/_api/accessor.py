@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
-from .._hosts.host import Host
+from .._checks import check_flag
+from .._hosts.host import Host, is_name
 from .._operations import (
     counts,
     drawdowns,
@@ -19,6 +20,7 @@ from .._operations import (
 from .._operations.extremes import TieKeywords
 from .._operations.keywords import ReduceKeywords
 from .._planning import Call
+from .dynamo import never_traced
 from .public import Container
 from .windows import FAMILIES, WindowMethods
 
@@ -47,8 +49,24 @@ def _at_once(host: Host, call: Call) -> Any:
 
 
 class _Methods:
-    def __init__(self, obj: Any, run: Callable[[Host, Call], Any] = _at_once) -> None:
+    def __init__(
+        self,
+        obj: Any,
+        run: Callable[[Host, Call], Any] = _at_once,
+        source: Any = None,
+        kept: Any = None,
+    ) -> None:
         self._obj, self._run = obj, run  # an accumulator has its own way to run a call
+        self._source = source  # the object from which `obj` was chosen, which has the names
+        self._kept = kept  # what `groupby` has made of its keys
+
+    def _with_keys(self, call: Call) -> Call:
+        """Give a call the keys of `groupby`."""
+        if self._kept is None or call.span == "map":
+            return call
+        if "by" in call.inputs:
+            raise TypeError("by must be left out after groupby, which has all the keys")
+        return call.with_inputs(by=self._kept)
 
 
 class Accessor(_Methods):
@@ -79,7 +97,81 @@ class Accessor(_Methods):
     @property
     def reduce(self) -> Any:
         """The reductions, as in ``obj.cum.reduce.max()``. They return what the host's own do."""
-        return self._Reductions(self._obj)
+        return self._Reductions(self._obj, self._run, self._source, self._kept)
+
+    @never_traced
+    def groupby(self, by: Any = None, *, order_by: Any = None, dropna: bool = True) -> Self:
+        """Return `.cum` with some keys bound, for every scan, window and reduction.
+
+        The keys are factorized once, at this call. Changing them later does not change the groups.
+
+        Parameters
+        ----------
+        by : optional
+            The keys, as the methods take `by`. Without any, all rows are one group.
+        order_by : name, array_like or list of them, optional
+            Each group is taken in the stable order of these, with missing values last. Results
+            return to the rows' own places. Lazy data refuse it.
+        dropna : bool
+            Whether a missing key gives a missing result, or else is one more group.
+
+        Returns
+        -------
+        accessor
+            It has the methods of `.cum`, which then take no `by`.
+
+        Examples
+        --------
+        >>> sales = pd.DataFrame({"shop": ["N", "S", "N"], "day": [2, 1, 1], "sold": [1, 2, 4]})
+        >>> shops = sales.cum.groupby("shop", order_by="day")["sold"]
+        >>> shops.sum().tolist()
+        [5, 2, 4]
+        >>> shops.reduce.sum().to_dict()
+        {'N': 5, 'S': 2}
+        """
+        if self._kept is not None:
+            raise TypeError("groupby takes all its keys at once, as a list, and cannot be repeated")
+        dropna = check_flag("dropna", dropna)
+        if by is None and order_by is None:
+            return self
+        if order_by is not None and self._is_lazy:
+            raise ValueError(
+                "order_by needs all the rows at once, which lazy data do not have; sort them, or "
+                "compute them first"
+            )
+        return type(self)(self._obj, self._run, self._source, self._group(by, order_by, dropna))
+
+    def _group(self, by: Any, order_by: Any, dropna: bool) -> Any:
+        """Return what stands for `by` in the host's calls."""
+        raise TypeError(f"a {type(self._obj).__name__} has no groupby")
+
+    def __getitem__(self, key: Any) -> Self:
+        """Choose the columns or variables to compute. Keys and times may still name the others.
+
+        Examples
+        --------
+        >>> prices = pd.DataFrame({"ticker": ["A", "B", "A"], "px": [3, 9, 2]})
+        >>> prices.cum["px"].max(by="ticker").tolist()
+        [3, 9, 3]
+        """
+        source = self._obj if self._source is None else self._source
+        if not self._has_columns:
+            raise TypeError(f"a {type(self._obj).__name__} has no columns or variables to choose")
+        if not (all(map(is_name, key)) if isinstance(key, list) else is_name(key)) or (
+            isinstance(key, slice)
+        ):
+            raise TypeError(f"choose by a name or a list of names, not by a {type(key).__name__}")
+        return type(self)(self._obj[key], self._run, source, self._kept)
+
+    __iter__ = None  # or else Python would try to choose 0, 1 and so on
+
+    @property
+    def _is_lazy(self) -> bool:
+        return False
+
+    @property
+    def _has_columns(self) -> bool:
+        return getattr(self._obj, "ndim", None) == 2
 
 
 class _Uncached:

@@ -12,7 +12,7 @@ from .public import Container
 
 
 def _apply(call: Call, cum: Any, axis: object = 0, numeric_only: object = False) -> Any:
-    return cum._run(Frame(cum._obj, axis, numeric_only), call)
+    return cum._run(Frame(cum._obj, axis, numeric_only, cum._source), cum._with_keys(call))
 
 
 def _choose_gaps(given: dict[str, Any]) -> None:
@@ -35,6 +35,10 @@ PANDAS = Container(
 @pd.api.extensions.register_dataframe_accessor("cum")
 class PandasAccessor(Accessor, container=PANDAS):
     """Scans and rounding, which keep the shape and the labels, and reductions under `reduce`."""
+
+    def _group(self, by: Any, order_by: Any, dropna: bool) -> Any:
+        host = Frame(self._obj, source=self._source)
+        return host.grouping(by, order_by, dropna)._replace(labels=host.source.index)
 
 
 uncache(pd.Series, pd.DataFrame)

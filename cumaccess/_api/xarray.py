@@ -8,7 +8,7 @@ from typing import Any
 
 import xarray as xr
 
-from .._hosts.xarray.host import each_node
+from .._hosts.xarray.host import each_node, groupings
 from .._planning import Call
 from .accessor import Accessor, uncache
 from .public import Container
@@ -23,7 +23,7 @@ _DIM = """dim : mapping, optional
 def _apply(call: Call, cum: Any, dim: object = None, keep_attrs: object = None) -> Any:
     if call.operation.reach and isinstance(dim, Mapping):  # whose numbers would be lost
         raise TypeError(f"dim must be a name, with any periods beside it, not the mapping {dim!r}")
-    return each_node(cum._run, call, cum._obj, dim, keep_attrs)
+    return each_node(cum._run, cum._with_keys(call), cum._obj, dim, keep_attrs, cum._source)
 
 
 def _none_skips(given: dict[str, Any]) -> None:
@@ -70,6 +70,17 @@ def _with_window_by_dim(opener: Any) -> Any:
 @xr.register_datatree_accessor("cum")
 class XarrayAccessor(Accessor, container=_XARRAY):
     """Scans and rounding, which keep the shape and the labels, and reductions under `reduce`."""
+
+    def _group(self, by: Any, order_by: Any, dropna: bool) -> Any:
+        return groupings(self._obj, self._source, by, order_by, dropna)
+
+    @property
+    def _is_lazy(self) -> bool:
+        return self._obj.__dask_graph__() is not None
+
+    @property
+    def _has_columns(self) -> bool:
+        return isinstance(self._obj, xr.Dataset)
 
     @staticmethod
     def _window_example(container: Container, family: str, arguments: str) -> str:

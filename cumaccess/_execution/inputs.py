@@ -53,6 +53,9 @@ def arrays_of(call: Call, source: Array, axes: tuple[int, ...], is_chunk: bool) 
         in_order = call.moves_a_window and not is_chunk  # which is first joined to other rows
         arranged, numbers = groups.arranged_for(source, call.engine, in_order)
         operands += [Bound.of(name, array, axes) for name, array in arranged.items()]
+    if groups and call.span == "reduce":  # which has no result for a missing key
+        operands = [each for each in operands if each.operand.name != "null_key"]
+        operands += [Bound.of(name, array, axes) for name, array in groups.ends.items()]
     return Inputs(tuple(operands), groups, numbers, times=times)
 
 

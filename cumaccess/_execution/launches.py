@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cumaccess_kernels.cuda import support
-from cumaccess_kernels.jobs import Bound, Buffers, Job, Operand, Reduction, Window
-from cumaccess_kernels.operators import Element, State
+from cumaccess_kernels.jobs import Bound, Buffers, Job, Operand, Reduction, Scan, Window
+from cumaccess_kernels.operators import Element, Finished, Operator, State
 from cumaccess_kernels.operators.words import WORD, fields_of, packed_dtype
 from cumaccess_kernels.views import Outline, View, dense_strides
 
@@ -31,6 +31,11 @@ class Launch(NamedTuple):
         """Return the result, which is in `out`, or in the new array `room`, or in another."""
         step, source, engine, operands, seeds = self
         job, dtype = step.job, step.dtype
+        if step.reduces_to is not None:
+            target = room or source.allocate(step.shape, step.strides(dtype.itemsize), dtype)
+            assert isinstance(job, Scan)
+            self._reduce_groups(Finished(job.operator), [(job.operator.dtype, target)])
+            return target
         in_place = not isinstance(job, Window)  # whose results would overwrite their neighbours
         target = out or room or source.allocate(job.result_shape, job.target, dtype)
         if 0 in job.shape:
@@ -70,7 +75,7 @@ class Launch(NamedTuple):
         return to_numpy(self.run())
 
     def summarize_scan(self) -> None:
-        """Fill the tables of a scan's carry, which are on the host, with its last states."""
+        """Fill the tables of a scan's carry with its last states."""
         job: Any = self.step.job
         job, source = job._replace(exclusive=False, summarizes=True), self._placed()
         unwritten = View(Outline(job.shape, job.target, job.operator.dtype, None), source.address)
@@ -82,7 +87,14 @@ class Launch(NamedTuple):
 
     def summarize_reduction(self) -> State:
         """Return the states of a reduction that keeps its axes, on the host."""
-        job: Any = self.step.job
+        job: Any = (step := self.step).job
+        if step.reduces_to is not None:
+            fields = tuple(
+                np.ndarray(step.shape, each.dtype, strides=step.strides(each.itemsize))
+                for each in step.one_run.identity
+            )
+            self._reduce_groups(job.operator, [(each.dtype, HostArray(each)) for each in fields])
+            return fields
         operator, shape, packed = job.operator, job.result_shape, packed_dtype(job.operator)
         if 0 in job.shape:
             return tuple(np.full(shape, field) for field in operator.empty)
@@ -91,6 +103,22 @@ class Launch(NamedTuple):
         table = source.allocate(shape + packed.shape, strides, WORD)
         self._run(job._replace(summarizes=True), source, table)
         return fields_of(operator, np.asarray(to_numpy(table)))
+
+    def _reduce_groups(self, operator: Operator, tables: list[tuple[np.dtype, Array]]) -> None:
+        """Have a scan write its summary of each group to some tables."""
+        job: Any = (step := self.step).job
+        if 0 in step.shape:
+            return
+        lanes = tuple(None if axis == job.axis else axis for axis in range(len(job.shape)))
+        pitch, operands = step.strides(1)[job.axis], list(self.operands)
+        if pitch > 1:  # a slot counts in elements
+            at = next(i for i, each in enumerate(operands) if each.operand.name == "slot")
+            operands[at] = operands[at]._replace(
+                values=HostArray(operands[at].values.array * pitch)
+            )
+        operands += [Bound(Operand("carry", dtype), table, lanes) for dtype, table in tables]
+        step = step._replace(job=job._replace(operator=operator))
+        self._replace(step=step, operands=tuple(operands)).summarize_scan()
 
     def _is_streamed(self) -> bool:
         needs_sorting = any(each.operand.name == "order" for each in self.operands)

@@ -45,7 +45,11 @@ def result_mask(
         found.append(result <= scan.too_few if scan.too_few else result)
     mask = _own_mask(source)
     more = [mask] if plan.mask.keeps_gaps else []
-    if inputs.groups and (null_keys := inputs.groups.factorized.null_keys) is not None:
+    if (
+        call.span == "scan"
+        and inputs.groups
+        and (null_keys := inputs.groups.factorized.null_keys) is not None
+    ):
         more.append(null_keys.reshape(-1, *[1] * (mask.ndim - 1 - job.axis)))
     if not (found or more):
         return None

@@ -43,7 +43,8 @@ class Task:
     def place_in(self, buffer: Any, offset: int = 0) -> None:
         """Have the result of host data lie in a buffer."""
         plan = self.plan
-        array: np.ndarray = np.ndarray(plan.shape, plan.dtype, buffer, offset, plan.main.job.target)
+        strides = plan.main.strides(plan.dtype.itemsize)
+        array: np.ndarray = np.ndarray(plan.shape, plan.dtype, buffer, offset, strides)
         self.room = HostArray(array)
 
     def launches(self) -> dict[str, Launch]:
@@ -166,6 +167,7 @@ def _task_for(
         in_place,
         tick_of(times.values.dtype) if times else None,
         times.spacing if times and call.moves_a_window and not inputs.groups else 0,
+        len(inputs.groups.table.ends) if inputs.groups and call.span == "reduce" else None,
     )
     plan = plan_for(call[:-1], *layout, axes, facts)
     if call.inputs:

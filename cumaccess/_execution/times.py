@@ -54,7 +54,8 @@ class Times:
 
     def check(self, execute: Callable[..., Any], by: Groups | None, may_descend: bool) -> None:
         """Raise if a time is missing, or if times go back within a group."""
-        if not (self.is_checked or 0 in self.values.shape or self._plainly_ascend()):
+        as_given = by is None or by.order is None
+        if not (self.is_checked or 0 in self.values.shape or (as_given and self._plainly_ascend())):
             lowest, highest = self._turns(execute, by)
             if highest > 1:
                 raise ValueError(f"{self.subject} must have no missing times")

@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from .._chunked import Context
-from .._execution import execute
-from .._execution.keys import Groups, Periods, several_keys
+from .._execution.keys import Groups, Periods
 from .._execution.times import Times
 from .._operations import Keyword, Role
 from .._operations.spans import Labels
 from .._planning import Call
-from . import periods
 from .times import times_of
 
 
@@ -94,93 +92,6 @@ class AllNames(list):
     """A `by` in which no item is a key itself, even if there are as many as rows."""
 
 
-class NamingHost(Host):
-    """A host with labels along the axis, some of whose data can be named as inputs."""
-
-    @property
-    @abstractmethod
-    def labels(self) -> pd.Index:
-        """Those along the axis."""
-
-    @property
-    @abstractmethod
-    def nameable(self) -> str:
-        """What can be named, in words."""
-
-    @abstractmethod
-    def has(self, key: Any) -> bool:
-        """Tell whether an input is one of the names."""
-
-    @abstractmethod
-    def take(self, argument: str, name: Any) -> Any:
-        """Return what one of the names stands for, and note that it is left out of the result."""
-
-    @abstractmethod
-    def grouper_labels(self, grouper: pd.Grouper) -> pd.Index:
-        """Return the labels that a `pd.Grouper` names."""
-
-    @abstractmethod
-    def key_in_order(self, key: Any) -> Any:
-        """Return keys, which may be a name or have labels, in the order of the data."""
-
-    def times_in_order(self, argument: str, times: Any) -> Any:
-        """Do that for times. A column or variable that they are passes through to the result."""
-        raise TypeError(f"{self.kind} has no times")
-
-    def named_key(self, name: Any) -> Any:
-        """Return the keys that `by` names."""
-        if not self.has(name):
-            raise ValueError(f"by must name {self.nameable}, but there is no {name!r}")
-        return self.take("by", name)
-
-    def resolve(self, call: Call) -> Call:
-        """Look up the times, `by`, and a `reset` that is a name or a frequency."""
-        if call.operation.family:
-            call = with_times(
-                call, self.times_in_order, self.labels, len(self.labels), self.context
-            )
-        by, reset, length = call.inputs.get("by"), call.inputs.get("reset"), len(self.labels)
-        batch = self.context if self.context and self.context.is_batch else None
-        if by is not None:
-            listed = self._listed(by, length, batch.before.facts.get("by", []) if batch else [])
-            by = Groups(list(map(self._key, listed)), length)
-            if batch:
-                _keep_keys(batch, [k if self.has(k) else periods.settings_of(k) for k in listed])
-        for times in call.inputs.values():
-            is_known = isinstance(times, Times) and not (by and by.lazy)
-            if is_known and times.values.dtype.kind in "mM":  # here, so that no column is blamed
-                times.check(execute, by, may_descend=call.moves_a_window)
-        if self.has(reset):
-            reset = self.take("reset", reset)
-        elif reset is not None and periods.is_frequency(reset):
-            reset = periods.resets_for(reset, self.labels, by, self.context, self.nameable)
-            if by and call.reach and not self.context and isinstance(reset, Periods):
-                # A window reads no periods. They run one way, so they may as well be a key.
-                by, reset = Groups([*by.eager, *by.lazy, reset.numbers], length), None
-            return call.with_inputs(by=by, reset=reset)
-        if batch and length:
-            periods.keep_frequency(batch, None)
-        return call.with_inputs(by=by, reset=reset)
-
-    def _listed(self, by: Any, length: int, earlier: list[Any]) -> list[Any]:
-        """Return the keys in `by`. As in pandas, a list may also be a single one."""
-        if not isinstance(by, list):
-            return list(by) if several_keys(by) else [by]
-        if isinstance(by, AllNames) or len(by) != length:
-            return by
-
-        def is_key(key: Any) -> bool:
-            was_name = is_name(key) and key in earlier
-            return was_name or self.has(key) or isinstance(key, pd.Grouper) or several_keys([key])
-
-        return by if by and all(map(is_key, by)) else [by]
-
-    def _key(self, key: Any) -> Any:
-        if isinstance(key, pd.Grouper):
-            return periods.grouper_keys(key, self.grouper_labels(key), self.context)
-        return self.key_in_order(key)
-
-
 def with_times(
     call: Call, in_order: Callable[[str, Any], Any], labels: Any, length: Any, context: Any
 ) -> Call:
@@ -192,23 +103,6 @@ def with_times(
             times = times_of(name, given, labels, length, context) if is_read else None
             return call.with_inputs(**{name: times})
     return call
-
-
-def _keep_keys(context: Context, keys: list[Any]) -> None:
-    """Raise if a batch's keys stand for other things than the first one's.
-
-    Each is a name, the settings of a frequency, or None for an array.
-    """
-    first = context.fact("by", keys)
-    for old, new in zip(first, keys, strict=False):  # their number is checked with their values
-        if old == new:
-            continue
-        if isinstance(old, dict) or isinstance(new, dict):
-            raise ValueError(f"by must have the same periods in every batch, {old}, not {new}")
-        if new is not None and new in first:
-            raise ValueError(
-                f"by must have its keys in the first batch's order, {first}, not {keys}"
-            )
 
 
 def blame(error: Exception, culprit: str) -> None:

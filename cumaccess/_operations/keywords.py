@@ -68,7 +68,12 @@ _BY = """array_like or list of them, optional
     "time.month". A column that is named is left out of the result."""
 _RESET = """array_like of bool, optional
     True starts a new run at that element, in its own group. It is 1-D along the axis, or broadcasts
-    to the data. Accessors also take a name as for `by` or, failing that, a frequency: "YS-OCT"."""
+    to the data. Accessors also take a name as for `by` or, failing that, a frequency: "YS-OCT",
+    or a `pd.Grouper` with one."""
+_REDUCE_BY = """array_like, name, `pd.Grouper` or list of them, optional
+    Keys along the axis. There is then a result for each group, sorted by key, as from `groupby`."""
+_REDUCE_RESET = """str, offset or `pd.Grouper`, optional
+    A frequency such as "YS-OCT". There is then a result for each period, as from `resample`."""
 _SKIPNA = """bool
     Whether to leave out what is missing: NaN, NaT, NA, null or masked. If False, the result is
     missing from the first of them on, and a position stays there."""
@@ -147,6 +152,13 @@ class ScanKeywords(Gapped, Directed, Grouped):
 
 class SeededKeywords(Gapped, Directed, Seeded, Grouped):
     """The same, with `initial`."""
+
+
+class ByGroupOrPeriod(Keywords):
+    """For a reduction that has labels to give its groups."""
+
+    by: Annotated[Any, Keyword(_REDUCE_BY, role=Role.KEY)] = None
+    reset: Annotated[Any, Keyword(_REDUCE_RESET, role=Role.PER_ELEMENT, gap=False)] = None
 
 
 class ReduceKeywords(Skipping, OnEngine):

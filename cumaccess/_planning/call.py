@@ -84,9 +84,10 @@ class Call(NamedTuple):
         return self._replace(inputs={k: v for k, v in inputs.items() if v is not None})
 
     def helper(self, operation: Operation) -> "Call":
-        """Return a plain scan over the same runs and groups, to find out something about this."""
+        """Return a plain call over the same runs and groups, to find out something about this."""
         return Call(
             operation,
+            self.span,
             reverse=self.reverse,
             exclusive=self.exclusive,
             engine=self.engine,

@@ -46,7 +46,7 @@ def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPl
     runs, scans = facts.inputs & (SEGMENTING | {"carry", "time"}), {}
     for name, scan in _scans(call, has_initial, too_few):
         inputs = runs if scan.initial is None else runs | {"initial"}
-        own = Facts(inputs, facts.groups, tick=facts.tick, spacing=facts.spacing)
+        own = facts._replace(inputs=inputs, is_masked=False, in_place=False)
         scans[name] = scan, step_for(call.helper(scan.operation), bools, own)
     starts_missing = call.exclusive and not (has_initial or operation.neutral)
     masks_more = starts_missing or too_few > 0 or operation.has_window or "null_key" in facts.inputs

@@ -31,7 +31,7 @@ class Plan:
     # For a result that must not wrap. These come first, so that an error leaves `out` as it was.
     sizes: Step | None = None  # a reduction, which may show that `overflow` is needless
     overflow: Step | None = None
-    mask: MaskPlan | None = None  # of a scan
+    mask: MaskPlan | None = None  # of a scan, or of a reduction by groups
     is_plain: bool = False  # whether `main` is all there is, and reads no constants
     bound: Callable[[np.ndarray], np.ndarray] | None = None  # the kernel for small data, once used
 
@@ -60,20 +60,20 @@ def plan_for(
         call = call._replace(dtype=call.dtype or native(dtype))  # small integers cannot widen
     facts = facts._replace(is_masked=facts.is_masked and operation.keeps_masks)
     taken_in, setup = input_dtype(call, dtype), setup_for(call, data, facts)
-    if call.span == "reduce" and setup.length == 0:
+    if call.span == "reduce" and setup.length == 0 and facts.reduces_to is None:
         refuse_empty(operation)
 
     main = step_for(call, data, facts)
     if unread := facts.inputs & call.keywords.keys() - main.reads - {"initial"}:
         raise TypeError(f"the operator of {call.name} must list {min(unread)} among its inputs")
-    plan = Plan(main.job.result_shape, main.dtype, facts.is_masked, taken_in, main)
+    plan = Plan(main.shape, main.dtype, facts.is_masked, taken_in, main)
     if probe := operation.overflow and operation.overflow(setup):
         probing = call._replace(exclusive=probe.exclusive)
         plan.overflow = step_for(probing, data, facts, probe.operator)
         is_whole = is_scan and "carry" not in facts.inputs
         if is_whole and operation.within_sizes and setup.dtype.itemsize == 8 and dtype.kind != "M":
             plan.sizes = _sizes(data, facts)
-    if is_scan and plan.is_masked:
+    if plan.is_masked and (is_scan or facts.reduces_to is not None):
         plan.mask = mask_plan(call, data, facts, plan.dtype)
     plan.is_plain = not (plan.is_masked or plan.overflow or main.constants)
     return plan

@@ -9,7 +9,18 @@ import numpy as np
 
 from cumaccess_kernels import operators
 from cumaccess_kernels.dtypes import BOOL, for_kernels, has_nan
-from cumaccess_kernels.jobs import GROUP, ORDER, Bound, Job, Map, Reduction, Scan, Window
+from cumaccess_kernels.jobs import (
+    ENDS,
+    GROUP,
+    ORDER,
+    SLOT,
+    Bound,
+    Job,
+    Map,
+    Reduction,
+    Scan,
+    Window,
+)
 from cumaccess_kernels.operators import Operator
 from cumaccess_kernels.views import dense_strides
 
@@ -32,6 +43,7 @@ class Facts(NamedTuple):
     in_place: bool = False
     tick: Fraction | None = None  # the nanoseconds in a unit of the input "time"
     spacing: int = 0  # the ticks from each time of a window to the next, if that never varies
+    reduces_to: int | None = None  # so many groups, if it is a reduction that has keys
 
 
 class Layout(NamedTuple):
@@ -53,6 +65,21 @@ class Step(NamedTuple):
     # Two parts of a scan's operator: that for one run, and that whose states a chunk hands on.
     one_run: Any = None
     carried: Any = None
+    reduces_to: int | None = (
+        None  # so many groups, if the job is a scan that reduces
+    )
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of its result."""
+        job: Any = self.job
+        if self.reduces_to is None:
+            return job.result_shape
+        return (*job.shape[: job.axis], self.reduces_to, *job.shape[job.axis + 1 :])
+
+    def strides(self, itemsize: int) -> tuple[int, ...]:
+        """Return those of its result, for elements of some size."""
+        return dense_strides(self.shape, self.job.target, itemsize)
 
 
 def setup_for(call: Call, data: Layout, facts: Facts) -> Setup:
@@ -85,7 +112,7 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
     if call.span == "map":
         elementwise, numbers = operation.operator(setup)
         target = dense_strides(data.shape, data.strides, setup.dtype.itemsize)
-        job = Map(elementwise, data.dtype, data.shape, numbers, data.strides, target)
+        job: Job = Map(elementwise, data.dtype, data.shape, numbers, data.strides, target)
         return Step(job, setup.dtype)
     one_run = probe or operation.missing(operation.operator(setup), setup)
     carried = operator = one_run
@@ -98,12 +125,16 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
         if "null_key" in facts.inputs and call.hides_null_keys and (probe or not facts.is_masked):
             has_missing = has_nan(operator.dtype) or operation.locates or probe
             operator = operators.HideNullKeys(operator, as_float=not has_missing)
+    elif facts.reduces_to is not None:
+        operator = _restarting(one_run, False, False, facts.inputs)
     dtype = BOOL if probe else setup.dtype if operator.dtype.kind == "m" else operator.dtype
     reads = frozenset(each.name for each in (*operator.inputs, GROUP, ORDER))
     reads |= {"position", *(("time", "head", "reset") if window and window.search else ())}
+    reads |= {SLOT.name, ENDS.name} if facts.reduces_to is not None else set()
     constants = operation.constants(setup) if operation.constants else {}
     known = tuple(Bound.constant(name, value) for name, value in constants.items() if name in reads)
-    return Step(_job(call, operator, data, facts, window), dtype, reads, known, one_run, carried)
+    job = _job(call, operator, data, facts, window)
+    return Step(job, dtype, reads, known, one_run, carried, facts.reduces_to)
 
 
 def _restarting(
@@ -140,7 +171,7 @@ def _segmented(call: Call, one_run: Operator, inputs: frozenset[str]) -> tuple[O
 def _job(call: Call, operator: Operator, data: Layout, facts: Facts, window: Bounds | None) -> Job:
     (source, shape, strides, axes), size = data, operator.dtype.itemsize
     source = for_kernels(source)
-    if call.span == "scan":
+    if call.span == "scan" or facts.reduces_to is not None:
         way, target = (axes[0], call.reverse, call.exclusive), dense_strides(shape, strides, size)
         if window:
             return Window(operator, source, shape, axes[0], *window, strides, target)

@@ -18,7 +18,7 @@ from .views import View
 SLOT = Input("slot")  # the index of its group in the carry's tables
 ENDS = Input("ends", np.False_)  # whether it is the last of its group to be scanned
 LAST = Input("last")  # without groups, the position of that element
-# For groups that interleave, the CPU's scans take the first of these, and all else the second.
+# For groups that interleave, scans take either of these, and windows the second.
 GROUP = Input("group")  # its group's number, one of the job's `groups`
 ORDER = Input("order")  # the position to scan at this step, so that groups become adjacent
 

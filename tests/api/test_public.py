@@ -54,7 +54,7 @@ def test_nothing_else_is_public():
     assert public_names(ca.Accumulator("sum")) == ["update"]
     for host in (pd.Series, pd.DataFrame, xr.DataArray, xr.Dataset):
         assert public_names(host.cum) == sorted(
-            [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS, "reduce"]
+            [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS, "reduce", "groupby"]
         )
         assert public_names(host().cum.reduce) == REDUCTIONS
     labels = [f"{family}.idx{end}" for family in ("rolling", "expanding") for end in ("min", "max")]

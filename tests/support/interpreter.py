@@ -52,6 +52,16 @@ def interpret(job, buffers):
         target = steps(buffers.target.address, job.target, operator.dtype)
         _windows(job, values, positions, operands, target)
         return
+    order = next((found for operand, found in operands if operand.name == ORDER.name), None)
+    taken = slice(None)
+    if order is not None:
+        order = order.reshape(length, -1)[:, 0]
+        taken = order if direction == 1 else length - 1 - order
+        values, positions = values[taken], positions[taken]
+        operands = [
+            (each, found if each.constant or each.in_scan_order else _taken(found, taken))
+            for each, found in operands
+        ]
     slots = next((found for operand, found in operands if operand.name == "slot"), 0)
     tables = [
         (operand, *entries(operand, *rest)) for operand, *rest in located if operand.name == "carry"
@@ -81,12 +91,19 @@ def interpret(job, buffers):
             _write_packed(operator, final, lanes, job.seeds, buffers.finals)
         if job.summarizes:
             last = np.broadcast_to(is_last(element), values.shape)
-            for (_, table, at), field in zip(tables, state, strict=False):
+            for (_, table, at), field in zip(
+                tables, operator.summary(state, element), strict=False
+            ):
                 table[at[last]] = field[last]
             return
         target = steps(buffers.target.address, job.target, operator.dtype)
-        result = operator.output(state, element)
+        target[taken] = operator.output(state, element)
+        return
     target[...] = result
+
+
+def _taken(found, steps):
+    return [word[steps] for word in found] if isinstance(found, list) else found[steps]
 
 
 def _write_packed(operator, state, shape, strides, view):

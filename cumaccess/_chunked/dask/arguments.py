@@ -93,10 +93,12 @@ def _times(call: Call, name: str, times: Any, length: int) -> Any:
 def _keys(by: Any, length: int) -> list[Any]:
     """Return the lazy keys, after one array of numbers that stands for all the others."""
     groups = groups_of(by, length)
+    if groups.order is not None:
+        raise ValueError("order_by needs all the rows at once, which lazy data do not have")
     if not groups.eager:
         return groups.lazy
     known = not (groups.lazy or math.isnan(length))
-    eager = groups if known else Groups(groups.eager, groups.eager[0].shape[0])
+    eager = groups if known else Groups(groups.eager, groups.eager[0].values.shape[0])
     return [eager.factorized.as_key() if eager.length else np.empty(0, int), *groups.lazy]
 
 

@@ -4,6 +4,7 @@ This is the only user of pandas below the hosts: it hashes keys of any dtype.
 """
 
 from .factorize import values_of
-from .groups import Groups, Periods, groups_of, keys_in, several_keys
+from .given import keys_in, several_keys
+from .groups import Groups, Key, Periods, groups_of
 
-__all__ = ["Groups", "Periods", "groups_of", "keys_in", "several_keys", "values_of"]
+__all__ = ["Groups", "Key", "Periods", "groups_of", "keys_in", "several_keys", "values_of"]

@@ -27,6 +27,7 @@ class Factorized(NamedTuple):
     numbers: Any = None
     span: range = range(1)
     null_keys: np.ndarray | None = None  # such elements have groups of their own
+    order: np.ndarray | None = None  # of all steps, if groups do not take theirs as they stand
 
     def from_zero(self) -> tuple[np.ndarray, int]:
         """Return a number for each element's group, and one more than the highest there can be."""
@@ -42,6 +43,10 @@ class Factorized(NamedTuple):
 
     def in_order(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the positions group by group, and which of them is a group's first."""
+        if self.order is not None:
+            numbers, count = self.from_zero()
+            order, heads = Factorized(None, numbers[self.order], range(count)).in_order()
+            return self.order[order], heads
         if self.heads is not None:
             return np.arange(len(self.heads)), self.heads
         return cpu_module("sorting").sorted_by(self.numbers, self.span, _options.threads())
@@ -61,6 +66,13 @@ def factorize(keys: list[Any]) -> Factorized:
     if found.numbers is not keys[0] and (heads := _heads_if_sorted(found.numbers)) is not None:
         return Factorized(heads, null_keys=found.null_keys)
     return found
+
+
+def subdivided(groups: Factorized, key: Any) -> Factorized:
+    """Return the groups that one more key, which is never missing, makes of some others."""
+    numbers, count = groups.from_zero()
+    found = factorize([numbers, key]) if count > 1 else factorize([key])
+    return found._replace(null_keys=groups.null_keys, order=groups.order)
 
 
 def _plain(key: Any) -> Any:
@@ -117,9 +129,9 @@ def _numbered(key: Any) -> Factorized:
         numbers, distinct = pd.factorize(key)
     except (TypeError, NotImplementedError) as error:
         raise TypeError(f"by must have hashable keys: {error}") from None
-    return Factorized(
-        numbers=numbers, span=range(-1, len(distinct)), null_keys=_if_any(numbers < 0)
-    )
+    null_keys = _if_any(numbers < 0)
+    span = range(-(null_keys is not None), len(distinct))
+    return Factorized(None, numbers.astype(np.min_scalar_type(-span.stop - 1)), span, null_keys)
 
 
 def _span(key: np.ndarray) -> range:

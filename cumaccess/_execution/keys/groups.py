@@ -1,18 +1,19 @@
-"""Check keys, and factorize them where the scan is to run."""
+"""Some keys with all that is derived from them, which is done once."""
 
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cumaccess_kernels.dtypes import kind_of
-
-from ..._arrays import Array, HostArray, adapt, is_lazy, is_tensor
-from ..._checks import Engine, fits, has_kernel
+from ..._arrays import Array, HostArray, is_lazy
+from ..._checks import Engine
 from .. import transfers
-from .factorize import Factorized, factorize, values_of
+from .factorize import Factorized, factorize, subdivided, values_of
+from .given import checked, computed, copied, keys_in, on_the_host, with_missing
 from .listing import Listing, listed
+from .table import Table, stable_order, tabulate
 
 
 class Arranged(NamedTuple):
@@ -20,6 +21,15 @@ class Arranged(NamedTuple):
 
     operands: dict[str, Array]
     span: range = range(1)
+
+
+class Key(NamedTuple):
+    """An array in `by`, with what a host knows of it."""
+
+    values: Any
+    name: Hashable = None
+    dropna: bool = True  # or else its missing values are one more group
+    grid: Any = None  # if its values number periods: the host's record of those
 
 
 class Periods(NamedTuple):
@@ -33,47 +43,80 @@ def groups_of(by: Any, length: int) -> "Groups":
     return by if isinstance(by, Groups) else Groups(keys_in(by), length)
 
 
-def several_keys(by: Any) -> bool:
-    """Tell a list of arrays from a list that is the keys."""
-    return isinstance(by, list | tuple) and bool(by) and all(map(_is_array, by))
-
-
-def keys_in(by: Any) -> list[Any]:
-    """Return the arrays of keys in an array function's `by`."""
-    return list(by) if several_keys(by) else [by]
-
-
-def _is_array(key: Any) -> bool:
-    shape = getattr(key, "shape", None)
-    return isinstance(key, list | range) or (
-        hasattr(key, "__dlpack__") if shape is None else len(shape) > 0
-    )
-
-
 class Groups:
     """The argument `by`. The blocks of a frame share one, so that keys are factorized once."""
 
-    def __init__(self, keys: list[Any], length: int) -> None:
+    def __init__(self, keys: list[Any], length: int, order: np.ndarray | None = None) -> None:
         if not keys:
             raise ValueError("by must have at least one key")
         self.length = length
-        self.lazy = [_of_length(key, key.shape, length) for key in keys if is_lazy(key)]
-        self.eager = [_checked(key, length) for key in keys if not is_lazy(key)]
+        keys = [key if isinstance(key, Key) else Key(key) for key in keys]
+        self.keys = [key._replace(values=checked("by", key.values, length)) for key in keys]
+        self.order = order  # of all steps, if groups do not take theirs as they stand
         self._arranged: dict[str, Arranged] = {}
         self._listings: dict[bool, Listing] = {}
 
+    @property
+    def lazy(self) -> list[Any]:
+        """The arrays of keys that are not computed yet."""
+        return [key.values for key in self.keys if is_lazy(key.values)]
+
+    @property
+    def eager(self) -> list[Key]:
+        """The other keys."""
+        return [key for key in self.keys if not is_lazy(key.values)]
+
+    def keep(self, order_by: list[Any]) -> None:
+        """Factorize the keys as they are now, and sort the steps by some other arrays."""
+        self.keys = [key._replace(values=copied(computed(key.values))) for key in self.keys]
+        if order_by:
+            self.order = _order_of([checked("order_by", each, self.length) for each in order_by])
+        if not any(isinstance(key, Array) for key in self._keys):  # or else the GPU will
+            _ = self.factorized
+
+    def with_key(self, key: Key) -> "Groups":
+        """Return these groups, cut by one more key."""
+        groups = Groups([*self.keys, key], self.length, self.order)
+        if self.length and not self.lazy and isinstance(key.values, np.ndarray):
+            groups.factorized = subdivided(self.factorized, key.values)
+        return groups
+
+    def ordered_by(self, values: pd.Index) -> "Groups":
+        """Return these groups, each of which takes its steps in the order of some values."""
+        groups = Groups(self.keys, self.length, _order_of([values_of(values)]))
+        groups.factorized = self.factorized._replace(order=groups.order)
+        return groups
+
     @cached_property
     def _keys(self) -> list[Any]:
-        return self.eager + [_checked(key.compute(), self.length) for key in self.lazy]
+        found = ((computed(key.values), key.dropna) for key in self.keys)
+        return [values if dropna else with_missing(on_the_host(values)) for values, dropna in found]
 
     @cached_property
     def _host_keys(self) -> list[Any]:
-        return [transfers.to_numpy(key) if isinstance(key, Array) else key for key in self._keys]
+        return list(map(on_the_host, self._keys))
 
     @cached_property
     def factorized(self) -> Factorized:
         """The groups, with any keys on a device brought over."""
-        return factorize(self._host_keys) if self.length else Factorized()
+        return (
+            factorize(self._host_keys)._replace(order=self.order) if self.length else Factorized()
+        )
+
+    @cached_property
+    def table(self) -> Table:
+        """The groups in the order of their keys, for a reduction."""
+        pairs = zip(self.keys, self._host_keys, strict=True)
+        keys = [own if key.dropna else on_the_host(computed(key.values)) for key, own in pairs]
+        return tabulate(keys, self.factorized)
+
+    @cached_property
+    def ends(self) -> dict[str, Array]:
+        """The operands by which a reduction finds each group's last step, and its place."""
+        steps = self.table.ends
+        ends, slots = np.zeros(self.length, bool), np.zeros(self.length, np.int64)
+        ends[steps], slots[steps] = True, np.arange(len(steps))
+        return {"ends": HostArray(ends), "slot": HostArray(slots)}
 
     def listing(self, reverse: bool) -> Listing:
         """Return the groups with their keys, for a chunk."""
@@ -90,11 +133,14 @@ class Groups:
     def _in_order(self) -> Arranged:
         """The groups one after another, for windows or for a GPU that sees one slab at a time."""
         found = self.factorized
-        order, heads = found.in_order() if found.heads is None else (None, found.heads)
+        are_runs = found.heads is not None and found.order is None
+        order, heads = (None, found.heads) if are_runs else found.in_order()
         return _on_host(range(1), head=heads, order=order, null_key=found.null_keys)
 
     def arranged_for(self, source: Array, engine: Engine | None, in_order: bool) -> Arranged:
         """Return the groups for the engine that is to scan some data, which may need an order."""
+        if self.order is not None:
+            return self._in_order
         if (engine or source.engine) == "cpu":
             return self._in_order if in_order and self.length else self._for_cpu
         workspace = transfers.workspace(source, engine)
@@ -124,36 +170,8 @@ def _on_host(span: range, **operands: np.ndarray | None) -> Arranged:
     return Arranged({k: HostArray(v) for k, v in operands.items() if v is not None}, span)
 
 
-def _checked(key: Any, length: int) -> Any:
-    """Return keys as an `Array` on a device, or else as an array of NumPy's or pandas'."""
-    if isinstance(key, list | tuple | range):
-        # NumPy would turn [1, "1"] into strings, tuples into rows, and large integers into floats.
-        key = np.fromiter(key, object, len(key))
-    elif isinstance(key, pd.Series | pd.Index):
-        key = values_of(key)
-    elif type(key).__module__ == "pyarrow.lib" and hasattr(key, "null_count"):
-        key = pd.arrays.ArrowExtensionArray(key)
-    elif not isinstance(key, np.ndarray | pd.api.extensions.ExtensionArray):
-        key = _foreign(key)
-    return _of_length(key, (key.array if isinstance(key, Array) else key).shape, length)
-
-
-def _of_length(key: Any, shape: tuple[int, ...], length: int) -> Any:
-    if not fits(shape, (length,)):
-        raise ValueError(
-            f"by must have a key for each of the {length} steps along the axis, not shape {shape}"
-        )
-    return key
-
-
-def _foreign(key: Any) -> Array | np.ndarray:
-    if not _is_array(key) or hasattr(type(key), "cum"):
-        raise TypeError(
-            f"by must be an array of keys or a list of such arrays, not {type(key).__name__}"
-        )
-    array = adapt(key.detach() if is_tensor(key) else key, "by")
-    if array.engine == "cpu":
-        return array.array
-    if not has_kernel(array.dtype) or kind_of(array.dtype) == "c":
-        raise TypeError(f"by must be real numbers or dates on a GPU, not {array.dtype}")
-    return array
+def _order_of(keys: list[Any]) -> np.ndarray | None:
+    try:
+        return stable_order([on_the_host(computed(key)) for key in keys])
+    except TypeError as error:
+        raise TypeError(f"order_by must have values that can be sorted: {error}") from None

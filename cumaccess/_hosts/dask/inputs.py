@@ -14,7 +14,7 @@ from ..._execution.inputs import ambiguous
 from ..._execution.keys import several_keys
 from ..._operations import Keyword, Role
 from ..._planning import Call
-from ..host import map_inputs
+from ..host import is_name, map_inputs
 from ..labels import without_na
 from ..periods import is_frequency
 from .internals import are_same, line_up
@@ -35,12 +35,14 @@ class _Rows(NamedTuple):
     values: Any
 
 
-def deferred(name: str, keyword: Keyword, value: Any, lazy: list[Any], down_rows: bool) -> Any:
+def deferred(
+    name: str, keyword: Keyword, value: Any, frame: Any, lazy: list[Any], down_rows: bool
+) -> Any:
     """Return what stands for an input until a partition is there.
 
-    `lazy` starts with the frame, and gains the input if that has partitions too.
+    `lazy` starts with the frame or its source, and gains the input if that has partitions too.
     """
-    frame, is_key = lazy[0], keyword.role in (Role.KEY, Role.TIME)
+    is_key = keyword.role in (Role.KEY, Role.TIME)
     has_rows = is_key or keyword.role is Role.PER_ELEMENT
 
     def stand_in(value: Any) -> Any:
@@ -54,7 +56,7 @@ def deferred(name: str, keyword: Keyword, value: Any, lazy: list[Any], down_rows
                 f"{name} must be computed first: beside a dask frame, only a Series or a DataFrame "
                 f"with its rows may be lazy, not this {type(value).__name__}"
             )
-        if is_key and _is_own_column(frame, value):
+        if is_key and frame is lazy[0] and _is_own_column(frame, value):
             return value.name
         value, is_aligned = _aligned(name, value, frame)
         lazy.append(value)
@@ -130,6 +132,12 @@ def frequencies(call: Call) -> Call:
     )
     plain = call._replace(inputs={})
     return plain.with_inputs(by=groupers or None, reset=reset if is_frequency(reset) else None)
+
+
+def names_in(call: Call) -> list[Any]:
+    """Return all that the inputs could mean as the name of a column."""
+    given = (*call.inputs.values(), *_keys(call))
+    return list(filter(is_name, (e.key if isinstance(e, pd.Grouper) else e for e in given)))
 
 
 def _keys(call: Call) -> list[Any]:

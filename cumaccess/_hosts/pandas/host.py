@@ -10,12 +10,15 @@ from numpy.exceptions import AxisError
 from ..._arrays import Array
 from ..._checks import check_axis, check_flag, has_kernel
 from ..._execution.inputs import per_element
+from ..._execution.keys import Key, values_of
 from ..._execution.transfers import to_numpy
 from ..._operations import Keyword, Role
 from ..._planning import Call
-from ..host import BatchAxis, NamingHost, is_name
+from ..host import BatchAxis, is_name
 from ..labels import positions_of, without_na
+from ..naming import Grouping, NamingHost
 from . import chunks, internals, reductions, rounding, scans
+from .dtypes import lacks_missing
 from .internals import Labelled
 
 _AXIS_NAMES = {"index": 0, "rows": 0, "columns": 1}
@@ -42,14 +45,20 @@ def select(obj: Labelled, numeric_only: object) -> Labelled:
 
 
 class Frame(NamingHost):
-    """Along the rows, its columns and its index levels have names."""
+    """Along the rows, its columns and its index levels have names.
+
+    If the object was chosen from a `source`, that has the names, and no column is left out.
+    """
 
     kind = "pandas"
 
-    def __init__(self, obj: Labelled, axis: object = 0, numeric_only: object = False) -> None:
+    def __init__(
+        self, obj: Labelled, axis: object = 0, numeric_only: object = False, source: Any = None
+    ) -> None:
         self.obj, self.axis, self.numeric_only = obj, axis_number(axis, obj.ndim), numeric_only
+        self.source, self.is_chosen = obj if source is None else source, source is not None
         self.is_whole = axis is None  # which only a reduction minds
-        self.named: set[int] = set()  # the columns that are inputs
+        self.named = []
         self.passed: tuple[int, pd.DataFrame] | None = None  # the column of times, with its place
 
     def scan(self, call: Call) -> Labelled:
@@ -78,7 +87,7 @@ class Frame(NamingHost):
             self.obj = select(self.obj, self.numeric_only)
             return super().resolve(call) if call.inputs else call
         call, obj = super().resolve(call), self.obj
-        if self.named:
+        if obj.ndim == 2 and (self.named or self.passed):
             obj = self._unnamed(obj.shape[1])
         if self.passed:
             place, times = self.passed
@@ -93,7 +102,12 @@ class Frame(NamingHost):
 
     def _unnamed(self, count: int) -> pd.DataFrame:
         """Return those of the first so many columns that are no inputs."""
-        return self.obj.iloc[:, [each for each in range(count) if each not in self.named]]
+        kept = np.ones(self.obj.shape[1], bool)
+        for name in filter(self._is_column, () if self.is_chosen else self.named):
+            kept[self.obj.columns.get_loc(name)] = False
+        if self.passed:
+            kept[self.passed[0]] = False
+        return self.obj.iloc[:, np.flatnonzero(kept[:count])]
 
     def align(self, name: str, keyword: Keyword, value: Any) -> Any:
         """For a frame, an input per lane gets 0 or 1 axes, and one per element 0 or 2."""
@@ -109,41 +123,53 @@ class Frame(NamingHost):
 
     @property
     def nameable(self) -> str:
-        return "a column or an index level" if self._has_columns else "a level of the axis"
+        if self._has_columns:
+            return "a column or an index level"
+        if self.obj.ndim == 2:
+            return "a level of the axis"
+        column = '"x"' if self.obj.name is None else repr(self.obj.name).replace("'", '"')
+        return f"a level of the axis (to name its frame's other columns, write df.cum[{column}])"
 
     @property
     def _has_columns(self) -> bool:
-        return self.obj.ndim == 2 and self.axis == 0
+        return self.source.ndim == 2 and self.axis == 0
 
     def _is_column(self, name: Any) -> bool:
-        return self._has_columns and name in self.obj.columns
+        return self._has_columns and name in self.source.columns
 
     def has(self, key: Any) -> bool:
         return is_name(key) and (key in self.labels.names or self._is_column(key))
 
-    def take(self, argument: str, name: Any) -> Any:
+    def has_rows_of(self, grouping: Grouping) -> bool:
+        if self.axis:
+            raise ValueError("axis must be 0, since groupby groups the rows, not 1")
+        return self.source.index.is_(grouping.labels)  # a sort in place may leave equal labels
+
+    def find(self, argument: str, name: Any) -> Any:
         if not self._is_column(name):
             return self.labels.get_level_values(name)
-        found = np.ravel(np.arange(self.obj.shape[1])[self.obj.columns.get_loc(name)])
+        found = _places(self.source, name)
         if len(found) + self.labels.names.count(name) > 1:
             raise ValueError(f"{argument} must name one column or level, but several are {name!r}")
-        self.named.add(found[0])
-        return self.obj.iloc[:, found[0]]
+        return self.source.iloc[:, found[0]]
 
-    def key_in_order(self, key: Any) -> Any:
+    def key_in_order(self, argument: str, key: Any) -> Key:
+        if is_name(key):
+            return Key(self.take(argument, key), key)
+        name = key.name if isinstance(key, pd.Series | pd.Index) else None
         if isinstance(key, pd.Series) and self._owns(key):
-            self.named_key(key.name)  # which leaves the column out
-            return key
-        if isinstance(key, pd.Series) and not key.index.equals(self.labels):
+            self.take(argument, name)  # which leaves the column out
+        elif isinstance(key, pd.Series) and not key.index.equals(self.labels):
             if not key.index.is_unique:
-                raise ValueError("by must have each label once, or exactly the data's labels")
+                raise ValueError(
+                    f"{argument} must have each label once, or exactly the data's labels"
+                )
             # As in `groupby`, a label that it lacks has a missing key.
-            codes, distinct = pd.factorize(key)
-            found = np.append(codes, -1)[key.index.get_indexer(self.labels)]
-            if isinstance(distinct, pd.CategoricalIndex):
-                distinct = distinct.categories[distinct.codes]
-            return pd.Categorical.from_codes(found, distinct)
-        return self.named_key(key) if is_name(key) else key
+            found = key.index.get_indexer(self.labels)
+            needs_na = lacks_missing(key.dtype) and (found < 0).any()
+            values = pd.array(key.to_numpy()) if needs_na else values_of(key)
+            key = pd.api.extensions.take(values, found, allow_fill=True)
+        return Key(key, name)
 
     def times_in_order(self, argument: str, times: Any) -> Any:
         if isinstance(times, pd.Series):
@@ -151,36 +177,40 @@ class Frame(NamingHost):
                 return times.iloc[positions_of(self.labels, times.index, argument)]
             self._pass_through(argument, times.name)
         elif is_name(times):
-            if not self.has(times):
-                raise ValueError(f"{argument} must name {self.nameable}, but there is no {times!r}")
             return self._pass_through(argument, times)
         return times
 
     def _pass_through(self, argument: str, name: Any) -> Any:
-        found = self.take(argument, name)
-        if self._is_column(name):
-            (place,) = self.named  # since the times are looked up first
+        found = self.look_up(argument, name)
+        if self._is_column(name) and self.obj.ndim == 2 and name in self.obj.columns:
+            place = _places(self.obj, name)[0]
             self.passed = place, self.obj.iloc[:, place : place + 1]
         return found
 
     def _owns(self, series: pd.Series) -> bool:
         """Tell whether a Series is a column or a view of one, which `groupby` leaves out too."""
-        own = self.obj[series.name] if self._is_column(series.name) else None
+        own = self.source[series.name] if self._is_column(series.name) else None
         if not isinstance(own, pd.Series) or series.name in self.labels.names:
             return False
         return own is series or (
             own.index.equals(series.index) and internals.share_memory(own, series)
         )
 
-    def grouper_labels(self, grouper: pd.Grouper) -> pd.Index:
+    def grouper_labels(self, argument: str, grouper: pd.Grouper) -> pd.Index:
         if grouper.key is not None:
-            return pd.Index(self.named_key(grouper.key))
+            return pd.Index(self.take(argument, grouper.key))
         if grouper.level is None:
             return self.labels
         try:
             return self.labels.get_level_values(grouper.level)
         except (KeyError, IndexError):
-            raise ValueError(f"by must name a level of the axis, not {grouper.level!r}") from None
+            raise ValueError(
+                f"{argument} must name a level of the axis, not {grouper.level!r}"
+            ) from None
+
+
+def _places(frame: pd.DataFrame, name: Any) -> np.ndarray:
+    return np.ravel(np.arange(frame.shape[1])[frame.columns.get_loc(name)])
 
 
 def _for_lanes(name: str, value: Any, lanes: pd.Index) -> Any:

@@ -1,7 +1,7 @@
 """From a frequency in `by` or `reset` to keys, or to where runs start."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,18 +11,25 @@ from cumaccess_kernels.dtypes import NAT
 
 from ..._chunked import Context
 from ..._execution import execute
-from ..._execution.keys import Groups, Periods
+from ..._execution.keys import Groups, Key, Periods
 from ..._operations.extremes import MAX
 from ..._planning import Call
 from .order import check_one_way
 from .times import periods_of
 
-_NO_KEY = ()  # stands for the missing keys, where they are a group
+
+class Grid(NamedTuple):
+    """What the periods in a key were made from."""
+
+    times: pd.Index
+    grouper: pd.Grouper
+    period_dtype: Any  # that of the labels, if they were periods themselves
+    resamples: bool  # whether it came as `reset`, or else in `by`
 
 
 def is_frequency(reset: Any) -> bool:
     """Tell whether `reset` is meant as a frequency, unless it is a name."""
-    return isinstance(reset, str | pd.offsets.BaseOffset)
+    return isinstance(reset, str | pd.offsets.BaseOffset | pd.Grouper)
 
 
 def settings_of(key: Any) -> dict[str, Any] | None:
@@ -32,38 +39,51 @@ def settings_of(key: Any) -> dict[str, Any] | None:
     return {each: getattr(key, each) for each in ("freq", "closed", "label", "origin", "offset")}
 
 
-def grouper_keys(grouper: pd.Grouper, labels: pd.Index, context: Context | None) -> Any:
-    """Return the keys that a `pd.Grouper` makes of the labels that it names."""
-    if grouper.freq is not None:
-        times, periods = periods_of(labels, grouper, "by", context)
-        return pd.arrays.IntegerArray(periods, periods == NAT) if times.hasnans else periods
-    if grouper.dropna:
-        return labels
-    codes, distinct = pd.factorize(labels)
-    keys = np.fromiter([*distinct, _NO_KEY], object, len(distinct) + 1)
-    return pd.Categorical.from_codes(codes % len(keys), pd.Index(keys, object, tupleize_cols=False))
+def grouper_key(grouper: pd.Grouper, labels: pd.Index, context: Context | None) -> Key:
+    """Return the key that a `pd.Grouper` in `by` makes of the labels that it names."""
+    if grouper.freq is None:
+        return Key(labels, labels.name, grouper.dropna)
+    return _key(labels, grouper, "by", context)
 
 
-def resets_for(
-    frequency: Any, labels: pd.Index, by: Groups | None, context: Context | None, names: str
-) -> np.ndarray | Periods:
-    """Make runs start where the period differs from that of the group's previous label.
-
-    The argument `reset` is a frequency, since it is none of the `names` which it could have been.
-    """
-    subject = f"reset={frequency!r}"
+def reset_key(frequency: Any, labels: pd.Index, context: Context | None, names: str) -> Key:
+    """Do that for a `reset`, which is a frequency since it is none of the `names` it could be."""
+    if settings_of(frequency):
+        return _key(labels, frequency, "reset", context)
+    if isinstance(frequency, pd.Grouper):
+        raise ValueError('a pd.Grouper in reset must have a frequency, such as freq="MS"')
     grouper = _grouper(frequency, isinstance(labels, pd.PeriodIndex), names)
-    times, periods = periods_of(labels, grouper, f"reset, which does not name {names},", context)
+    return _key(labels, grouper, f"reset, which does not name {names},", context)
+
+
+def _key(labels: pd.Index, grouper: pd.Grouper, subject: str, context: Context | None) -> Key:
+    times, numbers = periods_of(labels, grouper, subject, context)
+    dtype = labels.dtype if isinstance(labels, pd.PeriodIndex) else None
+    values = pd.arrays.IntegerArray(numbers, numbers == NAT) if times.hasnans else numbers
+    return Key(values, times.name, grid=Grid(times, grouper, dtype, subject != "by"))
+
+
+def resets_for(frequency: Any, key: Key, by: Groups | None, context: Context | None) -> Any:
+    """Make runs start where the period differs from that of the group's previous label."""
+    times, periods, subject = key.grid.times, key.values, f"reset={_shown(frequency)}"
     if times.hasnans:
         raise ValueError(f"{subject} needs a time in every label, but some are missing")
     if context:  # the previous label may be in another chunk
-        keep_frequency(context, grouper.freq)
+        keep_frequency(context, key.grid.grouper)
         check_one_way(times, periods, by, context, subject)
         return Periods(periods)
     if by and by.lazy:
         if not (times.is_monotonic_increasing or times.is_monotonic_decreasing):
             check_one_way(times, periods, by, None, subject)
         return Periods(periods)
+    if by is None or (order := by.order) is None:
+        return _heads(times, periods, by, subject)
+    heads, by = np.empty(len(order), bool), Groups([by.factorized.as_key()[order]], len(order))
+    heads[order] = _heads(times[order], periods[order], by, subject)
+    return heads
+
+
+def _heads(times: pd.Index, periods: np.ndarray, by: Groups | None, subject: str) -> np.ndarray:
     if by is None:
         before = np.concatenate([periods[:1], periods[:-1]])
     else:
@@ -75,14 +95,25 @@ def resets_for(
     return periods != before
 
 
-def keep_frequency(context: Context, frequency: Any) -> None:
-    """Raise unless `reset` has the first chunk's frequency or, as in that chunk, None."""
-    if (first := context.fact("frequency", frequency)) != frequency:
-        old, new = (repr(each.freqstr) if each else "none" for each in (first, frequency))
+def keep_frequency(context: Context, grouper: pd.Grouper | None) -> None:
+    """Raise unless `reset` has the first chunk's periods or, as in that chunk, None."""
+    own = settings_of(grouper)
+    if grouper and own == settings_of(pd.Grouper(freq=grouper.freq)):
+        own = grouper.freq
+    if (first := context.fact("frequency", own)) != own:
+        old, new = (
+            _shown(getattr(each, "freqstr", each)) if each else "none" for each in (first, own)
+        )
         raise ValueError(
             f"reset must have the same frequency in every batch, {old}, not {new}: or else the "
             "start of a period could be missed. To cut runs in other places too, give masks only"
         )
+
+
+def _shown(frequency: Any) -> str:
+    if isinstance(frequency, pd.Grouper):  # whose own text lists all its defaults
+        return f"pd.Grouper(freq={frequency.freq.freqstr!r})"
+    return repr(frequency)
 
 
 def _grouper(frequency: Any, of_periods: bool, names: str) -> pd.Grouper:

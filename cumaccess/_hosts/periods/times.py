@@ -50,17 +50,18 @@ def _numbered(times: pd.Index, grouper: Any, first: Any, subject: str) -> np.nda
         ) from None
 
 
-def _has_times(labels: pd.Index) -> bool:
+def has_times(labels: pd.Index) -> bool:
+    """Tell whether labels are dates, durations or periods."""
     return isinstance(labels, pd.PeriodIndex) or is_cftime(labels) or labels.dtype.kind in "mM"
 
 
 def as_times(labels: pd.Index, clock: Any) -> pd.Index | None:
     """Return labels, or their only level of times, in a form that can be resampled."""
-    levels = [i for i, level in enumerate(getattr(labels, "levels", ())) if _has_times(level)]
+    levels = [i for i, level in enumerate(getattr(labels, "levels", ())) if has_times(level)]
     labels = labels.get_level_values(levels[0]) if len(levels) == 1 else labels
     if labels.dtype == object and labels.dropna().inferred_type == "date":
         return pd.DatetimeIndex(labels)
-    if not _has_times(labels):
+    if not has_times(labels):
         # Stamps from both sides of a change of the clocks are objects, if each has its offset.
         is_mixed = not isinstance(clock, str | None) and labels.inferred_type == "datetime"
         is_zoned = is_mixed and all(each.tzinfo for each in labels.dropna())

@@ -17,6 +17,13 @@ def dims_of(obj: Any) -> tuple[Hashable, ...]:
     return tuple(dict.fromkeys(dim for node in obj.subtree for dim in node.dims))
 
 
+def nodes_of(obj: Any) -> dict[str, Any]:
+    """Return an object or a tree's nodes, by the paths that `each_node` gives them."""
+    if not isinstance(obj, xr.DataTree):
+        return {".": obj}
+    return {path: node.to_dataset() for path, node in obj.subtree_with_keys}
+
+
 def each_node(obj: Any, work: Callable[[Any, str], Any]) -> Any:
     """Return `work(obj, ".")` or, for a tree, a tree of the work on each node and its path.
 

@@ -26,6 +26,7 @@ class Span(NamedTuple):
     stride: Values
     filled: Values  # from 1 to `width`
     width: int
+    steps: Values = None  # if an order picks the elements: a vector of their distances, in strides
 
     def word(self, index: int) -> "Span":
         """Return where one word of each element lies, if the elements are packed states."""
@@ -66,6 +67,8 @@ class Span(NamedTuple):
         )
 
     def _at(self, index: int) -> Values:
+        if self.steps is not None:
+            return self.address + self.steps[index] * self.stride
         return self.address + np.minimum(index, self.filled - 1) * self.stride
 
     def _wanted(self) -> Value:
@@ -74,6 +77,8 @@ class Span(NamedTuple):
     def _by_stride(
         self, size: int, dense: Branch, partial: Branch, mirrored: Branch, scattered: Branch
     ) -> Values:
+        if self.steps is not None:
+            return scattered()
         whole, adjacent = self.filled == self.width, self.stride == size
 
         def not_adjacent() -> Values:

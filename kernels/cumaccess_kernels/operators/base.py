@@ -142,6 +142,10 @@ class Operator(ABC):
         """
         return state[0].astype(self.dtype)
 
+    def summary(self, state: State, element: Element) -> State:
+        """Return what a scan that summarizes stores at a group's last element."""
+        return state
+
     @final
     def output(self, state: State, element: Element) -> Values:
         """Return what an engine stores. In another dtype, that would overrun its place."""

@@ -139,6 +139,13 @@ class Continued(Wrapper):
         return self.inner.finish(self.inner.combine(tuple(element[CARRY]), state), element)
 
 
+class Finished(Wrapper):
+    """Have a scan that summarizes store each group's last result, which makes it a reduction."""
+
+    def summary(self, state: State, element: Element) -> State:
+        return (self.output(state, element),)
+
+
 class Seeded(Wrapper):
     """Start each segment and group from `INITIAL`. A lane's seed would reach only the first."""
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import Static
-from ...jobs import SLOT, Operand, element_of, is_last
+from ...jobs import ORDER, SLOT, Operand, element_of, is_last
 from ...layout import Piece, Strided
 from ...operators import CARRY, Element, Operator, State, Values
 from ..vectors import Span, read_operand
@@ -43,15 +43,27 @@ class CpuScanVariant(Static):
     ) -> tuple[Element, Span | Entries]:
         """Load a vector of elements, and return it with the destination of its output."""
 
-        def span(array: Strided, dtype: np.dtype, uniform: bool = False) -> Span:
+        def span(
+            array: Strided, dtype: np.dtype, uniform: bool = False, in_scan_order: bool = False
+        ) -> Span:
             stride = array.step if self.along else array.inner
             # A constant stride lets LLVM drop the other ways to move a vector.
-            known = np.int64(dtype.itemsize) if self.dense else stride
-            return Span(array.at(0, step, lane), None if uniform else known, filled, width)
+            known = None if uniform else np.int64(dtype.itemsize) if self.dense else stride
+            if in_scan_order or ordered is None:
+                return Span(array.at(0, step, lane), known, filled, width)
+            if self.along:
+                return Span(array.at(0, 0, lane), known, filled, width, ordered)
+            return Span(array.at(0, ordered, lane), known, filled, width)
 
-        spans = map(
-            span, block.operands, (operand.dtype for operand in self.operands), self.uniform
-        )
+        ordered, spans = None, []  # the steps in memory, if there is an order
+        described = list(zip(self.operands, block.operands, self.uniform, strict=True))
+        for operand, array, uniform in described:
+            if operand.name == ORDER.name:
+                position = read_operand(operand, span(array, operand.dtype, uniform))
+                ordered = (position - block.positions.address) * block.positions.step
+        for operand, array, uniform in described:
+            spans.append(span(array, operand.dtype, uniform, operand.in_scan_order))
+        steps = step + np.arange(width) if self.along else step
         located = list(zip(self.operands, spans, strict=True))
         tables = [(operand, at) for operand, at in located if operand.name == CARRY.name]
         found = {
@@ -62,7 +74,7 @@ class CpuScanVariant(Static):
         slot = next((found[operand] for operand in found if operand.name == SLOT.name), None)
         elements = element_of(
             span(block.source, self.source).load(self.source),
-            block.positions.at(0, step + np.arange(width) if self.along else step, lane),
+            block.positions.at(0, steps if ordered is None else ordered, lane),
             [
                 *found.items(),
                 *((operand, read_entries(operand, at, slot)) for operand, at in tables),
@@ -74,4 +86,6 @@ class CpuScanVariant(Static):
 
     def output(self, state: State, elements: Element) -> tuple[Values, ...]:
         """Return what to store at that destination."""
-        return state if self.summarizes else (self.operator.output(state, elements),)
+        if self.summarizes:
+            return self.operator.summary(state, elements)
+        return (self.operator.output(state, elements),)

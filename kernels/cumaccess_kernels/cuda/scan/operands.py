@@ -90,7 +90,8 @@ def store_entry(
     variant: CudaScanVariant, tile: Tile, at: tuple, element: Element, state: State
 ) -> None:
     """Write a state where an element's carry would be read."""
-    for (_, table), field in zip(_tables(variant, tile, element[SLOT]), state, strict=False):
+    fields = variant.operator.summary(state, element)
+    for (_, table), field in zip(_tables(variant, tile, element[SLOT]), fields, strict=False):
         gpu.store(table.at(*at), [to_bits(field)])
 
 

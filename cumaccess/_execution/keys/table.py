@@ -1,0 +1,60 @@
+"""The groups in the order of their keys, as the rows of a reduction's result."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .factorize import Factorized
+from .given import unmasked
+from .listing import as_index
+
+_PART = 1 << 16  # steps, among which a few groups usually all have one
+
+
+class Table(NamedTuple):
+    """The groups that have a key. `levels` and `codes` are as in a MultiIndex, one for each key."""
+
+    ends: np.ndarray  # the step that each group takes last
+    levels: list[pd.Index]
+    codes: list[np.ndarray]
+
+
+def tabulate(keys: list[Any], found: Factorized) -> Table:
+    """Sort the groups of some arrays of keys. Where a missing key is a group, it comes last."""
+    ends = _last_steps(found) if len(keys[0]) else np.empty(0, int)
+    ends = ends if found.null_keys is None else ends[~found.null_keys[ends]]
+    codes, levels = zip(*(_ranked(key[ends]) for key in keys), strict=True)
+    rows = np.lexsort(codes[::-1])
+    return Table(ends[rows], list(levels), [each[rows] for each in codes])
+
+
+def stable_order(keys: list[Any]) -> np.ndarray | None:
+    """Return the steps sorted by some arrays, or None if they are so already. Missing is last."""
+    plain = [
+        k if type(k) is np.ndarray and k.dtype.kind in "biufmM" else _ranked(k)[0] for k in keys
+    ]
+    order = np.lexsort(plain[::-1])
+    return order if (order[1:] < order[:-1]).any() else None
+
+
+def _ranked(values: Any) -> tuple[np.ndarray, pd.Index]:
+    """Return each value's rank among the distinct ones, and those."""
+    labels = pd.Index(values) if isinstance(values, pd.Categorical) else as_index(unmasked(values))
+    return labels.factorize(sort=True, use_na_sentinel=False)
+
+
+def _last_steps(found: Factorized) -> np.ndarray:
+    if found.order is not None:
+        order, heads = found.in_order()
+        return order[np.roll(heads, -1)]
+    if found.heads is not None:
+        return np.append(np.flatnonzero(found.heads)[1:], len(found.heads)) - 1
+    numbers, span = found.numbers, found.span
+    last, size = np.full(len(span), -1), max(_PART, 4 * len(span))
+    for stop in range(len(numbers), 0, -size):
+        part = np.subtract(numbers[max(stop - size, 0) : stop], span.start, dtype=np.int64)
+        np.maximum.at(last, part, np.arange(stop - len(part), stop))
+        if last.min() >= 0:
+            break
+    return last[last >= 0]
