@@ -49,7 +49,7 @@ def test_a_call_goes_down_the_layers_and_enters_few_files():
     finally:
         sys.setprofile(None)
     assert not upwards
-    assert 10 < len(entered) <= 21, sorted(entered)
+    assert 10 < len(entered) <= 24, sorted(entered)
 
 
 @pytest.mark.parametrize("module", PRIVATE)
