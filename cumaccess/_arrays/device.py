@@ -10,6 +10,7 @@ import numpy as np
 
 from cumaccess_kernels.cuda import driver, engine, toolchain
 from cumaccess_kernels.cuda.groups import plan as groups
+from cumaccess_kernels.cuda.tables import plan as tables
 from cumaccess_kernels.jobs import Buffers, Job
 from cumaccess_kernels.views import Outline, View, check_address
 
@@ -62,12 +63,15 @@ class DeviceArray(Array):
                 'by, arguments in host memory, engine="cpu", sums of durations, idxmin and idxmax'
             )
 
-    def arrange(self, keys: list[View]) -> dict[str, Array]:
-        """Sort keys on this device, and return the operands of a segmented scan by them."""
-        self.refuse_capture()
-        return groups.arrange(
-            keys, self.stream, lambda n, dtype: self.allocate((n,), (dtype.itemsize,), dtype)
+    def sorter(self, length: int) -> groups.Sorter[Array]:
+        """Return what works on keys of some length on this device."""
+        return groups.Sorter(
+            length, self.stream, lambda n, dtype: self.allocate((n,), (dtype.itemsize,), dtype)
         )
+
+    def takes_groups(self, job: Any) -> bool:
+        """Tell whether a scan can follow groups that interleave without sorting them."""
+        return tables.suits(job, self.stream.device)
 
     def copy_bytes(self, source: View, target: View) -> None:
         """Copy between two dense views, of which one is this array's, and wait for it."""

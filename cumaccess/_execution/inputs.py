@@ -28,8 +28,11 @@ class Inputs(NamedTuple):
     times: Times | None = None
 
 
-def arrays_of(call: Call, source: Array, axes: tuple[int, ...], is_chunk: bool) -> Inputs:
-    """Return the mask, the keys and the inputs per element. The plan depends on these."""
+def arrays_of(call: Call, source: Array, axes: tuple[int, ...], in_order: bool) -> Inputs:
+    """Return the mask, the keys and the inputs per element. The plan depends on these.
+
+    With `in_order`, groups that interleave come as an order, and not as numbers.
+    """
     shape, keywords = source.shape, call.keywords
     operands = [Bound.of("masked", source.flags, range(len(shape)))] if source.flags else []
     groups, numbers, times = None, range(1), None
@@ -50,7 +53,6 @@ def arrays_of(call: Call, source: Array, axes: tuple[int, ...], is_chunk: bool) 
             transfers.check_place(name, times.values, transfers.workspace(source, call.engine))
             operands.append(times.operand(axes))
     if groups:  # last, since it takes long
-        in_order = call.moves_a_window and not is_chunk  # which is first joined to other rows
         arranged, numbers = groups.arranged_for(source, call.engine, in_order)
         operands += [Bound.of(name, array, axes) for name, array in arranged.items()]
     if groups and call.span == "reduce":  # which has no result for a missing key

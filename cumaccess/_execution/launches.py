@@ -121,7 +121,7 @@ class Launch(NamedTuple):
         self._replace(step=step, operands=tuple(operands)).summarize_scan()
 
     def _is_streamed(self) -> bool:
-        needs_sorting = any(each.operand.name == "order" for each in self.operands)
+        needs_sorting = any(each.operand.name in ("order", "group") for each in self.operands)
         is_whole = isinstance(self.step.job, Window)
         return not is_whole and streams(self.source, self.engine, needs_sorting)
 

@@ -8,17 +8,18 @@ import numpy as np
 
 from cumaccess_kernels.cpu import pool
 from cumaccess_kernels.dtypes import native
-from cumaccess_kernels.jobs import Bound
+from cumaccess_kernels.jobs import Bound, Scan
 
 from .._arrays import Array, HostArray, MaskedArray, adapt
 from .._arrays.host import cpu_module
-from .._checks import Axes
+from .._checks import Axes, Engine
 from .._operations import Rules
 from .._planning import Call, Facts, Plan, plan_for
 from . import masks
 from .inputs import Inputs, arrays_of, with_values
 from .launches import Launch, bind
 from .times import tick_of
+from .transfers import workspace
 
 _NO_INPUTS, _NO_FACTS, _IN_PLACE = Inputs(), Facts(), Facts(in_place=True)
 
@@ -152,27 +153,46 @@ def _task_for(
     if is_chunk and isinstance(source, MaskedArray):
         source = source.with_flags()
     axes = call.axes(axis, len(source.shape))
-    inputs = arrays_of(call, source, axes, is_chunk)
-    if positions is not None:
-        located = Bound.of("position", HostArray(positions), axes)
-        inputs = inputs._replace(operands=(*inputs.operands, located))
+
+    def planned(in_order: bool) -> tuple[Inputs, Plan]:
+        inputs = arrays_of(call, source, axes, in_order)
+        if positions is not None:
+            located = Bound.of("position", HostArray(positions), axes)
+            inputs = inputs._replace(operands=(*inputs.operands, located))
+        facts = _facts(call, inputs, is_chunk)._replace(is_masked=is_masked, in_place=in_place)
+        return inputs, plan_for(call[:-1], *layout, axes, facts)
+
+    inputs, plan = planned(call.moves_a_window and not is_chunk)  # a chunk first gets other rows
+    if len(inputs.group_numbers) > 1 and not _takes_groups(plan, source, call.engine):
+        inputs, plan = planned(in_order=True)
+    if call.inputs:
+        inputs = with_values(inputs, call, plan.input_dtype, source.shape, axes[0], plan.is_masked)
+    return Task(call, plan, source, inputs, out, target and _checked(target, source, plan))
+
+
+def _facts(call: Call, inputs: Inputs, is_chunk: bool) -> Facts:
     names = {each.operand.name for each in inputs.operands} | call.inputs.keys() - {"by", "reset"}
     if times := inputs.times:
         names.remove(times.name)
         times.check(execute, inputs.groups, may_descend=call.moves_a_window)
-    facts = Facts(
+    groups = inputs.groups
+    return Facts(
         frozenset(names | {"carry"} if is_chunk else names),
         inputs.group_numbers,
-        is_masked,
-        in_place,
-        tick_of(times.values.dtype) if times else None,
-        times.spacing if times and call.moves_a_window and not inputs.groups else 0,
-        len(inputs.groups.table.ends) if inputs.groups and call.span == "reduce" else None,
+        tick=tick_of(times.values.dtype) if times else None,
+        spacing=times.spacing if times and call.moves_a_window and not groups else 0,
+        reduces_to=len(groups.table.ends) if groups and call.span == "reduce" else None,
     )
-    plan = plan_for(call[:-1], *layout, axes, facts)
-    if call.inputs:
-        inputs = with_values(inputs, call, plan.input_dtype, source.shape, axes[0], plan.is_masked)
-    return Task(call, plan, source, inputs, out, target and _checked(target, source, plan))
+
+
+def _takes_groups(plan: Plan, source: Array, engine: Engine | None) -> bool:
+    """Tell whether an engine has room for the states of groups that interleave, in every scan."""
+    if (engine or source.engine) == "cpu" or 0 in source.shape:
+        return True
+    device: Any = workspace(source, engine)
+    masks = [step for _, step in plan.mask.scans.values()] if plan.mask else []
+    jobs = [step.job for step in (plan.main, plan.overflow, *masks) if step]
+    return all(device.takes_groups(job) for job in jobs if isinstance(job, Scan))
 
 
 def _checked(target: Array, source: Array, plan: Plan) -> Array:

@@ -13,6 +13,7 @@ from cumaccess_kernels.jobs import (
     ENDS,
     GROUP,
     ORDER,
+    ROUTE,
     SLOT,
     Bound,
     Job,
@@ -65,9 +66,7 @@ class Step(NamedTuple):
     # Two parts of a scan's operator: that for one run, and that whose states a chunk hands on.
     one_run: Any = None
     carried: Any = None
-    reduces_to: int | None = (
-        None  # so many groups, if the job is a scan that reduces
-    )
+    reduces_to: int | None = None  # so many groups, if the job is a scan that reduces
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -128,7 +127,7 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
     elif facts.reduces_to is not None:
         operator = _restarting(one_run, False, False, facts.inputs)
     dtype = BOOL if probe else setup.dtype if operator.dtype.kind == "m" else operator.dtype
-    reads = frozenset(each.name for each in (*operator.inputs, GROUP, ORDER))
+    reads = frozenset(each.name for each in (*operator.inputs, GROUP, ORDER, ROUTE))
     reads |= {"position", *(("time", "head", "reset") if window and window.search else ())}
     reads |= {SLOT.name, ENDS.name} if facts.reduces_to is not None else set()
     constants = operation.constants(setup) if operation.constants else {}

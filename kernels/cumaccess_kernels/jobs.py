@@ -21,6 +21,7 @@ LAST = Input("last")  # without groups, the position of that element
 # For groups that interleave, scans take either of these, and windows the second.
 GROUP = Input("group")  # its group's number, one of the job's `groups`
 ORDER = Input("order")  # the position to scan at this step, so that groups become adjacent
+ROUTE = Input("route")  # if a GPU is to move all arrays first: the position for each place
 
 
 class Operand(NamedTuple):

@@ -8,7 +8,7 @@ import pytest
 
 import cumaccess as ca
 from cumaccess_kernels.cuda.tuning import tuning_for
-from cumaccess_kernels.dtypes import BFLOAT16, TICKS
+from cumaccess_kernels.dtypes import BFLOAT16, TICKS, bits_dtype
 from cumaccess_kernels.jobs import Operand, Scan
 from cumaccess_kernels.layout import cut_scan
 from cumaccess_kernels.operators import (
@@ -104,6 +104,25 @@ def test_scans_compile(ptx_of, operator, source, exclusive, capability, form):
     assert operator.dtype.itemsize * built.chunk < 8 or re.search(WIDE_STORE, ptx)
 
 
+def group_kernels(key, index, capability):
+    from cumaccess_kernels.cuda import routing
+    from cumaccess_kernels.cuda.building import Resources
+    from cumaccess_kernels.cuda.groups import keys, sorting, survey
+    from cumaccess_kernels.cuda.tables import carries, kernel
+
+    code, room, tuning = bits_dtype(index.itemsize), Resources(256, 4, 0), tuning_for(capability)
+    operator = KeepGaps(Skip(Sum(F4))) if index == I4 else Segmented(Deviation(F8), True)
+    operands = Operand("group", I4), RESET, Operand("ddof", F8, True)
+    return [
+        (survey.define, survey.SurveyVariant(key, index == I4, room)),
+        (keys.define, keys.EncodeVariant(key, code, None if index == I4 else index, room)),
+        *[(sorting.define, sorting.SortVariant(code, index, tuning.sort, each)) for each in (1, 0)],
+        (routing.define, routing.MoveVariant(code, (Operand("route", index),), index == I4, room)),
+        (kernel.define, kernel.TableVariant(operator, F4, operands, index == I8, 7, 2, 4, 1, 0)),
+        (carries.define, carries.CarriesVariant(operator, index == I8)),
+    ]
+
+
 CAPABILITIES = [(7, 5), (8, 0), (8, 6), (8, 9), (9, 0), (10, 0), (12, 0)]
 
 
@@ -111,8 +130,6 @@ CAPABILITIES = [(7, 5), (8, 0), (8, 6), (8, 9), (9, 0), (10, 0), (12, 0)]
 @pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
 def test_every_kernel_compiles_for_every_device(ptx_of, capability):
     from cumaccess_kernels.cuda import elementwise
-    from cumaccess_kernels.cuda.building import Resources
-    from cumaccess_kernels.cuda.groups import heads, keys, sorting
     from cumaccess_kernels.cuda.reduce import kernel as reduce
     from cumaccess_kernels.cuda.reduce import variant
     from cumaccess_kernels.cuda.scan import kernel as scan
@@ -129,8 +146,8 @@ def test_every_kernel_compiles_for_every_device(ptx_of, capability):
         rounding(F2, "half_even", 2)[0], F2, tuning_for(capability).map
     )
     ptx_of(elementwise.define, rounder, capability)
-    for each in heads, sorting:
-        ptx_of(each.define, keys.KeysVariant(F4, I4, True, Resources(32, 16, 2**13)), capability)
+    for define, built in group_kernels(F4, I4, capability):
+        ptx_of(define, built, capability)
 
 
 @pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
@@ -188,15 +205,12 @@ def test_chunks_compile(ptx_of, summarizes):
 
 
 @pytest.mark.parametrize(
-    ("key", "index", "capability"), [(F2, I4, (7, 5)), (I8, I8, (12, 0))], ids=str
+    ("key", "index", "capability"), [(F2, I4, (7, 5)), *exhaustive((I8, I8, (12, 0)))], ids=str
 )
 def test_groups_compile(ptx_of, key, index, capability):
-    from cumaccess_kernels.cuda.building import Resources
-    from cumaccess_kernels.cuda.groups import heads, keys, sorting
-
-    built = keys.KeysVariant(key, index, index == I8, Resources(32, 16, 2**14))
-    assert "red.relaxed" in ptx_of(heads.define, built, capability)
-    assert "match.any" in ptx_of(sorting.define, built, capability)
+    ptx = "".join(ptx_of(*each, capability) for each in group_kernels(key, index, capability))
+    assert "red.relaxed" in ptx
+    assert "vote.sync.ballot" in ptx
 
 
 ARGMIN = Position(Minimum(F4), False, I4)

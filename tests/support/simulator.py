@@ -20,16 +20,27 @@ from numpy.lib.array_utils import byte_bounds
 
 from cumaccess._execution.streaming import pipeline
 from cumaccess_kernels.compiler.tracing import nested
-from cumaccess_kernels.cuda import building, driver, elementwise, primitives, support, toolchain
+from cumaccess_kernels.cuda import (
+    building,
+    driver,
+    elementwise,
+    primitives,
+    routing,
+    support,
+    toolchain,
+)
 from cumaccess_kernels.cuda.groups import plan as groups
 from cumaccess_kernels.cuda.reduce import plan as reduce
 from cumaccess_kernels.cuda.scan import look_back
 from cumaccess_kernels.cuda.scan import plan as scan
+from cumaccess_kernels.cuda.tables import plan as tables
 from cumaccess_kernels.cuda.tuning import (
     MapTuning,
     MarchTuning,
     ReduceTuning,
     ScanTuning,
+    SortTuning,
+    TableTuning,
     Tuning,
     WindowTuning,
 )
@@ -51,6 +62,10 @@ TUNING = Tuning(
     MapTuning(threads=32, loads=4, narrow_loads=8),
     *[(_WINDOW, _WINDOW._replace(items=9))] * 2,
     *[_MARCH] * 3,
+    TableTuning(
+        1, 64 << 10, warps=3, waves=1, loads=2, words=4, steps_per_group=1, most_bytes=4096
+    ),
+    SortTuning(digit_bits=6, steps=128, loads=2, threads=32, surveys=2, routed=512, segment_bits=7),
     shared_bytes=64 << 10,
 )
 
@@ -159,11 +174,16 @@ class Primitives:
     def shuffle(word, lane_id):
         return Primitives._exchange(word)[lane_id % 32]
 
-    def match_any(word):
-        words = Primitives._exchange(word)
-        return np.uint32(
-            sum(1 << lane_id for lane_id, theirs in enumerate(words) if theirs == word)
-        )
+    def ballot(condition):
+        votes = Primitives._exchange(condition)
+        return np.uint32(sum(1 << lane_id for lane_id, vote in enumerate(votes) if vote))
+
+    def match_any(number, bits):
+        numbers = Primitives._exchange(own := number % (1 << bits))
+        return np.uint32(sum(1 << lane_id for lane_id, each in enumerate(numbers) if each == own))
+
+    def highest_bit(word):
+        return np.int32(int(word).bit_length() - 1)
 
     def warp_barrier():
         _block.warp_barriers[Primitives.thread_index() // 32].wait()
@@ -202,9 +222,14 @@ class Primitives:
         counter += amount
         return counter[0] - amount
 
-    def atomic_or(address, bits):
+    def atomic_update(operation, address, value):
         with _block.lock:
-            _memory(address, np.uint64)[0] |= bits
+            cell = _memory(address, np.uint64)
+            cell[0] = {"or.b64": np.bitwise_or, "max.u64": np.maximum}[operation](cell[0], value)
+
+    def atomic_increment(offset):
+        with _block.lock:
+            _block.shared[int(offset)] += np.int32(1)
 
     def load_shared(offset, dtype, count):
         assert offset % (count * dtype.itemsize) == 0, "misaligned"
@@ -270,10 +295,10 @@ class Simulator(Backend):
             toolchain.cuda: {"device_array": _allocate},
             **{
                 planner: {"_plan": planner._plan.__wrapped__, "tuning_for": lambda _: TUNING}
-                for planner in (scan, reduce, elementwise, window)
+                for planner in (scan, reduce, elementwise, window, tables)
             },
             pipeline: {"_spare": deque()},
-            groups: {"_HEAD_THREADS": 32, "_MIN_BLOCK_STEPS": 128},
+            **{each: {"tuning_for": lambda _: TUNING} for each in (groups, routing)},
             building: {"build": lambda define, variant, _: (define(variant), variant)},
             driver.Stream: {"__enter__": lambda self: None, "__exit__": lambda *_: None},
             driver: {

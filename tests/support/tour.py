@@ -41,8 +41,19 @@ def scans_with_sides(backend):
         x = sample("cumsum", shape)
         check_call(backend, "cumsum", x, 0, {"reset": rng.random(shape) < 1e-4})
         check_call(backend, "cumsum", x, 0, {"decay": rng.choice([0.5, 1], shape)})
-        # Keys of 14 bits take the sort two passes.
-        check_call(backend, "cumsum", x, 0, {"by": [rng.integers(10_000, size=len(x))]})
+
+
+def groups(backend):
+    """Go by tables and by sorts of one word or several, with even and with skewed keys."""
+    rng = np.random.default_rng(0)
+    for shape in (20_001,), (3_001, 3):
+        x, length = sample("cumsum", shape), shape[0]
+        for count, power in (3, 1), (300, 1), (300, 20), (10_000, 1), (10_000, 20):
+            by = (rng.random(length) ** power * count).astype(int)
+            check_call(backend, "cumsum", x, 0, {"by": [by]})
+        check_call(backend, "cumargmax", x, 0, {"by": [by % 5, by % 2], "exclusive": True})
+        check_call(backend, "cumsum", x, 0, {"by": [by % 3 / 7, by % 2 - 0.5]})
+    check_window_call(backend, "rolling.argmax", x, 0, {"window": 5, "by": [by]}, most=20)
 
 
 def windows(backend):
@@ -81,15 +92,21 @@ def maps(backend):
 
 
 def tour(backend):
-    for family in scans, scans_with_sides, windows, reductions, maps:
+    for family in scans, scans_with_sides, groups, windows, reductions, maps:
         family(backend)
 
 
 if __name__ == "__main__":
     import cupy
 
+    from cumaccess_kernels.cuda import driver
+    from cumaccess_kernels.cuda.groups import plan
+
     cupy.cuda.set_allocator(None)  # an overrun into a pool's spare memory would go unseen
     tour(Cupy(cupy))
+    usual = plan.tuning_for(driver.describe(0).capability)
+    plan.tuning_for = lambda _: usual._replace(sort=usual.sort._replace(routed=1, segment_bits=9))
+    groups(Cupy(cupy))
     slabs.BYTES = 2**18  # each slab leaves its final states for the next
     Backend("cuda").check("cumsum", sample("cumsum", (100_003,)))
     print("The tour is complete.")

@@ -10,17 +10,11 @@ import pandas as pd
 from ..._arrays import Array, HostArray, is_lazy
 from ..._checks import Engine
 from .. import transfers
+from .devices import Arranged, DeviceGroups
 from .factorize import Factorized, factorize, subdivided, values_of
 from .given import checked, computed, copied, keys_in, on_the_host, with_missing
 from .listing import Listing, listed
 from .table import Table, stable_order, tabulate
-
-
-class Arranged(NamedTuple):
-    """Groups as an engine takes them."""
-
-    operands: dict[str, Array]
-    span: range = range(1)
 
 
 class Key(NamedTuple):
@@ -53,7 +47,7 @@ class Groups:
         keys = [key if isinstance(key, Key) else Key(key) for key in keys]
         self.keys = [key._replace(values=checked("by", key.values, length)) for key in keys]
         self.order = order  # of all steps, if groups do not take theirs as they stand
-        self._arranged: dict[str, Arranged] = {}
+        self._devices: dict[str, DeviceGroups] = {}
         self._listings: dict[bool, Listing] = {}
 
     @property
@@ -65,6 +59,9 @@ class Groups:
     def eager(self) -> list[Key]:
         """The other keys."""
         return [key for key in self.keys if not is_lazy(key.values)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_devices": {}}  # whose memory cannot travel
 
     def keep(self, order_by: list[Any]) -> None:
         """Factorize the keys as they are now, and sort the steps by some other arrays."""
@@ -125,49 +122,48 @@ class Groups:
         return self._listings[reverse]
 
     @cached_property
-    def _for_cpu(self) -> Arranged:
+    def _numbered(self) -> Arranged:
         found = self.factorized
-        return _on_host(found.span, head=found.heads, group=found.numbers, null_key=found.null_keys)
+        return Arranged.of(
+            found.span, head=found.heads, group=found.numbers, null_key=found.null_keys
+        )
 
     @cached_property
     def _in_order(self) -> Arranged:
-        """The groups one after another, for windows or for a GPU that sees one slab at a time."""
         found = self.factorized
         are_runs = found.heads is not None and found.order is None
         order, heads = (None, found.heads) if are_runs else found.in_order()
-        return _on_host(range(1), head=heads, order=order, null_key=found.null_keys)
+        return Arranged.of(head=heads, order=order, null_key=found.null_keys)
 
     def arranged_for(self, source: Array, engine: Engine | None, in_order: bool) -> Arranged:
         """Return the groups for the engine that is to scan some data, which may need an order."""
-        if self.order is not None:
-            return self._in_order
-        if (engine or source.engine) == "cpu":
-            return self._in_order if in_order and self.length else self._for_cpu
+        in_order = in_order or self.order is not None
+        if (engine or source.engine) == "cpu" or not self.length:
+            return self._in_order if in_order and self.length else self._numbered
         workspace = transfers.workspace(source, engine)
+        if workspace.engine == "cpu":  # as a plan is checked without a GPU
+            return self._numbered
         if transfers.streams(source, engine) and transfers.streams(
             source, engine, self.factorized.heads is None
         ):
-            return self._in_order
-        if workspace.place not in self._arranged:
-            self._arranged[workspace.place] = self._arrange(workspace)
-        return self._arranged[workspace.place]
+            return self._in_order  # since the GPU sees one slab at a time
+        if workspace.place not in self._devices:
+            self._devices[workspace.place] = self._on_device(workspace)
+        there = self._devices[workspace.place]
+        return (None if in_order else there.numbered) or there.in_order
 
-    def _arrange(self, workspace: Any) -> Arranged:
+    def _on_device(self, workspace: Array) -> DeviceGroups:
         there = [key for key in self._keys if isinstance(key, Array)]
-        is_for_gpu = workspace.engine == "cuda" and self.length
-        if not (is_for_gpu and (there or self.factorized.heads is None)):  # nothing to sort
-            return self._for_cpu
-        for key in there:
-            transfers.check_place("by", key, workspace)
-        if here := [key for key in self._keys if not isinstance(key, Array)]:
-            numbers = (factorize(here) if there else self.factorized).as_key()
-            there.append(transfers.move(HostArray(numbers), workspace))
-        with transfers.in_order(workspace, there):
-            return Arranged(workspace.arrange(there))
-
-
-def _on_host(span: range, **operands: np.ndarray | None) -> Arranged:
-    return Arranged({k: HostArray(v) for k, v in operands.items() if v is not None}, span)
+        here = [key for key in self._keys if not isinstance(key, Array)]
+        known = Arranged({})
+        if self.order is not None or (not there and self.factorized.heads is not None):
+            there, known = [], self._in_order
+        elif not there:
+            there = [HostArray(self.factorized.numbers)]
+            known = Arranged.of(null_key=self.factorized.null_keys)
+        elif here:
+            there.append(HostArray(factorize(here).as_key()))
+        return DeviceGroups(workspace, self.length, there, known)
 
 
 def _order_of(keys: list[Any]) -> np.ndarray | None:

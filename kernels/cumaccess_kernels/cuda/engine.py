@@ -1,11 +1,13 @@
 """The CUDA engine's entry point."""
 
 from collections.abc import Callable
+from typing import Any
 
-from ..jobs import Buffers, Job, Map, Reduction, Scan, Window
-from . import driver, elementwise
+from ..jobs import GROUP, ROUTE, Buffers, Job, Map, Reduction, Scan, Window
+from . import driver, elementwise, routing
 from .reduce import plan as reduce
 from .scan import plan as scan
+from .tables import plan as tables
 from .window import plan as window
 
 _RUN: dict[type, Callable[..., None]] = {
@@ -18,5 +20,12 @@ _RUN: dict[type, Callable[..., None]] = {
 
 def run(job: Job, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
     """Queue a job on device memory, and return at once."""
+    own: Any = job
+    names = [each.name for each in own.operands] if buffers.operands else ()
     with stream:
-        _RUN[type(job)](job, buffers, stream, scratch)
+        if ROUTE.name in names:
+            routing.run(own, buffers, stream, scratch, _RUN[type(job)])
+        elif GROUP.name in names:
+            tables.run(own, buffers, stream, scratch)
+        else:
+            _RUN[type(job)](job, buffers, stream, scratch)

@@ -20,6 +20,7 @@ from ..operators.words import WORD
 
 _GLOBAL, _SHARED = 1, 3  # LLVM's address spaces
 _I32 = ir.IntType(32)
+_ALL = np.uint32(2**32 - 1)
 
 either, repeat = values.either, values.repeat
 
@@ -64,9 +65,25 @@ def shuffle(word: Values, lane_id: Values) -> Values:
     return Value(builder.get().extract_value(pair, 0), np.uint32)
 
 
-def match_any(word: Values) -> Values:
-    """Return a bit for each thread of this warp that has the same word. All must call this."""
-    return _ptx("match.any.sync.b32 $0, $1, 0xffffffff;", "=r,r", np.uint32, word)
+def ballot(condition: Values) -> Values:
+    """Return a bit for each thread of this warp in which a condition holds. All must call this."""
+    by_ballot, result = _I32(3), ir.LiteralStructType([_I32, ir.IntType(1)])
+    pair = call(
+        builder.get(), "llvm.nvvm.vote.sync", result, _I32(-1), by_ballot, as_bit(condition)
+    )
+    return Value(builder.get().extract_value(pair, 0), np.uint32)
+
+
+def match_any(number: Values, bits: int) -> Values:
+    """Return a bit for each thread of this warp whose number has the same low bits.
+
+    All must call this. The instruction of this name takes a turn for each distinct number.
+    """
+    others = np.uint32(0)
+    for bit in range(bits):
+        is_set = number & 1 << bit != 0
+        others = others | ballot(is_set) ^ np.where(is_set, _ALL, np.uint32(0))
+    return others ^ _ALL
 
 
 def warp_barrier() -> None:
@@ -77,6 +94,11 @@ def warp_barrier() -> None:
 def popcount(word: Values) -> Values:
     """Return the number of ones in a word, as an int32."""
     return _ptx("popc.b32 $0, $1;", "=r,r", np.int32, word)
+
+
+def highest_bit(word: Values) -> Values:
+    """Return the index of a word's highest one, or -1, as an int32."""
+    return _ptx("bfind.u32 $0, $1;", "=r,r", np.int32, word)
 
 
 def _vector(pointer: Callable[[ir.Type], ir.Value], dtype: np.dtype, count: int) -> Value:
@@ -154,9 +176,9 @@ def atomic_add(address: Values, amount: int) -> Values:
     return _ptx(f"atom.relaxed.gpu.global.add.u32 $0, [$1], {amount};", "=r,l", np.int32, address)
 
 
-def atomic_or(address: Values, bits: Values) -> None:
-    """OR some bits into a uint64 atomically."""
-    _ptx("red.relaxed.gpu.global.or.b64 [$0], $1;", "l,l", None, address, as_value(bits))
+def atomic_update(operation: str, address: Values, value: Values) -> None:
+    """Join a uint64 with another atomically, by "or.b64" or "max.u64"."""
+    _ptx(f"red.relaxed.gpu.global.{operation} [$0], $1;", "l,l", None, address, as_value(value))
 
 
 def _shared(offset: Values, kind: ir.Type) -> ir.Value:
@@ -182,3 +204,8 @@ def store_shared(offset: Values, elements: list[Values]) -> None:
 def atomic_max(offset: Values, value: Values) -> None:
     """Replace an int32 in shared memory by its maximum with `value`, atomically."""
     builder.get().atomic_rmw("max", _shared(offset, _I32), value.llvm, "monotonic")
+
+
+def atomic_increment(offset: Values) -> None:
+    """Add 1 to an int32 in shared memory, atomically."""
+    builder.get().atomic_rmw("add", _shared(offset, _I32), _I32(1), "monotonic")

@@ -10,6 +10,7 @@ from ..layout import Cut, Extent, Piece, Strided, ceil_div
 from ..operators import Values
 
 WARP_BITS = 5
+WARP = 1 << WARP_BITS
 WIDEST = 16  # bytes that one thread can load or store at once
 
 

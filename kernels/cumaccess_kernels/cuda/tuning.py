@@ -1,6 +1,6 @@
 """The kernels' tuning parameters for each GPU.
 
-Those of scans and reductions change the order of additions, and so the last bits of a float64.
+Those of scans, tables and reductions change the order of additions, and so a float64's last bits.
 """
 
 from typing import NamedTuple
@@ -59,6 +59,31 @@ class MarchTuning(NamedTuple):
     history: int  # bytes of shared memory, beyond which a block takes fewer lanes
 
 
+class TableTuning(NamedTuple):
+    """For scans of a few groups. The first two are the GPU's own."""
+
+    processors: int
+    shared_bytes: int  # of one multiprocessor
+    warps: int  # the most on one, which limits the registers
+    waves: int  # the parts for each of those
+    loads: int  # the most steps that a thread takes at a time, a power of two
+    words: int  # for the states of those steps
+    steps_per_group: int  # in a part, at least, so that its tables are small compared to it
+    most_bytes: int  # for one warp's tables, beyond which a sort is quicker
+
+
+class SortTuning(NamedTuple):
+    """For the work on keys. All but `surveys` and the bits are powers of two."""
+
+    digit_bits: int  # at least 5
+    steps: int  # in a tile
+    loads: int
+    threads: int  # in a block, of the other kernels
+    surveys: int  # the blocks that look at the keys
+    routed: int  # the steps from which an order gets a route
+    segment_bits: int  # of the steps in a route's segments, at least
+
+
 class Tuning(NamedTuple):
     """The numbers for one GPU."""
 
@@ -72,6 +97,8 @@ class Tuning(NamedTuple):
     march: MarchTuning
     long_march: MarchTuning  # with windows of over 64 steps
     wide_march: MarchTuning
+    tables: TableTuning
+    sort: SortTuning
     shared_bytes: int  # the most for a block. Wide states get fewer threads, to fit in that.
 
 
@@ -93,6 +120,10 @@ _SAFE = Tuning(
     march=MarchTuning(     128,    4,     11,   21,       2048,  40 << 10),
     long_march=MarchTuning(256,    2,     15,   48,       1024,  80 << 10),
     wide_march=MarchTuning(128,    4,     7,    32,       2048,  40 << 10),
+    #                  processors shared   warps waves loads words steps most
+    tables=TableTuning(80,        96 << 10, 16,  1,    8,    16,   8,    32 << 10),
+    #               digit steps loads threads surveys routed   segment
+    sort=SortTuning(7,    1024, 8,    256,    2048,   1 << 21, 18),
     shared_bytes=64 << 10,
 )
 _MEASURED = {
@@ -100,6 +131,8 @@ _MEASURED = {
         wide_scan=ScanTuning(256, 256, 512,  8,    16,    3,     128,   0),
         long_scan=ScanTuning(256, 256, 64,   8,    32,    3,     64,    2 << 20),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
+        tables=TableTuning(132, 228 << 10, 20, 1, 8, 16, 8, 64 << 10),
+        sort=SortTuning(7, 1024, 8, 256, 16 * 132, 1 << 23, 20),
         shared_bytes=112 << 10,
     ),
 }

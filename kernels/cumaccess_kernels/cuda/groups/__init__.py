@@ -1,1 +1,1 @@
-"""Groups: a stable sort of the positions by their keys makes each group a scan's segment."""
+"""From keys on a device to groups: runs if they are sorted, or else numbers, or a sorted order."""

@@ -15,10 +15,11 @@ from ...operators.base import UNNORMALIZED
 from ...operators.missing import without_skip
 from ...operators.words import WORD, from_bits, from_words, resized, to_bits, word_count
 from .. import primitives as gpu
+from ..elements import store_entry
 from ..states import load_words
 from ..tiles import Tile, coordinates, inside, low_bits
 from ..tiling import bits
-from .operands import element_at, read_flags, store_entry
+from .operands import element_at, read_flags
 from .staging import as_stored, slot_offset
 from .variant import CudaScanVariant
 
@@ -235,4 +236,4 @@ def _write_entries(
     at = items.outer, 0, items.column
     for k, (state, element) in enumerate(zip(output, batch.elements, strict=True)):
         wanted = is_last(element) & (batch.first + k < items.length)
-        gpu.when(wanted, store_entry, variant, tile, at, element, state)
+        gpu.when(wanted, store_entry, variant, tile.part, at, element, state)

@@ -6,11 +6,11 @@ from operator import or_
 import numpy as np
 
 from ...dtypes import bits_dtype
-from ...jobs import ORDER, SLOT, Operand, element_of
-from ...layout import Strided
-from ...operators import CARRY, Element, State, Values
-from ...operators.words import WORD, to_bits
+from ...jobs import ORDER
+from ...operators import Element, Values
+from ...operators.words import WORD
 from .. import primitives as gpu
+from ..elements import read_element
 from ..tiles import Tile, read_operand
 from .variant import CudaScanVariant
 
@@ -75,30 +75,5 @@ def element_at(
 ) -> Element:
     """Return the `Element` for a value. Unless `wanted`, it may lie outside the array."""
     place = reordered(variant, tile, at, wanted)
-    found = dict(zip(variant.flags, flags, strict=True))
-    for operand, array in zip(variant.operands, tile.part.operands, strict=True):
-        if operand.name != CARRY.name and operand not in found:
-            index = at if operand.in_scan_order else place
-            found[operand] = read_operand(operand, array, index, wanted)
-    slot = next((found[operand] for operand in found if operand.name == SLOT.name), None)
-    tables = _tables(variant, tile, slot)
-    carry = [(operand, read_operand(operand, table, at, wanted)) for operand, table in tables]
-    return element_of(value, tile.part.positions.at(0, place[1], 0), [*found.items(), *carry])
-
-
-def store_entry(
-    variant: CudaScanVariant, tile: Tile, at: tuple, element: Element, state: State
-) -> None:
-    """Write a state where an element's carry would be read."""
-    fields = variant.operator.summary(state, element)
-    for (_, table), field in zip(_tables(variant, tile, element[SLOT]), fields, strict=False):
-        gpu.store(table.at(*at), [to_bits(field)])
-
-
-def _tables(variant: CudaScanVariant, tile: Tile, slot: Values) -> list[tuple[Operand, Strided]]:
-    """Return the carry's table for each field of the state, offset to a group's entry."""
-    return [
-        (operand, Strided(at[0] + (0 if slot is None else slot * operand.dtype.itemsize), *at[1:]))
-        for operand, at in zip(variant.operands, tile.part.operands, strict=True)
-        if operand.name == CARRY.name
-    ]
+    known = dict(zip(variant.flags, flags, strict=True))
+    return read_element(variant, tile.part, value, known, at, place, wanted)

@@ -1,0 +1,1 @@
+"""Scans of a few groups that interleave, with no sort: each warp has a table of their states."""
