@@ -20,7 +20,6 @@ from ..operators.words import WORD
 
 _GLOBAL, _SHARED = 1, 3  # LLVM's address spaces
 _I32 = ir.IntType(32)
-_ALL = np.uint32(2**32 - 1)
 
 either, repeat = values.either, values.repeat
 
@@ -79,11 +78,15 @@ def match_any(number: Values, bits: int) -> Values:
 
     All must call this. The instruction of this name takes a turn for each distinct number.
     """
-    others = np.uint32(0)
-    for bit in range(bits):
-        is_set = number & 1 << bit != 0
-        others = others | ballot(is_set) ^ np.where(is_set, _ALL, np.uint32(0))
-    return others ^ _ALL
+    text = "{ .reg .pred set; .reg .b32 bit, votes; mov.b32 $0, -1;"
+    for bit in range(bits):  # the compiler would make twice as many instructions of this
+        text += f"""
+            and.b32 bit, $1, {1 << bit};
+            setp.ne.u32 set, bit, 0;
+            vote.sync.ballot.b32 votes, set, 0xffffffff;
+            @!set not.b32 votes, votes;
+            and.b32 $0, $0, votes;"""
+    return _ptx(text + "}", "=&r,r", np.uint32, number)
 
 
 def warp_barrier() -> None:

@@ -95,7 +95,8 @@ def _scan_part(variant: TableVariant, piece: Piece, parts: Parts, origins: Origi
 
     def take(current: tuple) -> tuple:
         first, loaded = current
-        ahead = _read(variant, part, first + WARP * variant.loads)  # arrives during the work
+        ahead = _read(variant, part, first + WARP * variant.loads)
+        gpu.warp_barrier()  # keeps those loads up here, so that they arrive during the work
         _scan_steps(variant, part, parts, first, loaded)
         return first + WARP * variant.loads, ahead
 
@@ -140,7 +141,8 @@ def _steps(variant: TableVariant, part: Piece, first: Values) -> list[Values]:
     They come after all others, and the totals of a lane's last part are never read.
     """
     first, last = first + gpu.thread_index(), (part.extent.length - 1).astype(np.int32)
-    return [np.minimum(first + WARP * load, last) for load in range(variant.loads)]
+    steps = (np.minimum(first + WARP * load, last) for load in range(variant.loads))
+    return [step.astype(np.uint32) for step in steps]  # which halves the work on addresses
 
 
 def _read(variant: TableVariant, part: Piece, first: Values) -> tuple[tuple[Values, Values], ...]:
