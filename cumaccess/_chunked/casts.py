@@ -54,11 +54,16 @@ def forget_dtype(operation: Operation, context: Context) -> bool:
 
     The dtype of a column with nothing in it is only a reader's guess.
     """
-    earlier = context.earlier() if context.is_batch else []
-    if not (earlier and earlier[0].is_blank(operation)):
+    if not (context.excerpt and context.earlier()):
         return False
-    before, (owner,) = context.before, context.owners
-    blank = earlier[0].blank()
+    (owner,), excerpt = context.owners, context.excerpt
+    # The groups that were written last usually show that it is not.
+    if not (excerpt.is_whole or excerpt.store.newest.states[owner, "main"].is_blank(operation)):
+        return False
+    before = context.before_all()
+    if not before.states[owner, "main"].is_blank(operation):
+        return False
+    blank = before.states[owner, "main"].blank()
     before.states[owner, "main"] = before.states[owner, "unseen"] = blank
     before.lookups.pop(owner, None)
     return True
@@ -66,7 +71,7 @@ def forget_dtype(operation: Operation, context: Context) -> bool:
 
 def refine_unit(context: Context, dtype: np.dtype) -> None:
     """Revise an owner's states of dates or durations to a finer unit."""
-    states = context.before.states
+    states = context.before_all().states
     for name in ((*context.owners, "main"), (*context.owners, "overflow")):
         if name in states:
             states[name] = states[name].in_unit(dtype)
@@ -74,7 +79,7 @@ def refine_unit(context: Context, dtype: np.dtype) -> None:
 
 def add_mask(context: Context) -> None:
     """Revise an owner's states to those of masked data, of which none has been masked so far."""
-    states, (owner,) = context.before.states, context.owners
+    states, (owner,) = context.before_all().states, context.owners
     if isinstance(main := states[owner, "main"], Tail):
         states[owner, "main"] = main._replace(mask=np.zeros(main.shape, bool))
         return

@@ -8,6 +8,7 @@ import numpy as np
 from cumaccess_kernels.operators import State
 
 from .._execution.keys.listing import Keys
+from .excerpt import Excerpt
 from .states import Form
 from .summary import Summary
 
@@ -23,9 +24,28 @@ class Context(NamedTuple):
     anchors: dict[Hashable, Any] | None = None
     owners: Sequence[Hashable] = ("",)  # of the states: a variable, or some columns
     by_lane: bool = False  # whether each lane has an owner of its own
-    # A batch has its own copy of `before`, which it may revise. Unlike dask's chunks, it may come
-    # from another source than the last one, and its results are final before the next is seen.
-    is_batch: bool = False
+    excerpt: Excerpt | None = None  # of a batch, whose summary `before` is
+
+    @property
+    def is_batch(self) -> bool:
+        """Whether this is one. It has its own copy of `before`, which it may revise.
+
+        Unlike dask's chunks, it may come from another source than the last one, and its results
+        are final before the next is seen.
+        """
+        return self.excerpt is not None
+
+    def before_groups(self, keys: Keys | None) -> Summary:
+        """Return `before`, which has the chunk's groups from now on, if earlier chunks had them."""
+        if self.excerpt:
+            self.excerpt.read(keys)
+        return self.before
+
+    def before_all(self) -> Summary:
+        """Return `before` with all groups, which it must have if its states or rows are revised."""
+        if self.excerpt:
+            self.excerpt.read_all()
+        return self.before
 
     def of(self, owner: Hashable) -> "Context":
         """Return the context of one variable or column."""
@@ -42,8 +62,8 @@ class Context(NamedTuple):
             table[...] = blank
         if not self.before.states:
             return
-        places = self.before.places_of(keys)
-        known: Any = slice(1) if places is None else np.flatnonzero(places >= 0)
+        (places,), _ = self.before_groups(keys).places_for([keys])
+        known: Any = slice(1) if places is None else np.flatnonzero(places < self.before.count)
         for lane, states in enumerate(self.earlier(step)):
             own = [table[:, lane] for table in tables] if self.by_lane else tables
             for table, field in zip(own, states.fields(form, own[0].shape[1:]), strict=True):

@@ -1,5 +1,6 @@
 """Which way each group's labels have run through the periods of a `reset`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ class Course(NamedTuple):
     turns: np.ndarray  # the first label at which the period rose, and at which it fell
     moves: np.ndarray  # how often the label rose, and fell, at least
     start: int = 0  # the position of the chunk, since a scan in reverse takes the later one first
+    # The most moves each way in the groups that an excerpt leaves out.
+    elsewhere: tuple[int, int] = (0, 0)
 
     @classmethod
     def blank(cls, count: int, start: int = 0) -> "Course":
@@ -37,24 +40,42 @@ class Course(NamedTuple):
             course.moves[way] = np.bincount(groups[moved], minlength=count)
         return course
 
-    def then(self, other: "Course", places: np.ndarray | None, count: int) -> "Course":
-        """Take in another chunk, whose groups have these `places` among `count`, if it has any."""
-        joined = Course.blank(count, min(self.start, other.start))
-        at = slice(None) if places is None else places
-        for table, own in zip(joined[:4], self[:4], strict=True):
+    def most_moves(self) -> tuple[int, int]:
+        """Return how often the labels of any one group rose, and fell."""
+        rises, falls = np.maximum(self.moves.max(1, initial=0), self.elsewhere).tolist()
+        return rises, falls
+
+    def take(self, groups: np.ndarray, most_moves: tuple[int, int]) -> "Course":
+        """Keep some groups."""
+        return Course._make([*(each.take(groups, 1) for each in self[:4]), self.start, most_moves])
+
+    def beside(self, others: Sequence["Course"]) -> "Course":
+        """Add other groups, of which the last have been taken in last."""
+        tables = zip(*(each[:4] for each in (self, *others)), strict=True)
+        return Course._make([*(np.concatenate(each, 1) for each in tables), *others[-1][4:]])
+
+    def then(
+        self, later: Sequence["Course"], places: Sequence[np.ndarray | None], count: int
+    ) -> "Course":
+        """Take in other chunks, whose groups have these `places` among `count`, if any."""
+        tables, start = Course.blank(count)[:4], self.start
+        for table, own in zip(tables, self[:4], strict=True):
             table[:, : own.shape[1]] = own
-        known = Course._make([*(table[:, at] for table in joined[:4]), self.start])
-        left, right = (other, known) if other.start < self.start else (known, other)
-        turned, moved = _steps(left.last, right.first).swapaxes(0, 1)
-        parts = (
-            _either(left.first, right.first),
-            _either(right.last, left.last),
-            _either(left.turns, np.where(turned, right.first[1], right.turns)),
-            left.moves + moved + right.moves,
-        )
-        for table, part in zip(joined[:4], parts, strict=True):
-            table[:, at] = part
-        return joined
+        for other, place in zip(later, places, strict=True):
+            at = slice(None) if place is None else place
+            known = Course._make([*(table[:, at] for table in tables), start, self.elsewhere])
+            left, right = (other, known) if other.start < start else (known, other)
+            turned, moved = _steps(left.last, right.first).swapaxes(0, 1)
+            parts = (
+                _either(left.first, right.first),
+                _either(right.last, left.last),
+                _either(left.turns, np.where(turned, right.first[1], right.turns)),
+                left.moves + moved + right.moves,
+            )
+            for table, part in zip(tables, parts, strict=True):
+                table[:, at] = part
+            start = min(start, other.start)
+        return Course._make([*tables, start, self.elsewhere])
 
     def falls_late(self, before: "Course | None") -> np.ndarray:
         """Tell for each group whether its first fall looks like a late row, not like a descent.
@@ -64,8 +85,8 @@ class Course(NamedTuple):
         rises, falls = self.moves
         late = (self.turns[1] != NAT) & (rises > 0)
         if before is not None:
-            known = slice(before.turns.shape[1])
-            if rises.any() or not (falls >= 2).any():  # or else the whole table descends
+            known, (most_rises, most_falls) = slice(before.turns.shape[1]), self.most_moves()
+            if most_rises or most_falls < 2:  # or else the whole table descends
                 late[known] |= (self.turns[1, known] != NAT) & (falls[known] < 2)
             late[known] &= before.turns[1] == NAT
         return late

@@ -5,17 +5,21 @@ results. dask has a task for each of these, so that even a single lane keeps eve
 batch takes all three at once.
 """
 
-from collections.abc import Callable, Hashable, Iterable
-from functools import reduce
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from cumaccess_kernels.jobs import Reach
 
 from .._execution import Task
-from .._execution.keys.sorts import check_same_sorts
 from . import carries, order, windows
 from .context import Context
+from .excerpt import Excerpt
 from .graph import Key, Layer, task
+from .rows import distinct
+from .store import Store
 from .summary import Summary
 
 # Scans one chunk of any container, given a context or None, and then the chunk with its inputs.
@@ -36,9 +40,9 @@ def summarize(scan: ChunkScan, first: Summary, place: Place | None, *chunk: Any)
     return own
 
 
-def merge(summaries: Iterable[Summary]) -> Summary:
-    """Join summaries from left to right. In that order, the bits do not depend on who does it."""
-    return reduce(Summary.then, summaries)
+def merge(summaries: Sequence[Summary]) -> Summary:
+    """Join summaries from left to right."""
+    return summaries[0].then(summaries[1:])
 
 
 def run_chunk(task: Task, context: Context) -> Any:
@@ -59,74 +63,132 @@ def apply(
     *chunk: Any,
 ) -> Any:
     """Return a chunk's results, given the summaries before it and, from the end, after it."""
-    (start, anchors), known = place or Place(), merge([first, *before])
-    known = known.then(_merge_from_end(after), adjoins=False) if after else known
+    (start, anchors), known = place or Place(), first.then(before)
+    known = known.then([_merge_from_end(after)], adjoins=False) if after else known
     return scan(Context(known, start, anchors=anchors), *chunk)
 
 
-def _merge_from_end(summaries: list[Summary]) -> Summary:
+def _merge_from_end(summaries: Sequence[Summary]) -> Summary:
     return merge(summaries[::-1])
 
 
+# With many groups, the same steps hand on stores, and each reads only the groups that it needs.
+
+
+def _summarize_groups(*arguments: Any) -> Store:
+    return Store.of(summarize(*arguments))
+
+
+def _merge_groups(stores: list[Store]) -> Store:
+    return Store.of(merge([each.whole() for each in stores]))
+
+
+def _next_level(
+    fold: Callable[..., Summary], levels: list[Store], kept: int, chunks: list[Store]
+) -> Store:
+    """Return the states of some chunks' groups, compacted with all but the first `kept` levels."""
+    known = _read([Store.stacked(levels)], chunks) if levels else []
+    level = Store.of(fold([*known, *(each.whole() for each in chunks)]))
+    return Store.stacked([*levels[kept:], level]).compacted()
+
+
+def _apply_to_groups(
+    scan: ChunkScan, first: Summary, own: Store, before: list[Store], after: list[Store], *rest: Any
+) -> Any:
+    return apply(scan, first, _read(before, [own]), _read(after, [own]), *rest)
+
+
+def _read(stores: list[Store], chunks: list[Store]) -> list[Summary]:
+    """Return what each store has of some chunks' groups."""
+    hashes = distinct(np.concatenate([each.levels[0].hashes for each in chunks]))
+    return [each.read(hashes) for each in stores]
+
+
+class Line(NamedTuple):
+    """What is known of a line of chunks before any is read. Chunks count in the scan's order."""
+
+    reach: Reach | None = None
+    has_many_groups: bool = False  # whether all may have far more than one has
+    is_thin: bool = False  # whether their summaries are too large for many to wait
+    runs: list[range] | None = None  # for each, the chunks that its runs lie in
+    near: list[range] | None = None  # for each, the chunks that its windows reach
+
+
 def add_tasks(
-    layer: Layer,
-    scan: ChunkScan,
-    first: Summary,
-    chunks: dict[Key, tuple],
-    wide: bool = True,
-    reach: Reach | None = None,
-    near: list[range] | None = None,
+    layer: Layer, scan: ChunkScan, first: Summary, chunks: dict[Key, tuple], line: Line
 ) -> None:
     """Add dask's tasks for one line of chunks, which come in the scan's order.
 
     Each has a `Place`, if it needs one, and its arguments for `scan`, as dask is to compute them.
-    The windows of each chunk reach only those `near` it, if that is known.
     """
-    summarizing, applying = task(summarize, scan, first), task(apply, scan, first)
-    indices = list(chunks)
+    indices, reach, in_stores = list(chunks), line.reach, line.has_many_groups
+    summarizing = task(_summarize_groups if in_stores else summarize, scan, first)
+    runs, last = line.runs or [range(len(indices))] * len(indices), len(indices) - 1
 
     def summary(number: int) -> Key:
         return layer.add("summary", indices[number], summarizing, *chunks[indices[number]])
 
-    def chain(step: str, numbers: range, fold: Callable[..., Summary]) -> list[list[Key]]:
-        return layer.before_each(step, indices[0], list(map(summary, numbers)), task(fold), wide)
+    def chained(step: str, numbers: range, origins: list[int], fold: Any) -> Iterator[list[Any]]:
+        for origin, users in _chains(origins):
+            name, items = (*indices[0], origin), list(map(summary, numbers[origin : users[-1]]))
+            if in_stores:
+                level = task(_next_level, fold)
+                found = layer.levels_before_each(step, name, items, level, Store.stacked)
+            else:
+                found = layer.before_each(step, name, items, task(fold), not line.is_thin)
+            yield from found[users[0] - origin :]
 
-    before: list[list[Key]] = [[]] * len(indices)
+    before: list[list[Any]] = [[]] * len(indices)
     after = before
-    if near:
-        cover = layer.covering(indices[0], summary, task(merge))
-        before = [cover(each.start, own) for own, each in enumerate(near)]
-        after = [cover(own + 1, each.stop)[::-1] for own, each in enumerate(near)]
+    if line.near:
+        cover = layer.covering(indices[0], summary, task(_merge_groups if in_stores else merge))
+        pairs = list(enumerate(zip(line.near, runs, strict=True)))
+        before = [cover(max(near.start, run.start), own) for own, (near, run) in pairs]
+        after = [cover(own + 1, min(near.stop, run.stop))[::-1] for own, (near, run) in pairs]
     else:
         if not reach or reach.behind > 0 or reach.by_time:
-            before = chain("carry", range(len(indices) - 1), merge)
+            before = list(chained("carry", range(last + 1), [each[0] for each in runs], merge))
         if reach and reach.looks_ahead:
-            after = chain("ahead", range(len(indices) - 1, 0, -1), _merge_from_end)[::-1]
-    for index, *around in zip(indices, before, after, strict=True):
-        layer.add("", index, applying, *around, *chunks[index])
+            origins = [last - each[-1] for each in reversed(runs)]
+            after = list(chained("ahead", range(last, -1, -1), origins, _merge_from_end))[::-1]
+    alone, applying = task(apply, scan, first), task(_apply_to_groups, scan, first)
+    for number, (index, *around) in enumerate(zip(indices, before, after, strict=True)):
+        work = (applying, summary(number)) if in_stores and any(around) else (alone,)
+        layer.add("", index, *work, *around, *chunks[index])
+
+
+def _chains(origins: list[int]) -> Iterator[tuple[int, range]]:
+    """Yield where each chain starts and the chunks that use it, given the first that each needs.
+
+    Where runs overlap, as those of groups do, a chain goes on until a new one would start among its
+    users. Or else each chunk could have its own.
+    """
+    origin = first = 0
+    for number, needed in enumerate(list(accumulate(reversed(origins), min))[::-1]):
+        if needed > origin and needed >= first:
+            yield origin, range(first, number)
+            origin, first = needed, number
+    yield origin, range(first, len(origins))
 
 
 class Track(NamedTuple):
     """How far the batches of one axis have come."""
 
-    summary: Summary
+    store: Store
     length: int
     anchors: dict[Hashable, Any]
 
 
 def advance(scan: ChunkScan, track: Track | None, length: int) -> tuple[Any, Track | None]:
     """Return the results of a batch of so many steps, and a new track. The old one stays valid."""
-    before, start, anchors = track or (Summary(), 0, {})
-    before = before.copy()
-    own, anchors = Summary(), dict(anchors)
-    result = scan(Context(before, start, own, True, anchors, is_batch=True))
+    store, start, anchors = track or (Store.of(Summary()), 0, {})
+    excerpt, own, anchors = Excerpt(store), Summary(), dict(anchors)
+    result = scan(Context(excerpt.summary, start, own, True, anchors, excerpt=excerpt))
     if not length:  # an empty batch settles nothing, not even dtypes
         return result, track
-    if before.keys and own.keys:
-        check_same_sorts(before.keys, own.keys)
-    old, new = ({owner for owner, _ in each.states} for each in (before, own))
+    old, new = ({owner for owner, _ in each.states} for each in (excerpt.summary, own))
     if old and old != new:
         raise TypeError(
             f"{min(old ^ new, key=str)!r} must keep a dtype that can be scanned, or one that cannot"
         )
-    return result, Track(before.then(own), start + length, anchors)
+    return result, Track(excerpt.then(own), start + length, anchors)

@@ -71,6 +71,32 @@ class Layer:
                 link, bundle = found[-1], []
         return found
 
+    def levels_before_each(
+        self,
+        step: str,
+        line: Key,
+        items: list[Key],
+        level: Callable[..., Any],
+        stack: Callable[..., Any],
+    ) -> list[list[Any]]:
+        """Do that for items which each hold a small part of what all of them fold into.
+
+        A link holds only what its 8 items have changed. `level` makes it from the links so far, and
+        absorbs some of the last, as a binary counter carries. `stack` reads those that are left.
+        Each is a key of its own, so it travels to a worker once.
+        """
+        found: list[list[Any]] = [[]]
+        links: list[Key] = []
+        for end, item in enumerate(items, 1):
+            if end % _FAN_IN:
+                found.append([*found[-1], item])
+                continue
+            kept = (end // _FAN_IN).bit_count() - 1
+            link = self.add(step, (*line, end), level, links, kept, items[end - _FAN_IN : end])
+            links = [*links[:kept], link]
+            found.append([(stack, links)])
+        return found
+
     def covering(
         self, line: Key, item: Callable[[int], Key], merge: Callable[..., Any]
     ) -> Callable[[int, int], list[Key]]:

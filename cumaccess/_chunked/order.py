@@ -42,10 +42,11 @@ def axis_of(task: Task) -> int:
 
 def among_known(task: Task, own: Rows, context: Context) -> tuple[Rows, slice]:
     """Return a chunk's rows among the edges of the other chunks, and where they lie."""
-    known, groups, length = context.before.rows, task.inputs.groups, len(own.positions)
-    if known is None:
+    groups, length = task.inputs.groups, len(own.positions)
+    keys = groups.listing(False).keys if groups else None
+    if (known := context.before_groups(keys).rows) is None:
         return own, slice(0, length)
-    places, _ = context.before.places_for(groups.listing(False).keys if groups else None)
+    (places,), _ = context.before.places_for([keys])
     start = int(known.positions.searchsorted(context.start))
     parts = known.take(slice(start)), own.in_places(places), known.take(slice(start, None))
     return Rows.joined(parts), slice(start, start + length)

@@ -41,6 +41,18 @@ class Rows(NamedTuple):
         """Number their groups as another summary does."""
         return self if places is None else self._replace(slots=np.append(places, -1)[self.slots])
 
+    def grouped(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return them group by group, with where each of so many groups starts, and its size."""
+        assert self.slots is not None
+        starts, sizes = np.zeros((2, count), int)
+        if not len(self.slots):
+            return self.slots, starts, sizes
+        order, found = by_group(self.slots)
+        firsts = found.cumsum() - found
+        slots = self.slots[order[firsts]]
+        starts[slots], sizes[slots] = firsts, found
+        return order, starts, sizes
+
     def edges(self) -> np.ndarray:
         """Return which of them the windows of other chunks can reach.
 
@@ -68,7 +80,7 @@ class Rows(NamedTuple):
                 kept |= is_within(ticks, ticks[starts].repeat(sizes), ahead)
         else:
             late, early = (np.minimum(sizes, steps) for steps in steps_of(reach, len(kept)))
-            kept[_ranges(starts, early)] = kept[_ranges(stops - late, late)] = True
+            kept[ranges(starts, early)] = kept[ranges(stops - late, late)] = True
         return kept
 
 
@@ -90,6 +102,19 @@ def ticks_of(reach: Reach, dtype: np.dtype) -> list[np.uint64]:
     return [np.uint64(min(max(each, 0) // tick, 2**64 - 1)) for each in (reach.behind, reach.ahead)]
 
 
-def _ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Return the numbers in several ranges."""
     return np.arange(sizes.sum()) + np.repeat(starts - (sizes.cumsum() - sizes), sizes)
+
+
+def distinct(numbers: np.ndarray) -> np.ndarray:
+    """Return each of some integers once, in order. `np.unique` takes many times as long."""
+    numbers = np.sort(numbers, None)
+    return numbers[heads_of(numbers)]
+
+
+def heads_of(numbers: np.ndarray) -> np.ndarray:
+    """Tell which of some numbers differ from the one before."""
+    heads = np.ones(len(numbers), bool)
+    heads[1:] = numbers[1:] != numbers[:-1]
+    return heads

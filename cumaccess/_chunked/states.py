@@ -1,6 +1,8 @@
 """The last states of a scan of some chunks."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,14 +67,31 @@ class States(NamedTuple):
         return self._replace(dtype=None, form=None)
 
     def positions(self) -> np.ndarray:
-        """Return those of extremes."""
-        assert self.form
+        """Return those of extremes. Without a form, that is all that could be one."""
+        if not self.form:
+            return np.ravel([each for each in self.run if each.dtype == np.int64])
         return np.ravel([each[1] for each in self.form.ranges(self.run)[1]])
 
     def lane(self, index: int) -> "States":
         """Return the states of one lane."""
-        run, cuts = (tuple(field[:, index] for field in each) for each in (self.run, self.cuts))
-        return self._replace(run=run, cuts=cuts)
+        return self.take((slice(None), index))
+
+    def take(self, groups: Any) -> "States":
+        """Keep some groups."""
+        run, cuts = (tuple([field[groups] for field in each]) for each in (self.run, self.cuts))
+        return States(self.dtype, self.masked, run, cuts, self.form)
+
+    def beside(self, others: Sequence["States"]) -> "States":
+        """Add other groups. All take the form of the last."""
+        last = others[-1]
+        parts = [
+            each.fields(last.form, last.run[0].shape[1:]) if last.form else each.run + each.cuts
+            for each in (self, *others)
+        ]
+        return last._with(tuple(map(np.concatenate, zip(*parts, strict=True))))
+
+    def _with(self, state: State) -> "States":
+        return self._replace(run=state[: len(self.run)], cuts=state[len(self.run) :])
 
     def fields(self, form: Form, lanes: tuple[int, ...]) -> State:
         """Return these as states of a later chunk, which may be cut otherwise, or hold floats."""
@@ -130,20 +149,27 @@ class States(NamedTuple):
             rest[0] = rest[0] * np.ones((), self.dtype).astype(dtype).view(np.int64)
         return States(dtype, self.masked, (finer(first), *rest), self.cuts)
 
-    def then(self, later: "States", places: np.ndarray | None, count: int) -> "States":
-        """Take in a later chunk, whose groups have these `places` among `count`, if it has any."""
-        form = self.form if self.form and widens(later.dtype, self.dtype) else later.form
-        assert form
-        lanes, operator = later.run[0].shape[1:], form.operator
-        left, right = self.fields(form, lanes), later.fields(form, lanes)
-        with np.errstate(all="ignore"):
-            if places is None:
-                return States.of(form, operator.combine(left, right))
-            grown = tuple(map(_padded, left, form.identity, [count] * len(left)))
-            joined = operator.combine(tuple(field[places] for field in grown), right)
-        for field, new in zip(grown, joined, strict=True):
-            field[places] = new
-        return States.of(form, grown)
+    def then(
+        self, later: Sequence["States"], places: Sequence[np.ndarray | None], count: int
+    ) -> "States":
+        """Take in later chunks, whose groups have these `places` among `count`, if any."""
+        states, own = self, ()
+        for each, at in zip(later, places, strict=True):
+            form = states.form if states.form and widens(each.dtype, states.dtype) else each.form
+            assert form
+            lanes = each.run[0].shape[1:]
+            left, right = states.fields(form, lanes), each.fields(form, lanes)
+            if at is not None:
+                if not (own and all(map(is_, left, own))):  # one copy serves all the chunks
+                    own = tuple(map(_padded, left, form.identity, [count] * len(left)))
+                left = tuple([field[at] for field in own])
+            with np.errstate(all="ignore"):
+                states = States.of(form, form.operator.combine(left, right))
+            if at is not None:
+                for field, new in zip(own, states.run + states.cuts, strict=True):
+                    field[at] = new
+                states = states._with(own)
+        return states
 
 
 def _lifted(operator: Operator, state: State, dtype: np.dtype) -> State:

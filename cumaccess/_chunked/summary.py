@@ -1,7 +1,9 @@
 """All that later chunks need to know of earlier ones."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from .._execution.keys import listing
 from .._execution.keys.listing import Keys
 from .course import Course
-from .rows import Rows
+from .rows import Rows, distinct, ranges
 from .tails import Tail
 
 
@@ -19,16 +21,21 @@ class Lookup(NamedTuple):
     positions: np.ndarray  # in order
     values: Any  # an index of pandas'
 
-    def at(self, positions: np.ndarray) -> "Lookup":
-        """Keep the entries for some positions."""
-        kept = np.flatnonzero(np.isin(self.positions, positions))
-        kept = kept[self.positions[kept].argsort()]
-        return Lookup(self.positions[kept], self.values[kept])
+    @classmethod
+    def joined(cls, parts: Sequence["Lookup"]) -> "Lookup":
+        """Return the entries of several chunks."""
+        positions = np.concatenate([each.positions for each in parts])
+        order = positions.argsort(kind="stable")
+        values = reduce(listing.appended, [each.values for each in parts])
+        return cls(positions[order], values[order])
 
-    def then(self, later: "Lookup") -> "Lookup":
-        """Add the entries of another chunk."""
-        positions = np.concatenate([self.positions, later.positions])
-        return Lookup(positions, listing.appended(self.values, later.values))
+    def at(self, positions: np.ndarray) -> "Lookup":
+        """Keep the entries for some positions, which are in order."""
+        if not len(self.positions):
+            return self
+        kept = self.positions.searchsorted(positions)
+        kept = kept[self.positions.take(kept, mode="clip") == positions]
+        return Lookup(self.positions[kept], self.values[kept])
 
 
 @dataclass
@@ -44,68 +51,152 @@ class Summary:
     facts: dict[Hashable, Any] = field(default_factory=dict)
     course: Course | None = None  # if `reset` is a frequency
     rows: Rows | None = None  # for windows, whose states are a `Tail` of these, and for times
+    _placed: Any = field(default=None, init=False, repr=False)  # the last answer of `places_for`
 
     def __sizeof__(self) -> int:  # by which dask places tasks and spills
         return sum(each.nbytes for each in (*self.states.values(), self.rows) if each)
+
+    @property
+    def count(self) -> int:
+        """How many groups have a key."""
+        return len(self.keys[0]) if self.keys else 0
 
     def copy(self) -> "Summary":
         """Return a summary whose entries can be replaced without changing this one."""
         return replace(self, states={**self.states}, lookups={**self.lookups}, facts={**self.facts})
 
-    def then(self, later: "Summary", adjoins: bool = True) -> "Summary":
-        """Return the summary of these chunks and the ones that are taken next.
+    def then(self, later: Sequence["Summary"], adjoins: bool = True) -> "Summary":
+        """Return the summary of these chunks and the ones that are taken next, one after another.
 
-        Unless those adjoin these, a chunk lies in between, which needs the rows on both its sides.
+        In that order, the bits do not depend on who does it. Unless the later ones adjoin these, a
+        chunk lies in between, which needs the rows on both its sides.
         """
-        facts = later.facts | self.facts
-        if not (self.states and later.states):
-            return replace(self if self.states else later, facts=facts)
-        keys, (places, count) = self.keys, self.places_for(later.keys)
-        if keys and later.keys and places is not None and count > len(keys[0]):
-            keys = listing.joined(keys, [each[places >= len(keys[0])] for each in later.keys])
+        parts, facts = [self, *later], {}
+        for each in reversed(parts):
+            facts |= each.facts
+        first, *later = parts = [each for each in parts if each.states] or parts[-1:]
+        if not later:
+            return replace(first, facts=facts)
+        places, count = first.places_for([each.keys for each in later])
         states = {
-            name: self.states[name].then(own, places, count)
-            for name, own in later.states.items()
-            if name in self.states  # floats have no probe for overflow, as integers may
+            name: own.then([each.states[name] for each in later], places, count)
+            for name, own in first.states.items()
+            # Floats have no probe for overflow, as integers may.
+            if all(name in each.states for each in later)
         }
-        rows, course = None, later.course if adjoins else self.course
-        if self.rows and later.rows:
-            rows = Rows.joined([self.rows, later.rows.in_places(places)])
-        if rows and adjoins:
-            rows = rows.take(kept := rows.edges())
-            states |= {k: v.take(kept) for k, v in states.items() if isinstance(v, Tail)}
-        if self.course and later.course and adjoins:
-            course = self.course.then(later.course, places, count)
-        joined = Summary(states, keys, {}, facts, course, rows)
-        for owner, own in later.lookups.items():
-            both = self.lookups[owner].then(own) if owner in self.lookups else own
-            joined.lookups[owner] = both.at(joined.pointed_at(owner))
+        joined = Summary(states, first._keys_with(later, places), {}, facts, first.course)
+        if first.rows:
+            others = zip(_each("rows", later), places, strict=True)
+            joined.rows = Rows.joined([first.rows, *(rows.in_places(at) for rows, at in others)])
+        if joined.rows and adjoins:
+            joined._keep_rows(joined.rows.edges())
+        if first.course and adjoins:
+            joined.course = first.course.then(_each("course", later), places, count)
+        for owner in parts[-1].lookups:
+            found = Lookup.joined([each.lookups[owner] for each in parts if owner in each.lookups])
+            joined.lookups[owner] = found.at(joined.pointed_at(owner))
         return joined
+
+    def _keys_with(self, later: Sequence["Summary"], places: list[Any]) -> Keys | None:
+        """Return these keys, and then the new ones."""
+        if not self.keys:
+            return None
+        parts, count = [self.keys], self.count
+        for keys, at in zip(_each("keys", later), places, strict=True):
+            if len(new := np.flatnonzero(at >= count)):
+                parts.append([each.take(new) for each in keys])
+                count += len(new)
+        return listing.joined(parts)
+
+    def _keep_rows(self, kept: np.ndarray) -> None:
+        assert self.rows
+        self.rows = self.rows.take(kept)
+        self.states |= {k: v.take(kept) for k, v in self.states.items() if isinstance(v, Tail)}
+
+    @staticmethod
+    def beside(parts: Sequence["Summary"]) -> "Summary":
+        """Return the summary of other groups in each part. The last is that of the latest chunk."""
+        first, *others = parts
+        if not others:
+            return first
+        last = others[-1]
+        states = {
+            name: first.states[name].beside([each.states[name] for each in others])
+            for name in last.states
+        }
+        joined = Summary(states, listing.joined(_each("keys", parts)), {}, last.facts)
+        if first.course:
+            joined.course = first.course.beside(_each("course", others))
+        if first.rows:
+            starts = np.cumsum([0, *(each.count for each in parts[:-1])])
+            rows = zip(_each("rows", parts), starts, strict=True)
+            joined.rows = Rows.joined([each._replace(slots=each.slots + n) for each, n in rows])
+            joined._keep_rows(joined.rows.positions.argsort(kind="stable"))
+        for owner in last.lookups:
+            found = [each.lookups[owner] for each in parts if owner in each.lookups]
+            joined.lookups[owner] = Lookup.joined(found)
+        return joined
+
+    def take(self, slots: np.ndarray) -> "Summary":
+        """Return the summary of some groups, in any order. The work follows their number."""
+        if not self.keys:
+            return self
+        states = {k: v if isinstance(v, Tail) else v.take(slots) for k, v in self.states.items()}
+        part = Summary(states, [each.take(slots) for each in self.keys], {}, self.facts)
+        if self.course:
+            part.course = self.course.take(slots, self._most_moves)
+        if self.rows:
+            order, starts, sizes = self._grouped_rows
+            kept = order[ranges(starts[slots], sizes := sizes[slots])]
+            by_position, part.rows = kept.argsort(), self.rows
+            part._keep_rows(kept[by_position])
+            part.rows = part.rows._replace(slots=np.arange(len(slots)).repeat(sizes)[by_position])
+        for owner, lookup in self.lookups.items():
+            part.lookups[owner] = lookup.at(part.pointed_at(owner))
+        return part
+
+    @cached_property
+    def _grouped_rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        assert self.rows
+        return self.rows.grouped(self.count)
+
+    @cached_property
+    def _most_moves(self) -> tuple[int, int]:
+        assert self.course
+        return self.course.most_moves()
 
     def course_with(self, later: Course, keys: Keys | None) -> Course:
         """Return the course of these chunks and of another, which has some groups."""
-        return self.course.then(later, *self.places_for(keys)) if self.course else later
+        return self.course.then([later], *self.places_for([keys])) if self.course else later
 
-    def places_for(self, keys: Keys | None) -> tuple[np.ndarray | None, int]:
-        """Return where some groups are to lie, new ones last, and how many there are then."""
-        if (places := self.places_of(keys)) is None or self.keys is None:
-            return None, 1
-        count, new = len(self.keys[0]), np.flatnonzero(places < 0)
-        places[new] = count + np.arange(len(new))
-        return places, count + len(new)
+    def places_for(self, later: Sequence[Keys | None]) -> tuple[list[Any], int]:
+        """Return where the groups of some chunks are to lie, new ones last, and how many in all.
 
-    def places_of(self, keys: Keys | None) -> np.ndarray | None:
-        """Return where the states of some groups lie, or -1 for those that are new."""
-        before, now = len(self.keys or ()), len(keys or ())
-        if before != now:
-            raise ValueError(f"by must have as many keys as it had before, {before}, not {now}")
-        return listing.places_among(self.keys, keys) if self.keys and keys else None
+        Without keys there is one group, whose place is None.
+        """
+        for keys in later:
+            if (before := len(self.keys or ())) != (now := len(keys or ())):
+                raise ValueError(f"by must have as many keys as it had before, {before}, not {now}")
+        if not self.keys:
+            return [None] * len(later), 1
+        # A chunk asks again for each of its columns and steps.
+        asked, placed = (self.keys, *later), self._placed
+        if not (placed and len(placed[0]) == len(asked) and all(map(is_, placed[0], asked))):
+            places = listing.places_among(self.keys, list(filter(None, later)))
+            count = max(self.count, *(int(each.max(initial=-1)) + 1 for each in places))
+            placed = self._placed = asked, (places, count)
+        return placed[1]
 
     def pointed_at(self, owner: Hashable) -> np.ndarray:
         """Return the positions that an owner's states hold or, for None, those of the extremes."""
         if owner is not None:
             main = self.states[owner, "main"]
-            return np.unique(np.asarray(main.values) if isinstance(main, Tail) else main.run[0])
+            return distinct(np.asarray(main.values) if isinstance(main, Tail) else main.run[0])
         if self.rows and any(isinstance(each, Tail) for each in self.states.values()):
             return self.rows.positions
-        return np.unique(np.concatenate([each.positions() for each in self.states.values()]))
+        return distinct(np.concatenate([each.positions() for each in self.states.values()]))
+
+
+def _each(name: str, parts: Sequence[Summary]) -> list[Any]:
+    """Return a field that all summaries have if one does."""
+    return [getattr(each, name) for each in parts]

@@ -89,13 +89,17 @@ class Tail(NamedTuple):
             raise refusal(self.dtype, dtype)
         return self._replace(values=self.values.astype(dtype, copy=False))
 
-    def then(self, later: "Tail", *_: object) -> "Tail":
-        """Add the rows of a later chunk."""
-        check_lanes(self.shape[1:], lanes := later.shape[1:])
-        parts, model = [self, later], self if widens(later.dtype, self.dtype) else later
+    def then(self, later: Sequence["Tail"], *_: object) -> "Tail":
+        """Add the rows of later chunks."""
+        parts, model = [self, *later], self
+        for each in later:
+            check_lanes(self.shape[1:], each.shape[1:])
+            model = model if widens(each.dtype, model.dtype) else each
         if model.values is not None:
-            parts = [each.like(model.dtype, model.masked, lanes) for each in parts]
+            parts = [each.like(model.dtype, model.masked, self.shape[1:]) for each in parts]
         return _combined(parts, np.concatenate)
+
+    beside = then
 
 
 def stacked(lanes: Sequence[Tail]) -> Tail:

@@ -69,8 +69,11 @@ class Gather(Pending):
             return False
         if self.fill is None or self.values.dtype != BOOL:
             return True
-        context = self.context
-        earlier = context.before.lookups.get(context.owners[0]) if context else None
+        if not (context := self.context):
+            return False
+        groups = self.task.inputs.groups
+        keys = groups.listing(False).keys if groups and groups.length else None
+        earlier = context.before_groups(keys).lookups.get(context.owners[0])
         return earlier is not None and not all(map(pd.api.types.is_bool, earlier.values))
 
     def __call__(self) -> Any:

@@ -101,7 +101,7 @@ def _like_first(name: str, values: Any, clock: Any, context: Context) -> Any:
         return values if values.dtype == dtype else in_finer_unit(values, dtype)
     if not ((cast := values.astype(dtype)) < values).any():
         return cast
-    before = context.before
+    before = context.before_all()
     if not (before.rows and before.rows.reach.by_time and before.rows.times is not None):
         raise ValueError(
             f"{name} must fit {dtype}, as in the first batch, but has finer digits; give every "

@@ -11,8 +11,8 @@ from pandas.tseries.frequencies import to_offset
 from cumaccess_kernels.dtypes import NAT
 from cumaccess_kernels.operators import Element, SplitMean
 
+from ..._chunked import Summary
 from ..._chunked.course import Course
-from ..._chunked.driver import Track
 from ..._chunked.states import States
 from ..._hosts.periods import clock_of, is_frequency, settings_of
 from ..._operations.operation import as_float
@@ -26,16 +26,18 @@ def with_lookups(plain: dict[str, Any]) -> dict[str, Any]:
     return plain | {"lookups": {} if plain["labels"] is None else {None: lookup}}
 
 
-def from_format_2(container: str | None, track: Track) -> Track:
+def from_format_2(container: str | None, summary: Summary) -> Summary:
     """Mark the states of an xarray variable of pandas' dtypes, whose name the next batch tells."""
-    if container == "xarray" and (0, "main") in track.summary.states:
-        track.summary.facts["has unnamed states"] = True
-    return track
+    if container == "xarray" and (0, "main") in summary.states:
+        summary.facts["has unnamed states"] = True
+    return summary
 
 
-def from_format_1(method: str, keywords: dict[str, Any], track: Track) -> Track:
-    """Return a track with what format 2 has added, as far as format 1 tells it."""
-    summary, anchors = track.summary, dict(track.anchors)
+def from_format_1(
+    method: str, keywords: dict[str, Any], summary: Summary, earliest: dict[Any, Any]
+) -> tuple[Summary, dict[Any, Any]]:
+    """Return a summary and its anchors with what format 2 adds, as far as format 1 tells it."""
+    anchors = dict(earliest)
     states, facts = dict(summary.states), dict(summary.facts)
     mains = {k[0]: v for k, v in states.items() if k[1] == "main" and isinstance(v, States)}
     is_clamped = keywords.get("lower") is not None or keywords.get("upper") is not None
@@ -63,11 +65,10 @@ def from_format_1(method: str, keywords: dict[str, Any], track: Track) -> Track:
     for name, edge in edges.items():
         if anchors.get(name) is None:
             facts["edge", *name], anchors[name] = edge, np.datetime64(edge, "us")
-    earliest: dict[Any, Any] = track.anchors
     for name, anchor in earliest.items():
         if isinstance(anchor, pd.Timestamp):
             facts["clock", *name] = clock_of(pd.DatetimeIndex([anchor]))
-    return Track(replace(summary, states=states, facts=facts, course=course), track.length, anchors)
+    return replace(summary, states=states, facts=facts, course=course), anchors
 
 
 def _edges_in_keys(by: Any, keys: list[pd.Index] | None) -> dict[Any, int]:

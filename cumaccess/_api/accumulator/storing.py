@@ -25,6 +25,7 @@ from ..._chunked.course import Course
 from ..._chunked.driver import Track
 from ..._chunked.rows import Rows
 from ..._chunked.states import States
+from ..._chunked.store import Store
 from ..._chunked.summary import Lookup
 from ..._chunked.tails import Tail
 from ..._execution.transfers import on_host
@@ -60,14 +61,19 @@ def restored(state: dict[str, Any]) -> tuple[str, dict[str, Any], Progress]:
     keywords = {name: _revived(value) for name, value in state["keywords"].items()}
     method, container, tracks = state["method"], state["container"], {}
     for path, plain in state["tracks"].items():
-        track = _revived_track(plain if version >= 3 else migrating.with_lookups(plain))
-        track = migrating.from_format_1(method, keywords, track) if version < 2 else track
-        tracks[path] = migrating.from_format_2(container, track) if version < 3 else track
+        summary = _revived_summary(plain if version >= 3 else migrating.with_lookups(plain))
+        anchors = {name: _revived(each) for name, each in plain["anchors"].items()}
+        if version < 2:
+            summary, anchors = migrating.from_format_1(method, keywords, summary, anchors)
+        if version < 3:
+            summary = migrating.from_format_2(container, summary)
+        tracks[path] = Track(Store.of(summary), plain["length"], anchors)
     return method, keywords, Progress(container, tracks)
 
 
 def _plain_track(track: Track) -> dict[str, Any]:
-    summary, rows = track.summary, track.summary.rows
+    summary = track.store.whole()
+    rows = summary.rows
     return {
         "length": track.length,
         "anchors": {name: _plain(each) for name, each in track.anchors.items()},
@@ -75,20 +81,19 @@ def _plain_track(track: Track) -> dict[str, Any]:
         "keys": _plain(summary.keys),
         "lookups": {name: _plain(list(each)) for name, each in summary.lookups.items()},
         "facts": _plain(summary.facts),
-        "course": summary.course and list(summary.course),
+        "course": summary.course and list(summary.course[:5]),
         "rows": rows and rows._asdict() | {"reach": rows.reach._asdict()},
     }
 
 
-def _revived_track(track: dict[str, Any]) -> Track:
+def _revived_summary(track: dict[str, Any]) -> Summary:
     states = {name: _revived_states(each) for name, each in track["states"].items()}
     lookups = {name: Lookup(*_revived(each)) for name, each in track["lookups"].items()}
     course = Course(*track["course"]) if track.get("course") else None
-    anchors = {name: _revived(each) for name, each in track["anchors"].items()}
     summary = Summary(states, _revived(track["keys"]), lookups, _revived(track["facts"]), course)
     if rows := track.get("rows"):
         summary.rows = Rows(**rows | {"reach": Reach(**rows["reach"])})
-    return Track(summary, track["length"], anchors)
+    return summary
 
 
 def _plain_states(states: States | Tail | LastValue) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from ..graph import task
 from ..summary import Summary
 from .arguments import Argument, Parts, split
 from .blocks import Blocks, as_declared, meta_for, stand_in
-from .neighbours import neighbours
+from .neighbours import line_of
 
 # Checks a call on a chunk, along an axis and in a context. Its result has a `plan`, and can be run.
 Prepare = Callable[[Call, Any, int, Context | None], Any]
@@ -52,9 +52,7 @@ def scan(prepare: Prepare, call: Call, x: da.Array, axis: Any) -> da.Array:
     each = _ChunkScan(prepare, call, axis, names, np.ma.isMaskedArray(x._meta), plan.dtype)
     blocks = Blocks(call.name, x, tuple(each), arrays)
     parts = [Parts(blocks, array) for array in arrays]
-    # The summaries of thin chunks are too large for many to wait.
-    is_thin = x.shape[axis] < 16 * x.numblocks[axis]
-    operation, near = call.operation, neighbours(call, x.chunks[axis], arrays)
+    operation, known = call.operation, line_of(call, x.chunks[axis], arrays, axis)
     needs_start = operation.locates or operation.has_window or not operation.takes(x.dtype)
 
     def arguments(index: tuple[int, ...]) -> tuple[Any, ...]:
@@ -64,7 +62,7 @@ def scan(prepare: Prepare, call: Call, x: da.Array, axis: Any) -> da.Array:
     for line in blocks.lines([axis]):
         chunks: Any = {index: arguments(index) for index in (line[::-1] if call.reverse else line)}
         if len(line) > 1:
-            driver.add_tasks(blocks, each.run, Summary(), chunks, not is_thin, call.reach, near)
+            driver.add_tasks(blocks, each.run, Summary(), chunks, known)
         else:
             blocks.add("", line[0], task(each.run, None), *chunks[line[0]][1:])
     return blocks.result(x.chunks, meta_for(x, plan, x.ndim))

@@ -1,5 +1,6 @@
 """A chunk's groups by their keys, so that other chunks can tell which are theirs too."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -35,33 +36,39 @@ def listed(keys: list[Any], found: Factorized, reverse: bool) -> Listing:
     return Listing([as_index(key[last]) for key in keys], slots[numbers], ends)
 
 
-def places_among(known: Keys, keys: Keys) -> np.ndarray:
-    """Return where some groups stand among others, or -1. Keys are equal as they are in one chunk.
+def places_among(known: Keys, later: Sequence[Keys]) -> list[np.ndarray]:
+    """Return where the groups of each later chunk stand: among the known ones, or in turn after.
 
-    `Index.get_indexer` would find a string among dates, and a number among intervals.
+    Keys are equal as they are in one chunk. `Index.get_indexer` would find a string among dates,
+    and a number among intervals.
     """
-    if not (count := len(known[0])) or not len(keys[0]):
-        return np.full(len(keys[0]), -1)
-    numbers, span = factorize(list(map(values_of, joined(known, keys)))).from_zero()
-    places = np.full(span, -1)
+    count, sizes = len(known[0]), [len(each[0]) for each in later]
+    if np.count_nonzero([count, *sizes]) < 2:
+        return [np.arange(size) for size in sizes]
+    numbers, span = factorize(list(map(values_of, joined([known, *later])))).from_zero()
+    places, found = np.full(span, -1), []
     places[numbers[:count]] = np.arange(count)
-    return places[numbers[count:]]
+    for own in np.split(numbers[count:], np.cumsum(sizes[:-1], dtype=int)):
+        found.append(at := places[own])
+        new = np.flatnonzero(at < 0)
+        at[new] = places[own[new]] = np.arange(count, count := count + len(new))
+    return found
 
 
-def joined(known: Keys, keys: Keys) -> Keys:
+def joined(parts: Sequence[Keys]) -> Keys:
     """Return the keys of some groups after those of others. No key changes its value."""
 
-    def join(one: pd.Index, other: pd.Index) -> pd.Index:
-        if not (len(one) and len(other)):
-            return other if len(other) else one
-        if (
-            one.dtype == other.dtype and one.dtype != object
-        ) or one.dtype.kind == other.dtype.kind == "i":
-            return one.append(other)
-        objects = np.concatenate([each.astype(object).to_numpy() for each in (one, other)])
+    def join(keys: Sequence[pd.Index]) -> pd.Index:
+        first, *rest = keys = [each for each in keys if len(each)] or keys[:1]
+        if not rest:
+            return first
+        dtypes = {each.dtype for each in keys}
+        if (len(dtypes) == 1 and first.dtype != object) or {each.kind for each in dtypes} == {"i"}:
+            return first.append(rest)
+        objects = np.concatenate([each.astype(object).to_numpy() for each in keys])
         return pd.Index(objects, object, tupleize_cols=False)
 
-    return list(map(join, known, keys))
+    return list(map(join, zip(*parts, strict=True)))
 
 
 def as_index(keys: Any) -> pd.Index:

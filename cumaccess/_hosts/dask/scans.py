@@ -4,7 +4,7 @@ from functools import reduce
 from typing import Any
 
 from ..._chunked import Context, Summary, driver
-from ..._chunked.driver import Place
+from ..._chunked.driver import Line, Place
 from ..._chunked.graph import Key, Layer, task
 from ..._planning import Call
 from ..pandas.host import Frame
@@ -34,7 +34,7 @@ def _build(layer: Layer, partitions: list[Key], settings: tuple[Any, ...]) -> No
     order = range(count)[:: -1 if call.reverse else 1]
     chunks: Any = {(k,): (places[k], shared, partitions[k], k + 1 == count) for k in order}
     if first is not None:
-        driver.add_tasks(layer, each.scan, first, chunks, reach=call.reach)
+        driver.add_tasks(layer, each.scan, first, chunks, Line(call.reach, "by" in call.inputs))
         return
     for index, (_, *arguments) in chunks.items():  # across the columns, each is on its own
         layer.add("", index, task(each.scan, None), *arguments)

@@ -1,5 +1,6 @@
 """A Series or a DataFrame that is one chunk of a longer one: a partition, or a batch."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,9 +96,12 @@ class LastValue(NamedTuple):
         results = results.dropna() if self.skipna else results
         return self._replace(values=results.iloc[-1:].copy()) if results.size else self
 
-    def then(self, later: "LastValue", *_: object) -> "LastValue":
-        """Take in a later chunk."""
-        return self.after(self.scan(later.values)) if later.values.size else self
+    def then(self, later: Sequence["LastValue"], *_: object) -> "LastValue":
+        """Take in later chunks."""
+        last = self
+        for each in later:
+            last = last.after(last.scan(each.values)) if each.values.size else last
+        return last
 
 
 def by_pandas(call: Call, stack: Stack, context: Context) -> list[Any]:

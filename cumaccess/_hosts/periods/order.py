@@ -22,7 +22,8 @@ def check_one_way(
     labels = ticks(times)
     course = own = _course(periods, labels, times.is_monotonic_increasing, by, context)
     if context:
-        course = context.before.course_with(own, by.listing(False).keys if by else None)
+        keys = by.listing(False).keys if by else None
+        course = context.before_groups(keys).course_with(own, keys)
         if context.own is not None:
             context.own.course = own
     rose, fell = course.turns != NAT

@@ -81,8 +81,8 @@ def _check_same(context: Context, name: Hashable, labels: pd.Index, subject: str
 
 def _forget_metadata(obj: Labelled, context: Context) -> None:
     """Drop the states of CF metadata, such as bounds, which a stored accumulator may have."""
-    before = context.before
-    if before.facts.pop("has metadata", False):
+    if context.before.facts.pop("has metadata", False):
+        before = context.before_all()
         dims = before.facts["dims"]
         before.facts["dims"] = {name: dims[name] for name in dims if name not in obj.coords}
         before.states = {k: v for k, v in before.states.items() if k[0] not in obj.coords}
@@ -90,7 +90,7 @@ def _forget_metadata(obj: Labelled, context: Context) -> None:
 
 def _claim_unnamed(context: Context) -> None:
     """Give a variable of pandas' dtypes its states, which had the owner 0 before format 3."""
-    before, (owner,) = context.before, context.owners
+    before, (owner,) = context.before_all(), context.owners
     if not before.facts["has unnamed states"]:
         raise ValueError("the stored accumulator had one state for all variables of pandas' dtypes")
     before.states = {(owner if k == 0 else k, step): v for (k, step), v in before.states.items()}

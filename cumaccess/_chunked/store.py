@@ -1,0 +1,159 @@
+"""The summary of many groups, of which a chunk reads and writes only its own.
+
+It is a log-structured merge tree. Nothing in it ever changes: a chunk's groups become a new level,
+which hides their older states, and levels of a like size are compacted. Groups are found by the
+hashes of their keys. Those that share a hash are read and written together, and `Summary` tells
+them apart.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._execution.keys.hashing import hashes_of
+from .._execution.keys.listing import Keys
+from .._execution.keys.sorts import Sort, check_same_sorts
+from .rows import distinct, heads_of, ranges
+from .summary import Summary
+
+_NO_HASHES = np.empty(0, np.int64)
+_GONE = -1  # the slot of a tombstone, which hides the older groups with its hash
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Some groups, with an entry for each in the order of their hashes."""
+
+    summary: Summary
+    hashes: np.ndarray
+    slots: np.ndarray
+
+    @classmethod
+    def of(cls, summary: Summary, gone: np.ndarray = _NO_HASHES) -> "Level":
+        """Return the level of a summary, with tombstones for some hashes."""
+        hashes = np.concatenate([hashes_of(summary.keys), gone])
+        order = hashes.argsort()
+        return cls(summary, hashes[order], np.where(order < summary.count, order, _GONE))
+
+    @cached_property
+    def sorts(self) -> list[Sort]:
+        """Those of the keys."""
+        return list(map(Sort, self.summary.keys or ()))
+
+    @cached_property
+    def _has_collisions(self) -> bool:
+        return not heads_of(self.hashes).all()
+
+    def find(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the slots of the groups with some hashes, and the hashes that have no entry."""
+        if not len(self.hashes):
+            return self.slots, hashes
+        entries = self.hashes.searchsorted(hashes)
+        found = self.hashes.take(entries, mode="clip") == hashes
+        entries = entries[found]
+        if self._has_collisions:
+            entries = ranges(entries, self.hashes.searchsorted(hashes[found], "right") - entries)
+        slots = self.slots[entries]
+        return slots[slots != _GONE], hashes[~found]
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """Some levels, the newest first. That one has the facts, and the form of all the states."""
+
+    levels: tuple[Level, ...]
+
+    @classmethod
+    def of(cls, summary: Summary) -> "Store":
+        """Return a store with one level."""
+        return cls((Level.of(summary),))
+
+    @classmethod
+    def stacked(cls, stores: Sequence["Store"]) -> "Store":
+        """Return the levels of several, each of which goes on from those before it."""
+        return cls(tuple(level for each in reversed(stores) for level in each.levels))
+
+    def __sizeof__(self) -> int:  # by which dask places tasks and spills
+        return sum(each.summary.__sizeof__() + 2 * each.hashes.nbytes for each in self.levels)
+
+    @property
+    def newest(self) -> Summary:
+        """The groups that were written last. They tell all that is not a matter of one group."""
+        return self.levels[0].summary
+
+    def whole(self) -> Summary:
+        """Return the summary of all groups."""
+        return self.compacted().newest
+
+    def read(self, hashes: np.ndarray) -> Summary:
+        """Return the summary of the groups with some hashes, which are `distinct`."""
+        parts: list[Summary] = []
+        for level in self.levels:
+            slots, hashes = level.find(hashes)
+            if len(slots) or not parts:
+                is_all = len(slots) == level.summary.count
+                parts.append(level.summary if is_all else level.summary.take(slots))
+            if not len(hashes):
+                break
+        return Summary.beside(parts[::-1])
+
+    def written(self, summary: Summary, gone: np.ndarray = _NO_HASHES) -> "Store":
+        """Return the store in which a summary replaces the groups that were read for it."""
+        levels = Level.of(summary, gone), *self.levels
+        sizes = np.array([len(each.hashes) for each in levels])
+        # Compact every level of which half could be hidden. Then sizes grow geometrically.
+        count = 1 + np.flatnonzero(2 * (sizes.cumsum() - sizes) >= sizes).max(initial=0)
+        return self._with(levels, count)
+
+    def compacted(self) -> "Store":
+        """Return the same in one level."""
+        return self._with(self.levels, len(self.levels))
+
+    def without(self, keys: Keys) -> "Store":
+        """Return the store that has never had some groups."""
+        found = self.read(distinct(hashes_of(keys)))
+        (places,), _ = found.copy().places_for([keys])
+        self.check_sorts(keys)
+        kept = np.ones(found.count, bool)
+        kept[places[places < found.count]] = False
+        if kept.all():
+            return self
+        return self.written(found.take(np.flatnonzero(kept)), hashes_of(found.keys)[~kept])
+
+    def check_sorts(self, keys: Keys) -> None:
+        """Raise if some keys are of another sort than those that it holds."""
+        for number, key in enumerate(keys):
+            check_same_sorts([each.sorts[number] for each in self.levels], Sort(key))
+
+    @staticmethod
+    def _with(levels: tuple[Level, ...], count: int) -> "Store":
+        """Return some levels, with the first so many as one."""
+        if count == 1:
+            return Store(levels)
+        return Store((_compacted(levels[:count], count == len(levels)), *levels[count:]))
+
+
+def _compacted(levels: Sequence[Level], is_oldest: bool) -> Level:
+    """Keep for each hash the entries of the newest level that has any."""
+    hashes = np.concatenate([each.hashes for each in levels])
+    ages = np.arange(len(levels), dtype=np.int8).repeat([len(each.hashes) for each in levels])
+    order = hashes.argsort(kind="stable")  # which merges sorted runs in linear time
+    ages, heads = ages[order], heads_of(hashes[order])
+    shown = ages == ages[heads][heads.cumsum() - 1]
+    if not ages[shown].any() and levels[0].summary.count == len(levels[0].slots):
+        return levels[0]
+    slots, parts, count = [], [], 0
+    for each in reversed(levels):
+        slots.append(np.where(each.slots == _GONE, _GONE, each.slots + count))
+        if each.summary.count or each is levels[0]:
+            parts.append(each.summary)
+            count += each.summary.count
+    order = order[shown]
+    hashes, found = hashes[order], np.concatenate(slots[::-1])[order]
+    present = found != _GONE
+    summary = Summary.beside(parts).take(found[present])
+    if is_oldest:  # so that tombstones have nothing to hide
+        return Level(summary, hashes[present], np.arange(summary.count))
+    return Level(summary, hashes, np.where(present, present.cumsum() - 1, _GONE))
