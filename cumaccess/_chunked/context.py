@@ -25,6 +25,7 @@ class Context(NamedTuple):
     owners: Sequence[Hashable] = ("",)  # of the states: a variable, or some columns
     by_lane: bool = False  # whether each lane has an owner of its own
     excerpt: Excerpt | None = None  # of a batch, whose summary `before` is
+    by_position: Sequence[str] = ()  # a batch's own inputs that differ by lane, without labels
 
     @property
     def is_batch(self) -> bool:
@@ -64,7 +65,9 @@ class Context(NamedTuple):
             return
         (places,), _ = self.before_groups(keys).places_for([keys])
         known: Any = slice(1) if places is None else np.flatnonzero(places < self.before.count)
-        for lane, states in enumerate(self.earlier(step)):
+        # A bound that turns infinite brings a probe, whose states are those of the sum itself.
+        earlier = self.earlier(step) or (self.earlier() if step == "overflow" else [])
+        for lane, states in enumerate(earlier):
             own = [table[:, lane] for table in tables] if self.by_lane else tables
             for table, field in zip(own, states.fields(form, own[0].shape[1:]), strict=True):
                 table[known] = field if places is None else field[places[known]]

@@ -105,8 +105,9 @@ def _read(stores: list[Store], chunks: list[Store]) -> list[Summary]:
 
 
 class Line(NamedTuple):
-    """What is known of a line of chunks before any is read. Chunks count in the scan's order."""
+    """What is known of a line of chunks before any is read. Chunks count along the axis."""
 
+    reverse: bool = False
     reach: Reach | None = None
     has_many_groups: bool = False  # whether all may have far more than one has
     is_thin: bool = False  # whether their summaries are too large for many to wait
@@ -117,26 +118,30 @@ class Line(NamedTuple):
 def add_tasks(
     layer: Layer, scan: ChunkScan, first: Summary, chunks: dict[Key, tuple], line: Line
 ) -> None:
-    """Add dask's tasks for one line of chunks, which come in the scan's order.
+    """Add dask's tasks for one line of chunks.
 
     Each has a `Place`, if it needs one, and its arguments for `scan`, as dask is to compute them.
     """
     indices, reach, in_stores = list(chunks), line.reach, line.has_many_groups
     summarizing = task(_summarize_groups if in_stores else summarize, scan, first)
-    runs, last = line.runs or [range(len(indices))] * len(indices), len(indices) - 1
+    runs = line.runs or [range(len(indices))] * len(indices)
 
     def summary(number: int) -> Key:
         return layer.add("summary", indices[number], summarizing, *chunks[indices[number]])
 
-    def chained(step: str, numbers: range, origins: list[int], fold: Any) -> Iterator[list[Any]]:
-        for origin, users in _chains(origins):
+    def chained(step: str, backwards: bool, fold: Callable[..., Summary]) -> list[list[Any]]:
+        """Return for each chunk what it needs of those that are taken before it."""
+        way, found = slice(None, None, -1 if backwards else 1), []
+        numbers = range(len(indices))[way]
+        for origin, users in _chains([numbers.index(each[way][0]) for each in runs[way]]):
             name, items = (*indices[0], origin), list(map(summary, numbers[origin : users[-1]]))
             if in_stores:
                 level = task(_next_level, fold)
-                found = layer.levels_before_each(step, name, items, level, Store.stacked)
+                chain = layer.levels_before_each(step, name, items, level, Store.stacked)
             else:
-                found = layer.before_each(step, name, items, task(fold), not line.is_thin)
-            yield from found[users[0] - origin :]
+                chain = layer.before_each(step, name, items, task(fold), not line.is_thin)
+            found += chain[users[0] - origin :]
+        return found[way]
 
     before: list[list[Any]] = [[]] * len(indices)
     after = before
@@ -147,10 +152,9 @@ def add_tasks(
         after = [cover(own + 1, min(near.stop, run.stop))[::-1] for own, (near, run) in pairs]
     else:
         if not reach or reach.behind > 0 or reach.by_time:
-            before = list(chained("carry", range(last + 1), [each[0] for each in runs], merge))
+            before = chained("carry", line.reverse, merge)
         if reach and reach.looks_ahead:
-            origins = [last - each[-1] for each in reversed(runs)]
-            after = list(chained("ahead", range(last, -1, -1), origins, _merge_from_end))[::-1]
+            after = chained("ahead", True, _merge_from_end)
     alone, applying = task(apply, scan, first), task(_apply_to_groups, scan, first)
     for number, (index, *around) in enumerate(zip(indices, before, after, strict=True)):
         work = (applying, summary(number)) if in_stores and any(around) else (alone,)

@@ -153,7 +153,8 @@ class States(NamedTuple):
         self, later: Sequence["States"], places: Sequence[np.ndarray | None], count: int
     ) -> "States":
         """Take in later chunks, whose groups have these `places` among `count`, if any."""
-        states, own = self, ()
+        states = self
+        own: State = ()
         for each, at in zip(later, places, strict=True):
             form = states.form if states.form and widens(each.dtype, states.dtype) else each.form
             assert form

@@ -83,6 +83,11 @@ class Store:
         """The groups that were written last. They tell all that is not a matter of one group."""
         return self.levels[0].summary
 
+    @property
+    def has_mixed_keys(self) -> bool:
+        """Whether keys may be objects of any type."""
+        return any(sort.is_mixed for each in self.levels for sort in each.sorts)
+
     def whole(self) -> Summary:
         """Return the summary of all groups."""
         return self.compacted().newest

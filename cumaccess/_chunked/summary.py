@@ -71,7 +71,7 @@ class Summary:
         In that order, the bits do not depend on who does it. Unless the later ones adjoin these, a
         chunk lies in between, which needs the rows on both its sides.
         """
-        parts, facts = [self, *later], {}
+        parts, facts = [self, *later], dict[Hashable, Any]()
         for each in reversed(parts):
             facts |= each.facts
         first, *later = parts = [each for each in parts if each.states] or parts[-1:]

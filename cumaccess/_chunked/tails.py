@@ -99,7 +99,9 @@ class Tail(NamedTuple):
             parts = [each.like(model.dtype, model.masked, self.shape[1:]) for each in parts]
         return _combined(parts, np.concatenate)
 
-    beside = then
+    def beside(self, others: Sequence["Tail"]) -> "Tail":
+        """Add those of other groups."""
+        return self.then(others)
 
 
 def stacked(lanes: Sequence[Tail]) -> Tail:

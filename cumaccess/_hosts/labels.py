@@ -32,15 +32,12 @@ def order_of(first: pd.Index, labels: pd.Index) -> np.ndarray | None:
     return order if np.array_equal(np.sort(order), np.arange(len(order))) else None
 
 
-def check_labelled(given: Any) -> None:
-    """Raise unless an input of a batch whose lanes have moved can move with them."""
-    if isinstance(given, dict):
-        for each in given.values():
-            check_labelled(each)
-    elif not hasattr(type(given), "cum") and np.ndim(given) > 1:
+def check_labelled(context: Context) -> None:
+    """Raise unless the inputs of a batch whose lanes have moved can move with them."""
+    for name in context.by_position:
         raise ValueError(
-            "this batch's lanes are in another order than the first one's, so a reset or an other "
-            "that differs by lane must have labels"
+            "this batch's lanes are in another order than the first one's, so if its "
+            f"{name} differs by lane, it must have labels"
         )
 
 

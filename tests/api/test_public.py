@@ -37,7 +37,7 @@ STATISTICS = {
 }
 WINDOWS = [*LAGGED, *api_page.FAMILIES]
 ROUNDINGS = ["ceil", "floor", "round", "trunc"]
-PUBLIC = [getattr(ca, name) for name in ca.__all__] + [ca.Accumulator.update]
+PUBLIC = [getattr(ca, name) for name in ca.__all__] + [ca.Accumulator.update, ca.Accumulator.forget]
 for host in (pd.DataFrame, xr.Dataset):
     PUBLIC += [getattr(host.cum, name) for name in [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS]]
     PUBLIC += [getattr(host().cum.reduce, name) for name in REDUCTIONS]
@@ -51,7 +51,7 @@ def test_nothing_else_is_public():
     assert public_names(ca) == sorted(
         [*scans, *SCANS, *POSITIONS, *WINDOWS, *ROUNDINGS, "set_options", "Accumulator"]
     )
-    assert public_names(ca.Accumulator("sum")) == ["update"]
+    assert public_names(ca.Accumulator("sum")) == ["forget", "update"]
     for host in (pd.Series, pd.DataFrame, xr.DataArray, xr.Dataset):
         assert public_names(host.cum) == sorted(
             [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS, "reduce", "groupby"]

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..._checks import check_choice
 from ..dynamo import never_traced
-from . import storing
+from . import forgetting, storing
+from .keywords import with_initial
 from .progress import METHODS, Progress, check_keywords, scan_batch
 
 
@@ -44,7 +45,17 @@ class Accumulator:
 
     @never_traced
     def update(
-        self, batch: Any, by: Any = None, reset: Any = None, *, times: Any = None, other: Any = None
+        self,
+        batch: Any,
+        by: Any = None,
+        reset: Any = None,
+        *,
+        times: Any = None,
+        other: Any = None,
+        decay: Any = None,
+        lower: Any = None,
+        upper: Any = None,
+        initial: Any = None,
     ) -> Any:
         """Scan a batch as the continuation of all earlier ones. If that fails, nothing changes.
 
@@ -61,6 +72,12 @@ class Accumulator:
             This batch's times, as `ewm` takes `times`, or the other windows `on`.
         other : optional
             This batch's second variable, for a covariance or a correlation.
+        decay, lower, upper : optional
+            Those of this batch's steps of a sum. Their values may change, but each must be given
+            for every batch or for none, here or to the accumulator.
+        initial : optional
+            What every group and run starts from. The first batch settles it, so a later one need
+            not repeat it, and cannot change it.
 
         Returns
         -------
@@ -74,16 +91,50 @@ class Accumulator:
         [2020, 2021]
         >>> record.update(pd.Series([7, 9], [2022, 2023])).tolist()
         [2021, 2023]
+
+        >>> stock = ca.Accumulator("sum", lower=0)
+        >>> stock.update([4, 4], upper=10, initial=5)
+        array([ 9, 10])
+        >>> stock.update([4, -20], upper=12)
+        array([12,  0])
         """
         given = {"by": by, "reset": reset, "times": times, "other": other}
+        given |= {"decay": decay, "lower": lower, "upper": upper}
         own = {name: _computed(value) for name, value in given.items() if value is not None}
-        batch = _computed(batch)
-        # A lock for each process, since a fork would inherit one that another thread holds.
-        with self._locks.setdefault(os.getpid(), threading.Lock()):
-            result, self._progress = scan_batch(
-                self._method, self._keywords, own, batch, self._progress
-            )
+        batch, initial = _computed(batch), _computed(initial)
+        with self._lock():
+            shared = with_initial(self._keywords, initial, bool(self._progress.tracks))
+            result, progress = scan_batch(self._method, shared, own, batch, self._progress)
+            self._keywords, self._progress = shared, progress
         return result
+
+    @never_traced
+    def forget(self, keys: Any) -> None:
+        """Drop some groups. If one of their keys comes again, it starts a new group.
+
+        Parameters
+        ----------
+        keys : key or array_like
+            One key, or a list, array, Series or Index of them. If `by` has several arrays, a key is
+            a tuple, or a row of a MultiIndex or a DataFrame. A period of a `pd.Grouper` is any time
+            in it. Keys that are missing or unknown are ignored.
+
+        Examples
+        --------
+        >>> total = ca.Accumulator("sum")
+        >>> total.update([1, 2], by=["a", "b"])
+        array([1, 2])
+        >>> total.forget(["a"])
+        >>> total.update([4, 8], by=["a", "b"])
+        array([ 4, 10])
+        """
+        keys = _computed(keys)
+        with self._lock():
+            self._progress = forgetting.without(self._progress, keys, self._keywords.get("by"))
+
+    def _lock(self) -> threading.Lock:
+        """Return this process's, since a fork would inherit one that another thread holds."""
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def __repr__(self) -> str:
         keywords = "".join(f", {name}={value!r}" for name, value in self._keywords.items())

@@ -1,5 +1,6 @@
-"""An accumulator's own inputs, which must hold for every batch."""
+"""An accumulator's own inputs, which must hold for every batch, and those of one batch."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,11 +8,74 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..._chunked import Context
 from ..._execution.keys import several_keys
 from ..._hosts.host import AllNames, BatchAxis, is_name, map_inputs
 from ..._operations import Keyword, Role
 from ..._operations.spans import Labels
 from ..._planning import Call
+
+# Each changes the form of a sum's states. With these values, it changes no result.
+_NEUTRAL = {"decay": "1", "lower": "-np.inf", "upper": "np.inf"}
+
+
+def with_initial(shared: dict[str, Any], initial: Any, has_begun: bool) -> dict[str, Any]:
+    """Return an accumulator's keywords with a batch's `initial`, which holds for all batches.
+
+    States do not include it, so another one would move the groups and runs that are under way.
+    """
+    if initial is None:
+        return shared
+    if not has_begun:
+        return shared | {"initial": copy.deepcopy(initial)}
+    if (first := shared.get("initial")) is None or not _are_equal(first, initial):
+        raise ValueError(
+            "initial is where every group and run starts, so the first batch settles it, and that "
+            f"had {'none' if first is None else 'another'}; leave it out of later ones"
+        )
+    return shared
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    one, other = (dict(e.items()) if isinstance(e, pd.Series) else e for e in (one, other))
+    if isinstance(one, Mapping) and isinstance(other, Mapping):
+        return set(one) == set(other) and all(_are_equal(one[key], other[key]) for key in one)
+    if isinstance(one, xr.DataArray) and isinstance(other, xr.DataArray):
+        return one.reset_coords(drop=True).broadcast_equals(other.reset_coords(drop=True))
+    if any(isinstance(each, Mapping | xr.DataArray) for each in (one, other)):
+        return False
+    one, other = (
+        pd.Series(np.ravel(np.array(each.tolist() if hasattr(each, "shape") else each, object)))
+        for each in (one, other)
+    )
+    return one.equals(other)
+
+
+def in_context(
+    context: Context, call: Call, shared: dict[str, Any], own: dict[str, Any], length: int
+) -> Context:
+    """Return a batch's context with what its own inputs mean there. Raise if they cannot go on."""
+    always = [name for name in _NEUTRAL if shared.get(name) is not None]
+    given = [name for name in _NEUTRAL if name in always or name in own]
+    first = context.before.facts.get("recurrence", always if context.start else given)
+    if differing := sorted({*first} ^ {*given}):
+        raise ValueError(
+            f"every batch must have {differing[0]} if the first had, and none if it had not; "
+            f"give {differing[0]}={_NEUTRAL[differing[0]]} where it is to have no effect"
+        )
+    if given != always:
+        context.fact("recurrence", given)
+    names = (name for name in own if name in call.inputs)
+    per_element = (name for name in names if call.keywords[name].role is Role.PER_ELEMENT)
+    return context._replace(
+        by_position=[name for name in per_element if _differs_by_lane(own[name], length)]
+    )
+
+
+def _differs_by_lane(argument: Any, length: int) -> bool:
+    """Tell whether an input may do so, and has no labels by which to move with its lanes."""
+    shapes = (np.shape(each) for each in _parts(argument) if not hasattr(type(each), "cum"))
+    return not is_name(argument) and any(each not in ((), (1,), (length,)) for each in shapes)
 
 
 def for_batch(call: Call, shared: set[str], axis: BatchAxis, start: int) -> Call:

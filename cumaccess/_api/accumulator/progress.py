@@ -1,9 +1,9 @@
 """Scan one batch, of whichever container, as the continuation of the earlier ones."""
 
-from functools import partial
 from inspect import signature
 from typing import Any, NamedTuple
 
+from ..._chunked import Context
 from ..._chunked.driver import Track, advance
 from ..._hosts.arrays import ArrayHost
 from ..._hosts.host import Host
@@ -12,7 +12,7 @@ from .. import functions
 from ..accessor import SCANS
 from ..pandas import PandasAccessor
 from ..windows import STATISTICS
-from .keywords import for_batch
+from .keywords import for_batch, in_context
 
 METHODS = {each.name: getattr(PandasAccessor, each.name) for each in SCANS}
 METHODS |= {name: PandasAccessor._windows.function(name) for name in STATISTICS}
@@ -59,7 +59,12 @@ def scan_batch(
         unseen.discard(host.path)
         track = tracks.get(host.path)
         call = for_batch(call, shared.keys() - own.keys(), axis, track.length if track else 0)
-        result, track = advance(partial(host.apply, call), track, axis.length)
+        length = axis.length
+
+        def scan(context: Context) -> Any:
+            return host.apply(call, in_context(context, call, shared, own, length))
+
+        result, track = advance(scan, track, length)
         if track:
             tracks[host.path], container = track, host.kind
         return result

@@ -20,7 +20,7 @@ def line_of(call: Call, sizes: tuple[int, ...], arrays: list[Argument], axis: in
     """Return what the arguments in memory tell of chunks of some sizes, which may be unknown."""
     times, keys = ([e.values for e in arrays if e.role is role] for role in (Role.TIME, Role.KEY))
     reach, length = call.reach, sum(sizes)
-    line = Line(reach, _are_many(keys, len(sizes)), length < 16 * len(sizes))
+    line = Line(call.reverse, reach, _are_many(keys, len(sizes)), length < 16 * len(sizes))
     if not length or math.isnan(length):
         return line
     filled, stops = np.flatnonzero(sizes), np.cumsum(sizes)
@@ -31,8 +31,6 @@ def line_of(call: Call, sizes: tuple[int, ...], arrays: list[Argument], axis: in
             return None
         lowest, highest = np.tile(np.arange(len(sizes)), (2, 1))
         lowest[filled], highest[filled] = stops.searchsorted(reached, "right")
-        if call.reverse:
-            lowest, highest = len(sizes) - 1 - highest[::-1], len(sizes) - 1 - lowest[::-1]
         return list(map(range, lowest.tolist(), (highest + 1).tolist()))
 
     line = line._replace(runs=chunks(_in_runs(call, _heads(arrays, keys, axis), keys, *ends)))

@@ -60,7 +60,7 @@ def scan(prepare: Prepare, call: Call, x: da.Array, axis: Any) -> da.Array:
         return place, blocks.chunk(index), [part[index] for part in parts]
 
     for line in blocks.lines([axis]):
-        chunks: Any = {index: arguments(index) for index in (line[::-1] if call.reverse else line)}
+        chunks: Any = {index: arguments(index) for index in line}
         if len(line) > 1:
             driver.add_tasks(blocks, each.run, Summary(), chunks, known)
         else:

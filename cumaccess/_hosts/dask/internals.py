@@ -60,14 +60,20 @@ class _Step(Expr):
     def _layer(self) -> dict[Key, Any]:
         layer, frame = Layer(self._name), self.frame
         partitions = [(frame._name, number) for number in range(frame.npartitions)]
-        self.operand("build")(layer, partitions, self.operand("settings"))
+        self.operand("build")(layer, partitions, self._settings())
         return layer.tasks
+
+    def _settings(self) -> Any:
+        return self.operand("settings")
 
 
 # Only by these bases does dask know that a result lines up with its frame. Without them, assigning
 # it as a column would shuffle the rows by their labels.
 class ScanStep(_Step, CumulativeAggregations):
-    """A step that keeps the partitions."""
+    """A step that keeps the partitions. Their divisions are added to its settings."""
+
+    def _settings(self) -> Any:
+        return *self.operand("settings"), self.frame.divisions
 
 
 class ReductionStep(_Step, Reduction):

@@ -1,6 +1,7 @@
 """The tasks of a scan of a dask Series or DataFrame."""
 
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 from ..._chunked import Context, Summary, driver
@@ -8,7 +9,7 @@ from ..._chunked.driver import Line, Place
 from ..._chunked.graph import Key, Layer, task
 from ..._planning import Call
 from ..pandas.host import Frame
-from . import inputs, internals
+from . import divisions, inputs, internals
 
 _LONGEST = 1 << 40  # partition. Labels need positions that are in order, and not the true ones.
 
@@ -19,22 +20,29 @@ def scan(call: Call, lazy: list[Any], each: Any, down_rows: bool) -> Any:
     first, anchors = Summary(), dict[Any, Any]()  # the columns and dtypes that dask expects
     context = Context(Summary(), 0, first, True, anchors) if down_rows else None
     meta = each.scan(context, call._replace(engine="cpu"), metas, False)
-    settings = each, call, first if down_rows else None, bool(anchors)
+    labels = divisions.labels_for(call, each.host(metas[0])) if down_rows and not anchors else None
+    settings = each, call, first if down_rows else None, bool(anchors), labels
     return internals.planned(internals.ScanStep, packed, call.name, meta, _build, settings)
 
 
 def _build(layer: Layer, partitions: list[Key], settings: tuple[Any, ...]) -> None:
-    each, call, first, is_anchored = settings
+    each, call, first, is_anchored, labels, edges = settings
     count, shared = len(partitions), layer.add("arguments", (0,), task(Call._make, call))
     places: list[Any] = [(Place, k * _LONGEST, {}) for k in range(count)]
     if is_anchored or inputs.has_rows(call) or call.operation.result == "position":
         finding = task(_place, is_anchored)
         own = [layer.add("place", (k,), finding, shared, partitions[k]) for k in range(count)]
         places = [(_joined, keys) for keys in layer.before_each("start", (), own, task(_joined))]
-    order = range(count)[:: -1 if call.reverse else 1]
-    chunks: Any = {(k,): (places[k], shared, partitions[k], k + 1 == count) for k in order}
+    if runs := divisions.runs(call, labels, edges):
+        bounds = pairwise([None, *edges[1:-1], None])
+        partitions = [
+            layer.add("check", (k,), task(divisions.checked, *each), partitions[k])
+            for k, each in enumerate(bounds)
+        ]
+    chunks: Any = {(k,): (places[k], shared, partitions[k], k + 1 == count) for k in range(count)}
     if first is not None:
-        driver.add_tasks(layer, each.scan, first, chunks, Line(call.reach, "by" in call.inputs))
+        line = Line(call.reverse, call.reach, "by" in call.inputs, runs=runs)
+        driver.add_tasks(layer, each.scan, first, chunks, line)
         return
     for index, (_, *arguments) in chunks.items():  # across the columns, each is on its own
         layer.add("", index, task(each.scan, None), *arguments)

@@ -23,11 +23,11 @@ def like_first(call: Call, obj: Labelled, chosen: Labelled, context: Context) ->
         # A blank column has no dtype to go by, so it goes as it did at first.
         is_blank, columns = obj.isna().all().to_numpy(), obj.columns
         chosen = obj.loc[:, np.where(is_blank, columns.isin(first), columns.isin(chosen.columns))]
-    chosen = _in_first_order(chosen, context, call)
+    chosen = _in_first_order(chosen, context)
     return _in_first_dtypes(call, chosen, context) if call.operation.has_typed_states else chosen
 
 
-def _in_first_order(obj: Labelled, context: Context, call: Call) -> Labelled:
+def _in_first_order(obj: Labelled, context: Context) -> Labelled:
     """Return a chunk with its columns in the order of the first's. Raise unless it has the same."""
     columns = None if obj.ndim == 1 else obj.columns
     first = context.fact("columns", columns)
@@ -35,8 +35,7 @@ def _in_first_order(obj: Labelled, context: Context, call: Call) -> Labelled:
         if first.equals(columns):
             return obj
         if context.is_batch and (order := order_of(first, columns)) is not None:
-            check_labelled(call.inputs.get("reset"))
-            check_labelled(call.inputs.get("other"))
+            check_labelled(context)
             return obj.iloc[:, order]
     elif first is columns:
         return obj

@@ -122,8 +122,7 @@ class Node(NamingHost):
         (dim,), given = self.dims, self.obj
         self.obj = batches.in_first_order(given, context)
         if self.obj is not given:
-            check_labelled(call.inputs.get("reset"))
-            check_labelled(call.inputs.get("other"))
+            check_labelled(context)
         if (local := in_first_zone(self.labels, context)).dtype == self.labels.dtype:
             return super().apply(call, context)
         # So that a part of a date, such as "time.month", is that of the first batch's zone.
