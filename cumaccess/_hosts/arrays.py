@@ -16,10 +16,13 @@ from .._planning import Call
 from .columns import Pending
 from .host import BatchAxis, Host, with_times
 from .moves import Gather, needs_gather
+from .packed import with_runs
 
 
 def apply(call: Call, x: Any, axis: object = None, out: Any = None) -> Any:
     """Send a call on any array into dask's graph, into PyTorch's, or to an engine."""
+    if call.inputs:
+        call = with_runs(call, x, axis)
     if type(x) is not np.ndarray:
         if is_lazy(x):
             return _lazily(Pending, call, x, axis, out)
@@ -73,7 +76,9 @@ class ArrayHost(Host):
         self.x, self.axis = x, axis
 
     def resolve(self, call: Call) -> Call:
-        """Convert any times."""
+        """Convert any times, and keys that have several axes. No batch could go on from those."""
+        if call.inputs and not self.context:
+            call = with_runs(call, self.x, self.axis)
         if not (call.operation.family and call.inputs):
             return call
         return with_times(call, _unnamed, None, self.batch_axis().length, self.context)

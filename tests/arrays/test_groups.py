@@ -158,6 +158,47 @@ def test_keys_and_masks_of_other_libraries(guest):
     check_call(guest, "cumsum", np.arange(5.0), 0, {"by": [by], "reset": reset})
 
 
+PACKED = np.array([[1, 1, 2, 2, 0, 0], [7, 3, 3, 5, 5, 9], [4, 4, 4, 4, 4, 4]])
+
+
+def lane_by_lane(function, x, *keys):
+    return np.stack([function(row, [each[i] for each in keys]) for i, row in enumerate(x)])
+
+
+def test_packed_sequences(engine):
+    x = sample("cumsum", (3, 6))
+    wanted = lane_by_lane(lambda row, by: pd.Series(row).groupby(by).cumsum(), x, PACKED)
+    for ids in PACKED, PACKED / 2:
+        assert_same(engine("cumsum", x, 1, by=engine.view(ids)), wanted)
+    channels = engine("cumsum", np.stack([x, -x], -1), 1, by=engine.view(PACKED[..., None]))
+    assert_same(channels, np.stack([wanted, -wanted], -1))
+
+
+def test_packed_sequences_with_other_keywords(compiled_if_exhaustive, da):
+    x, halves = sample("cumsum", (3, 6)), np.arange(6) // 3
+    both = PACKED, np.tile(halves, (3, 1))
+    wanted = lane_by_lane(lambda row, by: ca.cumsum(row, by=by, reverse=True), x, *both)
+    for keywords in (
+        {"by": [PACKED.astype(str), halves]},
+        {"by": PACKED, "reset": np.arange(6) == 3},
+    ):
+        assert_same(ca.cumsum(x, 1, reverse=True, **keywords), wanted)
+        assert_same(ca.cumsum(da.from_array(x, 2), 1, reverse=True, **keywords).compute(), wanted)
+    wanted = lane_by_lane(lambda row, by: ca.rolling(row, 2, by=by).sum(), x, PACKED)
+    assert_same(ca.rolling(x.T, 2, 0, by=PACKED.T).sum(), wanted.T)
+    assert ca.cumsum(x[:0], 1, by=PACKED[:0]).shape == (0, 6)
+    with pytest.raises(TypeError, match="must be in memory"):
+        ca.cumsum(x, 1, by=da.from_array(PACKED))
+    with pytest.raises(ValueError, match="a key for each of the 3 steps"):
+        ca.Accumulator("sum").update(x, by=PACKED)
+
+
+def test_packed_sequences_have_gradients(torch, device):
+    x = torch.ones((3, 6), dtype=torch.float64, device=device, requires_grad=True)
+    ca.cumsum(x, 1, by=torch.tensor(PACKED, device=device)).sum().backward()
+    assert x.grad.tolist() == [[2, 1, 2, 1, 2, 1], [1, 2, 1, 2, 1, 1], [6, 5, 4, 3, 2, 1]]
+
+
 def test_out_may_hold_the_keys(engine):
     table = np.array([[0, 1], [1, 2], [0, 4], [1, 8], [0, 16]] * 30, float)
     wanted = ca.cumsum(table, 0, by=table[:, 0].copy())
@@ -209,7 +250,10 @@ def test_no_elements(engine):
     [
         ({"by": [0, 1]}, ValueError, r"by must have a key for each of the 3 steps.*\(2,\)"),
         ({"by": [[0, 1, 2], [0]]}, ValueError, "by must have a key for each"),
-        ({"by": np.zeros((3, 4))}, ValueError, "by must have a key for each"),
+        ({"by": np.zeros((3, 2))}, ValueError, r"or the data's shape \(3, 4\).*not shape \(3, 2\)"),
+        ({"by": np.zeros((1, 4))}, ValueError, "by must have a key for each"),
+        ({"by": np.eye(3, 4, -1, int)}, ValueError, r"comes back at step 2 of lane \(0,\)"),
+        ({"by": np.full((3, 4), nan)}, ValueError, "no missing key"),
         ({"by": "ticker"}, TypeError, "by must be an array"),
         ({"by": [{}, {}, {}]}, TypeError, "by must have hashable keys"),
         ({"reset": [True, False]}, ValueError, r"reset must have a value for each.*\(3, 4\)"),

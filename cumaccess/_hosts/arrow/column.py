@@ -45,7 +45,7 @@ class _Arrow(Column):
         return _Arrow(kind, self.wrap, np.dtype(f"M8[{unit}]"), encodes=True)
 
     def takes(self, operation: Operation) -> bool:
-        if self.dtype.kind == "b" or self.dtype == np.float16:  # of which Arrow has no such scans
+        if self.dtype == np.float16:  # of which Arrow has no such scans
             is_extreme = operation.result == "value" and operation.reads == "order"
             return operation.has_window or not (is_extreme or operation.result == "total")
         counts_time = self.encodes and self.dtype.kind == "i"
@@ -58,7 +58,8 @@ class _Arrow(Column):
         if call.operation.result != "total":
             return call._replace(rules=Rules(nan="value but no extreme"))
         if call.span == "scan":
-            dtype = self.dtype if call.dtype is None else call.dtype
+            is_own = call.dtype is None and self.dtype.kind != "b"  # bools are counted
+            dtype = self.dtype if is_own else call.result_dtype(self.dtype)
             if dtype.kind not in "biufm":
                 raise TypeError(f"dtype must be one that Arrow has, not {dtype}")
             return call._replace(dtype=dtype, rules=Rules(pa.ArrowInvalid, nan="value"))

@@ -44,6 +44,12 @@ def labels_at(index: pd.Index, positions: np.ndarray) -> Any:
     absent = positions < 0
     if len(positions) < len(index):  # a range or a MultiIndex would take long to spell out
         index, positions = index.take(positions), np.where(absent, -1, np.arange(len(positions)))
+    elif isinstance(index, pd.MultiIndex):  # each tuple takes long, and extremes are few
+        used = np.zeros(len(index) + 1, bool)
+        used[positions] = True
+        kept, places = np.flatnonzero(used[:-1]), np.full(len(used), -1)
+        places[kept] = np.arange(len(kept))
+        index, positions = index.take(kept), places[positions]
     labels = values_of(index)
     if absent.any():
         labels = with_missing(pd.array(labels) if lacks_missing(index.dtype) else labels)

@@ -121,9 +121,9 @@ _SAFE = Tuning(
     long_march=MarchTuning(256,    2,     15,   48,       1024,  80 << 10),
     wide_march=MarchTuning(128,    4,     7,    32,       2048,  40 << 10),
     #                  processors shared   warps waves loads words steps most
-    tables=TableTuning(80,        96 << 10, 16,  1,    8,    16,   8,    32 << 10),
+    tables=TableTuning(80,        96 << 10, 16,  2,    8,    16,   8,    32 << 10),
     #               digit steps loads threads surveys routed   segment
-    sort=SortTuning(7,    1024, 8,    256,    2048,   1 << 21, 18),
+    sort=SortTuning(7,    2048, 8,    256,    2048,   1 << 21, 18),
     shared_bytes=64 << 10,
 )
 _MEASURED = {
@@ -131,8 +131,8 @@ _MEASURED = {
         wide_scan=ScanTuning(256, 256, 512,  8,    16,    3,     128,   0),
         long_scan=ScanTuning(256, 256, 64,   8,    32,    3,     64,    2 << 20),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
-        tables=TableTuning(132, 228 << 10, 20, 1, 8, 16, 8, 64 << 10),
-        sort=SortTuning(7, 1024, 8, 256, 16 * 132, 1 << 23, 20),
+        tables=TableTuning(132, 228 << 10, 20, 2, 8, 16, 8, 64 << 10),
+        sort=SortTuning(7, 2048, 16, 256, 16 * 132, 1 << 23, 21),
         shared_bytes=112 << 10,
     ),
 }

@@ -57,7 +57,7 @@ class _TableLaunches(NamedTuple):
 def _plan(job: Scan, device: int) -> _TableLaunches:
     pieces, tuning, groups = cut_scan(job), _tuning(device), len(job.groups)
     (outer, length, inner), variant = pieces.piece.extent, _variant(job, tuning)
-    # All parts run at once, so that none is left for a last wave that does not fill the GPU.
+    # The parts make whole waves, since a last one that did not fill the GPU would take as long.
     wanted = max(tuning.processors * variant.warps * tuning.waves // (outer * inner), 1)
     steps = max(ceil_div(length, wanted), tuning.steps_per_group * max(groups, 8 * WARP))
     unit = WARP * variant.loads

@@ -1,0 +1,93 @@
+"""Keys with the data's shape, as in packed sequences, in which each lane's groups are runs."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from .._arrays import adapt, is_lazy, is_tensor
+from .._checks import check_axis, fits
+from .._execution import execute
+from .._execution.inputs import per_element
+from .._execution.keys import keys_in
+from .._execution.keys.factorize import factorize
+from .._execution.keys.given import checked, on_the_host
+from .._execution.transfers import on_host, to_numpy
+from .._operations.extremes import MAX
+from .._operations.runs import CHANGES, HEADS, PERHAPS_NEW
+from .._planning import Call
+
+
+def with_runs(call: Call, x: Any, axis: object) -> Call:
+    """Return a call with `reset` in place of any keys that have several axes."""
+    keys = keys_in(call.inputs.get("by"))
+    if not any(len(getattr(key, "shape", ())) > 1 for key in keys):
+        return call
+    shape = x.shape if is_lazy(x) or is_tensor(x) else adapt(x, "x").shape
+    axis, reset = check_axis(axis, len(shape)), call.inputs.get("reset")
+    if any(map(is_lazy, (*keys, reset))):
+        raise TypeError(
+            "a by with several axes must be in memory, as must a reset beside it; for lazy keys, "
+            "give reset=True wherever they change"
+        )
+    keys = [_with_all_axes(key, tuple(shape), axis) for key in keys]
+    if len(keys) > 1 or np.ma.isMaskedArray(keys[0]) or not _are_integers(keys[0]):
+        keys = [_numbered(keys)]
+    (key,) = keys
+    if 0 in key.shape:
+        return call.with_inputs(by=None)
+    changes = execute(Call(CHANGES, exclusive=True), key, axis)
+    if on_host(execute(Call(MAX, "reduce", keepdims=True), changes, None), "by") == PERHAPS_NEW:
+        _check_adjacent(on_host(key, "by"), on_host(changes, "by") != 0, axis)
+    heads = execute(Call(HEADS, exclusive=True), key, axis)
+    if reset is not None:
+        own = per_element("reset", call.keywords["reset"], reset, tuple(shape), axis)
+        others = tuple(set(range(len(shape))).difference(own.axes))
+        heads = on_host(heads, "by") | np.expand_dims(to_numpy(own.values), others)
+    return call.with_inputs(by=None, reset=heads)
+
+
+def _with_all_axes(key: Any, shape: tuple[int, ...], axis: int) -> Any:
+    own = tuple(getattr(key, "shape", ()))
+    if len(own) <= 1:
+        codes = factorize([on_the_host(checked("by", key, shape[axis]))]).as_key()
+        return np.expand_dims(codes, tuple(each for each in range(len(shape)) if each != axis))
+    if not (
+        len(own) == len(shape) and fits(own, shape, broadcast=True) and own[axis] == shape[axis]
+    ):
+        raise ValueError(
+            f"by must have a key for each of the {shape[axis]} steps along the axis, or the data's "
+            f"shape {shape} with a 1 for any axis whose lanes share their keys, not shape {own}"
+        )
+    return key.detach() if is_tensor(key) else key
+
+
+def _are_integers(key: Any) -> bool:
+    return CHANGES.takes(key.dtype if isinstance(key, np.ndarray) else adapt(key, "by").dtype)
+
+
+def _numbered(keys: list[Any]) -> np.ndarray:
+    """Return integers that change wherever one of some keys does."""
+    keys = [key if isinstance(key, np.ndarray) else on_host(key, "by") for key in keys]
+    shape = reduce(np.broadcast_shapes, (key.shape for key in keys))
+    if 0 in shape:
+        return np.zeros(shape, int)
+    found = factorize([np.broadcast_to(key, shape).ravel() for key in keys])
+    if found.null_keys is not None or any(map(np.ma.is_masked, keys)):
+        raise ValueError("a by with several axes must have no missing key; give padding its own")
+    return found.from_zero()[0].reshape(shape)
+
+
+def _check_adjacent(key: np.ndarray, heads: np.ndarray, axis: int) -> None:
+    """Raise if a key has two runs in one lane."""
+    key, heads = (np.moveaxis(each, axis, -1) for each in (key, heads))
+    *lanes, _ = found = np.nonzero(heads)
+    order = np.lexsort(columns := (key[found], *lanes))
+    repeats = np.all([each[order[1:]] == each[order[:-1]] for each in columns], 0)
+    if repeats.any():
+        first = order[1:][repeats][0]
+        raise ValueError(
+            "a by with several axes must have each lane's groups adjacent, but one comes back at "
+            f"step {found[-1][first]} of lane {tuple(int(each[first]) for each in lanes)}. For "
+            "groups that interleave, scan each lane with its own 1-D keys"
+        )
