@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from .benchmarks import checks, cliffs, goals, records, tables, windows
+from .benchmarks import checks, cliffs, goals, groups, records, tables, windows
 from .benchmarks.arrays import Arrays
 from .benchmarks.measure import Effort, Host, Workload, medians
 from .benchmarks.shapes import LAYOUTS, seven_shapes, title_of
@@ -62,6 +62,14 @@ def test_a_check_of_windows_finds_one_wrong_value(case):
         wrong.flat[place] = np.nan_to_num(wrong.flat[place]) * 1.001 + 0.01
         with pytest.raises(AssertionError):
             work.check(wrong)
+
+
+def test_a_check_of_groups_finds_one_wrong_value():
+    x, keys, right = np.float32([1, 2, 4, 8]), np.array([5, 3, 5, 3]), np.float32([1, 2, 5, 10])
+    groups.check_sums(np, x, keys, right)
+    for wrong in right + np.eye(4, dtype="float32") / 1000:
+        with pytest.raises(AssertionError):
+            groups.check_sums(np, x, keys, wrong)
 
 
 def test_the_best_peer_is_the_fastest_once_all_are_timed():

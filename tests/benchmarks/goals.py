@@ -71,6 +71,7 @@ CUB, NUMPY = time_over("cub", "CUB"), time_over("numpy", "NumPy's time")
 BEST_PEER = Measure("x the best peer", _over_best, ("cupy", "torch", "jax"))
 IDEAL = Measure("x the ideal", _over_ideal, ("one thread",))
 SECONDS = Measure(" s", lambda figures: figures["seconds"]["ours"])
+MILLISECONDS = Measure(" ms", lambda figures: 1000 * figures["seconds"]["ours"])
 MEMORY = Measure("x the result", _memory_less_extras)
 
 _FLOAT = r" float(32|64) "
@@ -88,7 +89,7 @@ _LAYOUT = r"(\w+ order|offset by one|reversed|column range|every second): "
 
 def _memory(*others):
     scans = "|".join([r"(cum|logcum|drawdown|lower=|decay=).* (float(32|64)|int\d+) \(", *others])
-    groups = "by= (float|.*, 1,000 integers$)|.*(rolling mean|diff|shift) by 1,000 keys"
+    groups = "one row by|by= (float|.*, 1,000 integers$)|.*(rolling mean|diff|shift) by 1,000 keys"
     windows = rf"(\w+:? )*(rolling (\w+|mean by time,) {_SHORT}|ewm |(diff|shift) float)"
     windows += "|Series rolling mean by time"
     masks = f"reset=|cumsum of a masked|{_FRAME}(Float|Int)64"
@@ -130,6 +131,16 @@ def _gpu_windows():
         Goal("Rolling `mean` by time", "rolling mean by time", COPY, le, 3),
         Goal("`ewm` mean, `diff`, `shift`", others, COPY, le, 1.4),
         Goal("The same on ordinary shapes", _ORDINARY + others, COPY, le, 1.4),
+    ]
+
+
+def _gpu_groups():
+    row, kept = (f"({_ORDINARY})?{each} " for each in ("one row by", "kept groupby of"))
+    return [
+        Goal("`by=` on one row, up to 1,000 keys", row + r"[\d,]+ keys", MILLISECONDS, le, 2.5),
+        Goal("The same, a million keys", row + "a million", MILLISECONDS, le, 15),
+        Goal("The same, sorted keys", row + "sorted", MILLISECONDS, le, 1),
+        Goal("The same through a kept `groupby`", kept + "sorted", MILLISECONDS, le, 1),
     ]
 
 
@@ -175,6 +186,7 @@ GOALS = {
         Goal("The same with decimals", r"(floor|round)\(x, 2\)", COPY, le, 1.05),
         Goal("A call on 1,024 elements", r"\w+ \w+ of 1,024", time_over("cupy.cumsum"), le, 1.5),
         *_gpu_windows(),
+        *_gpu_groups(),
         *_awkward(),
         Goal("Ordinary shapes: scans", _ORDINARY + _SCANS, COPY, le, 1.3),
         Goal("The same, against CuPy, PyTorch and JAX", _ORDINARY + _SCANS, BEST_PEER, lt, 1),
@@ -204,6 +216,8 @@ GOALS = {
         Goal("`round(x, 2)`", "round", speed_over("numpy"), ge, 1.8),
         Goal("`by=`, 1,000 integer keys", r"by= \w+, 1,000 integers", speed_over("pandas"), ge, 4),
         Goal("The same", r"by= \w+, 1,000 integers", time_over("polars", "polars' time"), lt, 1),
+        Goal("Six scans through one `groupby`", "six scans", speed_over("pandas"), ge, 3),
+        Goal('`reduce.max(reset="MS")`', ".*cube reduce.max", speed_over("xarray"), ge, 8),
         *_running(),
         *_cpu_windows(),
         Goal("Ordinary shapes: frames", _ORDINARY_FRAME, speed_over("pandas"), ge, 9),
@@ -216,6 +230,11 @@ GOALS = {
         Goal("Scaling with cores", "on all threads", IDEAL, le, 1.3),
         *_memory(_NUMPY_FRAME, "da.cum"),
         Goal("Memory of a dask scan", "dask:", MEMORY._replace(unit=" chunks a thread"), le, 5),
+    ],
+    "dask": [
+        Goal("An update, holding a million keys", "holding", time_over("holding 1,000"), le, 2),
+        Goal("A frame with a million keys", ".*by=a million", speed_over("dask"), ge, 4),
+        Goal("The same, against a tenth", ".*by=a million", time_over("a tenth"), le, 15),
     ],
 }
 

@@ -1,6 +1,7 @@
 """dask's collections on its threads, from chunks in memory to chunks in memory; and batches."""
 
 from functools import partial
+from itertools import cycle
 
 import dask.array as da
 import dask.dataframe as dd
@@ -84,6 +85,41 @@ def batches(rows, keys):
     )
 
 
+def many_keys():
+    def build(rows, keys, partitions):
+        rng = np.random.default_rng(0)
+        whole = pd.DataFrame({"key": rng.integers(keys, size=rows), "x": rng.random(rows)})
+        return whole, dd.from_pandas(whole, partitions).persist()
+
+    (whole, lazy), (_, tenth) = build(4_000_000, 10**6, 80), build(400_000, 10**5, 8)
+    peers = {
+        "dask": lambda: lazy.groupby("key").cumsum(),
+        "a tenth": partial(tenth.cum.sum, by="key"),
+    }
+    return workload(partial(lazy.cum.sum, by="key"), whole.groupby("key").cumsum(), lazy, **peers)
+
+
+def holding(method, are_strings, **keywords):
+    """Update with 1,000 rows whose keys are drawn from all those held, anew each time."""
+    rng = np.random.default_rng(0)
+
+    def updates(count):
+        keys = pd.Index(rng.permutation(count) * 7)
+        keys = "key " + keys.astype("str") if are_strings else keys
+        frames = [keys, *(keys[rng.integers(count, size=1000)] for _ in range(200))]
+        frames = [pd.DataFrame({"key": each, "x": rng.random(len(each))}) for each in frames]
+        state, later = ca.Accumulator(method, by="key", **keywords), cycle(frames[1:])
+        state.update(frames[0])
+        return pd.concat(frames[:2], ignore_index=True), lambda: state.update(next(later))
+
+    (both, ours), (_, few) = updates(10**6), updates(1000)
+    grouped = both.groupby("key").x
+    right = grouped.cumsum() if method == "sum" else both.x + grouped.shift()
+    return Workload(
+        ours, lambda result: close(result.x, right[-1000:]), None, 0, {"holding 1,000": few}
+    )
+
+
 def workloads():
     for dtype in ("float64", "float32"):
         for chunks in (128, 128, 128), (512, 64, 64), (16, 128, 128):
@@ -95,5 +131,12 @@ def workloads():
         yield f"{name} float64 2^25 in 16 chunks", partial(lane, name)
     yield "ddf.cum.sum() 2^21 x 16 in 16 partitions", partial(frame, False)
     yield "ddf.cum.sum(by=1,000 keys) 2^23 x 2 in 16 partitions", partial(frame, True)
+    yield "ddf.cum.sum(by=a million keys) 4 million in 80 partitions", many_keys
+    yield "holding a million integers: sum of 1,000 rows", partial(holding, "sum", False)
+    yield "holding a million strings: sum of 1,000 rows", partial(holding, "sum", True)
+    yield (
+        "holding a million integers: rolling.sum",
+        partial(holding, "rolling.sum", False, window=2),
+    )
     for rows, keys in (100, 0), (2**22, 0), (2**22, 1000):
         yield f"Accumulator.update, {rows:,} rows, {keys:,} keys", partial(batches, rows, keys)

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import cumaccess as ca
 
-from . import windows
+from . import groups, windows
 from .arrays import RUNNING, Arrays
 from .checks import check, close
 from .measure import QUEUED, Workload, tagged
@@ -129,6 +129,7 @@ def workloads(libraries):
             yield from GPU.on_seven(f"{name} {dtype}", half, name, dtype)
     yield from GPU.running_workloads((*RUNNING, "cumvar", "logcumsumexp"))
     yield from windows.workloads(replace(GPU, peers=libraries))
+    yield from groups.on_gpu()
     for dtype in ("float16", *FLOATS):
         for name in ROUNDING:
             yield from _plain(libraries, name, dtype)

@@ -39,7 +39,7 @@ SUITES = {
         partial(_against_goals, "cpu"),
     ),
     "cuda": Suite("cupy", Effort(0.005, 0.02), on_gpu.workloads, partial(_against_goals, "cuda")),
-    "dask": Suite("numpy", Effort(1, 10), _in_chunks, lambda _: ""),
+    "dask": Suite("numpy", Effort(1, 10), _in_chunks, partial(_against_goals, "dask")),
     "cpu --sweep": _sweep("numpy", Effort(0.01, 0.015)),
     "cuda --sweep": _sweep("cupy", Effort(0.0005, 0.001)),
     "cpu --threads": Suite("numpy", Effort(0.06, 1), lambda _: threads.workloads(), threads.report),

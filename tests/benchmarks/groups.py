@@ -1,0 +1,128 @@
+"""Groups: one long row on the GPU, a kept `groupby`, and reductions by group and by period."""
+
+from functools import partial
+from importlib import import_module
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+import cumaccess as ca
+
+from .arrays import CODE_BYTES
+from .checks import close
+from .measure import Workload, installed
+from .shapes import copy_of, random_data
+
+ROWS = 2**22
+COUNTS = {"2": 2, "100": 100, "1,000": 1000, "a million": 10**6}
+LENGTHS = {"": 2**27, "ordinary: ": 120_046_337}
+
+
+def check_sums(xp, x, keys, result):
+    """Compare every value with the differences of one float64 sum, group after group."""
+    order = xp.argsort(keys, kind="stable")
+    totals = xp.concatenate([xp.zeros(1), xp.cumsum(x[order], dtype="float64")])
+    starts = xp.searchsorted(keys[order], keys[order])
+    close(result[order], totals[1:] - totals[starts], atol=1e-6)
+
+
+def one_row(count, length, spread="even", is_kept=False):
+    cp = import_module("cupy")
+    x, uniform = random_data(cp, "cumsum", (length,), "float32"), cp.random.default_rng(1).random
+    shares = cp.linspace(0, 1, length, False) if spread == "sorted" else uniform(length)
+    keys = (shares ** (20 if spread == "skewed" else 1) * count).astype("int32")
+    ours = partial(ca.cumsum, x, by=keys)
+    if is_kept:
+        groups = import_module("xarray").DataArray(x).cum.groupby(keys)
+        ours = lambda: groups.sum().data  # noqa: E731
+    check, copy = partial(check_sums, cp, x, keys), copy_of(cp, x.nbytes + keys.nbytes // 2)
+    return Workload(ours, check, copy, x.nbytes, extra_bytes=CODE_BYTES * length)
+
+
+def by_period(library, name, shape):
+    xp, xr = import_module(library), import_module("xarray")
+    values, times = (
+        random_data(xp, "cumsum", shape, "float32"),
+        pd.date_range("2001", periods=shape[0]),
+    )
+    cube = xr.DataArray(values, {"time": times}, ["time", "y", "x"])
+    edges = [*np.flatnonzero(times.day == 1), len(times)]
+
+    def check(result):
+        months = (values[a:b].astype("float64") for a, b in pairwise(edges))
+        close(result.data, xp.stack([getattr(each, name)(0) for each in months]))
+
+    has_peer = xp is np and installed("flox")
+    peers = {"xarray": lambda: getattr(cube.resample(time="MS"), name)()} if has_peer else {}
+    ours = partial(getattr(cube.cum.reduce, name), "time", reset="MS")
+    return Workload(ours, check, copy_of(xp, values.nbytes), 0, peers)
+
+
+def _table(kind):
+    rng = np.random.default_rng(0)
+    numbers = rng.integers(10**6 if kind == "a million integers" else 1000, size=ROWS)
+    names = pd.array([f"key {i:03}" for i in range(1000)], "str")
+    keys = names.take(numbers) if kind == "1,000 strings" else numbers
+    return pd.DataFrame({"k": keys, "x": 0.9995 + rng.random(ROWS) / 1000})
+
+
+def six_scans():
+    """Both sides factorize once in each call, and pandas does not sort its keys."""
+    frame = _table("1,000 strings")
+
+    def ours():
+        g = frame.cum.groupby("k")["x"]
+        return [g.sum(), g.prod(), g.min(), g.max(), g.diff(), g.ffill()]
+
+    def pandas():
+        g = frame.groupby("k", sort=False).x
+        return [g.cumsum(), g.cumprod(), g.cummin(), g.cummax(), g.diff(), g.ffill()]
+
+    check = lambda results: close(np.array(results), np.array(pandas()))  # noqa: E731
+    return Workload(ours, check, None, 0, {"pandas": pandas})
+
+
+def reduced(name, kind):
+    frame = _table(kind)
+
+    def pandas():
+        return getattr(frame.groupby("k").x, name)()
+
+    ours = partial(getattr(frame.cum["x"].reduce, name), by="k")
+    check = partial(pd.testing.assert_series_equal, right=pandas())
+    return Workload(ours, check, None, 0, {"pandas": pandas})
+
+
+def _cubes(library, shapes):
+    for prefix, shape in zip(("", "ordinary: "), shapes, strict=True):
+        for name in ("max", "mean"):
+            title = f'{prefix}cube reduce.{name}(reset="MS") float32 {shape}'
+            yield title, partial(by_period, library, name, shape)
+
+
+def on_gpu():
+    for prefix, length in LENGTHS.items():
+        row = partial(one_row, length=length)
+        for name, count in COUNTS.items():
+            yield f"{prefix}one row by {name} keys", partial(row, count)
+        for name in ("1,000", "a million"):
+            yield (
+                f"{prefix}one row by {name} keys, skewed",
+                partial(row, COUNTS[name], spread="skewed"),
+            )
+            yield f"{prefix}kept groupby of {name} keys", partial(row, COUNTS[name], is_kept=True)
+        yield f"{prefix}one row by sorted keys", partial(row, 1000, spread="sorted")
+        yield (
+            f"{prefix}kept groupby of sorted keys",
+            partial(row, 1000, spread="sorted", is_kept=True),
+        )
+    yield from _cubes("cupy", [(2048, 256, 256), (1826, 181, 360)])
+
+
+def on_cpu():
+    yield "six scans through one groupby of strings", six_scans
+    yield from _cubes("numpy", [(1024, 128, 128), (365, 181, 360)])
+    for kind in ("1,000 integers", "a million integers", "1,000 strings"):
+        for name in ("sum", "std"):
+            yield f"Series reduce.{name}(by=), {kind}", partial(reduced, name, kind)
