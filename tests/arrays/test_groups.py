@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import sys
 from decimal import Decimal
 
 import numpy as np
@@ -92,6 +93,15 @@ def test_many_scattered_keys(dtype, distinct):
     for part in np.s_[:], np.s_[::-2]:
         wanted = pd.Series(0, numbers[part]).groupby(level=0).cumcount() + 1
         assert_same(ca.cumcount(numbers[part], by=by[part]), wanted.to_numpy())
+
+
+@pytest.mark.parametrize("dtype", ["string[pyarrow]", "float64", "Float64"])
+def test_keys_that_threads_hash_in_parts(eager_threads, monkeypatch, dtype):
+    monkeypatch.setattr(sys.modules["cumaccess._execution.keys.factorize"], "_PART", 64)
+    numbers = pd.Series(np.random.default_rng(0).integers(200, size=1000))
+    by = numbers.where((numbers > 9) & (numbers.index // 64 != 2)).astype(dtype)
+    wanted = pd.Series(1.0, by.index).groupby(by).cumsum().to_numpy()
+    assert_same(ca.cumsum(np.ones(1000), by=by.array), wanted)
 
 
 def test_the_lowest_and_highest_keys_may_lie_anywhere(eager_threads):

@@ -4,6 +4,7 @@ Hashing takes longer than the scan does, so it is the last resort.
 """
 
 from functools import partial, reduce
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -126,12 +127,42 @@ def _numbered(key: Any) -> Factorized:
         if len(key) > _FEW and (found := cpu_module("numbering").numbered(key)):
             return Factorized(numbers=found[0], span=found[1])
     try:
-        numbers, distinct = pd.factorize(key)
+        numbers, count = _hashed(key)
     except (TypeError, NotImplementedError) as error:
         raise TypeError(f"by must have hashable keys: {error}") from None
     null_keys = _if_any(numbers < 0)
-    span = range(-(null_keys is not None), len(distinct))
-    return Factorized(None, numbers.astype(np.min_scalar_type(-span.stop - 1)), span, null_keys)
+    return Factorized(None, numbers, range(-(null_keys is not None), count), null_keys)
+
+
+def _hashed(key: Any) -> tuple[np.ndarray, int]:
+    """Return narrow codes, with -1 for a missing key, and how many others there are.
+
+    Threads hash a part each, unless they would hold the GIL, or find too many keys to unite.
+    """
+    is_object = isinstance(key, np.ndarray) and key.dtype.kind in "OSU"
+    holds_gil = is_object or getattr(key.dtype, "storage", None) == "python"
+    if len(key) <= _PART or holds_gil or 2 * len(pd.factorize(key[:_FEW])[1]) > _FEW:
+        codes, distinct = pd.factorize(key)
+        return codes.astype(np.min_scalar_type(-1 - len(distinct))), len(distinct)
+    starts, parts = range(0, len(key), _PART), dict[int, tuple[np.ndarray, Any]]()
+
+    def hash_part(start: int) -> None:
+        codes, distinct = pd.factorize(key[start : start + _PART])
+        parts[start] = codes.astype(np.min_scalar_type(-1 - len(distinct))), pd.Series(distinct)
+
+    def unite(start: int, stop: int) -> None:
+        codes, own = parts[start]
+        table = np.append(united[stop - len(own) : stop], -1).astype(numbers.dtype)
+        table.take(codes, out=numbers[start : start + _PART], mode="wrap")
+
+    pool.run((partial(hash_part, start) for start in starts), _options.threads())
+    united, distinct = pd.factorize(pd.concat([parts[start][1] for start in starts]))
+    numbers = np.empty(len(key), np.min_scalar_type(-1 - len(distinct)))
+    stops = accumulate(len(parts[start][1]) for start in starts)
+    pool.run(
+        (partial(unite, *each) for each in zip(starts, stops, strict=True)), _options.threads()
+    )
+    return numbers, len(distinct)
 
 
 def _span(key: np.ndarray) -> range:
