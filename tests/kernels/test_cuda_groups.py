@@ -102,6 +102,13 @@ def test_a_route_moves_the_operands_too(scan, routed, kernels, name, shape):
     assert "MoveVariant" in kernels
 
 
+@pytest.mark.parametrize("scan", ["cupy", *exhaustive("simulator")], indirect=True)
+def test_positions_of_64_bits(scan, routed, monkeypatch):
+    monkeypatch.setattr("cumaccess_kernels.cuda.groups.plan._MOST_NARROW", 0)
+    by = np.random.default_rng(0).integers(9, size=150) * 999
+    check_call(scan, "cumargmax", sample("cumsum", 150), 0, {"by": [by]})
+
+
 @on_devices
 @pytest.mark.parametrize("name", ["rolling.sum", *exhaustive("rolling.argmax")])
 def test_windows_follow_a_route(scan, routed, kernels, name):

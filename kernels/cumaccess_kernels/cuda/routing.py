@@ -63,10 +63,13 @@ def run(
     if job.operator.counter is not None and all(each[0].name != "position" for each in kept):
         kept.append((route[0]._replace(name="position"), *route[1:]))
     operands, views, strides = zip(*kept, strict=True)
-    move(buffers.source, job.source, source := new(job.shape, job.dtype), gathers=True)
     dtype, summarizes = job.operator.dtype, isinstance(job, Scan) and job.summarizes
-    in_place = isinstance(job, Scan) and (summarizes or dtype.itemsize == job.dtype.itemsize)
-    target = source if in_place else new(job.shape, dtype)
+    source = target = new(job.shape, job.dtype if summarizes else dtype)
+    if dtype.itemsize != job.dtype.itemsize and not summarizes:
+        source = new(job.shape, job.dtype)
+    elif isinstance(job, Window):  # which cannot work in place, but has its target to spare
+        source = View(Outline(job.shape, job.target, job.dtype, None), buffers.target.address)
+    move(buffers.source, job.source, source, gathers=True)
     inner = job._replace(
         source=source.strides, target=target.strides, operands=operands, operand_strides=strides
     )

@@ -19,6 +19,7 @@ from . import keys, sorting, survey
 
 Memory = TypeVar("Memory", bound=View)
 
+_MOST_NARROW = np.iinfo(np.int32).max
 _REPORT = np.dtype((np.uint64, len(survey.Report._fields)))
 
 
@@ -51,7 +52,7 @@ class Sorter(Generic[Memory]):
         self, length: int, stream: driver.Stream, allocate: Callable[[int, np.dtype], Memory]
     ) -> None:
         self.length, self.stream, self.allocate = length, stream, allocate
-        self.index = np.dtype(np.int32 if length < 2**31 else np.int64)
+        self.index = np.dtype(np.int32 if length <= _MOST_NARROW else np.int64)
         self.tuning = tuning_for(driver.describe(stream.device).capability).sort
 
     def survey(self, arrays: list[View]) -> Survey[Memory]:
