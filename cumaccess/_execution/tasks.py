@@ -154,7 +154,7 @@ def _task_for(
         source = source.with_flags()
     axes = call.axes(axis, len(source.shape))
 
-    def planned(in_order: bool) -> tuple[Inputs, Plan]:
+    def planned(call: Call, in_order: bool) -> tuple[Inputs, Plan]:
         inputs = arrays_of(call, source, axes, in_order)
         if positions is not None:
             located = Bound.of("position", HostArray(positions), axes)
@@ -162,9 +162,9 @@ def _task_for(
         facts = _facts(call, inputs, is_chunk)._replace(is_masked=is_masked, in_place=in_place)
         return inputs, plan_for(call[:-1], *layout, axes, facts)
 
-    inputs, plan = planned(call.moves_a_window and not is_chunk)  # a chunk first gets other rows
+    inputs, plan = planned(call, call.moves_a_window and not is_chunk)  # a chunk gains rows first
     if len(inputs.group_numbers) > 1 and not _takes_groups(plan, source, call.engine):
-        inputs, plan = planned(in_order=True)
+        inputs, plan = planned(call.with_inputs(by=inputs.groups), in_order=True)
     if call.inputs:
         inputs = with_values(inputs, call, plan.input_dtype, source.shape, axes[0], plan.is_masked)
     return Task(call, plan, source, inputs, out, target and _checked(target, source, plan))

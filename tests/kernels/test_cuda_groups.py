@@ -54,7 +54,7 @@ def test_few_groups_need_no_sort(scan, kernels, name, shape, keywords):
     by = skewed(np.random.default_rng(0), 9, shape[0]) - 3
     check_call(scan, name, sample("cumsum", shape), 0, {"by": [by], **keywords})
     assert "tables" in kernels
-    assert "SortVariant" not in kernels
+    assert not {"SortVariant", "RankVariant"} & set(kernels)
 
 
 @pytest.mark.parametrize("scan", ["cupy", *exhaustive("simulator")], indirect=True)
@@ -77,6 +77,13 @@ def test_keys_of_any_range(scan, length, scales):
     check_call(scan, "cumargmin", sample("cumsum", length), 0, {"by": by, "reverse": True})
 
 
+@on_devices
+def test_short_keys_are_looked_at_once_and_sorted_in_one_launch(scan, kernels):
+    by = np.random.default_rng(0).integers(-2, 2, 9)
+    check_call(scan, "cumsum", sample("cumsum", (9, 5)), 0, {"by": [by]})
+    assert [each for each in kernels if "Scan" not in each] == ["SurveyVariant", "RankVariant"]
+
+
 @pytest.fixture
 def routed(scan, monkeypatch):
     """Give even short orders a route."""
@@ -84,7 +91,7 @@ def routed(scan, monkeypatch):
 
     def tuning_for(capability, usual=plan.tuning_for):
         tuning = usual(capability)
-        return tuning._replace(sort=tuning.sort._replace(routed=1, segment_bits=5))
+        return tuning._replace(sort=tuning.sort._replace(ranked=0, routed=1, segment_bits=5))
 
     monkeypatch.setattr(plan, "tuning_for", tuning_for)
 
@@ -124,18 +131,18 @@ def test_a_groupby_sorts_once(scan, kernels):
     frame = pd.DataFrame({"k": rng.integers(4, size=100), "x": sample("cumsum", 100)})
     groups, theirs = frame.cum.groupby("k")["x"], frame.groupby("k").x
     pd.testing.assert_series_equal(groups.diff(2, engine="cuda"), theirs.diff(2))
-    assert "SortVariant" in kernels
+    assert {"SortVariant", "RankVariant"} & set(kernels)
     kernels.clear()
     pd.testing.assert_series_equal(groups.shift(3, engine="cuda"), theirs.shift(3))
     pd.testing.assert_series_equal(groups.sum(engine="cuda"), theirs.cumsum())
-    assert not {"SortVariant", "SurveyVariant"} & set(kernels)
+    assert not {"SortVariant", "RankVariant", "SurveyVariant"} & set(kernels)
 
 
 def test_a_groupby_has_its_own_keys_on_a_gpu(cupy):
     keys = cupy.array([0, 1, 0, 1])
     array = xr.DataArray(cupy.array([1.0, 2, 4, 8]), {"k": ("t", keys)}, "t")
     groups = array.cum.groupby("k")
-    keys[:] = 0
+    array.k.data[:] = 0
     assert groups.sum().data.tolist() == [1, 2, 5, 10]
     assert array.cum.groupby("k", order_by=[3, 2, 1, 0]).sum().data.tolist() == [15, 14, 12, 8]
 

@@ -107,7 +107,7 @@ def test_scans_compile(ptx_of, operator, source, exclusive, capability, form):
 def group_kernels(key, index, capability):
     from cumaccess_kernels.cuda import routing
     from cumaccess_kernels.cuda.building import Resources
-    from cumaccess_kernels.cuda.groups import keys, sorting, survey
+    from cumaccess_kernels.cuda.groups import keys, ranking, sorting, survey
     from cumaccess_kernels.cuda.tables import carries, kernel
 
     code, room, tuning = bits_dtype(index.itemsize), Resources(256, 4, 0), tuning_for(capability)
@@ -115,6 +115,7 @@ def group_kernels(key, index, capability):
     operands = Operand("group", I4), RESET, Operand("ddof", F8, True)
     return [
         (survey.define, survey.SurveyVariant(key, index == I4, room)),
+        (ranking.define, ranking.RankVariant(key)),
         (keys.define, keys.EncodeVariant(key, code, None if index == I4 else index, room)),
         *[(sorting.define, sorting.SortVariant(code, index, tuning.sort, each)) for each in (1, 0)],
         (routing.define, routing.MoveVariant(code, (Operand("route", index),), index == I4, room)),

@@ -65,7 +65,16 @@ TUNING = Tuning(
     TableTuning(
         1, 64 << 10, warps=3, waves=1, loads=2, words=4, steps_per_group=1, most_bytes=4096
     ),
-    SortTuning(digit_bits=6, steps=128, loads=2, threads=32, surveys=2, routed=512, segment_bits=7),
+    SortTuning(
+        digit_bits=6,
+        steps=128,
+        loads=2,
+        threads=32,
+        surveys=2,
+        ranked=12,
+        routed=512,
+        segment_bits=7,
+    ),
     shared_bytes=64 << 10,
 )
 
@@ -316,6 +325,7 @@ class Simulator(Backend):
                 "launch": _launch,
             },
         }
+        twins[tables]["suits"] = tables.suits.__wrapped__
         for owner, replacements in twins.items():
             for name, twin in replacements.items():
                 monkeypatch.setattr(owner, name, twin)

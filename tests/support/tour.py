@@ -105,7 +105,9 @@ if __name__ == "__main__":
     cupy.cuda.set_allocator(None)  # an overrun into a pool's spare memory would go unseen
     tour(Cupy(cupy))
     usual = plan.tuning_for(driver.describe(0).capability)
-    plan.tuning_for = lambda _: usual._replace(sort=usual.sort._replace(routed=1, segment_bits=9))
+    plan.tuning_for = lambda _: usual._replace(
+        sort=usual.sort._replace(ranked=0, routed=1, segment_bits=9)
+    )
     groups(Cupy(cupy))
     slabs.BYTES = 2**18  # each slab leaves its final states for the next
     Backend("cuda").check("cumsum", sample("cumsum", (100_003,)))

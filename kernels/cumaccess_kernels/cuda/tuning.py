@@ -80,6 +80,7 @@ class SortTuning(NamedTuple):
     loads: int
     threads: int  # in a block, of the other kernels
     surveys: int  # the blocks that look at the keys
+    ranked: int  # the most steps to sort by comparing all pairs, which saves launches
     routed: int  # the steps from which an order gets a route
     segment_bits: int  # of the steps in a route's segments, at least
 
@@ -122,8 +123,8 @@ _SAFE = Tuning(
     wide_march=MarchTuning(128,    4,     7,    32,       2048,  40 << 10),
     #                  processors shared   warps waves loads words steps most
     tables=TableTuning(80,        96 << 10, 16,  2,    8,    16,   8,    32 << 10),
-    #               digit steps loads threads surveys routed   segment
-    sort=SortTuning(7,    2048, 8,    256,    2048,   1 << 21, 18),
+    #               digit steps loads threads surveys ranked   routed   segment
+    sort=SortTuning(7,    2048, 8,    256,    2048,   1 << 13, 1 << 21, 18),
     shared_bytes=64 << 10,
 )
 _MEASURED = {
@@ -132,7 +133,7 @@ _MEASURED = {
         long_scan=ScanTuning(256, 256, 64,   8,    32,    3,     64,    2 << 20),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
         tables=TableTuning(132, 228 << 10, 20, 2, 8, 16, 8, 64 << 10),
-        sort=SortTuning(7, 2048, 16, 256, 16 * 132, 1 << 23, 21),
+        sort=SortTuning(7, 2048, 16, 256, 16 * 132, 1 << 14, 1 << 23, 21),
         shared_bytes=112 << 10,
     ),
 }

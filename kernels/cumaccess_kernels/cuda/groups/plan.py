@@ -15,7 +15,7 @@ from ..building import Resources
 from ..scan import plan as scan
 from ..tables.plan import GROUP_BITS
 from ..tuning import tuning_for
-from . import keys, sorting, survey
+from . import keys, ranking, sorting, survey
 
 Memory = TypeVar("Memory", bound=View)
 
@@ -91,6 +91,8 @@ class Sorter(Generic[Memory]):
             if sum(each.bits for each in words[-1]) + key.bits > 64:
                 words.append([])
             words[-1].append(key)
+        if self.length <= self.tuning.ranked and len(words) == 1:
+            return self._rank(known[0].values if len(known) == 1 else self._encode(known, None))
         order = None
         for word in words:
             codes, bits = self._encode(word, order), max(sum(key.bits for key in word), 1)
@@ -147,6 +149,12 @@ class Sorter(Generic[Memory]):
             self._launch(keys.define, variant, threads * keys.LOADS, *arguments)
             place += key.bits
         return codes
+
+    def _rank(self, array: View) -> tuple[Memory, Memory]:
+        order, heads = self.allocate(self.length, self.index), self.allocate(self.length, BOOL)
+        variant = ranking.RankVariant(for_kernels(array.dtype))
+        self._launch(ranking.define, variant, 1, *self._keys(array), order.address, heads.address)
+        return order, heads
 
     def _sort_digit(self, codes: View, shift: int, width: int, *others: View | None) -> Memory:
         """Return codes sorted by one digit. The other arrays are the last of a `Pass`."""

@@ -17,6 +17,7 @@ _RESERVED = 1 << 10  # the shared memory that a GPU takes for each block
 _MOST_COLUMNS = 4  # of lanes that interleave. A warp reads only one, so more would waste sectors.
 
 
+@cached_plan
 def suits(job: Scan, device: int) -> bool:
     """Tell whether a job's tables fit, and are quicker than a sort."""
     if len(job.groups) > 1 << GROUP_BITS[-1]:
