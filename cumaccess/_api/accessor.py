@@ -9,6 +9,7 @@ from .._hosts.host import Host, is_name
 from .._operations import (
     counts,
     drawdowns,
+    ends,
     extremes,
     fills,
     logsumexp,
@@ -17,8 +18,7 @@ from .._operations import (
     shifts,
     totals,
 )
-from .._operations.extremes import TieKeywords
-from .._operations.keywords import ReduceKeywords
+from .._operations.keywords import ByGroupOrPeriod, LabelledKeywords, ReduceKeywords, Reducing
 from .._planning import Call
 from .dynamo import never_traced
 from .public import Container
@@ -42,6 +42,27 @@ SCANS: tuple[Any, ...] = (
     shifts.SHIFT,
     shifts.DIFF,
 )
+
+
+class _OfTotals(ReduceKeywords, totals.Counting, ByGroupOrPeriod): ...
+
+
+class _OfPositions(extremes.TieKeywords, ByGroupOrPeriod): ...
+
+
+class _OfCounts(Reducing, ByGroupOrPeriod): ...
+
+
+class _OfSpreads(ReduceKeywords, moments.Freed, ByGroupOrPeriod): ...
+
+
+_REDUCTIONS: dict[type, tuple[Any, ...]] = {  # by their keywords
+    LabelledKeywords: (extremes.MIN, extremes.MAX, moments.MEAN, ends.FIRST, ends.LAST),
+    _OfTotals: (totals.SUM, totals.PROD),
+    _OfPositions: _POSITIONS,
+    _OfCounts: (counts.COUNT,),
+    _OfSpreads: (moments.VAR, moments.STD),
+}
 
 
 def _at_once(host: Host, call: Call) -> Any:
@@ -82,8 +103,7 @@ class Accessor(_Methods):
         cls._windows = WindowMethods(container, partial(cls._window_example, container))
         for name, family in FAMILIES.items():
             setattr(cls, name, cls._opener(name, list(family.positional)))
-        reductions = [container.public(each, "reduce", ReduceKeywords) for each in _VALUES]
-        reductions += [container.public(each, "reduce", TieKeywords) for each in _POSITIONS]
+        reductions = [container.public(e, "reduce", k) for k, v in _REDUCTIONS.items() for e in v]
         cls._Reductions = type("Reductions", (_Methods,), {e.__name__: e for e in reductions})
 
     @staticmethod

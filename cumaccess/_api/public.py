@@ -40,8 +40,8 @@ class Container(NamedTuple):
         known = {k: v for k, v in parameters.items() if k not in settings}
         defaults = {k: v.default for k, v in known.items() if k in self.defaults or k == "decimals"}
         positional = [k for k in parameters if k in self.positional or k == "decimals"]
-        if operation.moves_values and "numeric_only" in positional:  # as in pandas' own
-            positional.remove("numeric_only")
+        if operation.moves_values and span == "scan" and "numeric_only" in positional:
+            positional.remove("numeric_only")  # as in pandas' own
         name = Call(operation, span).name if self.first != "self" else operation.name
         signature = signature_of(self.first, positional, parameters)
         run, translate = self.run, self.translate

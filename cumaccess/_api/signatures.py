@@ -32,7 +32,7 @@ _RESULTS = {
     "map": """A container of the input's kind, shape and dtype, in the same place. Columns and
     variables that are not numbers pass through.""",
     "reduce": """What the host's own reduction returns, in the input's place. Of nothing but skipped
-    values, a sum is 0, a product 1, a position -1, and the rest are missing.""",
+    values, a sum or a count is 0, a product 1, a position -1, and the rest are missing.""",
 }
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cumaccess_kernels.operators import Element, State
+from cumaccess_kernels.operators.missing import without_skip
 from cumaccess_kernels.operators.positions import relocated
 
 from .._checks import Axes
@@ -15,27 +16,55 @@ from .._planning import Call, refuse_empty
 
 
 class Part(NamedTuple):
-    """The reduction of some chunks, with the reduced axes kept."""
+    """The reduction of some chunks, with the reduced axes kept, or with groups along the one."""
 
-    states: list[tuple[Any, State]]  # of the reduction, then of any probe
-    mask: np.ndarray | None
+    states: dict[str, tuple[Any, State]]  # of each step of the plan, with its operator
+    mask: np.ndarray | None  # unless some of those steps find it
     shape: tuple[int, ...]  # along the reduced axes, or their elements once parts are merged
     dtype: np.dtype  # of the result
 
+    @property
+    def operators(self) -> list[Any]:
+        """Those of the steps, as far as their states depend on them."""
+        return [without_skip(op) for op, _ in self.states.values()]
+
     def located(self, origin: list[int], whole: list[int]) -> "Part":
         """Return the part of a chunk with positions in the whole array."""
-        ((operator, state),) = self.states
-        return self._replace(states=[(operator, relocated(state, self.shape, origin, whole))])
+        return self._replace(
+            states={
+                name: (op, relocated(state, self.shape, origin, whole) if op.counter else state)
+                for name, (op, state) in self.states.items()
+            }
+        )
+
+    def taken(self, places: np.ndarray, axis: int) -> "Part":
+        """Return the groups at some places along an axis. At -1 is one that has had no steps."""
+        absent = (slice(None),) * axis + (places < 0,)
+
+        def take(field: np.ndarray, blank: Any) -> np.ndarray:
+            found = field.take(places, axis)
+            found[absent] = blank
+            return found
+
+        return self._replace(
+            states={
+                name: (op, tuple(map(take, state, op.identity)))
+                for name, (op, state) in self.states.items()
+            }
+        )
 
 
 def part_of(call: Call, x: object, axes: Axes) -> Part:
-    """Reduce a chunk, which may be empty."""
+    """Reduce a chunk. It may be empty, unless it has groups."""
     task = prepare(call._replace(keepdims=True), x, axes, is_chunk=True)
     source, plan = task.source, task.plan
-    states = [
-        (each.step.job.operator, each.summarize_reduction()) for each in task.launches().values()
-    ]
-    mask = masks.of_reduction(call, source, plan.main.job) if plan.is_masked else None
+    with np.errstate(all="ignore"):
+        states = {
+            name: (each.step.one_run, each.step.one_run.normalize(each.summarize_reduction()))
+            for name, each in task.launches().items()
+        }
+    is_plain = plan.is_masked and not plan.mask
+    mask = masks.of_reduction(call, source, plan.main.job) if is_plain else None
     return Part(states, mask, tuple(source.shape[axis] for axis in axes), plan.dtype)
 
 
@@ -44,10 +73,12 @@ def merged(call: Call, parts: list[Part]) -> Part:
     """Join parts, in any order."""
 
     def join(one: Part, other: Part) -> Part:
-        if [each for each, _ in one.states] != [each for each, _ in other.states]:
+        if one.operators != other.operators:
             raise TypeError("the chunks must be alike in their dtype, and in having a mask")
-        pairs = zip(one.states, other.states, strict=True)
-        states = [(op, op.normalize(op.merge(ours, theirs))) for (op, ours), (_, theirs) in pairs]
+        states = {
+            name: (op, op.normalize(op.merge(ours, other.states[name][1])))
+            for name, (op, ours) in one.states.items()
+        }
         either = np.logical_and if call.skipna else np.logical_or
         mask = None if one.mask is None or other.mask is None else either(one.mask, other.mask)
         return Part(states, mask, (int(np.prod(one.shape) + np.prod(other.shape)),), one.dtype)
@@ -55,13 +86,27 @@ def merged(call: Call, parts: list[Part]) -> Part:
     return reduce(join, parts)
 
 
+def merged_by_group(
+    call: Call, parts: list[Part], rows: list[np.ndarray], count: int, axis: int
+) -> Part:
+    """Join parts whose groups have these rows among so many. The row -1 is left out."""
+
+    def aligned(part: Part, own: np.ndarray) -> Part:
+        places = np.full(count + 1, -1)
+        places[own] = np.arange(len(own))
+        return part.taken(places[:-1], axis)
+
+    return merged(call, list(map(aligned, parts, rows)))
+
+
 @np.errstate(all="ignore")
 def finished(call: Call, part: Part) -> np.ndarray:
     """Return the result, with the reduced axes kept."""
     if 0 in part.shape:
         refuse_empty(call.operation)
-    result, *probes = (op.output(state, Element()) for op, state in part.states)
-    for overflows in probes:
+    found = {name: op.output(state, Element()) for name, (op, state) in part.states.items()}
+    result, overflows = found.pop("main").view(part.dtype), found.pop("overflow", None)
+    mask = masks.union(call, found) if found else part.mask
+    if overflows is not None:
         refuse_overflow(overflows, call.rules, call.name, part.dtype)
-    result = result.view(part.dtype)
-    return result if part.mask is None else np.ma.MaskedArray(result, part.mask)
+    return result if mask is None else np.ma.MaskedArray(result, mask)

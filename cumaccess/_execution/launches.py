@@ -40,7 +40,8 @@ class Launch(NamedTuple):
         target = out or room or source.allocate(job.result_shape, job.target, dtype)
         if 0 in job.shape:
             if isinstance(job, Reduction) and 0 not in job.result_shape:
-                empty = job.operator.output(job.operator.empty, Element())
+                with np.errstate(all="ignore"):  # a mean divides by 0
+                    empty = job.operator.output(job.operator.empty, Element())
                 values = HostArray(np.broadcast_to(empty, target.shape))
                 target.copy_from(values) if target.engine == "cpu" else transfer(values, target)
         elif not (engine is None or engine == source.engine or self._is_streamed()):

@@ -1,5 +1,7 @@
 """The mask of a result."""
 
+from functools import reduce
+from operator import ior
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from cumaccess_kernels.jobs import Reduction
 
 from .._arrays import Array, HostArray
 from .._planning import Call, Plan
+from .._planning.masks import highest_masked_count
 from .inputs import Inputs
 from .launches import Launch, bind
 from .scalars import Initial
@@ -39,10 +42,7 @@ def result_mask(
         return None if source.mask is None else source.mask.copy("K")
     if not _masks_any(plan, source, inputs):
         return None
-    found = []
-    for name, (scan, _) in plan.mask.scans.items():
-        result = scans[name].to_numpy()
-        found.append(result <= scan.too_few if scan.too_few else result)
+    found = {name: scans[name].to_numpy() for name in plan.mask.scans}
     mask = _own_mask(source)
     more = [mask] if plan.mask.keeps_gaps else []
     if (
@@ -53,10 +53,13 @@ def result_mask(
         more.append(null_keys.reshape(-1, *[1] * (mask.ndim - 1 - job.axis)))
     if not (found or more):
         return None
-    union = found.pop(0) if found else np.zeros_like(mask)
-    for each in found + more:
-        union |= each
-    return union
+    return reduce(ior, more, union(call, found) if found else np.zeros_like(mask))
+
+
+def union(call: Call, found: dict[str, np.ndarray]) -> np.ndarray:
+    """Return the mask that the results of some of the `launches` make, in the first's memory."""
+    too_few = highest_masked_count(call)
+    return reduce(ior, (each if each.dtype == bool else each <= too_few for each in found.values()))
 
 
 def of_reduction(call: Call, source: Array, job: Any) -> np.ndarray | None:

@@ -145,12 +145,10 @@ class NamingHost(Host):
             else:
                 by = by.with_key(key)
             self.is_one_group = False
-        if by is None or by.order is not None or (reset is None and len(by.keys) > 1):
+        if by is None or by.order is not None or not call.operation.has_positions:
             return by
-        grid, operation = by.keys[-1].grid, call.operation
-        if grid and (operation.locates or operation.moves_values):
-            return by if grid.times.is_monotonic_increasing else by.ordered_by(grid.times)
-        return by
+        times = times_to_follow(by)
+        return by if times is None or times.is_monotonic_increasing else by.ordered_by(times)
 
     def _periods(self, reset: Any) -> Key:
         is_named = isinstance(reset, pd.Grouper)
@@ -176,6 +174,12 @@ class NamingHost(Host):
         else:
             found = self.key_in_order("by", key)
         return found._replace(dropna=found.dropna and dropna)
+
+
+def times_to_follow(by: Groups) -> pd.Index | None:
+    """Return the times in whose order a reduction takes its rows, if it is one that resamples."""
+    grid = by.keys[-1].grid
+    return grid.times if grid and (grid.resamples or len(by.keys) == 1) else None
 
 
 def _keep_keys(context: Context, keys: list[Any]) -> None:

@@ -161,7 +161,15 @@ class ByGroupOrPeriod(Keywords):
     reset: Annotated[Any, Keyword(_REDUCE_RESET, role=Role.PER_ELEMENT, gap=False)] = None
 
 
-class ReduceKeywords(Skipping, OnEngine):
-    """Those of a reduction."""
+class Reducing(OnEngine):
+    """What every reduction takes."""
 
     keepdims: Annotated[bool, Keyword(_KEEPDIMS)] = False
+
+
+class ReduceKeywords(Skipping, Reducing):
+    """Those of most reductions."""
+
+
+class LabelledKeywords(ReduceKeywords, ByGroupOrPeriod):
+    """The same, on an accessor."""

@@ -134,6 +134,16 @@ class Operation(Generic[P]):
         return self.result == "value" and self.reads == "validity"
 
     @cached_property
+    def selects(self) -> bool:
+        """Whether a reduction's result is one element's value, position or label."""
+        return self.result == "value" or self.locates
+
+    @cached_property
+    def has_positions(self) -> bool:
+        """Whether a reduction depends on the order of the steps, and so keeps a position."""
+        return self.locates or self.moves_values
+
+    @cached_property
     def keeps_masks(self) -> bool:
         """Whether its result for masked data is masked. Positions and counts are plain."""
         return self.result not in ("position", "label", "count")

@@ -11,8 +11,8 @@ from cumaccess_kernels import operators
 from cumaccess_kernels.dtypes import kind_of
 from cumaccess_kernels.operators import Operator
 
-from .._checks import describe_kinds
-from .keywords import Keyword, Role, SeededKeywords, Typed
+from .._checks import check_integer, describe_kinds
+from .keywords import Keyword, Keywords, Role, SeededKeywords, Typed
 from .missing import skip
 from .operation import Example, Operation, Probe, as_float, widened
 from .setup import Setup
@@ -28,6 +28,18 @@ _DECAY = """float or array_like, optional
     Makes each step ``y = decay * y + x``, and the result float. A skipped step still decays. An
     array is 1-D along the axis, or broadcasts to the data; one that fits both ways is refused.
     It cannot be combined with `lower` or `upper`."""
+_MIN_COUNT = """int, optional
+    The fewest values that have a result. With fewer, it is missing."""
+
+
+def _check_min_count(name: str, value: Any) -> int:
+    return 0 if value is None else check_integer(name, value, least=0)
+
+
+class Counting(Keywords):
+    """For a reduction to a total. A host sees to this, by a second reduction that counts."""
+
+    min_count: Annotated[int | None, Keyword(_MIN_COUNT, _check_min_count)] = 0
 
 
 class _ProdKeywords(SeededKeywords, Typed): ...

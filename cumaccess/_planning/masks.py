@@ -19,12 +19,11 @@ from .steps import SEGMENTING, Facts, Layout, Step, step_for
 
 
 class MaskScan(NamedTuple):
-    """A scan that is true where the result is masked."""
+    """A scan that is true where the result is masked, or else counts the values that it has had."""
 
     operation: Operation
     data: Callable[[np.ndarray], np.ndarray] = np.asarray  # what it scans, given the mask
     initial: bool | Literal["masked"] | None = None  # the latter is true where `initial` is
-    too_few: int = 0  # if it counts instead: the highest count at which the result is masked
 
 
 class MaskPlan(NamedTuple):
@@ -36,18 +35,32 @@ class MaskPlan(NamedTuple):
     masks_nan: bool = False  # whether it is masked where it is NaN, which saves a scan
 
 
+def needs_scans(call: Call, facts: Facts) -> bool:
+    """Tell whether a result's mask is more than the data's own, or its `any` or `all`."""
+    if call.span != "reduce":
+        return call.span == "scan"
+    operation = call.operation
+    return facts.reduces_to is not None or bool(operation.too_few) or operation.moves_values
+
+
+def highest_masked_count(call: Call) -> int:
+    """Return how many values are too few for a result."""
+    return call.parameters[name] if (name := call.operation.too_few) else 0
+
+
 def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPlan:
-    """Plan the mask of a scan's result."""
+    """Plan the mask of a result. That of a reduction is found by reductions."""
     operation, has_initial = call.operation, "initial" in facts.inputs
     if operation.family and has_nan(dtype):
         return MaskPlan({}, keeps_gaps=False, masks_more=True, masks_nan=True)
-    too_few = call.parameters[operation.too_few] if operation.too_few else 0
+    too_few = highest_masked_count(call)
     bools = data._replace(dtype=BOOL, strides=dense_strides(data.shape, data.strides, 1))
     runs, scans = facts.inputs & (SEGMENTING | {"carry", "time"}), {}
     for name, scan in _scans(call, has_initial, too_few):
         inputs = runs if scan.initial is None else runs | {"initial"}
         own = facts._replace(inputs=inputs, is_masked=False, in_place=False)
-        scans[name] = scan, step_for(call.helper(scan.operation), bools, own)
+        helper = call.helper(scan.operation)._replace(keepdims=call.keepdims)
+        scans[name] = scan, step_for(helper, bools, own)
     starts_missing = call.exclusive and not (has_initial or operation.neutral)
     masks_more = starts_missing or too_few > 0 or operation.has_window or "null_key" in facts.inputs
     return MaskPlan(scans, call.skipna and call.gaps == "keep", masks_more)
@@ -60,7 +73,8 @@ def _scans(call: Call, has_initial: bool, too_few: int) -> Iterator[tuple[str, M
     if call.operation.mask:
         yield "unseen", MaskScan(call.operation.mask)
     elif not call.skipna:
-        yield "spoiled", MaskScan(MAX, initial=False if starts_empty else initial)
+        spoiler = call.operation if call.operation.moves_values else MAX  # it moves the mask too
+        yield "spoiled", MaskScan(spoiler, initial=False if starts_empty else initial)
         if starts_empty and not neutral:
             yield "unseen", MaskScan(MIN, np.zeros_like, True)
     elif (exclusive or call.gaps != "keep") and not (
@@ -68,4 +82,4 @@ def _scans(call: Call, has_initial: bool, too_few: int) -> Iterator[tuple[str, M
     ):
         yield "unseen", MaskScan(MIN, initial=True if starts_empty else initial)
     if too_few:
-        yield "present", MaskScan(SUM, np.invert, too_few=too_few)
+        yield "present", MaskScan(SUM, np.invert)

@@ -13,7 +13,7 @@ from .._checks import Axes
 from .._operations import Operation
 from .._operations.totals import SUM_OF_SIZES
 from .call import Call
-from .masks import MaskPlan, mask_plan
+from .masks import MaskPlan, mask_plan, needs_scans
 from .steps import Facts, Layout, Step, setup_for, step_for
 
 _NO_FACTS = Facts()
@@ -31,7 +31,7 @@ class Plan:
     # For a result that must not wrap. These come first, so that an error leaves `out` as it was.
     sizes: Step | None = None  # a reduction, which may show that `overflow` is needless
     overflow: Step | None = None
-    mask: MaskPlan | None = None  # of a scan, or of a reduction by groups
+    mask: MaskPlan | None = None  # unless the mask is the data's, or its `any` or `all`
     is_plain: bool = False  # whether `main` is all there is, and reads no constants
     bound: Callable[[np.ndarray], np.ndarray] | None = None  # the kernel for small data, once used
 
@@ -73,7 +73,7 @@ def plan_for(
         is_whole = is_scan and "carry" not in facts.inputs
         if is_whole and operation.within_sizes and setup.dtype.itemsize == 8 and dtype.kind != "M":
             plan.sizes = _sizes(data, facts)
-    if plan.is_masked and (is_scan or facts.reduces_to is not None):
+    if plan.is_masked and needs_scans(call, facts):
         plan.mask = mask_plan(call, data, facts, plan.dtype)
     plan.is_plain = not (plan.is_masked or plan.overflow or main.constants)
     return plan
@@ -95,7 +95,7 @@ def input_dtype(call: Call, source: np.dtype) -> np.dtype:
 
 def refuse_empty(operation: Operation) -> None:
     """Raise unless a reduction has a result for no elements."""
-    if not operation.neutral:
+    if operation.selects:
         raise ValueError(f"the axis is empty, but {operation.name} needs at least one element")
 
 

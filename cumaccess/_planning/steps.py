@@ -114,6 +114,9 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
         job: Job = Map(elementwise, data.dtype, data.shape, numbers, data.strides, target)
         return Step(job, setup.dtype)
     one_run = probe or operation.missing(operation.operator(setup), setup)
+    constants = operation.constants(setup) if operation.constants else {}
+    if constants and call.span == "reduce":
+        one_run, constants = operators.WithConstants(one_run, tuple(constants.items())), {}
     carried = operator = one_run
     window = bounds_for(setup, facts.spacing) if call.moves_a_window else None
     if call.span == "scan":
@@ -130,7 +133,6 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
     reads = frozenset(each.name for each in (*operator.inputs, GROUP, ORDER, ROUTE))
     reads |= {"position", *(("time", "head", "reset") if window and window.search else ())}
     reads |= {SLOT.name, ENDS.name} if facts.reduces_to is not None else set()
-    constants = operation.constants(setup) if operation.constants else {}
     known = tuple(Bound.constant(name, value) for name, value in constants.items() if name in reads)
     job = _job(call, operator, data, facts, window)
     return Step(job, dtype, reads, known, one_run, carried, facts.reduces_to)

@@ -29,7 +29,7 @@ def reduction(call: Call, x: da.Array, axis: Any) -> da.Array:
 
     def reduced(index: tuple[int, ...]) -> Any:
         key = blocks.add("part", index, part, blocks.chunk(index))
-        if not call.operation.locates:
+        if not call.operation.has_positions:
             return key
         origin = [blocks.start(each, index) for each in axes]
         whole = [0, *(blocks.start(each, index, x.numblocks[each]) for each in axes[1:])]
@@ -47,7 +47,11 @@ def _part(call: Call, axes: Axes, masked: bool, chunk: Any) -> Part:
 
 def _result(call: Call, axes: Axes, meta: Any, parts: list[Part]) -> Any:
     result = finished(call, merged(call, parts))
-    result = result if call.keepdims else result.squeeze(axes)
+    return as_chunk(result if call.keepdims else result.squeeze(axes), meta)
+
+
+def as_chunk(result: np.ndarray, meta: Any) -> Any:
+    """Return a result from the host in the kind of array that dask expects."""
     if not isinstance(meta, np.ndarray):
         return np.asarray(result, like=meta)
     result = as_declared(np.ma.isMaskedArray(meta), result)

@@ -29,6 +29,24 @@ def tabulate(keys: list[Any], found: Factorized) -> Table:
     return Table(ends[rows], list(levels), [each[rows] for each in codes])
 
 
+def rows_of(table: Table, found: Factorized) -> np.ndarray:
+    """Return the row of each step's group, or -1 if its key is missing."""
+    if found.heads is None and found.numbers is None:  # there are no steps
+        return np.empty(0, np.int64)
+    numbers, count = found.from_zero()
+    rows = np.full(count, -1)
+    rows[numbers[table.ends]] = np.arange(len(table.ends))
+    return rows[numbers]
+
+
+def steps_by_row(table: Table, found: Factorized) -> tuple[np.ndarray, np.ndarray]:
+    """Return the steps that have a key, group after group as each takes them, and their rows."""
+    rows = rows_of(table, found)
+    steps = np.arange(len(rows)) if found.order is None else found.order
+    steps = steps[rows[steps].argsort(kind="stable")][np.count_nonzero(rows < 0) :]
+    return steps, rows[steps]
+
+
 def stable_order(keys: list[Any]) -> np.ndarray | None:
     """Return the steps sorted by some arrays, or None if they are so already. Missing is last."""
     plain = [

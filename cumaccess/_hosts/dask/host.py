@@ -8,7 +8,7 @@ from ..._operations import Keyword
 from ..._planning import Call
 from ..host import Host
 from ..pandas.host import Frame, axis_number
-from . import inputs, reductions, scans
+from . import groups, inputs, reductions, scans
 
 
 class LazyFrame(Host):
@@ -43,7 +43,11 @@ class LazyFrame(Host):
 
     def reduce(self, call: Call) -> Any:
         if not self.down_rows:
+            if call.is_segmented:
+                raise ValueError("axis must be 0 for the groups or periods of a dask frame, not 1")
             return self.map(call)
+        if call.is_segmented:
+            return groups.reduce(call, self.lazy, self.settings)
         return reductions.reduce(call, self.frame, *self.settings[:2])
 
     def map(self, call: Call) -> Any:

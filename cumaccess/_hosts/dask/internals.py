@@ -80,6 +80,13 @@ class ReductionStep(_Step, Reduction):
     """A step that leaves one partition."""
 
 
+class GroupsStep(_Step):
+    """A step that leaves one partition, whose labels are not known beforehand."""
+
+    def _divisions(self) -> tuple[None, None]:
+        return None, None
+
+
 def planned(
     kind: type[_Step],
     frame: Any,

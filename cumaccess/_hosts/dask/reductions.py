@@ -1,148 +1,135 @@
 """Reduce a dask Series or DataFrame, by merging what each partition makes of each column."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cumaccess_kernels.dtypes import kind_of
-
-from ..._checks import Axes
-from ..._chunked import reductions as parts
-from ..._chunked.graph import Key, Layer, task
+from ..._chunked import graph
+from ..._chunked.graph import Layer, task
+from ..._execution.keys import Groups, Key
+from ..._execution.keys.listing import appended
+from ..._operations.ends import FIRST
 from ..._planning import Call
-from ..columns import Column
-from ..pandas import frames, reductions
-from ..pandas.blocks import Stack, unmasked
-from ..pandas.dtypes import column_for
+from .. import periods
+from ..pandas import reductions
 from ..pandas.host import Frame, select
-from ..pandas.positions import labelled
+from ..reductions import counting, min_count
 from .internals import ReductionStep, planned, sample_of
+from .reducers import again, reducer_for
 
 
-class _Values(NamedTuple):
-    """Reduces a column to one value. Reducing several of those again gives the same as at once."""
+class Part(NamedTuple):
+    """What some partitions have been reduced to."""
 
-    call: Call
-
-    def of(self, series: pd.Series) -> pd.Series:
-        return reductions.as_series(self.call, series)
-
-    def merge(self, found: list[pd.Series], starts: Any) -> pd.Series:
-        return reductions.as_series(_again(self.call), pd.concat(found))
-
-    def finish(self, found: pd.Series) -> pd.Series:
-        return found
+    length: int  # their rows
+    keys: list[Key]  # with a value for each of their groups
+    results: list[Any]  # one from each reducer, unless there is no row or no group
 
 
-class _Totals(NamedTuple):
-    """The same by way of states, where a total in its own dtype would round or overflow."""
+class Reducers(NamedTuple):
+    """One for each column and then, if there is a `min_count`, one more that counts its values."""
 
-    call: Call
-    column: Column
-    dtype: Any
+    each: list[Any]
 
-    def of(self, series: pd.Series) -> parts.Part:
-        values = frames.only_block(series.astype(self.dtype))
-        return parts.part_of(self.call, Stack([values]).numbers(self.column), Axes([0]))
+    @classmethod
+    def of(cls, call: Call, empty: Any) -> "Reducers":
+        """Choose them by the dtypes of a frame."""
+        calls = [call, counting(call)] if min_count(call) else [call]
+        return cls([reducer_for(own, series) for own in calls for series in _columns(empty)])
 
-    def merge(self, found: list[parts.Part], starts: Any) -> parts.Part:
-        return parts.merged(self.call, found)
+    def part(self, partition: Any, by: Groups | None = None) -> Part:
+        """Reduce a partition."""
+        if not len(by.table.ends if by else partition):
+            return Part(len(partition), _keys_of(by), [])
+        pairs = zip(self.each, _columns(partition) * 2, strict=False)
+        return Part(len(partition), _keys_of(by), [each.of(series, by) for each, series in pairs])
 
-    def finish(self, found: parts.Part) -> pd.Series:
-        result = self.column.restored(*unmasked(parts.finished(self.call, found)))
-        return frames.as_labelled(result)
-
-
-class _Positions(NamedTuple):
-    """Reduces a column to the row of its extreme, if it has one, and the position of that."""
-
-    call: Call
-
-    def of(self, series: pd.Series) -> tuple[pd.Series, np.ndarray]:
-        found = np.array([reductions.reduce(self.call, series, 0)] if len(series) else [], int)
-        return series.take(found[found >= 0]), found[found >= 0]
-
-    def merge(self, found: list[Any], starts: Any) -> tuple[pd.Series, np.ndarray]:
-        rows, chosen = self.of(pd.concat([rows for rows, _ in found if len(rows)] or [found[0][0]]))
-        positions = [own + start for (_, own), start in zip(found, starts, strict=False)]
-        return rows, np.concatenate(positions)[chosen]
-
-    def finish(self, found: Any) -> Any:
-        return found
-
-
-def _again(call: Call) -> Call:
-    """Return the call for reducing results. A total that is missing is not to be skipped."""
-    return call._replace(skipna=False) if call.operation.result == "total" else call
-
-
-def _reducer(call: Call, values: Any) -> Any:
-    if call.operation.locates:
-        return _Positions(call._replace(operation=call.operation.unlabelled))
-    column = column_for(values, call.operation)
-    if column and call.operation.result == "total" and kind_of(column.dtype) in "fcm":
-        return _Totals(column.adjusted(call), column, values.dtype)
-    return _Values(call)
-
-
-class _Reduction(NamedTuple):
-    """What the tasks of one call share. A part is a count of rows, and each column's result."""
-
-    call: Call
-    axis: int | None
-    empty: Any  # the frame, without its rows
-    reducers: list[Any]
-
-    def part(self, partition: Any) -> tuple[int, list[Any]]:
-        pairs = zip(self.reducers, _columns(partition), strict=True)
-        return len(partition), [each.of(series) for each, series in pairs if len(partition)]
-
-    def merge(self, found: list[tuple[int, list[Any]]]) -> tuple[int, list[Any]]:
-        starts = np.cumsum([0, *(rows for rows, _ in found if rows)])
-        by_column = zip(*(results for rows, results in found if rows), strict=True)
-        pairs = zip(self.reducers, by_column, strict=False)
-        return int(starts[-1]), [each.merge(list(results), starts) for each, results in pairs]
-
-    def result(self, found: list[tuple[int, list[Any]]]) -> Any:
-        call, empty, (rows, results) = self.call, self.empty, self.merge(found)
-        if not (rows and results):
-            return reductions.reduce(call, empty, self.axis)
-        results = [each.finish(own) for each, own in zip(self.reducers, results, strict=True)]
-        if call.operation.locates:
-            return self._located(results)
-        if empty.ndim == 1:
-            return results[0].iloc[0]
-        row = pd.concat([each.reset_index(drop=True) for each in results], axis=1)
-        return reductions.reduce(_again(call), row.set_axis(empty.columns, axis=1), self.axis)
-
-    def _located(self, results: list[tuple[pd.Series, np.ndarray]]) -> Any:
-        names = [None] if self.empty.ndim == 1 else self.empty.columns
-        found = pd.Series([own[0] if len(own) else -1 for _, own in results], names, np.int64)
-        if self.call.operation.result == "label":
-            first, *rest = [rows.index for rows, _ in results if len(rows)] or [self.empty.index]
-            found = labelled(((found >= 0).cumsum() - 1).where(found >= 0, -1), first.append(rest))
-        return found.iloc[0] if self.empty.ndim == 1 else found
+    def merge(self, parts: list[Part]) -> Part:
+        """Join the parts of neighbours."""
+        by, edges = groups_in(parts), np.cumsum([0, *(each.length for each in parts)])
+        starts = [start for start, each in zip(edges, parts, strict=False) if each.results]
+        by_column = zip(*(each.results for each in parts if each.results), strict=True)
+        pairs = zip(self.each, by_column, strict=False)
+        results = [each.merge(list(found), by, starts) for each, found in pairs]
+        return Part(int(edges[-1]), _keys_of(by), results)
 
 
 def _columns(obj: Any) -> list[pd.Series]:
     return [obj] if obj.ndim == 1 else [series for _, series in obj.items()]
 
 
+def _keys_of(by: Groups | None) -> list[Key]:
+    """Return the keys of each group. Of the times, only those stay that decide the periods."""
+    if by is None:
+        return []
+    return [
+        key._replace(
+            values=level.take(codes),
+            grid=key.grid and key.grid._replace(times=periods.extremes_of(key.grid.times)),
+        )
+        for key, level, codes in zip(by.keys, by.table.levels, by.table.codes, strict=True)
+    ]
+
+
+def groups_in(parts: list[Part]) -> Groups | None:
+    """Return the groups of some parts' entries, one part's after another's."""
+
+    def join(one: Key, other: Key) -> Key:
+        grid = one.grid and one.grid._replace(times=appended(one.grid.times, other.grid.times))
+        return one._replace(values=appended(one.values, other.values), grid=grid)
+
+    keys = [functools.reduce(join, each) for each in zip(*(p.keys for p in parts), strict=True)]
+    return Groups(keys, len(keys[0].values)) if keys else None
+
+
 def reduce(call: Call, frame: Any, axis: object, numeric_only: object) -> Any:
     """Return a lazy scalar or Series, for the rows or for both axes."""
     meta = Frame(sample_of(frame), axis, numeric_only).apply(call._replace(engine="cpu"))
-    empty = select(frame._meta, numeric_only)
+    empty, operation = select(frame._meta, numeric_only), call.operation
     frame = frame if empty.shape == frame._meta.shape else frame[list(empty.columns)]
+    needs_all = operation.moves_values or operation.result == "other"  # not each column's result
+    if axis is None and needs_all and empty.ndim == 2 and empty.shape[1]:
+        frame = frame.map_partitions(_row_by_row, meta=(empty := _row_by_row(empty)))
     meta = meta.iloc[:0] if isinstance(meta, pd.Series) else meta
-    return planned(
-        ReductionStep, frame, call.name, meta, _build, (call, None if axis is None else 0, empty)
+    Reducers.of(call, empty)  # which may refuse a dtype
+    settings = call, None if axis is None else 0, empty
+    return planned(ReductionStep, frame, call.name, meta, _build, settings)
+
+
+def _row_by_row(frame: pd.DataFrame) -> pd.Series:
+    values = pd.concat(_columns(frame), ignore_index=True).rename(None)
+    return values.take(np.arange(frame.size).reshape(frame.shape[::-1]).ravel("F"))
+
+
+def _build(layer: Layer, partitions: list[graph.Key], settings: tuple[Call, Any, Any]) -> None:
+    call, _, empty = settings
+    reducers = Reducers.of(call, empty)
+    found = [layer.add("part", key[1:], task(reducers.part), key) for key in partitions]
+    found = layer.gathered((), found, task(reducers.merge))
+    layer.add("", (0,), task(_result, *settings, reducers), found)
+
+
+def _result(call: Call, axis: int | None, empty: Any, reducers: Reducers, parts: list[Part]) -> Any:
+    if not (results := reducers.merge(parts).results):
+        return reductions.reduce(call, empty, axis)
+    pairs = zip(reducers.each, results, strict=True)
+    found = [each.finish(own, lambda one: one.reset_index(drop=True)) for each, own in pairs]
+    width = len(_columns(empty))
+    result = _joined(call, found[:width], axis, empty)
+    if not min_count(call):
+        return result
+    return reductions.at_least(
+        call, empty, result, _joined(counting(call), found[width:], axis, empty)
     )
 
 
-def _build(layer: Layer, partitions: list[Key], settings: tuple[Call, int | None, Any]) -> None:
-    call, axis, empty = settings
-    reducers = [_reducer(call, frames.only_block(each)) for each in _columns(empty)]
-    work = _Reduction(call, axis, empty, reducers)
-    found = [layer.add("part", key[1:], task(work.part), key) for key in partitions]
-    layer.add("", (0,), task(work.result), layer.gathered((), found, task(work.merge)))
+def _joined(call: Call, found: list[pd.Series], axis: int | None, empty: Any) -> Any:
+    """Return the columns' results as one, in the dtype that they would have had at once."""
+    if empty.ndim == 1:
+        return found[0].iloc[0]
+    if call.operation.locates:
+        return pd.concat(found).set_axis(empty.columns)
+    call = again(call._replace(operation=FIRST) if call.operation.result == "other" else call)
+    return reductions.reduce(call, pd.concat(found, axis=1).set_axis(empty.columns, axis=1), axis)

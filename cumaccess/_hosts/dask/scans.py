@@ -28,11 +28,8 @@ def scan(call: Call, lazy: list[Any], each: Any, down_rows: bool) -> Any:
 def _build(layer: Layer, partitions: list[Key], settings: tuple[Any, ...]) -> None:
     each, call, first, is_anchored, labels, edges = settings
     count, shared = len(partitions), layer.add("arguments", (0,), task(Call._make, call))
-    places: list[Any] = [(Place, k * _LONGEST, {}) for k in range(count)]
-    if is_anchored or inputs.has_rows(call) or call.operation.result == "position":
-        finding = task(_place, is_anchored)
-        own = [layer.add("place", (k,), finding, shared, partitions[k]) for k in range(count)]
-        places = [(_joined, keys) for keys in layer.before_each("start", (), own, task(_joined))]
+    needs_starts = inputs.has_rows(call) or call.operation.result == "position"
+    places = places_of(layer, partitions, shared, is_anchored, needs_starts)
     if runs := divisions.runs(call, labels, edges):
         bounds = pairwise([None, *edges[1:-1], None])
         partitions = [
@@ -46,6 +43,17 @@ def _build(layer: Layer, partitions: list[Key], settings: tuple[Any, ...]) -> No
         return
     for index, (_, *arguments) in chunks.items():  # across the columns, each is on its own
         layer.add("", index, task(each.scan, None), *arguments)
+
+
+def places_of(
+    layer: Layer, partitions: list[Key], call: Key, is_anchored: bool, needs_starts: bool
+) -> list[Any]:
+    """Return what dask is to compute for each partition's `Place`."""
+    if not (is_anchored or needs_starts):
+        return [(Place, k * _LONGEST, {}) for k in range(len(partitions))]
+    finding = task(_place, is_anchored)
+    own = [layer.add("place", (k,), finding, call, each) for k, each in enumerate(partitions)]
+    return [(_joined, keys) for keys in layer.before_each("start", (), own, task(_joined))]
 
 
 def _place(is_anchored: bool, call: Call, packed: Any) -> Place:

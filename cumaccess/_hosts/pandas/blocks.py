@@ -146,7 +146,9 @@ def _blaming(frame: pd.DataFrame, stack: Stack, work: _Prepare) -> None:
     raise failure
 
 
-def mapped(obj: Labelled, prepare: _Prepare, is_slow: _IsSlow = None) -> Labelled:
+def mapped(
+    obj: Labelled, prepare: _Prepare, is_slow: _IsSlow = None, index: pd.Index | None = None
+) -> Labelled:
     """Return an object with the class and the labels of `obj`, and new values in its blocks.
 
     They are the results of `each_stack`: a list for each stack, with an array for each of its own.
@@ -154,4 +156,4 @@ def mapped(obj: Labelled, prepare: _Prepare, is_slow: _IsSlow = None) -> Labelle
     new: dict[int, Any] = {}
     for stack, results in zip(*each_stack(obj, prepare, is_slow), strict=True):
         new.update(zip(stack.blocks, results, strict=True))
-    return internals.with_blocks(obj, [new[number] for number in range(len(new))])
+    return internals.with_blocks(obj, [new[number] for number in range(len(new))], index)

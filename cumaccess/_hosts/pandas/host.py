@@ -17,7 +17,7 @@ from ..._planning import Call
 from ..host import BatchAxis, is_name
 from ..labels import positions_of, without_na
 from ..naming import Grouping, NamingHost
-from . import chunks, internals, reductions, rounding, scans
+from . import chunks, groups, internals, reductions, rounding, scans
 from .dtypes import lacks_missing
 from .internals import Labelled
 
@@ -71,7 +71,14 @@ class Frame(NamingHost):
         return pd.concat(parts, axis=1).__finalize__(self.obj, method=call.name)
 
     def reduce(self, call: Call) -> Any:
-        return reductions.reduce(call, self.obj, None if self.is_whole else self.axis)
+        obj, axis, by = self.obj, None if self.is_whole else self.axis, call.inputs.get("by")
+        if by is None:
+            return reductions.reduce(call, obj, axis)
+        if self.is_one_group:
+            return groups.reduce_in_order(call.with_inputs(by=None), obj, axis, by.order)
+        if axis is None and obj.ndim == 2:
+            raise ValueError("axis must be 0 or 1 for groups or periods, not None")
+        return groups.reduce(call, obj.T).T if axis else groups.reduce(call, obj)
 
     def map(self, call: Call) -> Labelled:
         return rounding.round_numbers(call, self.obj)

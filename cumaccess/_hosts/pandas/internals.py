@@ -27,11 +27,17 @@ def columns_in(obj: Labelled, numbers: Sequence[int]) -> np.ndarray:
     return np.concatenate([found[number].mgr_locs.as_array for number in numbers])
 
 
-def with_blocks(obj: Labelled, arrays: list[Any]) -> Labelled:
-    """Return an object with the class and the labels of another, and new arrays in its blocks."""
+def with_blocks(obj: Labelled, arrays: list[Any], index: pd.Index | None = None) -> Labelled:
+    """Return an object with the class and the labels of another, and new arrays in its blocks.
+
+    They may have another length, if they come with an `index`.
+    """
     old = obj._mgr
+    if index is not None and obj.ndim == 1:  # whose block knows its length
+        return obj._constructor(arrays[0], index, arrays[0].dtype, obj.name, copy=False)
+    axes = old.axes if index is None else [obj.columns, index]
     new = [block.make_block(values) for block, values in zip(old.blocks, arrays, strict=True)]
-    manager = old.from_blocks(new, [axis.view() for axis in old.axes])  # with names of their own
+    manager = old.from_blocks(new, [axis.view() for axis in axes])  # with names of their own
     return obj._constructor_from_mgr(manager, axes=manager.axes)
 
 

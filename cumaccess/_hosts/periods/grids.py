@@ -21,18 +21,29 @@ def numbered(times: pd.Index, grouper: Any, first: Any) -> np.ndarray:
     """Return the period of each time. None is missing, and none is earlier than `first`."""
     if is_cftime(times):
         return _of_cftimes(times, grouper, first)
-    if times.dtype.kind == "m" or is_fixed_in_utc(grouper):
+    if has_fixed_length(times, grouper):
         return _of_fixed_length(times, grouper, first)
-    walls = (_days if _is_day(grouper) else _calendar)(grouper, first, times.max())
-    whole_days = grouper.closed == "right" and _rule(grouper) in _ENDS
-    numbers = when_shown(walls, times.tz)
-    edges = when_shown(walls + _ONE_DAY, times.tz) if whole_days else numbers
-    numbers = numbers[1:] if grouper.label == "right" else numbers[:-1]
-    numbers = numbers // (1000 // NANOSECONDS[walls.unit])
-    counts = ticks(times, walls.unit, grouper.closed == "right" and not whole_days)
+    edges, labels, unit = listed(grouper, first, times.max())
+    numbers = labels // (1000 // NANOSECONDS[unit])
+    counts = ticks(times, unit, grouper.closed == "right" and not _has_whole_days(grouper))
     if times.is_monotonic_increasing:
         return numbers.repeat(np.diff(counts.searchsorted(edges)))
     return numbers[edges.searchsorted(counts, "right") - 1]
+
+
+def listed(
+    grouper: Any, first: pd.Timestamp, last: pd.Timestamp
+) -> tuple[np.ndarray, np.ndarray, str]:
+    """Return the edges and the labels of days or longer periods around two times, and the unit."""
+    walls = (_days if _is_day(grouper) else _calendar)(grouper, first, last)
+    labels = when_shown(walls, first.tz)
+    edges = when_shown(walls + _ONE_DAY, first.tz) if _has_whole_days(grouper) else labels
+    return edges, labels[1:] if grouper.label == "right" else labels[:-1], walls.unit
+
+
+def has_fixed_length(times: pd.Index, grouper: Any) -> bool:
+    """Tell whether the periods of some times are found by dividing, or else are `listed`."""
+    return times.dtype.kind == "m" or is_fixed_in_utc(grouper)
 
 
 def needs_first(times: pd.Index, grouper: Any) -> bool:
@@ -56,6 +67,10 @@ def is_fixed_in_utc(grouper: Any) -> bool:
 
 def _is_day(grouper: Any) -> bool:
     return isinstance(grouper.freq, pd.offsets.Day)
+
+
+def _has_whole_days(grouper: Any) -> bool:
+    return grouper.closed == "right" and _rule(grouper) in _ENDS
 
 
 def _rule(grouper: Any) -> str:
@@ -85,8 +100,8 @@ def _phase(grouper: Any, origin: int) -> tuple[int, int, str]:
     )
 
 
-def _of_fixed_length(times: pd.Index, grouper: Any, first: Any) -> np.ndarray:
-    """Divide, since to list the edges would list every empty period, such as a year's seconds."""
+def spacing(times: pd.Index, grouper: Any, first: Any) -> tuple[int, int, str]:
+    """Do that for periods of a fixed length."""
     if times.dtype.kind == "m":
         if not isinstance(grouper.freq, pd.offsets.Tick | pd.offsets.Day):
             raise ValueError("durations need periods of a fixed length, such as '24h' or '3D'")
@@ -96,7 +111,12 @@ def _of_fixed_length(times: pd.Index, grouper: Any, first: Any) -> np.ndarray:
         origin = int(when_shown(midnight, first.tz)[0]) * NANOSECONDS["us"]
     else:
         origin = nanoseconds(time)
-    length, phase, unit = _phase(grouper, origin)
+    return _phase(grouper, origin)
+
+
+def _of_fixed_length(times: pd.Index, grouper: Any, first: Any) -> np.ndarray:
+    """Divide, since to list the edges would list every empty period, such as a year's seconds."""
+    length, phase, unit = spacing(times, grouper, first)
     is_right = grouper.closed == "right"
     edges = (ticks(times, unit, is_right) - phase) // length
     edges *= length
@@ -124,11 +144,17 @@ def _calendar(grouper: Any, first: pd.Timestamp, last: pd.Timestamp) -> pd.Datet
 
 
 def _of_cftimes(times: pd.Index, grouper: Any, first: Any) -> np.ndarray:
+    places, distinct = pd.factorize(np.append(times.to_numpy(), first), sort=True)
+    labels, codes = resampled(distinct, grouper)
+    return labels.asi8[codes[places[:-1]]]
+
+
+def resampled(distinct: np.ndarray, grouper: Any, label: Any = None) -> tuple[Any, np.ndarray]:
+    """Return the labels of all periods that some sorted cftime dates span, and each date's."""
     import xarray as xr
     from xarray.groupers import TimeResampler
 
-    places, distinct = pd.factorize(np.append(times.to_numpy(), first), sort=True)
     settings = {each: getattr(grouper, each) for each in ("closed", "origin", "offset")}
     array = xr.DataArray(distinct, {"time": xr.CFTimeIndex(distinct)}, "time", "time")
-    found = TimeResampler(grouper.freq.freqstr, **settings).factorize(array)
-    return xr.CFTimeIndex(found.full_index).asi8[found.codes.values[places[:-1]]]
+    found = TimeResampler(grouper.freq.freqstr, label=label, **settings).factorize(array)
+    return xr.CFTimeIndex(found.full_index), found.codes.values

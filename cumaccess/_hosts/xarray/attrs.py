@@ -55,6 +55,12 @@ def of_result(
     return _without(source.attrs, lost)
 
 
+def of_groups(key: xr.DataArray | None) -> Attrs:
+    """Return the attrs of the labels that a reduction gives the groups or periods of a key."""
+    lost = _OF_OLD_VALUES | links.OF_COORDINATES | links.ROLES | {"ancillary_variables"}
+    return {} if key is None else _without(key.attrs, frozenset(lost))
+
+
 def of_rounded(source: xr.Variable, decimals: int) -> Attrs:
     """Return the attrs of rounded values. Flags are whole numbers."""
     return _without(source.attrs, _NEVER if decimals >= 0 else _NEVER | _FLAGS)

@@ -17,7 +17,7 @@ from .. import periods
 from ..host import BatchAxis, Host, is_name
 from ..labels import check_labelled, in_first_zone, positions_of
 from ..naming import Grouping, NamingHost
-from . import batches, inputs, reductions, rounding, scans, trees, variables
+from . import batches, groups, inputs, reductions, rounding, scans, trees, variables
 from .variables import Dims, Labelled
 
 
@@ -83,8 +83,10 @@ def each_node(
     elif call.span == "reduce" and by_dim and not isinstance(obj, xr.DataArray):
         variables.check_single(dims, operation.name)
 
+    is_whole = (dim is None or dim is ...) and not call.is_segmented
+
     def on_node(node: Labelled, path: str) -> Any:
-        host = Node(node, dims, keep, path, dim is None or dim is ..., by_dim, source)
+        host = Node(node, dims, keep, path, is_whole, by_dim, source)
         own = call.with_inputs(by=by.nodes.get(path)) if isinstance(by, Groupings) else call
         return run(host, trees.for_node(own, path))
 
@@ -134,7 +136,17 @@ class Node(NamingHost):
 
     def reduce(self, call: Call) -> Any:
         obj, dims, keep = self.obj, self.dims, self.keep_attrs
-        return reductions.reduce(call, obj, dims, keep, self.is_whole, self.by_dim)
+        by = call.inputs.get("by")
+        if by is None or (self.is_one_group and by.order is None):
+            call = call.with_inputs(by=None)
+            return reductions.reduce(call, obj, dims, keep, self.is_whole, self.by_dim)
+        if call.keepdims:
+            raise ValueError("keepdims cannot be combined with by, reset or groupby")
+        if self.is_one_group:
+            new = groups.NewDims({}, np.array(0))
+        else:
+            new = groups.new_dims(by, set(obj.dims) - set(dims), self._find)
+        return reductions.reduce(call, obj, dims, keep, False, False, new)
 
     def map(self, call: Call) -> Labelled:
         return rounding.round_numbers(call, self.obj, self.keep_attrs)

@@ -5,44 +5,46 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from ..._checks import check_axes
 from ..._planning import Call
-from .. import arrays
-from ..pandas import reductions as pandas_reductions
-from . import attrs, links, variables
+from . import attrs, groups, links, results, variables
+from .groups import NewDims
 from .variables import Labelled, Work
 
 
 def reduce(
-    call: Call, obj: Labelled, dims: list[Hashable], keep: bool, is_whole: bool, by_dim: bool
+    call: Call,
+    obj: Labelled,
+    dims: list[Hashable],
+    keep: bool,
+    is_whole: bool,
+    by_dim: bool,
+    new: NewDims | None = None,
 ) -> Any:
     """Return what xarray's own method would.
 
     It `is_whole` if no dim was named. With `by_dim`, a DataArray has a position along each dim.
+    If the call has groups, they lie along `new` dims.
     """
     operation = call.operation
     if isinstance(obj, xr.Dataset):
-        return variables.finished(_reduce_dataset(call, obj, dims, is_whole), keep)
+        return variables.finished(_reduce_dataset(call, obj, dims, is_whole, new), keep)
     obj = links.with_grid_mappings_off(dims, obj)
 
     def finished(result: xr.DataArray) -> Labelled:
         return variables.finished(links.without_dangling({"/": obj}, {"/": result})["/"], keep)
 
-    if _is_for_xarray(call, obj.variable):
-        return finished(_xarray_own(call, obj, dims))
     obj = _loaded(obj)
 
     def as_array(data: Any, along: Hashable) -> Labelled:
         coordinate = obj[along] if operation.result == "label" else None
-        result = _labelled(call, obj, dims, data, coordinate)
-        if coordinate is not None:
+        result = _labelled(call, obj, dims, data, coordinate, new)
+        if coordinate is not None and not (new and new.coords):
             result.name = along
         return finished(result)
 
-    data = _prepare(call, obj.variable, dims)()
+    data = results.prepare(call, obj.variable, dims, new and new.cells)()
     if by_dim:
         return {
             each: as_array(at, each)
@@ -58,46 +60,25 @@ def _loaded(source: Any) -> Any:
     )
 
 
-def _is_for_xarray(call: Call, variable: xr.Variable) -> bool:
-    """Tell whether an extreme has no kernel. Strings, objects and complex have an order too."""
-    operation, dtype = call.operation, variable.dtype
-    return (
-        operation.result == "value" and isinstance(dtype, np.dtype) and not operation.takes(dtype)
-    )
-
-
-def _xarray_own(call: Call, source: Any, dims: list[Hashable]) -> Any:
-    method = getattr(source, call.operation.name)
-    result = method(dims, skipna=call.skipna, keepdims=call.keepdims)
-    return _described(call, source, result, None)
-
-
-def _prepare(call: Call, variable: xr.Variable, dims: list[Hashable]) -> Any:
-    if (series := variables.as_series(variable)) is not None:
-        plain = call._replace(operation=call.operation.unlabelled)
-        found = pandas_reductions.reduce(plain, series, 0)
-        return partial(np.array, np.nan if found is pd.NA else found)
-    if call.operation.locates:  # a flat position counts the dims in the order they were named
-        variable = variable.transpose(..., *dims)
-    axes = check_axes(variable.get_axis_num(dims), variable.ndim, several=True)
-    return arrays.defer(call._replace(keepdims=False), variable.data, axes)
-
-
 def _labelled(
-    call: Call, source: Any, dims: list[Hashable], data: Any, coordinate: xr.DataArray | None
+    call: Call,
+    source: Any,
+    dims: list[Hashable],
+    data: Any,
+    coordinate: xr.DataArray | None,
+    new: NewDims | None,
 ) -> Any:
     """Return the reduced data of a DataArray or a Variable as one, by way of xarray's own rules.
 
     With a coordinate, the data are positions, and the result has its labels and attrs.
     """
     if coordinate is not None:
-        data = variables.labels_at(coordinate, data, variables.may_skip(call, source))
-    result = source.reduce(lambda *_, **__: data, dims, keepdims=call.keepdims)
-    return _described(call, source, result, coordinate)
-
-
-def _described(call: Call, source: Any, result: Any, coordinate: xr.DataArray | None) -> Any:
-    """Give a new DataArray or Variable the attrs and the encoding that hold for it."""
+        may_lack = variables.may_skip(call, source) or (new is not None and (new.cells < 0).any())
+        data = variables.labels_at(coordinate, data, bool(may_lack))
+    if new is None:
+        result = source.reduce(lambda *_, **__: data, dims, keepdims=call.keepdims)
+    else:
+        result = groups.in_place_of(dims[0], new, source, data)
     result.attrs = attrs.of_result(call.operation, source, coordinate)
     result.encoding = attrs.encoding_of(source)
     return result
@@ -113,7 +94,7 @@ def _unravel(flat: Any, array: xr.DataArray, dims: list[Hashable]) -> dict[Hasha
 
 
 def _reduce_dataset(
-    call: Call, dataset: xr.Dataset, dims: list[Hashable], is_whole: bool
+    call: Call, dataset: xr.Dataset, dims: list[Hashable], is_whole: bool, new: NewDims | None
 ) -> xr.Dataset:
     operation, dataset = call.operation, links.with_grid_mappings_off(dims, dataset)
     coordinate = (
@@ -123,15 +104,19 @@ def _reduce_dataset(
     def prepare(_: Hashable, variable: xr.Variable) -> Work | None:
         own = [each for each in variable.dims if each in dims]
         wanted = own or (is_whole and operation.result != "label")
-        if own and _is_for_xarray(call, variable):
-            return partial(_xarray_own, call, variable, own)
-        if wanted and variables.has_meaning(operation, variable):
+        is_for_xarray = own and results.is_for_xarray(operation, variable.dtype, is_alone=False)
+        if is_for_xarray or (wanted and variables.has_meaning(operation, variable)):
             loaded = _loaded(variable)
-            job = _prepare(call, loaded, own)
-            return lambda: _labelled(call, loaded, own, job(), coordinate)
+            job = results.prepare(call, loaded, own, new and new.cells)
+            return lambda: _labelled(call, loaded, own, job(), coordinate, new)
         return None if own else partial(variable.copy, deep=False)
 
-    results = variables.each_variable(dataset, prepare)
-    result = dataset.drop_vars(list(dataset)).drop_dims(dims, errors="ignore").assign(results)
+    if new:  # whose labels take the place of any variable of their name
+        dataset = dataset.drop_vars(
+            [name for name in new.coords if name not in dims], errors="ignore"
+        )
+    found = variables.each_variable(dataset, prepare)
+    result = dataset.drop_vars(list(dataset)).drop_dims(dims, errors="ignore")
+    result = (result.assign_coords(new.coords) if new else result).assign(found)
     result.encoding = {}  # which may call a dim unlimited that is gone
     return result

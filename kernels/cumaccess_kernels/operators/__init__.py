@@ -10,7 +10,7 @@ from .masks import MASKED, SkipMasked, StopAtMasked
 from .missing import KeepGaps, MissingUntilSeen, Skip
 from .moments import DDOF, Deviation, Variance
 from .overflow import Magnitudes, Overflows, Rises, Saturates
-from .positions import Position
+from .positions import Outermost, Position
 from .recurrences import DECAY, LOWER, UPPER, ClampedIntegerSum, ClampedSum, DecayedSum
 from .rounding import rounding
 from .segmented import (
@@ -39,7 +39,7 @@ from .statistics import (
     Streak,
 )
 from .windows import TIME
-from .wrappers import Resumed
+from .wrappers import Resumed, WithConstants
 
 __all__ = [
     "CARRY",
@@ -80,6 +80,7 @@ __all__ = [
     "MissingUntilSeen",
     "OfDurations",
     "Operator",
+    "Outermost",
     "Overflows",
     "Position",
     "Product",
@@ -99,6 +100,7 @@ __all__ = [
     "Sum",
     "Values",
     "Variance",
+    "WithConstants",
     "WithinPeriods",
     "copying",
     "limits_of",

@@ -4,13 +4,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from .base import Element, Input, Operator, State, Values
+from .base import Commutative, Element, Input, State, Values
 
 DDOF = Input("ddof")
 OTHER = Input("other")  # the second variable of a covariance
 
 
-class Variance(Operator):
+class Variance(Commutative):
     """The variance, and the base of all moments.
 
     A state is a count; for each variable, its first value and the mean less that value; and then

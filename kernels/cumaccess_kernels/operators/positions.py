@@ -1,12 +1,14 @@
-"""Where the minimum or the maximum lies."""
+"""Operators whose state has a position: that of an extreme, or of the first or last value."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..dtypes import computed_in, has_nan
 from .base import Element, Operator, State, Values, choose
 from .extremes import Extreme
+from .words import from_parts, parts_of
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,47 @@ class Position(Operator):
         return position.astype(self.dtype)
 
 
+@dataclass(frozen=True)
+class Outermost(Operator):
+    """The first or the last value. Its position lets states merge in any order.
+
+    As in a `Position`, that is the second field, and -1 for none. An imaginary part follows it.
+    """
+
+    last: bool
+    index: np.dtype
+
+    exactly_associative = True
+
+    @property
+    def counter(self) -> np.dtype:
+        return self.index
+
+    @property
+    def identity(self) -> State:
+        blank = self.missing if has_nan(self.dtype) else self.dtype.type(0)  # a mask will tell
+        return self.lift(Element(blank, np.int64(-1)))
+
+    def lift(self, element: Element) -> State:
+        real, *imaginary = parts_of(element.value.astype(computed_in(self.dtype)))
+        return real, element.position.astype(self.index), *imaginary
+
+    def combine(self, left: State, right: State) -> State:
+        return choose(right[1] < 0 if self.last else left[1] >= 0, left, right)
+
+    def merge(self, one: State, other: State) -> State:
+        return self.combine(*in_order(one, other))
+
+    def finish(self, state: State, element: Element) -> Values:
+        return from_parts((state[0], *state[2:])).astype(self.dtype)
+
+
 def _unless_none(position: Values, otherwise: Values) -> Values:
     return position & (otherwise | (position >> 8 * position.dtype.itemsize - 1 ^ -1))
 
 
 def in_order(one: State, other: State) -> tuple[State, State]:
-    """Return two states of a `Position`, the one with the lower position first."""
+    """Return two states that have positions, the one with the lower position first."""
     ordered = one[1] < other[1]
     return choose(ordered, one, other), choose(ordered, other, one)
 

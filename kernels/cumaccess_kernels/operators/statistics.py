@@ -13,7 +13,7 @@ _SCALE = 2.0**-40  # so that 10^12 values of any size have a finite sum
 _NEARLY_ONE = np.float32(1 - 2.0**-20)
 
 
-class Count(Operator):
+class Count(Commutative):
     """The number of elements."""
 
     identity = (np.int64(0),)
@@ -43,7 +43,7 @@ class Streak(Operator):
         return state[0] & ~_BROKEN
 
 
-class Mean(Operator):
+class Mean(Commutative):
     """The sum over the count, for results that are narrower than the float64 it adds in."""
 
     identity = (np.float64(0), np.float64(0))

@@ -128,6 +128,16 @@ class Hiding(Wrapper):
         return nan_of(self.dtype) if self.as_float else self.inner.missing
 
 
+@dataclass(frozen=True)
+class WithConstants(Wrapper):
+    """Holds the inputs that `finish` reads, since a reduction finishes with a blank element."""
+
+    constants: tuple[tuple[str, np.generic], ...]
+
+    def finish(self, state: State, element: Element) -> Values:
+        return self.inner.finish(state, element.replace(**dict(self.constants)))
+
+
 class Resumed(Wrapper):
     """A later stage of a reduction. Each element is a packed, normalized state, in any order."""
 
