@@ -17,8 +17,13 @@ _MOST_EMPTY = 10**8  # cells, which take some gigabytes to list
 
 def as_product(groups: Groups) -> tuple[list[pd.Index], np.ndarray]:
     """Return the labels of each key, with every period, and cells with an axis for each."""
-    table = groups.table
-    pairs = map(_labelled, groups.keys, table.levels, table.codes, [True] * len(groups.keys))
+    table, pairs = groups.table, []
+    for key, level, own in zip(groups.keys, table.levels, table.codes, strict=True):
+        if len(groups.keys) > 1 and groups.factorized.null_keys is not None:
+            # A value has a label even if another key is missing wherever it stands.
+            (every,) = Groups([key], groups.length).table.levels
+            level, own = every, every.get_indexer(level)[own]
+        pairs.append(_labelled(key, level, own, with_empty=True))
     levels, codes = zip(*pairs, strict=True)
     shape = tuple(map(len, levels))
     _check_size(math.prod(shape), len(table.ends))
@@ -37,7 +42,7 @@ def as_rows(groups: Groups) -> tuple[pd.Index, np.ndarray | None]:
         if resamples := keys[-1].grid is not None and keys[-1].grid.resamples:
             levels[-1], codes, cells = _resampled(keys[-1], levels[-1], codes)
         for at, key in enumerate(keys[: -1 if resamples else None]):
-            levels[at], codes[at] = _labelled(key, levels[at], codes[at], False)
+            levels[at], codes[at] = _labelled(key, levels[at], codes[at], with_empty=False)
         names: list[Hashable] = [key.name for key in keys]
         index = pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
     return index, cells if len(cells) > len(table.ends) else None

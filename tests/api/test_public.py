@@ -23,6 +23,8 @@ OPTIONAL = ["cupy", "torch"]  # each has a fixture
 SCANS = ["max", "min", "prod", "sum"]
 POSITIONS = ["argmax", "argmin"]
 REDUCTIONS = sorted([*SCANS, *POSITIONS, "idxmax", "idxmin"])
+# The reductions that only accessors have.
+MORE_REDUCTIONS = ["count", "first", "last", "mean", "std", "var"]
 # Each method of the running statistics, with its function and its own keywords.
 STATISTICS = {
     "count": ("cumcount", "reverse exclusive by reset"),
@@ -40,7 +42,7 @@ ROUNDINGS = ["ceil", "floor", "round", "trunc"]
 PUBLIC = [getattr(ca, name) for name in ca.__all__] + [ca.Accumulator.update, ca.Accumulator.forget]
 for host in (pd.DataFrame, xr.Dataset):
     PUBLIC += [getattr(host.cum, name) for name in [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS]]
-    PUBLIC += [getattr(host().cum.reduce, name) for name in REDUCTIONS]
+    PUBLIC += [getattr(host().cum.reduce, name) for name in REDUCTIONS + MORE_REDUCTIONS]
 SAMPLES = np.empty(0), pd.DataFrame(), xr.Dataset(coords={"time": []})
 PUBLIC += [method for each in SAMPLES for method in window_methods(each).values()]
 
@@ -56,7 +58,7 @@ def test_nothing_else_is_public():
         assert public_names(host.cum) == sorted(
             [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS, "reduce", "groupby"]
         )
-        assert public_names(host().cum.reduce) == REDUCTIONS
+        assert public_names(host().cum.reduce) == sorted(REDUCTIONS + MORE_REDUCTIONS)
     labels = [f"{family}.idx{end}" for family in ("rolling", "expanding") for end in ("min", "max")]
     for each in SAMPLES:
         wanted = [*ROLLING, *EXPANDING, *EWM, *labels * hasattr(each, "cum")]
@@ -89,11 +91,12 @@ def test_signatures_of_reductions(name):
     assert name.startswith("idx") or signature(getattr(ca, name)) == (
         f"(x, axis=None, *, skipna=False, keepdims=False, {ties}out=None, engine=None)"
     )
+    own = ties + "min_count=0, " * (name in ("sum", "prod")) + "by=None, reset=None, "
     assert signature(getattr(pd.DataFrame().cum.reduce, name)) == (
-        f"(axis=0, skipna=True, numeric_only=False, *, {ties}engine=None)"
+        f"(axis=0, skipna=True, numeric_only=False, *, {own}engine=None)"
     )
     assert signature(getattr(xr.Dataset().cum.reduce, name)) == (
-        f"(dim=None, *, skipna=True, keepdims=False, {ties}keep_attrs=None, engine=None)"
+        f"(dim=None, *, skipna=True, keepdims=False, {own}keep_attrs=None, engine=None)"
     )
 
 

@@ -33,7 +33,8 @@ def by_groups(call: Call, x: da.Array, axis: int, cells: np.ndarray, spread: Spr
     groups, call = call.inputs["by"], call.with_inputs(by=None)
     rows, order = rows_of(groups.table, groups.factorized), groups.order
     if order is not None:
-        x, rows = da.take(x, order, axis), rows[order]
+        x = x.blocks[(slice(None),) * axis + (np.flatnonzero(x.chunks[axis]).tolist(),)]
+        x, rows = da.take(x, order, axis), rows[order]  # which fails on an empty chunk
     plan = prepare(call, stand_in(x, (0, 1)), 1).plan
     sample = spread(
         as_declared(plan.is_masked, np.zeros(1, plan.dtype)), cells.ravel().clip(max=0), 0

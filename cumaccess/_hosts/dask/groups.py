@@ -46,8 +46,8 @@ def _build(layer: Layer, partitions: list[Key], settings: _Settings) -> None:
     places = scans.places_of(layer, partitions, shared, is_anchored, inputs.has_rows(call))
     part, last = task(_part, each, first, reducers), len(partitions) - 1
     found = [
-        layer.add("part", (k,), part, place, shared, partitions[k], k == last)
-        for k, place in enumerate(places)
+        layer.add("part", (k,), part, places[k], shared, key, k == last)
+        for k, key in enumerate(partitions)
     ]
     found = layer.gathered((), found, task(reducers.merge))
     layer.add("", (0,), task(_result, call._replace(inputs={}), reducers, meta), found)

@@ -79,7 +79,7 @@ def _as_index(grid: Grid, ticks: np.ndarray, unit: str) -> pd.Index:
     times = grid.times
     labels: Any = pd.Index(ticks.view(f"{times.dtype.kind}8[{unit}]"))
     with suppress(ValueError):
-        labels = labels.as_unit(times.unit, round_ok=False)
+        labels = pd.Index(labels.array.as_unit(times.unit, round_ok=False))
     if zone := getattr(times, "tz", None):
         labels = labels.tz_localize("UTC").tz_convert(zone)
     return _like(grid, labels)
