@@ -60,6 +60,7 @@ def is_for_xarray(operation: Operation, dtype: Any, is_alone: bool) -> bool:
 
 def _prepare(call: Call, variable: xr.Variable, dims: list[Hashable], cells: Any) -> Job:
     operation, axes = call.operation, variable.get_axis_num(dims)
+    job: Job
     if is_for_xarray(operation, variable.dtype, is_alone=True):
         job = partial(_xarray_own, call, variable, dims)
     elif operation.moves_values and not operation.takes(variable.dtype):

@@ -7,12 +7,14 @@ from numpy import nan
 from pandas.testing import assert_frame_equal, assert_index_equal, assert_series_equal
 
 from ...support.columns import COLUMNS, EXTENSIONS, NUMPY
+from ...support.tiers import exhaustive
 from ...support.versions import OLD_PANDAS
 
 NEW = ["count", "mean", "var", "std", "first", "last"]
 METHODS = ["sum", "prod", "min", "max", *NEW]
 POSITIONS = ["argmin", "argmax", "idxmin", "idxmax"]
 FREQUENCIES = ["D", "2D", "7h", "W", "MS", "ME", "2MS", "QS-FEB", "SMS"]
+SEEDS = [0, *exhaustive(*range(1, 12))]
 
 
 def assert_equal(result, right, **keywords):
@@ -81,7 +83,7 @@ def random_grouping(rng):
 VALUES = ["x", "whole", "nullable", "y"]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_calls(interpreted, seed):
     rng = np.random.default_rng(seed)
     for method in METHODS:
@@ -94,7 +96,7 @@ def test_random_calls(interpreted, seed):
         assert_equal(result, right(**keywords), check_index_type=not OLD_PANDAS)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_groups_and_periods(interpreted, seed):
     rng = np.random.default_rng(seed)
     for method in METHODS:
@@ -112,7 +114,7 @@ def test_groups_and_periods(interpreted, seed):
         assert_frame_equal(result, right.set_axis(result.index))
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_positions_and_gaps(interpreted, seed):
     rng = np.random.default_rng(seed)
     for method in [*POSITIONS, "sum", "max", "mean", "var", "first", "last"]:
@@ -179,7 +181,7 @@ def test_without_keys(interpreted, name):
                 assert_series_equal(result, right, check_dtype=is_alike)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_partitions(interpreted, dd, seed):
     rng = np.random.default_rng(seed)
     for method in [*METHODS, *POSITIONS]:

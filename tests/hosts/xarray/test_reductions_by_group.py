@@ -8,8 +8,15 @@ from numpy import nan
 from xarray.groupers import TimeResampler, UniqueGrouper
 from xarray.testing import assert_allclose, assert_equal, assert_identical
 
+from cumaccess._execution import execute
+from cumaccess._operations.counts import COUNT
+from cumaccess._operations.ends import FIRST, LAST
+from cumaccess._operations.moments import MEAN, STD
+from cumaccess._planning import Call
+
+from ...support.tiers import exhaustive
 from ...support.versions import OLD_XARRAY
-from ..pandas.test_reductions_by_group import METHODS, NEW, POSITIONS, pick, random_keywords
+from ..pandas.test_reductions_by_group import METHODS, NEW, POSITIONS, SEEDS, pick, random_keywords
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +58,7 @@ def random_grouping(rng):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_calls(interpreted, seed):
     rng = np.random.default_rng(seed)
     for method in METHODS:
@@ -68,7 +75,7 @@ def test_random_calls(interpreted, seed):
         assert_allclose(result, right, atol=1e-6)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_chunks(interpreted, da, seed):
     rng = np.random.default_rng(seed)
     for method in [*METHODS, *POSITIONS]:
@@ -88,19 +95,18 @@ def test_chunks(interpreted, da, seed):
 DAYS = pd.to_datetime(["2024-01-05", "2024-01-20", "2024-03-01", "2024-03-02"])
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("method", ["count", "mean", "std", "last"])
-def test_kernels(scan, method):
-    """The operators that only accessors reduce with, compiled."""
+@pytest.mark.parametrize(
+    "operation", [STD, LAST, *exhaustive(COUNT, MEAN, FIRST)], ids=lambda e: e.name
+)
+@pytest.mark.parametrize("by", [None, *exhaustive([0, 1] * 35)], ids=["whole", "groups"])
+def test_kernels(scan, operation, by):
+    """The operators that only accessors reduce with. xarray cannot hold the simulator's arrays."""
     values = np.random.default_rng(0).normal(size=(70, 3))
     values[values > 0.5], values[-9:, 1], values[:, 2] = nan, nan, nan
-    plain = xr.DataArray(values, dims=["time", "x"])
-    placed = plain.copy(data=scan.put(values))
-    right = (
-        plain.to_pandas().ffill().iloc[-1] if method == "last" else getattr(plain, method)("time")
-    )
-    result = getattr(placed.cum.reduce, method)("time", engine=scan.engine)
-    np.testing.assert_allclose(scan.get(result.data), right)
+    call = Call(operation, "reduce", skipna=True, keepdims=True, engine=scan.engine)
+    result = execute(call.with_inputs(by=by), scan.put(values), 0)
+    method = getattr(pd.DataFrame(values).groupby(np.array(by or [0] * 70)), operation.name)
+    np.testing.assert_allclose(scan.get(result), method(**{"ddof": 0} if operation is STD else {}))
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -205,7 +211,7 @@ def test_a_year_reads_one_chunk(interpreted, da):
 
     sizes = tuple(times.year.value_counts(sort=False))
     data = da.ones(len(times), chunks=(sizes,)).map_blocks(note, meta=np.empty(0))
-    rain = xr.DataArray(data, {"time": times, "day": ("time", times.dayofweek)}, "time")
+    rain = xr.DataArray(data, {"time": times, "day": ("time", times.day % 3)}, "time")
     for keys in {}, {"by": "day"}:
         read.clear()
         assert rain.cum.reduce.sum(reset="MS", **keys).sel(time="2004").sum() == 366
