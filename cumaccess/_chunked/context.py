@@ -63,7 +63,7 @@ class Context(NamedTuple):
             table[...] = blank
         if not self.before.states:
             return
-        (places,), _ = self.before_groups(keys).places_for([keys])
+        places, _ = self.before_groups(keys).places_for(keys)
         known: Any = slice(1) if places is None else np.flatnonzero(places < self.before.count)
         # A bound that turns infinite brings a probe, whose states are those of the sum itself.
         earlier = self.earlier(step) or (self.earlier() if step == "overflow" else [])

@@ -24,7 +24,13 @@ class Excerpt:
     def read(self, keys: Keys | None) -> None:
         """Have the batch's groups in the summary."""
         with self._lock:
-            if not self._is_read:
+            if self._is_read:
+                return
+            (level, *older), count = self.store.levels, len(keys[0]) if keys else 0
+            # To find its own would take longer than to copy a few more.
+            if not older and level.summary.count <= 2 * count:
+                self.is_whole = self._is_read = True
+            else:
                 self._fill(self.store.read(distinct(hashes_of(keys))))
 
     def read_all(self) -> None:

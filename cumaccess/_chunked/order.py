@@ -46,7 +46,7 @@ def among_known(task: Task, own: Rows, context: Context) -> tuple[Rows, slice]:
     keys = groups.listing(False).keys if groups else None
     if (known := context.before_groups(keys).rows) is None:
         return own, slice(0, length)
-    (places,), _ = context.before.places_for([keys])
+    places, _ = context.before.places_for(keys)
     start = int(known.positions.searchsorted(context.start))
     parts = known.take(slice(start)), own.in_places(places), known.take(slice(start, None))
     return Rows.joined(parts), slice(start, start + length)

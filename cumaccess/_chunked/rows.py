@@ -109,8 +109,9 @@ def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 def distinct(numbers: np.ndarray) -> np.ndarray:
     """Return each of some integers once, in order. `np.unique` takes many times as long."""
-    numbers = np.sort(numbers, None)
-    return numbers[heads_of(numbers)]
+    if ((numbers := numbers.ravel())[1:] > numbers[:-1]).all():
+        return numbers
+    return (numbers := np.sort(numbers)).compress(heads_of(numbers))
 
 
 def heads_of(numbers: np.ndarray) -> np.ndarray:

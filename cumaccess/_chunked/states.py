@@ -74,12 +74,11 @@ class States(NamedTuple):
 
     def lane(self, index: int) -> "States":
         """Return the states of one lane."""
-        return self.take((slice(None), index))
+        return self._with(tuple([field[:, index] for field in self.run + self.cuts]))
 
-    def take(self, groups: Any) -> "States":
+    def take(self, groups: np.ndarray) -> "States":
         """Keep some groups."""
-        run, cuts = (tuple([field[groups] for field in each]) for each in (self.run, self.cuts))
-        return States(self.dtype, self.masked, run, cuts, self.form)
+        return self._with(tuple([_taken(field, groups) for field in self.run + self.cuts]))
 
     def beside(self, others: Sequence["States"]) -> "States":
         """Add other groups. All take the form of the last."""
@@ -91,7 +90,8 @@ class States(NamedTuple):
         return last._with(tuple(map(np.concatenate, zip(*parts, strict=True))))
 
     def _with(self, state: State) -> "States":
-        return self._replace(run=state[: len(self.run)], cuts=state[len(self.run) :])
+        width = len(self.run)
+        return States(self.dtype, self.masked, state[:width], state[width:], self.form)
 
     def fields(self, form: Form, lanes: tuple[int, ...]) -> State:
         """Return these as states of a later chunk, which may be cut otherwise, or hold floats."""
@@ -163,7 +163,7 @@ class States(NamedTuple):
             if at is not None:
                 if not (own and all(map(is_, left, own))):  # one copy serves all the chunks
                     own = tuple(map(_padded, left, form.identity, [count] * len(left)))
-                left = tuple([field[at] for field in own])
+                left = tuple([_taken(field, at) for field in own])
             with np.errstate(all="ignore"):
                 states = States.of(form, form.operator.combine(left, right))
             if at is not None:
@@ -201,6 +201,11 @@ def in_finer_unit(times: np.ndarray, dtype: np.dtype) -> np.ndarray:
     present = times[~np.isnat(times)]
     farthest = present[abs(present.astype(np.int64)).argmax()]
     raise ValueError(f"{farthest} does not fit {dtype}, the finest unit among the batches")
+
+
+def _taken(field: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """`take` is the quicker, but would first copy all of a field that is not contiguous."""
+    return field.take(groups, 0) if field.flags.c_contiguous else field[groups]
 
 
 def _padded(field: np.ndarray, blank: Any, count: int) -> np.ndarray:

@@ -9,13 +9,15 @@ them apart.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from .._arrays.host import cpu_module
 from .._execution.keys.hashing import hashes_of
 from .._execution.keys.listing import Keys
 from .._execution.keys.sorts import Sort, check_same_sorts
-from .rows import distinct, heads_of, ranges
+from .rows import distinct, heads_of
 from .summary import Summary
 
 _NO_HASHES = np.empty(0, np.int64)
@@ -43,20 +45,17 @@ class Level:
         return list(map(Sort, self.summary.keys or ()))
 
     @cached_property
-    def _has_collisions(self) -> bool:
-        return not heads_of(self.hashes).all()
+    def _directory(self) -> Any:
+        return cpu_module("searching").Directory.of(self.hashes)
 
     def find(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the slots of the groups with some hashes, and the hashes that have no entry."""
         if not len(self.hashes):
             return self.slots, hashes
-        entries = self.hashes.searchsorted(hashes)
-        found = self.hashes.take(entries, mode="clip") == hashes
-        entries = entries[found]
-        if self._has_collisions:
-            entries = ranges(entries, self.hashes.searchsorted(hashes[found], "right") - entries)
-        slots = self.slots[entries]
-        return slots[slots != _GONE], hashes[~found]
+        entries, lacking = self._directory.search(hashes)
+        slots = self.slots.take(entries)
+        has_tombstones = len(self.slots) > self.summary.count
+        return slots[slots != _GONE] if has_tombstones else slots, lacking
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +118,8 @@ class Store:
     def without(self, keys: Keys) -> "Store":
         """Return the store that has never had some groups."""
         found = self.read(distinct(hashes_of(keys)))
-        (places,), _ = found.copy().places_for([keys])
+        places, _ = found.copy().places_for(keys)
+        assert places is not None
         self.check_sorts(keys)
         kept = np.ones(found.count, bool)
         kept[places[places < found.count]] = False
@@ -143,11 +143,13 @@ class Store:
 def _compacted(levels: Sequence[Level], is_oldest: bool) -> Level:
     """Keep for each hash the entries of the newest level that has any."""
     hashes = np.concatenate([each.hashes for each in levels])
-    ages = np.arange(len(levels), dtype=np.int8).repeat([len(each.hashes) for each in levels])
     order = hashes.argsort(kind="stable")  # which merges sorted runs in linear time
-    ages, heads = ages[order], heads_of(hashes[order])
-    shown = ages == ages[heads][heads.cumsum() - 1]
-    if not ages[shown].any() and levels[0].summary.count == len(levels[0].slots):
+    shown = heads_of(hashes := hashes.take(order))
+    if not all(heads_of(each.hashes).all() for each in levels):  # which then has collisions
+        ages = np.cumsum([len(each.hashes) for each in levels]).searchsorted(order, "right")
+        shown = ages == ages[shown][shown.cumsum() - 1]
+    order, hashes = order.compress(shown), hashes.compress(shown)
+    if len(order) == levels[0].summary.count == len(levels[0].slots):  # it hides all the others
         return levels[0]
     slots, parts, count = [], [], 0
     for each in reversed(levels):
@@ -155,10 +157,9 @@ def _compacted(levels: Sequence[Level], is_oldest: bool) -> Level:
         if each.summary.count or each is levels[0]:
             parts.append(each.summary)
             count += each.summary.count
-    order = order[shown]
-    hashes, found = hashes[order], np.concatenate(slots[::-1])[order]
+    found = np.concatenate(slots[::-1]).take(order)
     present = found != _GONE
-    summary = Summary.beside(parts).take(found[present])
-    if is_oldest:  # so that tombstones have nothing to hide
-        return Level(summary, hashes[present], np.arange(summary.count))
+    summary = Summary.beside(parts).take(found.compress(present))
+    if is_oldest or present.all():  # so that no tombstone has anything to hide
+        return Level(summary, hashes.compress(present), np.arange(summary.count))
     return Level(summary, hashes, np.where(present, present.cumsum() - 1, _GONE))

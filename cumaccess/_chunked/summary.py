@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +50,9 @@ class Summary:
     facts: dict[Hashable, Any] = field(default_factory=dict)
     course: Course | None = None  # if `reset` is a frequency
     rows: Rows | None = None  # for windows, whose states are a `Tail` of these, and for times
-    _placed: Any = field(default=None, init=False, repr=False)  # the last answer of `places_for`
+    _placed: Any = field(
+        default=(None,) * 4, init=False, repr=False
+    )  # the last answer of `places_for`
 
     def __sizeof__(self) -> int:  # by which dask places tasks and spills
         return sum(each.nbytes for each in (*self.states.values(), self.rows) if each)
@@ -77,7 +78,7 @@ class Summary:
         first, *later = parts = [each for each in parts if each.states] or parts[-1:]
         if not later:
             return replace(first, facts=facts)
-        places, count = first.places_for([each.keys for each in later])
+        places, count = first._places([each.keys for each in later])
         states = {
             name: own.then([each.states[name] for each in later], places, count)
             for name, own in first.states.items()
@@ -106,7 +107,7 @@ class Summary:
             if len(new := np.flatnonzero(at >= count)):
                 parts.append([each.take(new) for each in keys])
                 count += len(new)
-        return listing.joined(parts)
+        return list(map(listing.contiguous, listing.joined(parts)))
 
     def _keep_rows(self, kept: np.ndarray) -> None:
         assert self.rows
@@ -167,25 +168,32 @@ class Summary:
 
     def course_with(self, later: Course, keys: Keys | None) -> Course:
         """Return the course of these chunks and of another, which has some groups."""
-        return self.course.then([later], *self.places_for([keys])) if self.course else later
+        if not self.course:
+            return later
+        places, count = self.places_for(keys)
+        return self.course.then([later], [places], count)
 
-    def places_for(self, later: Sequence[Keys | None]) -> tuple[list[Any], int]:
-        """Return where the groups of some chunks are to lie, new ones last, and how many in all.
+    def places_for(self, keys: Keys | None) -> tuple[np.ndarray | None, int]:
+        """Return where a chunk's groups are to lie, new ones last, and how many there are then.
 
-        Without keys there is one group, whose place is None.
+        The answer is kept, since the chunk asks again for each of its columns and steps.
         """
+        (places,), count = self._places([keys])
+        self._placed = self.keys, keys, places, count
+        return places, count
+
+    def _places(self, later: Sequence[Keys | None]) -> tuple[list[Any], int]:
+        """Do that for several chunks. Without keys there is one group, whose place is None."""
         for keys in later:
             if (before := len(self.keys or ())) != (now := len(keys or ())):
                 raise ValueError(f"by must have as many keys as it had before, {before}, not {now}")
         if not self.keys:
             return [None] * len(later), 1
-        # A chunk asks again for each of its columns and steps.
-        asked, placed = (self.keys, *later), self._placed
-        if not (placed and len(placed[0]) == len(asked) and all(map(is_, placed[0], asked))):
-            places = listing.places_among(self.keys, list(filter(None, later)))
-            count = max(self.count, *(int(each.max(initial=-1)) + 1 for each in places))
-            placed = self._placed = asked, (places, count)
-        return placed[1]
+        own, asked, places, count = self._placed
+        if own is self.keys and len(later) == 1 and asked is later[0]:
+            return [places], count
+        places = listing.places_among(self.keys, list(filter(None, later)))
+        return places, max(self.count, *(int(each.max(initial=-1)) + 1 for each in places))
 
     def pointed_at(self, owner: Hashable) -> np.ndarray:
         """Return the positions that an owner's states hold or, for None, those of the extremes."""

@@ -112,7 +112,11 @@ FORMS = [
         pd.array([DAY], "timestamp[ms][pyarrow]"),
         pd.Index([DAY.to_pydatetime()], object),
     ],
-    [pd.DatetimeIndex([DAY], tz="UTC"), pd.DatetimeIndex([DAY], tz="UTC").tz_convert("Asia/Tokyo")],
+    [
+        pd.DatetimeIndex([DAY], tz="UTC"),
+        pd.DatetimeIndex([DAY], tz="UTC").tz_convert("Asia/Tokyo"),
+        pd.array([DAY.tz_localize("UTC")], "timestamp[s, tz=Europe/Paris][pyarrow]"),
+    ],
     [np.array([60], "m8[s]"), pd.array([pd.Timedelta("1min")], "duration[us][pyarrow]")],
     [[date(2024, 1, 2)], pd.array([date(2024, 1, 2)], "date32[pyarrow]")],
     [[(1, "a", float("nan"))], [(1.0, "a", float("nan"))]],
@@ -124,17 +128,26 @@ FORMS = [
 
 @pytest.mark.parametrize("forms", FORMS)
 def test_equal_keys_are_found_in_any_dtype(forms):
+    forms = [pd.Index(e, object) if isinstance(e[0], Decimal) else e for e in forms]
+    for first, later in pairwise([*forms, forms[0]]):
+        counts, length = with_others(first), len(later)
+        assert (
+            counts.update(np.zeros(length), by=[later, np.zeros(length)]).tolist() == [2] * length
+        )
+
+
+def with_others(keys):
+    """Return counts of some keys, among so many other groups that a batch must look them up."""
     counts = ca.Accumulator("count")
-    for number, keys in enumerate(forms[:1] + forms[-1:] + forms, 1):
-        keys = pd.Index(keys, object) if isinstance(keys[0], complex | Decimal) else keys
-        assert counts.update(np.zeros(len(keys)), by=keys).tolist() == [number] * len(keys)
+    for other in range(4):
+        counts.update(np.zeros(len(keys)), by=[keys, np.full(len(keys), other)])
+    return copy.copy(counts)
 
 
 def test_keys_among_others_of_mixed_types():
-    counts, keys = ca.Accumulator("count"), ["a", 2, DAY, b"b", "\ud800"]
-    counts.update(np.zeros(5), by=keys)
+    counts = with_others(keys := ["a", 2, DAY, b"b", "\ud800"])
     for key in keys[:4]:
-        assert counts.update([0.0], by=[key]).tolist() == [2]
+        assert counts.update([0.0], by=[[key], [0]]).tolist() == [2]
 
 
 @pytest.mark.parametrize(
@@ -204,6 +217,15 @@ def test_a_chunk_leaves_the_other_groups_alone(touched, da):
     found = ca.cumsum(da.ones(640, chunks=10), by=keys).compute()
     assert_same(found, 1.0 + (np.arange(640) >= 600))
     assert sum(touched) < 10 * len(keys)  # where all groups for each chunk would be 32 times
+
+
+def test_chunks_with_enough_keys_for_a_kernel(monkeypatch):
+    monkeypatch.undo()
+    rng, total = np.random.default_rng(0), ca.Accumulator("sum")
+    keys = rng.integers(-(2**63), 2**63, 60_000)[rng.integers(60_000, size=90_000)]
+    parts = np.split(keys, [50_000, 55_000, 56_000, 70_000])
+    found = np.concatenate([total.update(np.ones(len(each)), by=each) for each in parts])
+    assert_same(found, pd.Series(1.0, keys).groupby(keys).cumsum().to_numpy())
 
 
 def test_copies_and_interrupts(monkeypatch):

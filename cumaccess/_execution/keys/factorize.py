@@ -18,6 +18,7 @@ from ..._arrays.host import cpu_module
 
 _SAMPLE = 1000  # the keys that are looked at before all are compared with their neighbours
 _FEW = 1 << 16  # keys that are not worth a kernel
+_MANY = range(1 << 14, 1 << 24)  # keys that are worth a table with room for all of them
 _PART = 1 << 18  # keys for a thread to take at a time
 
 
@@ -126,6 +127,8 @@ def _numbered(key: Any) -> Factorized:
             return Factorized(numbers=key, span=span)
         if len(key) > _FEW and (found := cpu_module("numbering").numbered(key)):
             return Factorized(numbers=found[0], span=found[1])
+        if len(key) in _MANY:
+            return Factorized(None, *cpu_module("numbering_many").numbered(key))
     try:
         numbers, count = _hashed(key)
     except (TypeError, NotImplementedError) as error:

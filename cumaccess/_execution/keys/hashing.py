@@ -19,24 +19,34 @@ import pandas as pd
 
 from .listing import Keys
 
-_SPREAD = np.int64(0x5851F42D4C957F2D)  # odd and large, so that pairs of small integers stay apart
-_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+# It spreads hashes evenly. With that of `numbering.py`, keys in the order of these hashes would
+# crowd into one end of its table.
+_SPREAD = np.uint64(0xD6E8FEB86659FD93).view(np.int64)
+_NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _NUMBERS = "integer", "floating", "mixed-integer-float", "boolean"
 
 
 def hashes_of(keys: Keys | None) -> np.ndarray:
     """Return an int64 for each group."""
-    hashes, *others = map(_of_index, keys) if keys else [np.empty(0, np.int64)]
-    for each in others:
-        hashes = hashes * _SPREAD + each
+    hashes = np.zeros(len(keys[0]) if keys else 0, np.int64)
+    for each in keys or ():
+        hashes += _of_index(each)
+        hashes *= _SPREAD
+        hashes ^= hashes >> 32 & 0xFFFFFFFF  # twice, or keys with some strides would cluster
+        hashes *= _SPREAD
     return hashes
 
 
 def _of_index(keys: pd.Index) -> np.ndarray:
     if isinstance(keys, pd.DatetimeIndex | pd.TimedeltaIndex):
         return keys.asi8 * _NANOSECONDS[keys.unit]
+    if isinstance(keys.dtype, pd.ArrowDtype) and keys.dtype.kind in "mM":
+        times = keys.array.__arrow_array__().to_numpy()
+        return times.view(np.int64) * _NANOSECONDS[np.datetime_data(times.dtype)[0]]
     if keys.dtype.kind in "biu":  # as `hash` does it
         whole = np.asarray(keys, np.uint64 if keys.dtype.kind == "u" else np.int64)
+        if 0 <= whole.min(initial=0) <= whole.max(initial=0) < sys.hash_info.modulus:
+            return whole.view(np.int64)
         hashes = np.fmod(whole, sys.hash_info.modulus).view(np.int64)
         return hashes - (hashes == -1)
     objects = keys.to_numpy(object)

@@ -64,11 +64,22 @@ def joined(parts: Sequence[Keys]) -> Keys:
             return first
         dtypes = {each.dtype for each in keys}
         if (len(dtypes) == 1 and first.dtype != object) or {each.kind for each in dtypes} == {"i"}:
+            # `append` takes three times as long.
+            if type(first) is pd.Index and all(isinstance(each, np.dtype) for each in dtypes):
+                return pd.Index(np.concatenate([each.values for each in keys]), copy=False)
             return first.append(rest)
         objects = np.concatenate([each.astype(object).to_numpy() for each in keys])
         return pd.Index(objects, object, tupleize_cols=False)
 
     return list(map(join, zip(*parts, strict=True)))
+
+
+def contiguous(keys: pd.Index) -> pd.Index:
+    """Return keys in one piece. Arrow would join its pieces each time that a few are taken."""
+    if not isinstance(keys.array, pd.arrays.ArrowExtensionArray):
+        return keys
+    whole = keys.array.__arrow_array__().combine_chunks()
+    return pd.Index(pd.array(whole, keys.dtype), copy=False)
 
 
 def as_index(keys: Any) -> pd.Index:

@@ -68,9 +68,13 @@ def _kernel_for(variant: _FactorizeVariant) -> Kernel:
 @traced
 def _read(variant: _FactorizeVariant, at: _Addresses, index: Values) -> tuple[Values, Values]:
     key = load(at.keys + index * at.stride, variant.key).astype(np.int64)
-    mixed = key.view(np.uint64) * _GOLDEN
-    mixed = (mixed ^ mixed >> 32) * _GOLDEN  # twice, or keys with some strides would collide
-    return key, (mixed >> 64 - _SLOT_BITS).view(np.int64)
+    return key, (mixed(key) >> 64 - _SLOT_BITS).view(np.int64)
+
+
+def mixed(key: Values) -> Values:
+    """Return the hash of an int64, whose high bits are the best."""
+    once = key.view(np.uint64) * _GOLDEN
+    return (once ^ once >> 32) * _GOLDEN  # twice, or keys with some strides would collide
 
 
 def _fields(at: _Addresses, slot: Values) -> tuple[Values, Values]:
