@@ -121,6 +121,8 @@ class _Captured(DeviceArray):
 class CupyArray(DeviceArray):
     """A CuPy array, on CuPy's current stream."""
 
+    cupy_stream: Any  # is kept alive, since the arrays of a `groupby` outlast their call
+
     @classmethod
     def of(cls, array: Any) -> "CupyArray":
         """Return the adapter for an array."""
@@ -128,7 +130,9 @@ class CupyArray(DeviceArray):
 
         memory = array.data
         current = cupy.cuda.get_current_stream(memory.device_id)
-        return cls(array, memory.ptr, driver.Stream(memory.device_id, current.ptr))
+        adapted = cls(array, memory.ptr, driver.Stream(memory.device_id, current.ptr))
+        adapted.cupy_stream = current
+        return adapted
 
     def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
         import cupy
@@ -137,7 +141,9 @@ class CupyArray(DeviceArray):
             with cupy.cuda.Device(self.stream.device):
                 return self.allocate(shape, strides, dtype)
         memory = cupy.cuda.alloc(math.prod(shape) * dtype.itemsize)
-        return CupyArray(cupy.ndarray(shape, dtype, memory, strides), memory.ptr, self.stream)
+        new = CupyArray(cupy.ndarray(shape, dtype, memory, strides), memory.ptr, self.stream)
+        new.cupy_stream = self.cupy_stream
+        return new
 
 
 class CudaTensor(DeviceArray):

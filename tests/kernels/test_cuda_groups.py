@@ -1,5 +1,7 @@
 """Each way in which a GPU follows groups: by tables, by a sort, and by a route."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -145,6 +147,15 @@ def test_a_groupby_has_its_own_keys_on_a_gpu(cupy):
     array.k.data[:] = 0
     assert groups.sum().data.tolist() == [1, 2, 5, 10]
     assert array.cum.groupby("k", order_by=[3, 2, 1, 0]).sum().data.tolist() == [15, 14, 12, 8]
+
+
+def test_a_groupby_outlasts_the_stream_that_it_was_made_on(cupy):
+    array = xr.DataArray(cupy.array([1.0, 2, 4, 8]))
+    with cupy.cuda.Stream():
+        groups = array.cum.groupby(cupy.array([0, 1, 0, 1]))
+        assert groups.sum().data.tolist() == [1, 2, 5, 10]
+    gc.collect()
+    assert groups.rolling(dim_0=2, min_periods=1).sum().data.tolist() == [1, 2, 5, 10]
 
 
 @pytest.mark.parametrize("count", [2, 1000, 4000, 10**6])
