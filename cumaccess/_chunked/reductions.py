@@ -1,5 +1,6 @@
 """A reduction in chunks: each is reduced to states, which are merged."""
 
+from collections.abc import Iterable
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -69,7 +70,7 @@ def part_of(call: Call, x: object, axes: Axes) -> Part:
 
 
 @np.errstate(all="ignore")
-def merged(call: Call, parts: list[Part]) -> Part:
+def merged(call: Call, parts: Iterable[Part]) -> Part:
     """Join parts, in any order."""
 
     def join(one: Part, other: Part) -> Part:
@@ -87,7 +88,7 @@ def merged(call: Call, parts: list[Part]) -> Part:
 
 
 def merged_by_group(
-    call: Call, parts: list[Part], rows: list[np.ndarray], count: int, axis: int
+    call: Call, parts: Iterable[Part], rows: list[np.ndarray], count: int, axis: int
 ) -> Part:
     """Join parts whose groups have these rows among so many. The row -1 is left out."""
 
@@ -96,7 +97,7 @@ def merged_by_group(
         places[own] = np.arange(len(own))
         return part.taken(places[:-1], axis)
 
-    return merged(call, list(map(aligned, parts, rows)))
+    return merged(call, map(aligned, parts, rows))
 
 
 @np.errstate(all="ignore")

@@ -78,9 +78,14 @@ def _arranged(held: list[np.ndarray], cells: np.ndarray) -> tuple[list[int], lis
     length = cells.shape[-1]
     places = np.empty(cells.max(initial=-1) + 1, np.int64)
     places[cells[cells >= 0]] = np.nonzero(cells >= 0)[-1]
-    spans = [places[rows] for rows in held]
-    # A piece starts where a chunk's groups do. If they all hold the same ones, there is just one.
-    cuts = sorted({0, *(int(each.min()) for each in spans if len(each))})
+    spans = [np.unique(places[rows]) for rows in held]
+    # A piece starts where a chunk's groups do. It has at least half as many as that chunk, or
+    # else keys that recur, such as days of the year, would get a piece each.
+    cuts, earliest = [0], 0
+    for start, size in sorted((int(each[0]), len(each)) for each in spans if len(each)):
+        if start >= earliest:
+            cuts += [start] if earliest else []
+            earliest = start + (size + 1) // 2
     sources = defaultdict(list)
     for chunk, own in enumerate(spans):
         for piece in np.unique(np.searchsorted(cuts, own, "right") - 1).tolist():

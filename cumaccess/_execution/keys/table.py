@@ -58,6 +58,9 @@ def stable_order(keys: list[Any]) -> np.ndarray | None:
 
 def _ranked(values: Any) -> tuple[np.ndarray, pd.Index]:
     """Return each value's rank among the distinct ones, and those."""
+    is_plain = type(values) is np.ndarray and values.dtype.kind in "iumM"
+    if is_plain and (values[1:] > values[:-1]).all():  # as periods are, and hashing is slow
+        return np.arange(len(values)), as_index(values)
     labels = pd.Index(values) if isinstance(values, pd.Categorical) else as_index(unmasked(values))
     return labels.factorize(sort=True, use_na_sentinel=False)
 

@@ -155,6 +155,8 @@ def for_partition(call: Call, packed: Any, start: int, is_last: bool) -> Call:
             if not (value.is_aligned or part.index.equals(packed[0].index)):
                 raise ValueError(f"{name} must have the frame's labels in each partition")
             # Or else it could pass for a column, which would then be left out of the result.
+            if call.span == "reduce":  # whose labels take the key's name
+                return part.copy()
             return part.rename(None) if isinstance(part, pd.Series) else part
         if isinstance(value, _Rows):
             if len(value.values) < stop or (is_last and len(value.values) > stop):

@@ -95,9 +95,9 @@ class _States(NamedTuple):
     def merge(self, found: list[Any], by: Groups | None, starts: Any) -> tuple[int, parts.Part]:
         counts, each = zip(*found, strict=True)
         if by is None:
-            return 1, parts.merged(self.call, list(each))
+            return 1, parts.merged(self.call, each)
         rows = np.split(rows_of(by.table, by.factorized), np.cumsum(counts)[:-1])
-        return _count(by), parts.merged_by_group(self.call, list(each), rows, _count(by), 0)
+        return _count(by), parts.merged_by_group(self.call, each, rows, _count(by), 0)
 
     def finish(self, found: tuple[int, parts.Part], spread: Spread) -> pd.Series:
         result = self.column.restored(*unmasked(parts.finished(self.call, found[1])))

@@ -25,6 +25,13 @@ def numbered(times: pd.Index, grouper: Any, first: Any) -> np.ndarray:
         return _of_fixed_length(times, grouper, first)
     edges, labels, unit = listed(grouper, first, times.max())
     numbers = labels // (1000 // NANOSECONDS[unit])
+    return looked_up(times, grouper, edges, unit, numbers)
+
+
+def looked_up(
+    times: pd.Index, grouper: Any, edges: np.ndarray, unit: str, numbers: np.ndarray
+) -> np.ndarray:
+    """Return the period of each time, given those that lie between some edges."""
     counts = ticks(times, unit, grouper.closed == "right" and not _has_whole_days(grouper))
     if times.is_monotonic_increasing:
         return numbers.repeat(np.diff(counts.searchsorted(edges)))

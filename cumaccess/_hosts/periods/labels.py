@@ -63,9 +63,9 @@ def _divided(grid: Grid, numbers: np.ndarray) -> Ordinals:
 def _listed(grid: Grid, numbers: np.ndarray) -> Ordinals:
     times, grouper = grid.times, grid.grouper
     edges, labels, unit = grids.listed(grouper, *times)
-    # A day that a zone skips has the number of the next.
-    every, places = np.unique(labels // (1000 // NANOSECONDS[unit]), return_index=True)
-    low, high = every.searchsorted(grids.numbered(times, grouper, times[0])).tolist()
+    own = labels // (1000 // NANOSECONDS[unit])
+    every, places = np.unique(own, return_index=True)  # a day that a zone skips is like the next
+    low, high = every.searchsorted(grids.looked_up(times, grouper, edges, unit, own)).tolist()
     labels = (edges if grid.period_dtype else labels)[places[low:]]
     return Ordinals(
         every.searchsorted(numbers) - low,

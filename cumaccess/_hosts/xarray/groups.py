@@ -10,6 +10,7 @@ import xarray as xr
 from ..._execution.keys import Groups
 from .. import cells
 from . import attrs
+from .internals import with_new_dims
 
 
 class NewDims(NamedTuple):
@@ -46,8 +47,7 @@ def in_place_of(dim: Hashable, new: NewDims, source: Any, data: Any) -> Any:
         return result.transpose(
             *((*new.coords, ...) if len(new.coords) < 2 else (..., *new.coords))
         )
-    coords = source.coords.to_dataset().drop_dims(dim, errors="ignore").assign_coords(new.coords)
-    return xr.DataArray(result, coords.coords, name=source.name)
+    return with_new_dims(source, result, dim, new.coords)
 
 
 def _as_labels(level: pd.Index) -> Any:

@@ -81,10 +81,8 @@ def _lazily(call: Call, data: Any, axis: int, cells: np.ndarray) -> Job:
     from ..._chunked.dask import blocks, groups
 
     blocks.check_data(data, None)
-    result = groups.by_groups(
-        call, data, axis, np.atleast_1d(cells), partial(_spread, call.operation)
-    )
-    return lambda: result if cells.ndim else result.squeeze(axis)
+    result = groups.by_groups(call, data, axis, cells, partial(_spread, call.operation))
+    return lambda: result
 
 
 def _of_series(call: Call, series: pd.Series, cells: Any) -> Any:

@@ -7,7 +7,7 @@ from numpy import nan
 from pandas.testing import assert_frame_equal, assert_index_equal, assert_series_equal
 
 from ...support.columns import COLUMNS, EXTENSIONS, NUMPY
-from ...support.tiers import exhaustive
+from ...support.tiers import exhaustive, sampled
 from ...support.versions import OLD_PANDAS
 
 NEW = ["count", "mean", "var", "std", "first", "last"]
@@ -141,7 +141,10 @@ def test_positions_and_gaps(interpreted, seed):
 
 
 @pytest.mark.skipif(OLD_PANDAS, reason="which refuses more, and has other dtypes")
-@pytest.mark.parametrize("name", sorted(COLUMNS.keys() - {"sparse", "Arrow float16", "float16"}))
+@pytest.mark.parametrize(
+    "name", sampled(sorted(COLUMNS.keys() - {"sparse", "Arrow float16", "float16"}), 3)
+)
+@pytest.mark.filterwarnings("ignore:Casting complex")
 def test_every_dtype(interpreted, name):
     days = pd.to_datetime([0, 2, 2, 4, 4, 4, 5, 5, 5], unit="D")
     frame = pd.DataFrame(dict.fromkeys("abc", COLUMNS[name]), days)
@@ -160,7 +163,9 @@ def test_every_dtype(interpreted, name):
         assert_frame_equal(result, right, check_dtype=not is_widened)
 
 
-@pytest.mark.parametrize("name", sorted([*NUMPY, *EXTENSIONS, "strings", "objects", "unordered"]))
+@pytest.mark.parametrize(
+    "name", sampled([*NUMPY, *EXTENSIONS, "objects", "strings", "unordered"], 3)
+)
 def test_without_keys(interpreted, name):
     series = pd.Series(COLUMNS[name])
     frame = pd.DataFrame({"a": series, "b": series[::-1].array})
@@ -203,7 +208,7 @@ def test_partitions(interpreted, dd, seed):
             assert_series_equal(pd.Series([result.compute()]), pd.Series([right]))
 
 
-@pytest.mark.parametrize("method", ["sum", "count", "var", "first", "argmax"])
+@pytest.mark.parametrize("method", ["var", *exhaustive("sum", "count", "first", "argmax")])
 @pytest.mark.parametrize("engine", ["cpu", "cuda"], indirect=True)
 def test_engines(compiled_if_exhaustive, dd, engine, method):
     frame = random_frame(np.random.default_rng(0), is_sorted=False)[["word", "x", "nullable"]]
@@ -287,6 +292,7 @@ def test_lazy_results_go_on(interpreted, dd):
     frame = pd.DataFrame({"k": [*"bab"], "x": [1, 2, 4], "y": [0.5, nan, 1]})
     lazy = dd.from_pandas(frame, 3)
     result = lazy.cum.groupby(lazy.k).reduce.mean()
+    assert lazy.cum["x"].reduce.sum(by=lazy.k + "z").compute().index.name == "k"
     assert result.divisions == (None, None)
     assert result[result.x > 2].y.compute().to_dict() == {"b": 0.75}
     assert lazy.x.cum.reduce.last(by=np.array([1, 1, 0])).compute().tolist() == [4, 2]

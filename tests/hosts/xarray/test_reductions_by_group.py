@@ -145,9 +145,8 @@ def test_variables_without_a_kernel(interpreted, da):
         least, mean = obj.cum.reduce.min(reset="MS").compute(), obj.cum.reduce.mean(reset="MS")
         assert least.text.fillna("").values.tolist() == ["a", "", "c"]
         assert least.whole.to_series().fillna(0).tolist() == [1, 0, 2]
-        assert_equal(
-            mean[["dates", "waves"]], dataset[["dates", "waves"]].resample(time="MS").mean()
-        )
+        for name in "dates", "waves":
+            assert_equal(mean[name], dataset[name].resample(time="MS").mean())
         assert "text" not in mean
         counts = obj.cum.reduce.count(by="time.month")
         assert counts.to_dataarray().values.tolist() == [[2, 2], [2, 2], [2, 2], [1, 2]]
