@@ -33,18 +33,16 @@ def by_groups(call: Call, x: da.Array, axis: int, cells: np.ndarray, spread: Spr
     groups, call = call.inputs["by"], call.with_inputs(by=None)
     rows, order = rows_of(groups.table, groups.factorized), groups.order
     if order is not None:
+        # `take` fails on an empty chunk.
         x = x.blocks[(slice(None),) * axis + (np.flatnonzero(x.chunks[axis]).tolist(),)]
-        x, rows = da.take(x, order, axis), rows[order]  # which fails on an empty chunk
+        x, rows = da.take(x, order, axis), rows[order]
     plan = prepare(call, stand_in(x, (0, 1)), 1).plan
-    sample = spread(
-        as_declared(plan.is_masked, np.zeros(1, plan.dtype)), cells.ravel().clip(max=0), 0
-    )
+    sample = spread(np.zeros(1, plan.dtype), np.array([cells.min(initial=0)]), 0)
     meta = meta_for(x, plan, x.ndim - 1 + cells.ndim).astype(sample.dtype)
     edges = np.cumsum([0, *x.chunks[axis]]).tolist()
     keys = [rows[start:stop] for start, stop in pairwise(edges)]
     cuts, sources = _arranged([np.unique(each[each >= 0]) for each in keys], cells)
-    shapes = [(*cells.shape[:-1], stop - start) for start, stop in pairwise(cuts)]
-    chunks = (*((n,) for n in cells.shape[:-1]), tuple(each[-1] for each in shapes))
+    chunks = (*((size,) for size in cells.shape[:-1]), tuple(np.diff(cuts).tolist()))
     chunks = (*x.chunks[:axis], *chunks, *x.chunks[axis + 1 :])
 
     blocks = Blocks(call.operation.name, x, call, axis, rows, cells, meta.dtype)
@@ -129,11 +127,11 @@ def _result(
     found: list[_Grouped],
 ) -> Any:
     call, axis, order, spread, meta = finish
-    result = (
-        finished(call, _merged(call, axis, wanted, found).part) if found else np.zeros(lanes, dtype)
-    )
+    if found:
+        result = finished(call, _merged(call, axis, wanted, found).part)
+    else:  # all its cells are empty
+        result = np.zeros(lanes, dtype)
     if order is not None:
         result = np.where(result < 0, -1, order[result])
-    return as_chunk(
-        spread(result, _places(wanted, cells), axis).astype(meta.dtype, copy=False), meta
-    )
+    result = spread(result, _places(wanted, cells), axis)
+    return as_chunk(result.astype(meta.dtype, copy=False), meta)

@@ -31,9 +31,8 @@ def prepare(call: Call, variable: xr.Variable, dims: list[Hashable], cells: Any 
     """Check a reduction. If it has groups, the axes of their `cells` replace the one dim."""
     call = call._replace(keepdims=False)
     if (series := variables.as_series(variable)) is not None:
-        return partial(
-            _of_series, call._replace(operation=call.operation.unlabelled), series, cells
-        )
+        call = call._replace(operation=call.operation.unlabelled)
+        return partial(_of_series, call, series, cells)
     job = _prepare(call, variable, dims, cells)
     if not (fewest := min_count(call)):
         return job
@@ -55,7 +54,9 @@ def is_for_xarray(operation: Operation, dtype: Any, is_alone: bool) -> bool:
         return False
     if operation.result != "other":
         return operation.result == "value"
-    return dtype.kind in "c" + "mM" * (operation.measures == "level") + "O" * is_alone
+    if dtype.kind in "mM":
+        return operation.measures == "level"
+    return dtype.kind == "c" or (dtype.kind == "O" and is_alone)
 
 
 def _prepare(call: Call, variable: xr.Variable, dims: list[Hashable], cells: Any) -> Job:
@@ -152,8 +153,6 @@ def _without(data: Any, unwanted: Any, fill: Any = None) -> Any:
         fill = nan_of(data.dtype)
     if not hasattr(data, "__array_function__"):  # as JAX's have not
         return data.__array_namespace__().where(unwanted, fill, data)
-    if is_lazy(data) and not is_lazy(unwanted):
-        unwanted = np.asarray(unwanted, like=data._meta)
-    elif not is_lazy(data):
-        unwanted = np.asarray(unwanted, like=data)
+    if not is_lazy(unwanted):
+        unwanted = np.asarray(unwanted, like=data._meta if is_lazy(data) else data)
     return np.where(unwanted, fill, data)
