@@ -135,7 +135,7 @@ def test_xarray_finds_the_dim_of_its_keys(interpreted, da):
     times = pd.date_range("2024-01-30", periods=4)
     data = {
         "a": (("x", "time"), np.arange(8.0).reshape(2, 4)),
-        "k": ("time", [0, np.nan, 0, np.nan]),
+        "k": ("time", np.float16([0, np.nan, 0, np.nan])),
     }
     dataset = xr.Dataset(data | {"mask": ("x", [1, 0])}, {"time": times})
     wanted = [[0, 1, 2, 4], [4, 5, 10, 12]]

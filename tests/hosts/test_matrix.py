@@ -79,7 +79,7 @@ def pandas_is_wrong(dtype, name, skipna, obj, axis):
         unusual = dtype in OTHERS or (axis == 1 and dtype in ("Arrow dates", "Arrow times"))
         return stopped or unusual or axis is None or (dtype, obj.ndim) == ("boolean", 2)
     # It narrows the totals of rows again, if they happen to fit.
-    narrow = dtype in ("Int8", "Arrow int8", "Arrow float32")
+    narrow = dtype in ("Int8", "Arrow int8", "Arrow float32", "Arrow bool")
     return narrow and axis == 1 and name in ("sum", "prod")
 
 
@@ -128,6 +128,12 @@ def check_labels(mine, dtype, name, skipna, obj, axis):
         assert mine().to_dict() == right
 
 
+def by_one_group(obj, name, axis, skipna):
+    obj = obj.T if axis else obj
+    result = getattr(obj.groupby(np.zeros(len(obj))), name)(skipna=skipna)
+    return result.T if axis else result
+
+
 def check_pandas(engine, name, dtype, axes):
     column = pd.Series(COLUMNS[dtype], list("abcdefghi"), name="x")
     # pandas' own methods refuse engine="cuda", so that run shows that the kernels do the work.
@@ -142,6 +148,8 @@ def check_pandas(engine, name, dtype, axes):
             mine = partial(ours(obj, name), axis, skipna, engine=None if has_none else engine)
             if not (pandas_is_wrong(*case) or old_pandas_is_wrong(*case)):
                 theirs = partial(getattr(obj.copy(), name), axis=axis, skipna=skipna)
+                if dtype == "Arrow bool" and name in SCANS:  # which it scans only by groups
+                    theirs = partial(by_one_group, obj, name, axis, skipna)
                 assert_same_outcome(mine, theirs)
             elif "idx" in name:
                 check_labels(mine, *case)

@@ -263,3 +263,20 @@ def test_a_table_that_descends_may_have_short_groups():
     frame = pd.DataFrame({"k": list("aabab"), "x": 1}, pd.date_range("2024-01-30", periods=5)[::-1])
     total = ca.Accumulator("sum", by="k", reset="MS")
     assert [total.update(each).x.tolist() for each in (frame[:3], frame[3:])] == [[1, 2, 1], [1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("unit", "freq"), [("M", "2M"), ("D", "3M"), ("D", "2W"), ("M", "2Q-NOV"), ("Q", "2Y")]
+)
+def test_multiples_of_periods_start_at_the_earliest_label(interpreted, dd, unit, freq):
+    series = pd.Series(1.0, pd.period_range("2020-01-31", periods=99, freq=unit))
+    spans = series.index.asfreq(freq[1:])
+    keys = (spans.asi8 - spans.asi8[0]) // int(freq[0])
+    wanted, totals = series.groupby(keys).cumsum(), ca.Accumulator("sum", reset=freq)
+    pd.testing.assert_series_equal(series.cum.sum(reset=freq), wanted)
+    batches = [totals.update(each) for each in (series[:1], series[1:40], series[40:])]
+    assert pd.concat(batches).tolist() == wanted.tolist()
+    lazy = dd.from_pandas(series, 3).cum.reduce.sum(reset=freq).compute()
+    for sums in series.cum.reduce.sum(reset=freq), lazy:
+        assert sums.tolist() == series.groupby(keys).sum().tolist()
+        assert sums.index.start_time.tolist() == spans.start_time[wanted == 1].tolist()

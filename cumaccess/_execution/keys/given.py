@@ -11,6 +11,7 @@ from ..._arrays import Array, adapt, is_lazy, is_tensor
 from ..._checks import fits, has_kernel
 from .. import transfers
 from .factorize import values_of
+from .listing import as_index
 
 _NO_KEY = ()  # stands for the missing keys, where they are a group
 
@@ -88,7 +89,7 @@ def with_missing(key: Any) -> Any:
     """Return keys in which the missing ones are a value, by which chunks can match them too."""
     if not pd.isna(key := unmasked(key)).any():
         return key
-    codes, distinct = pd.factorize(pd.Index(key, tupleize_cols=False))
+    codes, distinct = pd.factorize(as_index(key) if isinstance(key, np.ndarray) else key)
     keys = np.fromiter([*distinct, _NO_KEY], object, len(distinct) + 1)
     return pd.Categorical.from_codes(codes % len(keys), pd.Index(keys, object, tupleize_cols=False))
 

@@ -48,6 +48,15 @@ def listed(
     return edges, labels[1:] if grouper.label == "right" else labels[:-1], walls.unit
 
 
+def first_of_periods(earliest: pd.Timestamp, grouper: Any) -> pd.Timestamp:
+    """Return the `first` for a PeriodIndex, whose "2M" starts at the earliest label.
+
+    That of dates ends there, so this is the end of the month before.
+    """
+    is_multiple = grouper.freq.n > 1 and _has_whole_days(grouper)
+    return earliest - grouper.freq.base if is_multiple else earliest
+
+
 def has_fixed_length(times: pd.Index, grouper: Any) -> bool:
     """Tell whether the periods of some times are found by dividing, or else are `listed`."""
     return times.dtype.kind == "m" or is_fixed_in_utc(grouper)

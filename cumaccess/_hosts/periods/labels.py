@@ -62,7 +62,8 @@ def _divided(grid: Grid, numbers: np.ndarray) -> Ordinals:
 
 def _listed(grid: Grid, numbers: np.ndarray) -> Ordinals:
     times, grouper = grid.times, grid.grouper
-    edges, labels, unit = grids.listed(grouper, *times)
+    first = grids.first_of_periods(times[0], grouper) if grid.period_dtype else times[0]
+    edges, labels, unit = grids.listed(grouper, first, times[1])
     own = labels // (1000 // NANOSECONDS[unit])
     every, places = np.unique(own, return_index=True)  # a day that a zone skips is like the next
     low, high = every.searchsorted(grids.looked_up(times, grouper, edges, unit, own)).tolist()

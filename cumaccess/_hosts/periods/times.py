@@ -31,6 +31,8 @@ def periods_of(
         times = _on_first_clock(times, grouper, context, subject)
     present = times[times.notna()] if times.hasnans else times
     first = present.min() if len(present) else None
+    if first is not None and isinstance(labels, pd.PeriodIndex):
+        first = grids.first_of_periods(first, grouper)
     if context and grids.needs_first(times, grouper):
         first = _anchored(present, first, grouper, context, subject)
     found = _numbered(present, grouper, first, subject) if len(present) else np.empty(0, np.int64)
@@ -122,7 +124,7 @@ def _anchored(times: pd.Index, first: Any, grouper: Any, context: Context, subje
     anchor = context.anchors[name]
     if isinstance(anchor, np.datetime64):  # in UTC, from a state that was stored without its zone
         anchor = context.anchors[name] = pd.Timestamp(anchor, tz=UTC).tz_convert(times.tz)
-    if first >= anchor:
+    if first >= anchor or times.min() >= anchor:
         return anchor
     # Two, since the edges on both sides of a day that a zone skips are one instant.
     probes = type(times)([anchor, anchor + timedelta(days=10)])
