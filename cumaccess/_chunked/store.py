@@ -35,6 +35,8 @@ class Level:
     @classmethod
     def of(cls, summary: Summary, gone: np.ndarray = _NO_HASHES) -> "Level":
         """Return the level of a summary, with tombstones for some hashes."""
+        if not summary.keys:
+            return cls(summary, _NO_HASHES, _NO_HASHES)
         hashes = np.concatenate([hashes_of(summary.keys), gone])
         order = hashes.argsort()
         return cls(summary, hashes[order], np.where(order < summary.count, order, _GONE))

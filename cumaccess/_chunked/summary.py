@@ -147,14 +147,25 @@ class Summary:
         if self.course:
             part.course = self.course.take(slots, self._most_moves)
         if self.rows:
-            order, starts, sizes = self._grouped_rows
-            kept = order[ranges(starts[slots], sizes := sizes[slots])]
-            by_position, part.rows = kept.argsort(), self.rows
-            part._keep_rows(kept[by_position])
-            part.rows = part.rows._replace(slots=np.arange(len(slots)).repeat(sizes)[by_position])
+            part.rows, (kept, own) = self.rows, self._rows_of(slots)
+            part._keep_rows(kept)
+            part.rows = part.rows._replace(slots=own)
         for owner, lookup in self.lookups.items():
             part.lookups[owner] = lookup.at(part.pointed_at(owner))
         return part
+
+    def _rows_of(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return which rows are those of some groups, in order, and of which among them."""
+        assert self.rows
+        if 8 * len(slots) > self.count:  # a look at every row is then quicker than sorting
+            places = np.full(self.count, -1)
+            places[slots] = np.arange(len(slots))
+            places = places[self.rows.slots]
+            return (kept := np.flatnonzero(places >= 0)), places[kept]
+        order, starts, sizes = self._grouped_rows
+        kept = order[ranges(starts[slots], sizes := sizes[slots])]
+        by_position = kept.argsort()
+        return kept[by_position], np.arange(len(slots)).repeat(sizes)[by_position]
 
     @cached_property
     def _grouped_rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
