@@ -139,6 +139,7 @@ def _dtype_rows():
 def page():
     """Return the page with fresh tables, each under its heading."""
     classes = {name: each for name, each in PUBLIC.items() if name not in FUNCTIONS}
+    total = ca.Accumulator("sum")
     tables = {
         "Arrays": _signatures(FUNCTIONS | WINDOWS),
         "pandas": _signatures(_methods(pd.DataFrame())),
@@ -146,7 +147,9 @@ def page():
         "Batches and settings": re.sub(
             "<object .*?>",
             "...",
-            _signatures(classes | {"Accumulator.update": ca.Accumulator("sum").update}),
+            _signatures(
+                classes | {f"Accumulator.{k}": getattr(total, k) for k in public_names(total)}
+            ),
         ),
         "Dtypes and engines": _table(["Operations", "Engines", *DTYPES], _dtype_rows()),
     }

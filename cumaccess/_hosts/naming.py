@@ -100,7 +100,7 @@ class NamingHost(Host):
                 times.check(execute, by, may_descend=call.moves_a_window)
         if self.has(reset):
             reset = self.take("reset", reset)
-        elif periods.is_frequency(reset):
+        elif reset is not None and periods.is_frequency(reset):
             key = self._periods(reset)
             reset = periods.resets_for(reset, key, by, self.context)
             if by and call.reach and not self.context and isinstance(reset, Periods):

@@ -63,7 +63,7 @@ class _Arrow(Column):
             if dtype.kind not in "biufm":
                 raise TypeError(f"dtype must be one that Arrow has, not {dtype}")
             return call._replace(dtype=dtype, rules=Rules(pa.ArrowInvalid, nan="value"))
-        wide = np.dtype(np.float64) if self.dtype.kind == "f" else None
+        wide: np.dtype | None = np.dtype(np.float64) if self.dtype.kind == "f" else None
         if self.dtype.kind == "b" and not call.is_segmented:  # as in Arrow, but not in `groupby`
             wide = np.dtype(np.uint64)
         return call._replace(dtype=wide, rules=Rules(nan="value"))
