@@ -4,6 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
+
 from .._checks import check_flag
 from .._hosts.host import Host, is_name
 from .._operations import (
@@ -175,6 +178,7 @@ class Accessor(_Methods):
         [3, 9, 3]
         """
         source = self._obj if self._source is None else self._source
+        key = list(key) if isinstance(key, pd.Index | np.ndarray) else key
         if not self._has_columns:
             raise TypeError(f"a {type(self._obj).__name__} has no columns or variables to choose")
         if not (all(map(is_name, key)) if isinstance(key, list) else is_name(key)) or (

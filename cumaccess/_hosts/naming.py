@@ -145,10 +145,7 @@ class NamingHost(Host):
             else:
                 by = by.with_key(key)
             self.is_one_group = False
-        if by is None or by.order is not None or not call.operation.has_positions:
-            return by
-        times = times_to_follow(by)
-        return by if times is None or times.is_monotonic_increasing else by.ordered_by(times)
+        return in_time_order(by) if by and call.operation.has_positions else by
 
     def _periods(self, reset: Any) -> Key:
         is_named = isinstance(reset, pd.Grouper)
@@ -174,6 +171,12 @@ class NamingHost(Host):
         else:
             found = self.key_in_order("by", key)
         return found._replace(dropna=found.dropna and dropna)
+
+
+def in_time_order(by: Groups) -> Groups:
+    """Return groups that take their steps in the order of their times, unless they have another."""
+    times = times_to_follow(by) if by.order is None else None
+    return by if times is None or times.is_monotonic_increasing else by.ordered_by(times)
 
 
 def times_to_follow(by: Groups) -> pd.Index | None:

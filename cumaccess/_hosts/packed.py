@@ -20,10 +20,18 @@ from .._planning import Call
 
 def with_runs(call: Call, x: Any, axis: object) -> Call:
     """Return a call with `reset` in place of any keys that have several axes."""
-    keys = keys_in(call.inputs.get("by"))
-    if not any(len(getattr(key, "shape", ())) > 1 for key in keys):
+    keys = keys_in(by := call.inputs.get("by"))
+    is_nested = isinstance(by, list) and len(keys) > 1 and all(type(key) is list for key in keys)
+    if not (is_nested or any(len(getattr(key, "shape", ())) > 1 for key in keys)):
         return call
     shape = x.shape if is_lazy(x) or is_tensor(x) else adapt(x, "x").shape
+    if is_nested:
+        if (len(keys), len(keys[0])) == tuple(shape[:2]):
+            raise ValueError(
+                "a nested list of the data's shape could be meant in two ways: give by one array "
+                "for the keys of each lane, or a list of arrays for several keys that all share"
+            )
+        return call
     axis, reset = check_axis(axis, len(shape)), call.inputs.get("reset")
     if any(map(is_lazy, (*keys, reset))):
         raise TypeError(

@@ -258,7 +258,11 @@ def test_forgotten_groups_free_their_memory():
 
 
 @pytest.mark.parametrize(
-    "keys", [2, [2, 9, None], {2}, np.int8(2), np.array([2.0, np.nan]), pd.Series([2], [1])]
+    "keys",
+    [
+        *(2, [2, 9, None], {2}, np.int8(2), np.array([2.0, np.nan]), pd.Series([2], [1])),
+        *([(2,)], pd.MultiIndex.from_arrays([[2]]), [2**63 + 1, 2]),
+    ],
 )
 def test_forms_of_one_key(keys):
     total = ca.Accumulator("sum")
@@ -283,11 +287,23 @@ def test_forms_of_several_keys_and_periods(keys):
     assert total.update(SALES).n.tolist() == [2, 1, 2]
 
 
+def test_the_columns_of_keys_go_by_name():
+    frame = pd.DataFrame({"user": [1, 2], "shop": [2, 1], "x": 1.0})
+    for keys in (gone := frame[["shop", "user"]][:1]), pd.MultiIndex.from_frame(gone):
+        total = ca.Accumulator("count", by=["user", "shop"])
+        total.update(frame)
+        total.forget(keys)
+        assert total.update(frame).x.tolist() == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("by", "keys", "words"),
     [
         (None, "N", "no groups to forget"),
-        ("shop", [1], "sort of keys, strings"),
+        ("shop", [1], "sort of those in by, strings"),
+        ("shop", ["N", 1], "strings such as 'N', not 1"),
+        ("n", pd.Series([True, False]), "not a mask"),
+        (["shop", "n"], pd.DataFrame({"n": [1], "store": ["N"]}), "the columns of by"),
         ("shop", ("N", "S"), "a tuple is one key"),
         (["shop", "n"], ["N"], "each key must be a tuple"),
         (["shop", "n"], GONE.to_frame().assign(more=1), "as many columns"),

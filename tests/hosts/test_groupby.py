@@ -114,6 +114,14 @@ def test_keys_are_factorized_once_and_then_cannot_change(compiled_if_exhaustive,
         kept.sum()
 
 
+def test_a_lazy_frame_keeps_its_keys_too(interpreted, dd):
+    lazy = dd.from_pandas(pd.DataFrame({"k": list("abab"), "x": [1, 2, 4, 8]}), 2)
+    kept = lazy.cum.groupby("k")
+    lazy["k"], lazy["y"] = "z", lazy.x * 2
+    assert kept[lazy.columns[2:]].sum().compute().y.tolist() == [2, 4, 10, 20]
+    assert kept.reduce.sum().compute().x.to_dict() == {"a": 5, "b": 10}
+
+
 def test_chosen_columns_may_name_the_others(interpreted, dd):
     frame = table().sort_values("ts").assign(starts=lambda f: f["rank"] == 0).reset_index(drop=True)
     wanted = frame[["shop", "starts", "rank", "x"]].cum.sum(by="shop", reset="starts")
@@ -213,6 +221,14 @@ def test_only_the_labels_of_extremes_are_spelled_out(compiled_if_exhaustive):
         (lambda f: f.x.cum["x"], TypeError, "a Series has no columns"),
         (lambda f: f.cum["x"].sum(reset=pd.Grouper(key="ts")), ValueError, "must have a frequency"),
         (lambda f: f.to_xarray().chunk().cum.groupby(order_by="ts"), ValueError, "lazy data"),
+        (lambda f: f.to_xarray().cum.groupby(xr.groupers.UniqueGrouper()), TypeError, "no Unique"),
+        (
+            lambda f: xr.Dataset({"k": ("t", [1]), "a": 1}).cum.groupby("k")["a"].sum(),
+            ValueError,
+            "lack",
+        ),
+        (lambda f: ca.Accumulator("mean").update(f.x, decay=0.5), TypeError, "mean takes no decay"),
+        (lambda f: ca.cumsum(np.eye(2), 1, by=[[0, 0], [0, 1]]), ValueError, "meant in two ways"),
         (lambda f: xr.DataArray(np.eye(2)).cum.groupby([0, 1]), ValueError, "know its dim"),
     ],
 )

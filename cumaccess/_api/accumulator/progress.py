@@ -72,6 +72,8 @@ def scan_batch(
     if "times" in own and "on" in _parameters(METHODS[method]):
         own = {"on" if name == "times" else name: value for name, value in own.items()}
     keywords = shared | own
+    if others := sorted(keywords.keys() - _parameters(METHODS[method]) - _OF_CONTAINERS):
+        raise TypeError(f"{method} takes no {others[0]}, so neither does its update")
     if accessor := getattr(type(batch), "cum", None):
         scan = (
             accessor._windows.function(method)

@@ -33,7 +33,8 @@ class Sort:
         if (keys := self.keys).dtype != object:
             return [keys.to_numpy()]
         whole = np.array([isinstance(each, int | np.integer) for each in keys])
-        return [np.array(each.tolist()) for each in (keys[whole], keys[~whole])]
+        unsigned = whole & (keys >= 2**63)  # which together with the others would become floats
+        return [np.array(keys[each].tolist()) for each in (whole & ~unsigned, unsigned, ~whole)]
 
     def rounded_by(self, dtype: np.dtype) -> list[np.ndarray]:
         """Return the numbers that a float dtype would change."""

@@ -136,7 +136,11 @@ def frequencies(call: Call) -> Call:
 
 def names_in(call: Call) -> list[Any]:
     """Return all that the inputs could mean as the name of a column."""
-    given = (*call.inputs.values(), *_keys(call))
+    return names_among([*call.inputs.values(), *_keys(call)])
+
+
+def names_among(given: list[Any]) -> list[Any]:
+    """Do that for some arguments."""
     return list(filter(is_name, (e.key if isinstance(e, pd.Grouper) else e for e in given)))
 
 

@@ -11,6 +11,7 @@ from ..._operations import Operation
 from ..._planning import Call
 from .. import cells
 from ..columns import Pending
+from ..naming import in_time_order
 from ..reductions import counting, min_count, own_keywords, picked
 from . import blocks, frames, internals, reductions
 from .blocks import Stack
@@ -63,7 +64,8 @@ def _prepare(call: Call, stack: Stack) -> Any:
         return work.then(partial(stack.split, column))
     if operation.moves_values:
         return [picked(call, each, each.ndim - 1) for each in stack.arrays]
-    steps, rows = steps_by_row((by := call.inputs["by"]).table, by.factorized)
+    by = in_time_order(call.inputs["by"])  # in which strings are joined
+    steps, rows = steps_by_row(by.table, by.factorized)
     return [_pandas_own(call, frames.as_labelled(each).iloc[steps], rows) for each in stack.arrays]
 
 

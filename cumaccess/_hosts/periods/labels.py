@@ -92,6 +92,8 @@ def _like(grid: Grid, labels: Any) -> pd.Index:
     if grid.period_dtype:
         with suppress(TypeError, ValueError, AttributeError):  # no periods have it, as with "MS"
             return labels.to_period(pd.PeriodDtype(freq).freq)
+    if isinstance(freq, pd.offsets.BusinessHour) and len(labels) and grid.grouper.label == "left":
+        labels = labels[1:].insert(0, labels[0] + 0 * freq)  # the grid may start at a closing time
     if not is_cftime(labels):
         with suppress(Exception):  # pytz has errors of its own for a midnight that is skipped
             return type(labels)(labels, freq=freq)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
+from xarray.groupers import Grouper
 
 from ..._arrays import is_lazy
 from ..._chunked import Context
@@ -30,6 +31,7 @@ class Groupings(NamedTuple):
 
 def groupings(obj: Any, source: Any, by: Any, order_by: Any, dropna: bool) -> Groupings:
     """Factorize some keys, which tell the dim."""
+    _refuse_groupers(by)
     nodes = trees.nodes_of(obj)
     dim = _dim_of(obj, source, [by, order_by])
     if dim is None:
@@ -39,6 +41,15 @@ def groupings(obj: Any, source: Any, by: Any, order_by: Any, dropna: bool) -> Gr
         )
     hosts = {at: Node(node, [dim], source=source) for at, node in nodes.items() if dim in node.dims}
     return Groupings(dim, {at: host.grouping(by, order_by, dropna) for at, host in hosts.items()})
+
+
+def _refuse_groupers(by: Any) -> None:
+    for key in by if isinstance(by, list) else [by]:
+        if isinstance(key, Grouper):
+            raise TypeError(
+                f"by takes no {type(key).__name__}: give a name or a DataArray of keys or, for "
+                'periods, reset="MS" or a pd.Grouper'
+            )
 
 
 def _dim_of(obj: Any, source: Any, keys: list[Any]) -> Hashable:
@@ -67,6 +78,9 @@ def each_node(
 ) -> Any:
     """Return what `run` makes of an object as a host or, for a tree, of each of its nodes."""
     known, operation, by = trees.dims_of(obj), call.operation, call.inputs.get("by")
+    _refuse_groupers(by)
+    if isinstance(by, Groupings) and by.dim not in known:
+        raise ValueError(f"the groups lie along {by.dim!r}, which the chosen variables lack")
     if dim is None and isinstance(by, Groupings):
         dim = by.dim
     elif dim is None and call.span == "reduce" and call.is_segmented:

@@ -236,6 +236,17 @@ def test_labels_of_periods(interpreted, times, freq):
     assert_series_equal(series.cum.reduce.sum(reset=freq), series.resample(freq).sum())
 
 
+def test_the_first_business_hour(interpreted):
+    times = pd.to_datetime(["2024-01-29 09:30", "2024-01-29 10:30"])
+    result = pd.Series([1, 2], times).cum.reduce.sum(reset="bh")
+    assert result.to_dict() == {times[0].floor("h"): 1, times[1].floor("h"): 2}
+
+
+def test_strings_are_joined_by_time(interpreted):
+    times = pd.to_datetime(["2024-01-03", "2024-01-01", "2024-01-02"])
+    assert pd.Series(list("cab"), times, object).cum.reduce.sum(reset="MS").tolist() == ["abc"]
+
+
 def test_a_midnight_that_is_skipped(interpreted):
     times = pd.date_range("2022-09-10 12:00", periods=3, freq="24h", tz="America/Santiago")
     result = pd.Series([1, 4], times[::2]).cum.reduce.sum(reset="D")
