@@ -343,7 +343,7 @@ TIMED = {"batch": [1.0], "times": days(0)}
         ("rolling.sum", {"window": "1D"}, [[1.0]], ValueError, "needs the argument on"),
         ("rolling.sum", {"window": "1D", "on": days(0, 1)}, [[1, 2]], ValueError, "every batch"),
         ("rolling.idxmax", {"window": 2}, [[1.0]], TypeError, "use argmax"),
-        ("sum", {}, [TIMED], TypeError, r"not \['times'\]"),
+        ("sum", {}, [TIMED], TypeError, "takes no times"),
         ("expanding.sum", {"closed": "left"}, [TIMED, [1.0]], ValueError, "must have times"),
         ("expanding.sum", {"closed": "left"}, [[1.0], TIMED], ValueError, "must have times"),
         ("shift", {}, [[[1.0, 2]], [[1.0]]], ValueError, r"must keep the shape \(2,\)"),
