@@ -1,6 +1,6 @@
 """Groups: one long row on the GPU, a kept `groupby`, and reductions by group and by period."""
 
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from itertools import pairwise
 
@@ -67,16 +67,18 @@ def _table(kind):
     return pd.DataFrame({"k": keys, "x": 0.9995 + rng.random(ROWS) / 1000})
 
 
-def six_scans():
-    """Both sides factorize once in each call, and pandas does not sort its keys."""
+def six_scans(are_made):
+    """Each side factorizes once in each call, unless its groups `are_made` beforehand."""
     frame = _table("1,000 strings")
+    makers = lambda: frame.cum.groupby("k")["x"], lambda: frame.groupby("k", sort=False).x
+    our_groups, their_groups = map(cache, makers) if are_made else makers
 
     def ours():
-        g = frame.cum.groupby("k")["x"]
+        g = our_groups()
         return [g.sum(), g.prod(), g.min(), g.max(), g.diff(), g.ffill()]
 
     def pandas():
-        g = frame.groupby("k", sort=False).x
+        g = their_groups()
         return [g.cumsum(), g.cumprod(), g.cummin(), g.cummax(), g.diff(), g.ffill()]
 
     check = lambda results: close(np.array(results), np.array(pandas()))  # noqa: E731
@@ -121,7 +123,8 @@ def on_gpu():
 
 
 def on_cpu():
-    yield "six scans through one groupby of strings", six_scans
+    yield "six scans through one groupby of strings", partial(six_scans, False)
+    yield "six scans through one that is made already", partial(six_scans, True)
     yield from _cubes("numpy", [(1024, 128, 128), (365, 181, 360)])
     for kind in ("1,000 integers", "a million integers", "1,000 strings"):
         for name in ("sum", "std"):

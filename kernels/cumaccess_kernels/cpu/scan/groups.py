@@ -6,6 +6,7 @@ As in `sweeps`, they output `combine(carry, local)` and leave the last `local` i
 import numpy as np
 
 from ...compiler.tracing import traced
+from ...dtypes import HALVES
 from ...jobs import GROUP
 from ...layout import Piece
 from ...operators import State, Values
@@ -21,15 +22,21 @@ def sweep_along(
 ) -> None:
     """Scan lane after lane. Only the work on the rows goes element by element."""
     operator = variant.operator
+    # Where grouping changes no bit, the carries themselves run on, and the totals stay blank.
+    # The state of a product of halves does change, and would then depend on the threads.
+    runs_on = variant.writes and operator.exactly_associative and operator.dtype not in HALVES
     fill_row(operator, totals, slots.used, operator.identity)
+    row = np.where(slots.carried != 0, carries, totals) if runs_on else totals
     for lane in loop(0, block.extent.inner):
         # Only a lane's last block has a ragged end, and its totals are never read.
         for step, filled in vectors(block.extent.length):
             elements, target = variant.locate(block, lane, step, filled, WIDTH)
             lifted, groups = broadcast(operator.lift(elements)), broadcast((elements[GROUP],))[0]
             places = [_slot(slots, groups[index], lane) for index in range(WIDTH)]
-            local = [_take(variant, totals, at, pick(lifted, i)) for i, at in enumerate(places)]
-            if variant.writes:
+            local = [_take(variant, row, at, pick(lifted, i)) for i, at in enumerate(places)]
+            if runs_on:
+                target.store(*variant.output(stacked(local), elements))
+            elif variant.writes:
                 carry = [load_state(operator, carries, at & slots.carried) for at in places]
                 output = operator.combine(stacked(carry), stacked(local))
                 target.store(*variant.output(output, elements))
