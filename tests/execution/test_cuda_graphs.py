@@ -1,11 +1,14 @@
 """Calls that are captured in a CUDA graph, and replayed."""
 
+import gc
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cumaccess as ca
+from cumaccess_kernels.cuda import driver
 
 from ..support.producers import Interface
 
@@ -54,6 +57,50 @@ def test_pytorch_replays_a_call(torch, gpu, name):
     CALLS[name](wanted, x)
     assert torch.equal(y, wanted)
     assert largest == wanted.max()
+
+
+def replayed(cupy, x, call):
+    """Capture a call in the strictest mode, which is PyTorch's, and launch it once."""
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture(cupy.cuda.runtime.streamCaptureModeGlobal)
+        try:
+            call()
+        finally:
+            graph = stream.end_capture()
+        graph.launch(stream)
+        return x.tolist()
+
+
+def test_garbage_that_compiling_collects_does_not_break_a_capture(cupy, monkeypatch):
+    building = pytest.importorskip("cumaccess_kernels.cuda.building")
+    garbage, compile_cached = [cupy.cuda.Memory(2**20)], building.compile_cached
+
+    def collecting(*args):
+        garbage.clear()
+        return compile_cached(*args)
+
+    monkeypatch.setattr(building, "compile_cached", collecting)
+    monkeypatch.setattr(building, "build", building.build.__wrapped__)
+    x = cupy.ones(1237)  # a length for which no plan is kept yet
+    assert replayed(cupy, x, lambda: ca.cumsum(x, out=x)) == list(range(1, 1238))
+    assert not garbage
+
+
+def test_dropping_our_memory_does_not_break_a_capture(cupy):
+    x, stream = cupy.ones(3), driver.Stream(0, 0)
+    groups = pd.Series(np.ones(10**5)).cum.groupby(np.arange(10**5) * 7 % 20_011)
+    groups.sum(engine="cuda")
+    held = [groups, driver.Memory(stream, 2**20), driver.PinnedMemory(stream, 2**20)]
+    del groups
+    gc.collect()
+
+    def call():
+        held.clear()
+        gc.collect()
+        ca.cumsum(x, out=x)
+
+    assert replayed(cupy, x, call) == [1, 2, 3]
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ class Resources(NamedTuple):
 
 
 @cache
+@driver.ignoring_captures()  # compiling sets off the garbage collector, which may free GPU memory
 def build(define: Callable[[Any], Callable[..., None]], variant: Any, device: int) -> driver.Kernel:
     """Compile or load the kernel `define(variant)` for the current device."""
     kernel, (threads, blocks, shared_bytes) = define(variant), variant.resources

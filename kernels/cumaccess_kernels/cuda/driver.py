@@ -96,7 +96,7 @@ class Memory:
         """Free it now, while its stream exists."""
         address, self.address = self.address, 0
         if address:
-            with self.stream:
+            with self.stream, ignoring_captures():
                 synchronize(self.stream)
                 _checked(api.cuMemFree(address))
 
@@ -113,7 +113,7 @@ class PinnedMemory:
 
     def __del__(self) -> None:
         if self.address and not sys.is_finalizing():
-            with self.stream:
+            with self.stream, ignoring_captures():
                 _checked(api.cuMemFreeHost(self.address))
 
 
@@ -138,10 +138,15 @@ def is_capturing(stream: Stream) -> bool:
     return status != api.CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE
 
 
-def ignore_captures() -> None:
-    """Keep this thread's calls from breaking a capture that another thread has begun."""
+@contextmanager
+def ignoring_captures() -> Iterator[None]:
+    """Let this thread free memory or query an event without breaking a capture under way."""
     relaxed = api.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
-    _checked(api.cuThreadExchangeStreamCaptureMode(relaxed))
+    before = _checked(api.cuThreadExchangeStreamCaptureMode(relaxed))
+    try:
+        yield
+    finally:
+        _checked(api.cuThreadExchangeStreamCaptureMode(before))
 
 
 def allocate(stream: Stream, size: int) -> int:

@@ -30,7 +30,6 @@ def keep_until_done(stream: driver.Stream, owner: object) -> None:
 
 def _watch() -> None:
     global _is_watched
-    driver.ignore_captures()
     while True:
         time.sleep(_PAUSE)
         with _lock:
@@ -41,6 +40,7 @@ def _watch() -> None:
             _is_watched = True
 
 
+@driver.ignoring_captures()
 def _release_finished() -> None:
     while _kept:
         stream, event, _ = entry = _kept.popleft()
