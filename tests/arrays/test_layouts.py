@@ -31,7 +31,7 @@ def test_lengths_of_one_row(engine, name, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", *exhaustive("int64", "uint8")])
-@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("axis", [0, *exhaustive(1)])
 def test_aspect_ratios(engine, axis, dtype):
     name = "cummax" if dtype == "uint8" else "cumsum"
     for rows, columns in itertools.product([1, 2, 3, *POWERS[3::2], 20_000], repeat=2):

@@ -213,7 +213,7 @@ def test_processes_share_a_cold_cache(engine, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's capabilities and cache folder")
 @engines
-@pytest.mark.parametrize("home", ["read-only", *exhaustive("writable")])
+@pytest.mark.parametrize("home", exhaustive("read-only", "writable"))
 def test_a_read_only_install(engine, tmp_path, home):
     site, user = tmp_path / "site", tmp_path / "home"
     for package in ca, cumaccess_kernels:
@@ -236,6 +236,7 @@ def test_a_read_only_install(engine, tmp_path, home):
     assert any(user.rglob("*.nbc")) == (home == "writable")
 
 
+@pytest.mark.exhaustive
 def test_a_processor_without_float16_or_rounding_instructions(tmp_path):
     script = """
         import numpy as np, cumaccess as ca
@@ -246,6 +247,7 @@ def test_a_processor_without_float16_or_rounding_instructions(tmp_path):
     assert python(script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path)) == "True\n"
 
 
+@pytest.mark.exhaustive
 @engines
 def test_kernels_compile_while_numba_s_jit_is_disabled(engine, tmp_path):
     script = """
@@ -257,6 +259,7 @@ def test_kernels_compile_while_numba_s_jit_is_disabled(engine, tmp_path):
 
 
 @pytest.mark.usefixtures("cuda_compiler")
+@pytest.mark.exhaustive
 def test_numba_s_simulator_is_named_as_the_obstacle():
     script = """
         import cumaccess as ca

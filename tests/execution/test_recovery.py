@@ -91,6 +91,7 @@ def test_a_child_forked_during_a_call_gets_ctrl_c_back():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's `struct sigaction`")
+@pytest.mark.exhaustive
 def test_a_c_library_keeps_its_handler():
     script = """
         import ctypes, faulthandler
@@ -215,6 +216,7 @@ def test_the_driver_has_no_memory_for_host_data(gpu, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on address space")
+@pytest.mark.exhaustive
 def test_no_memory_for_a_result_or_for_threads():
     script = """
         import resource, threading

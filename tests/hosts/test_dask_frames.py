@@ -167,7 +167,9 @@ def test_a_product_keeps_its_zero(dd):
     assert dd.from_pandas(pd.Series([0, *[10.0] * 999]), 2).cum.reduce.prod().compute() == 0
 
 
-@pytest.mark.parametrize("order", ["cumaccess, dask.dataframe", "dask.dataframe, cumaccess"])
+@pytest.mark.parametrize(
+    "order", ["cumaccess, dask.dataframe", *exhaustive("dask.dataframe, cumaccess")]
+)
 def test_either_may_be_imported_first(dask, order):
     script = f"""
         import {order}, pandas as pd

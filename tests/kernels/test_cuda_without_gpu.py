@@ -91,7 +91,7 @@ def scan_variant(operator, source, capability, form=FORMS[0], exclusive=False, *
 
 @pytest.mark.parametrize(
     ("operator", "source", "exclusive", "capability", "form"),
-    sampled([(*kind, form) for kind, form in zip(KINDS, cycle(FORMS))], 3),
+    sampled([(*kind, form) for kind, form in zip(KINDS, cycle(FORMS))], 5),
     ids=str,
 )
 def test_scans_compile(ptx_of, operator, source, exclusive, capability, form):
@@ -283,7 +283,7 @@ SLOW_GEOMETRIES = [
 @pytest.mark.parametrize(
     ("name", "dtype", "shape", "axis", "plain"),
     [
-        *sampled([(*each, index % 2 == 0) for index, each in enumerate(GEOMETRIES)], 3),
+        *sampled([(*each, index % 2 == 0) for index, each in enumerate(GEOMETRIES)], 5),
         *exhaustive(*[(*each, index % 2 == 1) for index, each in enumerate(GEOMETRIES)]),
         *exhaustive(*[(*each, plain) for each in SLOW_GEOMETRIES for plain in (False, True)]),
     ],

@@ -107,7 +107,7 @@ SHAPES = [((200_003,), 0), ((9, 5_000), 1), ((3_001, 77), 0), ((4_099, 7), 1), (
 MORE_SHAPES = [((1,), 0), ((500, 100), 1), ((7, 301, 33), 1), ((9, 3_000), 0), ((999, 3, 3), 1)]
 
 
-@pytest.mark.parametrize(("shape", "axis"), sampled(SHAPES, 2) + exhaustive(*MORE_SHAPES))
+@pytest.mark.parametrize(("shape", "axis"), sampled(SHAPES, 4) + exhaustive(*MORE_SHAPES))
 def test_every_form_keeps_the_order(engine, shape, axis):
     for reach in reaches(shape[axis]):
         check_order(engine, shape, axis, reach)
@@ -141,7 +141,7 @@ SIMULATED = {
 }
 
 
-@pytest.mark.parametrize("form", sampled(SIMULATED, 2))
+@pytest.mark.parametrize("form", sampled(SIMULATED, 3))
 def test_the_same_in_the_simulator(simulator, form):
     check_order(simulator, *SIMULATED[form])
 

@@ -76,8 +76,8 @@ KINDS = [
     kinds("min", "float64", skipna=True),
     kinds("argmin", "float64", skipna=True),
     kinds("argmax", "float32", skipna=True, ties="last"),
-    kinds("argmax", "int8"),
     *exhaustive(
+        kinds("argmax", "int8"),
         kinds("max", "float64"),
         kinds("argmax", "float64"),
         kinds("sum", "bool"),

@@ -10,6 +10,7 @@ import cumaccess  # noqa: F401
 
 from ...support.processes import python
 from ...support.reference import assert_same, expected, sample
+from ...support.tiers import exhaustive
 
 pytestmark = pytest.mark.usefixtures("compiled_if_exhaustive")
 
@@ -147,12 +148,11 @@ def test_a_wrapper_is_refused_rather_than_stripped():
 @pytest.mark.parametrize(
     "start",
     [
-        "import xarray, cumaccess",
         "import cumaccess, sys; assert 'xarray' not in sys.modules; import xarray",
-        # As a worker does when it unpickles a task.
-        "import cumaccess._hosts.xarray.variables, xarray",
+        # The second is what a worker does when it unpickles a task.
+        *exhaustive("import xarray, cumaccess", "import cumaccess._hosts.xarray.variables, xarray"),
     ],
-    ids=["xarray", "cumaccess", "a task"],
+    ids=["cumaccess", "xarray", "a task"],
 )
 def test_any_may_be_imported_first(start):
     script = f"{start}; print(xarray.DataArray([1, 2]).cum.sum().values)"
