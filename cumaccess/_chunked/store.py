@@ -111,7 +111,7 @@ class Store:
         sizes = np.array([len(each.hashes) for each in levels])
         # Compact every level of which half could be hidden. Then sizes grow geometrically.
         count = 1 + np.flatnonzero(2 * (sizes.cumsum() - sizes) >= sizes).max(initial=0)
-        return self._with(levels, count)
+        return self._with(levels, int(count))
 
     def compacted(self) -> "Store":
         """Return the same in one level."""
