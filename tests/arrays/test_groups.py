@@ -102,6 +102,7 @@ def test_keys_that_threads_hash_in_parts(eager_threads, monkeypatch, dtype):
     by = numbers.where((numbers > 9) & (numbers.index // 64 != 2)).astype(dtype)
     wanted = pd.Series(1.0, by.index).groupby(by).cumsum().to_numpy()
     assert_same(ca.cumsum(np.ones(1000), by=by.array), wanted)
+    assert_same(pd.Series(1.0, by.index).cum.sum(by=by.array).to_numpy(), wanted)
 
 
 def test_the_lowest_and_highest_keys_may_lie_anywhere(eager_threads):

@@ -107,13 +107,13 @@ SHAPES = [((200_003,), 0), ((9, 5_000), 1), ((3_001, 77), 0), ((4_099, 7), 1), (
 MORE_SHAPES = [((1,), 0), ((500, 100), 1), ((7, 301, 33), 1), ((9, 3_000), 0), ((999, 3, 3), 1)]
 
 
-@pytest.mark.parametrize(("shape", "axis"), sampled(SHAPES, 4) + exhaustive(*MORE_SHAPES))
+@pytest.mark.parametrize(("shape", "axis"), sampled(SHAPES, 5) + exhaustive(*MORE_SHAPES))
 def test_every_form_keeps_the_order(engine, shape, axis):
     for reach in reaches(shape[axis]):
         check_order(engine, shape, axis, reach)
 
 
-@pytest.mark.parametrize(("shape", "axis"), [((30_001,), 0), ((3_001, 21), 0)])
+@pytest.mark.parametrize(("shape", "axis"), [((30_001,), 0), *exhaustive(((3_001, 21), 0))])
 def test_long_queues_on_threads(monkeypatch, eager_threads, shape, axis):
     monkeypatch.setattr(cpu_plan, "_CACHED", 1)
     monkeypatch.setattr(cpu_plan, "_plan", cpu_plan._plan.__wrapped__)

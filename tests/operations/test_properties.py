@@ -36,8 +36,6 @@ def test_engines(engine, eager_threads, kind, costly_seed):
     check_call(engine, *random_call(kind, costly_seed, LARGE), moves=costly_seed % 4 != 3)
 
 
-@pytest.mark.parametrize(
-    "kind", ["cumargmax", "decayed", *exhaustive(*sorted(set(SCANS) - {"cumargmax", "decayed"}))]
-)
+@pytest.mark.parametrize("kind", ["cumargmax", *exhaustive(*sorted(set(SCANS) - {"cumargmax"}))])
 def test_simulator(simulator, kind, costly_seed):
     check_call(simulator, *random_call(kind, costly_seed, SIMULATED))

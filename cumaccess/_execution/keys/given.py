@@ -40,6 +40,8 @@ def checked(name: str, key: Any, length: int) -> Any:
         key = np.fromiter(key, object, len(key))
     elif isinstance(key, pd.Series | pd.Index):
         key = values_of(key)
+    elif type(key) is pd.arrays.NumpyExtensionArray:  # which pandas 2 factorizes with a warning
+        key = key.to_numpy()
     elif type(key).__module__ == "pyarrow.lib" and hasattr(key, "null_count"):
         key = pd.arrays.ArrowExtensionArray(key)
     elif not (
