@@ -48,7 +48,8 @@ def test_a_replay_writes_only_to_the_graph_s_own_memory(cupy, name):
 def test_pytorch_replays_a_call(torch, gpu, name):
     x, y, wanted = torch.zeros((3, SIZE), device="cuda")
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):  # which may be the first call, and compile
+    # It may be the first call, and compile. Meanwhile JAX's threads would break a global capture.
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
         CALLS[name](y, x)
         largest = ca.max(y)
     x.fill_(1)
@@ -60,10 +61,10 @@ def test_pytorch_replays_a_call(torch, gpu, name):
 
 
 def replayed(cupy, x, call):
-    """Capture a call in the strictest mode, which is PyTorch's, and launch it once."""
+    """Capture a call in a mode that is strict for this thread, and launch it once."""
     cupy.cuda.Device().synchronize()
     with cupy.cuda.Stream(non_blocking=True) as stream:
-        stream.begin_capture(cupy.cuda.runtime.streamCaptureModeGlobal)
+        stream.begin_capture(cupy.cuda.runtime.streamCaptureModeThreadLocal)
         try:
             call()
         finally:
