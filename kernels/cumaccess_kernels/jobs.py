@@ -25,11 +25,16 @@ ROUTE = Input("route")  # if a GPU is to move all arrays first: the position for
 
 
 class Operand(NamedTuple):
-    """An array or a constant that a job reads with its source, as the `Input` of that name."""
+    """An array or a constant that a job reads with its source, as the `Input` of that name.
+
+    In a scan, it may instead be one more output, with the source's shape and memory of its own.
+    """
 
     name: str
     dtype: np.dtype
     constant: bool = False  # whether it is a scalar, whose bits are passed as its address
+    # For an output: the operator that finishes it. That has the same states as the job's own.
+    writes: Operator | None = None
 
     @property
     def in_scan_order(self) -> bool:

@@ -2,6 +2,7 @@
 
 from .arithmetic import CompensatedSum, Product, Sum
 from .base import Element, Input, Operator, State, Values
+from .bounds import LOWER, UPPER, ClampedIntegerSum, ClampedSum
 from .complexes import ComplexProduct, ComplexSum
 from .durations import OfDurations
 from .elementwise import Elementwise, copying
@@ -11,7 +12,7 @@ from .missing import KeepGaps, MissingUntilSeen, Skip
 from .moments import DDOF, Deviation, Variance
 from .overflow import Magnitudes, Overflows, Rises, Saturates
 from .positions import Outermost, Position
-from .recurrences import DECAY, LOWER, UPPER, ClampedIntegerSum, ClampedSum, DecayedSum
+from .recurrences import DECAY, DecayedSum
 from .rounding import rounding
 from .segmented import (
     CARRY,

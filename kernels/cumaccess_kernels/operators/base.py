@@ -111,6 +111,10 @@ class Operator(ABC):
     def lift(self, element: Element) -> State:
         """Return the state of one element."""
 
+    def lacks(self, element: Element) -> Values:
+        """Tell whether an element is missing."""
+        return np.isnan(element.value)
+
     def skipped(self, element: Element) -> State:
         """Return the state of an element whose value is left out."""
         return self.empty

@@ -12,7 +12,7 @@ class Skip(Wrapper):
     """Leave missing elements out, so that the output there is the result so far."""
 
     def lift(self, element: Element) -> State:
-        return choose(np.isnan(element.value), self.skipped(element), self.inner.lift(element))
+        return choose(self.lacks(element), self.skipped(element), self.inner.lift(element))
 
 
 def without_skip(operator: Operator) -> Operator:
@@ -27,7 +27,7 @@ class KeepGaps(Wrapper):
     """Output missing wherever the element itself is missing."""
 
     def finish(self, state: State, element: Element) -> Values:
-        return np.where(np.isnan(element.value), self.missing, self.inner.finish(state, element))
+        return np.where(self.lacks(element), self.missing, self.inner.finish(state, element))
 
 
 class MissingUntilSeen(Flagged):

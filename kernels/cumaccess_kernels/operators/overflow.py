@@ -8,8 +8,8 @@ import numpy as np
 from ..dtypes import BOOL, NAT
 from .arithmetic import Sum
 from .base import Commutative, Element, State, Values
+from .bounds import LOWER, UPPER
 from .masks import MASKED
-from .recurrences import LOWER, UPPER
 from .wrappers import Wrapper
 
 

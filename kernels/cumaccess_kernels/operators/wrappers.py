@@ -71,6 +71,9 @@ class Wrapper(Operator):
     def lift(self, element: Element) -> State:
         return self.inner.lift(element)
 
+    def lacks(self, element: Element) -> Values:
+        return self.inner.lacks(element)
+
     def skipped(self, element: Element) -> State:
         return self.inner.skipped(element)
 

@@ -145,7 +145,7 @@ def _take(operator: Operator, state: State, element: Element) -> State:
     plain = without_skip(operator)
     if plain == operator or word_count(operator) <= 4:
         return take(operator)
-    return gpu.either(np.isnan(element.value) == 0, lambda: take(plain), lambda: take(operator))
+    return gpu.either(operator.lacks(element) == 0, lambda: take(plain), lambda: take(operator))
 
 
 class _Batch(NamedTuple):

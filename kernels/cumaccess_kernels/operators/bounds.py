@@ -1,0 +1,99 @@
+"""Sums with bounds. A state is a function from one total to a later one.
+
+Functions compose associatively, so these are cut among threads and tiles like any other operator.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .base import Element, Input, Operator, State, Values
+from .extremes import limits_of
+
+LOWER, UPPER = Input("lower"), Input("upper")
+
+
+def clip(value: Values, lowest: Values, highest: Values) -> Values:
+    """Do as `np.clip`, but ignore a bound that is NaN."""
+    value = np.where(value < lowest, lowest, value)
+    return np.where(highest < value, highest, value)
+
+
+@dataclass(frozen=True)
+class ClampedSum(Operator):
+    """`y = clip(y + x, lower, upper)` for floats. A state is a shift, then each bound in turn."""
+
+    bounds: tuple[str, ...]  # "lower", "upper" or both
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        return tuple(LOWER if each == "lower" else UPPER for each in self.bounds)
+
+    @property
+    def identity(self) -> State:
+        return tuple(
+            map(np.float64, [0, *(-np.inf if each == "lower" else np.inf for each in self.bounds)])
+        )
+
+    def lift(self, element: Element) -> State:
+        step = element.value.astype(self.dtype).astype(np.float64)
+        given = [element[each] for each in self.inputs]  # which `initial` does not have
+        first, *rest = (
+            self.identity[1:] if given[0] is None else (each.astype(float) for each in given)
+        )
+        if rest and self.dtype == np.float64:  # a longer step ends alike, but its sums may overflow
+            reach = np.maximum(4 * np.maximum(abs(first), abs(rest[0])), 2.0**960)
+            step = clip(step, 0 - reach, reach)
+        # Shifts of inf and -inf would give NaN, so one of them moves the first bound instead.
+        endless = step == -self.identity[1]
+        return np.where(endless, 0.0, step), np.where(endless, step, first), *rest
+
+    def combine(self, left: State, right: State) -> State:
+        joined = [each + right[0] for each in left]
+        for index, name in enumerate(self.bounds, 1):  # a bound also clips the later ones
+            bound = right[index]
+            joined[index:] = [
+                np.where(_beyond(name, bound, each), each, bound) for each in joined[index:]
+            ]
+        return tuple(joined)
+
+    def finish(self, state: State, element: Element) -> Values:
+        total = state[0]
+        for name, bound in zip(self.bounds, state[1:], strict=True):
+            total = np.where(_beyond(name, total, bound), bound, total)
+        return total.astype(self.dtype)
+
+
+def _beyond(name: str, value: Values, bound: Values) -> Values:
+    return value < bound if name == "lower" else value > bound
+
+
+class ClampedIntegerSum(Operator):
+    """The same for integers. A state is a shift, which may wrap, and the range of its outcome.
+
+    The total itself never wraps: where there is no bound, it stops at the dtype's limit.
+    """
+
+    inputs = (LOWER, UPPER)
+
+    @property
+    def identity(self) -> State:
+        return (self.dtype.type(0), *limits_of(self.dtype))
+
+    def lift(self, element: Element) -> State:
+        step, (zero, low, high) = element.value.astype(self.dtype), self.identity
+        outcomes = low + np.maximum(step, zero), high + np.minimum(step, zero)
+        if element[LOWER] is None:
+            return step, *outcomes
+        return step, *(clip(each, element[LOWER], element[UPPER]) for each in outcomes)
+
+    def combine(self, left: State, right: State) -> State:
+        return left[0] + right[0], _outcome(right, left[1]), _outcome(right, left[2])
+
+    def finish(self, state: State, element: Element) -> Values:
+        return _outcome(state, self.dtype.type(0))
+
+
+def _outcome(state: State, total: Values) -> Values:
+    shift, low, high = state
+    return clip(total, low - shift, high - shift) + shift  # clipped first, it cannot overflow
