@@ -104,6 +104,10 @@ def test_scans_compile(ptx_of, operator, source, exclusive, capability, form):
     assert operator.dtype.itemsize * built.chunk < 8 or re.search(WIDE_STORE, ptx)
 
 
+def output(operator):
+    return Operand("output", operator.dtype, writes=operator)
+
+
 def group_kernels(key, index, capability):
     from cumaccess_kernels.cuda import routing
     from cumaccess_kernels.cuda.building import Resources
@@ -112,7 +116,7 @@ def group_kernels(key, index, capability):
 
     code, room, tuning = bits_dtype(index.itemsize), Resources(256, 4, 0), tuning_for(capability)
     operator = KeepGaps(Skip(Sum(F4))) if index == I4 else Segmented(Deviation(F8), True)
-    operands = Operand("group", I4), RESET, Operand("ddof", F8, True)
+    operands = Operand("group", I4), RESET, Operand("ddof", F8, True), output(operator)
     return [
         (survey.define, survey.SurveyVariant(key, index == I4, room)),
         (ranking.define, ranking.RankVariant(key)),
@@ -177,7 +181,7 @@ BOUNDS = Operand("lower", F4, True), Operand("upper", F4, True)
                 (7, 5),
             ),
             (Skip(LogSumExp(F4)), F4, [], (12, 0)),
-            (DecayedSum(F8), F8, [Operand("decay", F4)], (8, 6)),
+            (DecayedSum(F8), F8, [Operand("decay", F4), output(DecayedSum(F2))], (8, 6)),
         ),
     ],
     ids=str,

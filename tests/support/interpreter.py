@@ -46,7 +46,9 @@ def interpret(job, buffers):
     ]
     located = list(zip(job.operands, buffers.operands, job.operand_strides, strict=True))
     operands = [
-        (operand, read(operand, *rest)) for operand, *rest in located if operand.name != "carry"
+        (operand, read(operand, *rest))
+        for operand, *rest in located
+        if operand.name != "carry" and not operand.writes
     ]
     if isinstance(job, Window):
         target = steps(buffers.target.address, job.target, operator.dtype)
@@ -98,6 +100,10 @@ def interpret(job, buffers):
             return
         target = steps(buffers.target.address, job.target, operator.dtype)
         target[taken] = operator.output(state, element)
+        for operand, view, strides in located:
+            if operand.writes:
+                output = steps(view.address, strides, operand.dtype)
+                output[taken] = operand.writes.output(state, element)
         return
     target[...] = result
 

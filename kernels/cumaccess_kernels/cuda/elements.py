@@ -1,5 +1,6 @@
-"""An element with its operands, and its group's entry in the tables of a chunk's carry."""
+"""An element with its operands and outputs, and its group's entry in a chunk's carry."""
 
+from collections.abc import Container
 from typing import Any
 
 from ..jobs import SLOT, Operand, element_of
@@ -25,13 +26,27 @@ def read_element(
     """
     found = dict(known)
     for operand, array in zip(variant.operands, part.operands, strict=True):
-        if operand.name != CARRY.name and operand not in found:
+        if operand.name != CARRY.name and not operand.writes and operand not in found:
             index = at if operand.in_scan_order else place
             found[operand] = read_operand(operand, array, index, wanted)
     slot = next((found[operand] for operand in found if operand.name == SLOT.name), None)
     tables = _tables(variant, part, slot)
     carry = [(operand, read_operand(operand, table, at, wanted)) for operand, table in tables]
     return element_of(value, part.positions.at(0, place[1], 0), [*found.items(), *carry])
+
+
+def store_outputs(
+    variant: Any,
+    part: Piece,
+    place: tuple,
+    element: Element,
+    state: State,
+    staged: Container[Operand] = (),
+) -> None:
+    """Write an element's results to the operands that are outputs, unless they are `staged`."""
+    for operand, array in zip(variant.operands, part.operands, strict=True):
+        if operand.writes and operand not in staged:
+            gpu.store(array.at(*place), [to_bits(operand.writes.output(state, element))])
 
 
 def store_entry(variant: Any, part: Piece, at: tuple, element: Element, state: State) -> None:

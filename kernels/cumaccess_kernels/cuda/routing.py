@@ -34,7 +34,7 @@ def run(
     scratch: driver.Scratch,
     run_job: Callable[..., None],
 ) -> None:
-    """Queue a job that has a route: move its arrays that way, run it, and move the result back."""
+    """Queue a job that has a route: move its arrays that way, run it, and move the results back."""
     located = list(zip(job.operands, buffers.operands, job.operand_strides, strict=True))
     (route,) = (each for each in located if each[0].name == ROUTE.name)
 
@@ -52,15 +52,22 @@ def run(
         if operand.in_scan_order or not strides[job.axis]:
             return operand, view, strides
         shape = tuple(size if own else 1 for size, own in zip(job.shape, strides, strict=True))
-        move(view, strides, routed := new(shape, operand.dtype), gathers=True)
+        routed = new(shape, operand.dtype)
+        if operand.writes:
+            outputs.append((view, strides, routed))
+        else:
+            move(view, strides, routed, gathers=True)
         return (
             operand,
             routed,
             tuple(a if b else 0 for a, b in zip(routed.strides, strides, strict=True)),
         )
 
+    outputs: list[tuple[View, tuple[int, ...], View]] = []
     kept = [gathered(*each) for each in located if each is not route]
-    if job.operator.counter is not None and all(each[0].name != "position" for each in kept):
+    operators = job.operator, *(each.writes for each in job.operands if each.writes)
+    counts = any(each.counter is not None for each in operators)
+    if counts and all(each[0].name != "position" for each in kept):
         kept.append((route[0]._replace(name="position"), *route[1:]))
     operands, views, strides = zip(*kept, strict=True)
     dtype, summarizes = job.operator.dtype, isinstance(job, Scan) and job.summarizes
@@ -76,6 +83,8 @@ def run(
     run_job(inner, buffers._replace(source=source, target=target, operands=views), stream, scratch)
     if not summarizes:
         move(buffers.target, job.target, target, gathers=False)
+    for output in outputs:
+        move(*output, gathers=False)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def read_entries(operand: Operand, span: Span, slot: Values) -> Values:
 
 
 class Entries(NamedTuple):
-    """Replaces the target's `Span` in a scan that summarizes: it stores to the carry's tables."""
+    """Replaces the `Targets` in a scan that summarizes: it stores to the carry's tables."""
 
     tables: list[tuple[Operand, Span]]
     slot: Values

@@ -30,6 +30,9 @@ def run(job: Scan, buffers: Buffers, threads: int) -> None:
     pieces, passes, table_type, shares_pages = _plan(job, threads)
     if shares_pages:
         touch_pages(buffers, threads)
+        for operand, view in zip(job.operands, buffers.operands, strict=True):
+            if operand.writes:
+                touch_pages(Buffers(buffers.source, view), threads)
     table = table_type()
     for origins in pieces.origins(buffers):
         for calls in passes:
@@ -111,7 +114,8 @@ def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
     sizes = [
         each.itemsize for each in (job.dtype, job.operator.dtype, *(s.dtype for s in job.operands))
     ]
-    uniform = tuple(stride == 0 for stride in strides[2:])
+    pairs = zip(job.operands, strides[2:], strict=True)
+    uniform = tuple(stride == 0 and not operand.writes for operand, stride in pairs)
     checked = zip(strides, sizes, (False, False, *uniform), strict=True)
     dense = all(exempt or stride == size for stride, size, exempt in checked)
     loop = along, along and raking.suits(job), not along and piece.extent.inner <= _FEW_LANES

@@ -22,6 +22,17 @@ class Slots(NamedTuple):
     carried: int  # a mask for the carries' slots: 0 if they are all alike, else -1
 
 
+class Targets(NamedTuple):
+    """Where a vector of each output goes: the target's first, then those of the operands."""
+
+    spans: list[Span]
+
+    def store(self, *results: Values) -> None:
+        """Write a vector to each."""
+        for span, result in zip(self.spans, results, strict=True):
+            span.store(result)
+
+
 @dataclass(frozen=True)
 class CpuScanVariant(Static):
     """All that the kernel is compiled for."""
@@ -40,7 +51,7 @@ class CpuScanVariant(Static):
 
     def locate(
         self, block: Piece, lane: Values, step: Values, filled: Values, width: int
-    ) -> tuple[Element, Span | Entries]:
+    ) -> tuple[Element, Targets | Entries]:
         """Load a vector of elements, and return it with the destination of its output."""
 
         def span(
@@ -69,7 +80,7 @@ class CpuScanVariant(Static):
         found = {
             operand: read_operand(operand, at)
             for operand, at in located
-            if operand.name != CARRY.name
+            if operand.name != CARRY.name and not operand.writes
         }
         slot = next((found[operand] for operand in found if operand.name == SLOT.name), None)
         elements = element_of(
@@ -82,10 +93,12 @@ class CpuScanVariant(Static):
         )
         if self.summarizes:
             return elements, Entries(tables, slot, is_last(elements))
-        return elements, span(block.target, self.operator.dtype)
+        further = (at for operand, at in located if operand.writes)
+        return elements, Targets([span(block.target, self.operator.dtype), *further])
 
     def output(self, state: State, elements: Element) -> tuple[Values, ...]:
         """Return what to store at that destination."""
         if self.summarizes:
             return self.operator.summary(state, elements)
-        return (self.operator.output(state, elements),)
+        further = (operand.writes for operand in self.operands if operand.writes)
+        return tuple(each.output(state, elements) for each in (self.operator, *further))

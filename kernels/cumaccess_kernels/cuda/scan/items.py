@@ -15,11 +15,11 @@ from ...operators.base import UNNORMALIZED
 from ...operators.missing import without_skip
 from ...operators.words import WORD, from_bits, from_words, resized, to_bits, word_count
 from .. import primitives as gpu
-from ..elements import store_entry
+from ..elements import store_entry, store_outputs
 from ..states import load_words
 from ..tiles import Tile, coordinates, inside, low_bits
 from ..tiling import bits
-from .operands import element_at, read_flags
+from .operands import element_at, read_flags, reordered
 from .staging import as_stored, slot_offset
 from .variant import CudaScanVariant
 
@@ -165,7 +165,8 @@ def _sweep(
 ) -> State:
     """Fold `work` over the items' batches, with the operator's shortcut for those that it takes."""
     operator = variant.operator
-    if type(operator) in (Minimum, Maximum) and start[0].dtype.itemsize < WORD.itemsize:
+    is_small = type(operator) in (Minimum, Maximum) and start[0].dtype.itemsize < WORD.itemsize
+    if is_small and not variant.has_outputs:
         # The compiler would widen both small integers anew for each comparison.
         operator, start = replace(operator, dtype=np.dtype(np.int32)), (start[0].astype(np.int32),)
 
@@ -228,6 +229,12 @@ def _write(
     width = len(slots) // len(batch.offsets)
     for k, offset in reversed(list(enumerate(batch.offsets))):  # so that the true last step wins
         gpu.store_shared(offset, slots[k * width :][:width])
+    for k, (state, element) in enumerate(zip(output, batch.elements, strict=True)):
+        if variant.has_outputs:
+            at = items.outer, items.step + batch.first + k, items.column
+            wanted = batch.first + k < items.length
+            place = reordered(variant, tile, at, wanted)
+            gpu.when(wanted, store_outputs, variant, tile.part, place, element, state)
 
 
 def _write_entries(

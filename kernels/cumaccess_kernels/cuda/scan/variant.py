@@ -62,12 +62,17 @@ class CudaScanVariant(Static):
         return any(operand.name == ORDER.name for operand in self.operands)
 
     @property
+    def has_outputs(self) -> bool:
+        """Whether some operands are further outputs."""
+        return any(operand.writes for operand in self.operands)
+
+    @property
     def flags(self) -> tuple[Operand, ...]:
         """The bool operands that a thread reads once for all its items, and keeps as bits."""
         arrays = (
             operand
             for operand in self.operands
-            if not operand.constant and operand.name != CARRY.name
+            if not (operand.constant or operand.writes) and operand.name != CARRY.name
         )
         bools = (operand for operand in arrays if operand.dtype == BOOL)
         return tuple(operand for operand in bools if operand.in_scan_order or not self.has_order)

@@ -21,7 +21,7 @@ from ...operators.base import choose
 from ...operators.words import from_bits, from_words, packed_dtype, to_bits
 from .. import primitives as gpu
 from ..building import Resources
-from ..elements import read_element, store_entry
+from ..elements import read_element, store_entry, store_outputs
 from ..states import load_words, shuffle_state, store_words
 from ..tiles import read_operand
 from ..tiling import WARP
@@ -219,3 +219,4 @@ def _write(
     else:
         result = to_bits(variant.operator.output(state, element))
         gpu.when(wanted, gpu.store, part.target.at(*at), [result])
+        gpu.when(wanted, store_outputs, variant, part, at, element, state)
