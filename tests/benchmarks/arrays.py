@@ -104,6 +104,8 @@ class Arrays:
         if kind == "decay= for each step":
             steps = [size if each == axis else 1 for each, size in enumerate(x.shape)]
             return "cumsum", {"decay": (0.9 * (rng.random(tuple(steps)) > 0.01)).astype(x.dtype)}
+        if kind == "decay= for each element":
+            return "cumsum", {"decay": rng.random(x.shape).astype(x.dtype)}
         if kind == "by=":
             return "cumsum", {"by": [rng.integers(0, min(1000, length // 4), length)]}
         if kind == "ffill limit=":

@@ -119,6 +119,15 @@ def _running():
         yield Goal(f"`{kind}`", titles, time_over("plain", "our plain scan"), le, 2)
 
 
+def _gpu_recurrences():
+    gated, row = r"decay= for each element float32 \(8, \d+, \d+\)", r" float32 \(" + _ONE_ROW
+    return [
+        Goal("A `decay` for each element", gated, time_over("x + a", "`x + a`"), le, 1.2),
+        Goal("A scalar `decay` on one row", "decay=" + row, COPY, le, 1.3),
+        Goal("Both bounds on one row", "lower=, upper=" + row, COPY, le, 1.5),
+    ]
+
+
 def _gpu_windows():
     short, others = f"rolling (sum|mean|max) {_SHORT} ", "(ewm mean|diff|shift),? "
     pooled = rf"rolling (mean|max) {_SHORT} float32 \((\d+,|8192, 16384)\)"
@@ -185,6 +194,7 @@ GOALS = {
         Goal("`floor`, `ceil`, `round`, `trunc`", _ROUNDING, COPY, le, 1.05),
         Goal("The same with decimals", r"(floor|round)\(x, 2\)", COPY, le, 1.05),
         Goal("A call on 1,024 elements", r"\w+ \w+ of 1,024", time_over("cupy.cumsum"), le, 1.5),
+        *_gpu_recurrences(),
         *_gpu_windows(),
         *_gpu_groups(),
         *_awkward(),

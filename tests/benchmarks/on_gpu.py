@@ -17,6 +17,7 @@ from .shapes import BITS, FLOATS, ORDINARY, ROUNDING, copy_of, random_data, seve
 
 GPU = Arrays("cupy", BITS["cuda"])  # without peers
 SIZE = 2**GPU.bits
+SEQUENCES = [((8, 1536, 4096), 2), ((8, 4096, 1536), 1)]  # as a recurrent layer has them
 
 
 def small(name, dtype):
@@ -85,6 +86,13 @@ def guest(library, size):
     )
 
 
+def gated(dtype, shape, axis):
+    """Scan with a decay of the data's shape, beside the sum of the two, which moves as much."""
+    work = GPU.running("decay= for each element", dtype, shape, axis)
+    work.peers["x + a"] = partial(GPU.xp.add, work.ours.args[0], work.ours.keywords["decay"])
+    return work
+
+
 def _plain(libraries, name, dtype, skipna=False, shapes=None):
     """Yield the seven shapes' workloads, each with what its peers can compile `ahead`."""
     keywords = {"skipna": True} if skipna else {}
@@ -128,6 +136,10 @@ def workloads(libraries):
         for name in ("cumsum", "cummin", "cummax", "cumprod"):
             yield from GPU.on_seven(f"{name} {dtype}", half, name, dtype)
     yield from GPU.running_workloads((*RUNNING, "cumvar", "logcumsumexp"))
+    for dtype in FLOATS:
+        for shape, axis in [*SEQUENCES, *seven_shapes(GPU.bits)]:
+            title = title_of(f"decay= for each element {dtype}", shape, axis)
+            yield title, partial(gated, dtype, shape, axis)
     yield from windows.workloads(replace(GPU, peers=libraries))
     yield from groups.on_gpu()
     for dtype in ("float16", *FLOATS):
