@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba.core import cgutils, codegen, config
 
 from ..dtypes import BFLOAT16
-from .calls import call
+from .calls import call, intrinsic
 
 _PTX_ROUNDINGS = {"floor": "rmi", "ceil": "rpi", "trunc": "rzi", "rint": "rni"}
 _PTX_REGISTERS = {"i16": "h", "float": "f", "double": "d"}
@@ -37,24 +37,24 @@ def _like(value: ir.Value, scalar: ir.Type) -> ir.Type:
     return ir.VectorType(scalar, value.type.count) if hasattr(value.type, "count") else scalar
 
 
-def _intrinsic(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
-    suffix = getattr(value.type, "element", value.type).intrinsic_name
-    if hasattr(value.type, "count"):
-        suffix = f"v{value.type.count}{suffix}"
-    return call(emit, f"llvm.{name}.{suffix}", value.type, value)
-
-
 def to_whole(emit: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
     """Emit floor, ceil, trunc or rint. NVIDIA's compiler refuses LLVM's own last two."""
     if not on_gpu(emit):
-        return _intrinsic(emit, name, value)
+        return intrinsic(emit, name, value)
     kind = value.type.intrinsic_name
     return _ptx(emit, f"cvt.{_PTX_ROUNDINGS[name]}.{kind}.{kind}", value.type, value)
 
 
 def square_root(emit: ir.IRBuilder, value: ir.Value) -> ir.Value:
     """Emit a square root."""
-    return _intrinsic(emit, "sqrt", value)
+    return intrinsic(emit, "sqrt", value)
+
+
+def unfused_product(emit: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+    """Emit a product that is rounded. NVIDIA's compiler fuses a plain one with the next sum."""
+    if not on_gpu(emit):
+        return emit.fmul(a, b)
+    return call(emit, f"llvm.nvvm.mul.rn.{_PTX_REGISTERS[str(a.type)]}", a.type, a, b)
 
 
 def reciprocal(emit: ir.IRBuilder, value: ir.Value) -> ir.Value:
@@ -93,7 +93,7 @@ def from_half(emit: ir.IRBuilder, bits: ir.Value) -> ir.Value:
         return _ptx(emit, "cvt.f32.f16", ir.FloatType(), bits)
     single = emit.fpext(emit.bitcast(bits, _like(bits, ir.HalfType())), _like(bits, ir.FloatType()))
     # LLVM would move the work that follows back to float16, and then do it element by element.
-    return _intrinsic(emit, "arithmetic.fence", single)
+    return intrinsic(emit, "arithmetic.fence", single)
 
 
 def to_half(emit: ir.IRBuilder, single: ir.Value) -> ir.Value:
