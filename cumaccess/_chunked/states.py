@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cumaccess_kernels.dtypes import NAT
-from cumaccess_kernels.operators import Element, Operator, State
+from cumaccess_kernels.operators import Element, FromFirst, Operator, State
 from cumaccess_kernels.operators.base import choose
 from cumaccess_kernels.operators.windows import BeforeItsTime
 
@@ -100,6 +100,8 @@ class States(NamedTuple):
         run = self.run
         if self.dtype is None:
             run = form.identity[: form.width]
+        elif isinstance(form.one_run, FromFirst) and len(run) > len(form.one_run.blank):
+            run = self._with_opening(form, form.one_run)
         elif (self.dtype, self.masked) != (form.dtype, form.masked):
             run = self._as_floats(form)
         elif len(run) != form.width:  # a flag that a mask adds or saves
@@ -109,6 +111,16 @@ class States(NamedTuple):
             return run + self.cuts
         cuts = self.cuts if len(self.cuts) == len(blank) else blank
         return tuple(np.broadcast_to(field, shape) for field in run + cuts)
+
+    def _with_opening(self, form: Form, operator: FromFirst) -> State:
+        """Do that for the run's own fields and, apart from those, for what it starts from."""
+        if (self.dtype, self.masked, len(self.run)) == (form.dtype, form.masked, form.width):
+            return self.run
+        inner, blank = operator.inner, operator.blank
+        form = form._replace(one_run=inner, identity=inner.identity, width=len(inner.identity))
+        own = self._replace(run=self.run[: -len(blank)], cuts=())
+        opening = zip(self.run[-len(blank) :], blank, strict=True)
+        return own.fields(form, own.run[0].shape[1:]) + tuple(a.astype(b.dtype) for a, b in opening)
 
     def _as_floats(self, form: Form) -> State:
         """Go on from integers with floats, as a table must that gets its first missing value."""

@@ -14,7 +14,7 @@ from .._operations import Keyword, Role
 from .._planning import Call
 from . import transfers
 from .keys import Groups, Periods, groups_of
-from .scalars import Initial, check_initial, check_scalar
+from .scalars import Initial, check_initial, check_scalar, fitted_shape, shape_of
 from .times import Times, tick_of
 
 
@@ -26,6 +26,15 @@ class Inputs(NamedTuple):
     group_numbers: range = range(1)
     initial: Initial | None = None
     times: Times | None = None
+
+
+def marked_stepwise(call: Call, shape: tuple[int, ...], axes: tuple[int, ...]) -> Call:
+    """Return a call that is `stepwise` if an input per lane has a value for each step."""
+    for name, value in call.inputs.items():
+        if call.keywords[name].role is Role.PER_LANE:
+            fitted = fitted_shape(name, shape_of(name, value), shape, axes[0])
+            call = call if fitted[axes[0]] == 1 else call._replace(stepwise=True)
+    return call
 
 
 def arrays_of(call: Call, source: Array, axes: tuple[int, ...], in_order: bool) -> Inputs:

@@ -170,6 +170,8 @@ def bind(
     if operands or step.constants:
         operands = tuple([each for each in operands if each.operand.name in step.reads])
         operands += step.constants
+    if initial and "opening" in step.reads:
+        return Launch(step, source, engine, operands + initial.operands())
     seeds = initial.seeds(step.one_run) if initial else None
     if seeds is not None and "initial" in step.reads:
         operand, axes = Operand("initial", packed_dtype(step.one_run)), range(len(source.shape))

@@ -1,4 +1,4 @@
-"""The inputs that are values of the result's dtype: scalars, and `initial` for each lane."""
+"""The inputs that are values of the result's dtype: scalars, and `initial`."""
 
 import datetime
 from numbers import Complex, Real
@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cumaccess_kernels.dtypes import for_kernels, has_nan, kind_of, nan_of
-from cumaccess_kernels.operators import Element, Operator
+from cumaccess_kernels.jobs import Bound
+from cumaccess_kernels.operators import NO_OPENING, OPENING, Element, Operator
 from cumaccess_kernels.operators.base import choose
 from cumaccess_kernels.operators.words import pack
 
-from .._arrays import adapt
+from .._arrays import HostArray, adapt
 from .._checks import fits
 from . import transfers
 
@@ -39,21 +40,40 @@ class Initial(NamedTuple):
             state = choose(self.absent, operator.empty, state)
         return pack(operator, state, values.shape)
 
+    def operands(self) -> tuple[Bound, ...]:
+        """Return it for an operator that reads it at each element."""
+        arrays = {OPENING.name: self.values.view(for_kernels(self.values.dtype))}
+        arrays |= {NO_OPENING.name: self.absent} if self.absent.any() else {}
+        return tuple(Bound.of(k, HostArray(v), range(v.ndim)) for k, v in arrays.items())
+
 
 def check_initial(
-    initial: Any, dtype: np.dtype, shape: tuple[int, ...], axis: int, masked: bool
+    initial: Any,
+    dtype: np.dtype,
+    shape: tuple[int, ...],
+    axis: int,
+    masked: bool,
+    name: str = "initial",
 ) -> Initial:
     """Return `initial` in the result's dtype. Only if the data are `masked` can any stay absent."""
-    values, absent = _values("initial", initial)
-    present = _checked("initial", values[~absent], dtype)
-    fitted = fitted_shape(values.shape, shape, axis)
-    cast = np.zeros(values.shape, dtype)
-    cast[~absent] = _cast("initial", present, dtype)
+    cast, absent = in_dtype(name, initial, dtype)
+    fitted = fitted_shape(name, cast.shape, shape, axis)
     if absent.any() and not masked:
         if not has_nan(dtype):
-            raise ValueError(f"initial must fit the result's dtype, {dtype}, so cannot be missing")
+            raise ValueError(f"{name} must fit the result's dtype, {dtype}, so cannot be missing")
         cast[absent], absent = nan_of(dtype), np.zeros_like(absent)
     return Initial(cast.reshape(fitted), absent.reshape(fitted))
+
+
+def in_dtype(name: str, given: Any, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """Return values that must fit a dtype, and where they are masked, which makes them a copy."""
+    values, absent = _values(name, given)
+    if not absent.any():
+        cast = _cast(name, _checked(name, values.reshape(-1), dtype), dtype)
+        return cast.reshape(values.shape), absent
+    cast = np.zeros(values.shape, dtype)
+    cast[~absent] = _cast(name, _checked(name, values[~absent], dtype), dtype)
+    return cast, absent
 
 
 def check_scalar(name: str, given: Any, dtype: np.dtype) -> np.generic:
@@ -67,18 +87,33 @@ def check_scalar(name: str, given: Any, dtype: np.dtype) -> np.generic:
     return value
 
 
-def fitted_shape(given: tuple[int, ...], shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
-    """Return the shape of `initial` with one axis for each of the data's."""
-    lanes = shape[:axis] + shape[axis + 1 :]
-    if len(given) == len(shape) and given[axis] == 1:
-        given = given[:axis] + given[axis + 1 :]
-    if not fits(given, lanes, broadcast=True):
+def lane_axes(name: str, own: tuple[int, ...], shape: tuple[int, ...], axis: int) -> list[int]:
+    """Return the axes of the data along which an input per lane of the shape `own` lies.
+
+    The scanned axis is among them only if it has all the data's axes. Any size may be 1.
+    """
+    axes = [each for each in range(len(shape)) if each != axis or len(own) == len(shape)]
+    if not fits(own, tuple(shape[each] for each in axes), broadcast=True):
         raise ValueError(
-            f"initial must be a scalar or have one value for each lane, shape {lanes}, "
-            f"not shape {given}"
+            f"{name} must be a scalar or have one value for each lane, shape "
+            f"{shape[:axis] + shape[axis + 1 :]}, or for each element, shape {shape}, "
+            f"not shape {own}"
         )
-    given = (1,) * (len(lanes) - len(given)) + given
-    return (*given[:axis], 1, *given[axis:])
+    return axes[len(axes) - len(own) :]
+
+
+def fitted_shape(
+    name: str, own: tuple[int, ...], shape: tuple[int, ...], axis: int
+) -> tuple[int, ...]:
+    """Return the shape of such an input with one axis for each of the data's."""
+    sizes = dict(zip(lane_axes(name, own, shape, axis), own, strict=True))
+    return tuple(sizes.get(each, 1) for each in range(len(shape)))
+
+
+def shape_of(name: str, given: Any) -> tuple[int, ...]:
+    """Return the shape of an input that has no labels."""
+    is_plain = hasattr(given, "shape") and not hasattr(type(given), "cum")
+    return tuple((given if is_plain else _values(name, given)[0]).shape)
 
 
 def _values(name: str, initial: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -118,6 +153,8 @@ def _as_numpy(value: Any, dtype: np.dtype) -> Any:
 
 def _cast(name: str, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Cast values that may round to a float dtype, but must not overflow or lose a fraction."""
+    if values.dtype == dtype or (dtype.kind in "iufc" and np.can_cast(values.dtype, dtype)):
+        return values.astype(dtype, copy=False)
     try:
         with np.errstate(all="ignore"):
             if kind_of(dtype) in "fc":

@@ -16,7 +16,7 @@ from .._checks import Axes, Engine
 from .._operations import Rules
 from .._planning import Call, Facts, Plan, plan_for
 from . import masks
-from .inputs import Inputs, arrays_of, with_values
+from .inputs import Inputs, arrays_of, marked_stepwise, with_values
 from .launches import Launch, bind
 from .times import tick_of
 from .transfers import workspace
@@ -153,6 +153,7 @@ def _task_for(
     if is_chunk and isinstance(source, MaskedArray):
         source = source.with_flags()
     axes = call.axes(axis, len(source.shape))
+    call = marked_stepwise(call, source.shape, axes)
 
     def planned(call: Call, in_order: bool) -> tuple[Inputs, Plan]:
         inputs = arrays_of(call, source, axes, in_order)

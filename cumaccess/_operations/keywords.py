@@ -19,7 +19,7 @@ class Role(Enum):
 
     OPTION = auto()  # a setting, which is part of the plan
     SCALAR = auto()  # one value of the result's dtype
-    PER_LANE = auto()  # such a value for each line along the axis
+    PER_LANE = auto()  # such a value for each line along the axis, or for each element
     PER_ELEMENT = auto()  # numbers or flags that broadcast to the data
     KEY = auto()  # a key for each step along the axis
     TIME = auto()  # a time for each such step
@@ -89,7 +89,8 @@ _EXCLUSIVE = """bool
     integers need `initial`."""
 _INITIAL = """scalar or array_like, optional
     A value taken in before the first element of each lane, group and run: one for all lanes, or
-    one for each. It must fit the result's dtype. On an accessor, it is aligned by its labels."""
+    one for each. If it has the data's shape, each run starts from that at its first element. It
+    must fit the result's dtype. On an accessor, it is aligned by its labels."""
 _DTYPE = """dtype, optional
     The dtype of the result, to which the input is cast first. By default, bool and small
     integers give 64-bit integers."""

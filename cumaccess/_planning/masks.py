@@ -59,7 +59,9 @@ def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPl
     for name, scan in _scans(call, has_initial, too_few):
         inputs = runs if scan.initial is None else runs | {"initial"}
         own = facts._replace(inputs=inputs, is_masked=False, in_place=False)
-        helper = call.helper(scan.operation)._replace(keepdims=call.keepdims)
+        helper = call.helper(scan.operation)._replace(
+            keepdims=call.keepdims, stepwise=call.stepwise
+        )
         scans[name] = scan, step_for(helper, bools, own)
     starts_missing = call.exclusive and not (has_initial or operation.neutral)
     masks_more = starts_missing or too_few > 0 or operation.has_window or "null_key" in facts.inputs

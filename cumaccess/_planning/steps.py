@@ -114,6 +114,9 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
         job: Job = Map(elementwise, data.dtype, data.shape, numbers, data.strides, target)
         return Step(job, setup.dtype)
     one_run = probe or operation.missing(operation.operator(setup), setup)
+    if call.stepwise and "initial" in facts.inputs:
+        opening = operation.input_dtype(data.dtype) if operation.input_dtype else setup.dtype
+        one_run = operators.FromFirst(one_run, for_kernels(opening))
     constants = operation.constants(setup) if operation.constants else {}
     if constants and call.span == "reduce":
         one_run, constants = operators.WithConstants(one_run, tuple(constants.items())), {}
@@ -158,7 +161,7 @@ def _segmented(call: Call, one_run: Operator, inputs: frozenset[str]) -> tuple[O
         return restarting(operator, "reset")
 
     operator = one_run
-    if "initial" in inputs and (inputs & SEGMENTING or "carry" in inputs):
+    if "initial" in inputs and not call.stepwise and (inputs & SEGMENTING or "carry" in inputs):
         operator = operators.Seeded(operator)  # since a lane's seed reaches only its first run
     if "carry" in inputs:
         operator = restarting(operators.Continued(within_runs(operator)), "head")

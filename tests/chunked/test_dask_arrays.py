@@ -198,7 +198,7 @@ def test_only_lazy_keys_that_could_be_missing_make_floats(compiled_if_exhaustive
         (lambda x: ca.cumsum(x.astype(str), 0), TypeError, "dtype of the data"),
         (lambda x: ca.cumsum(x, 0, by=x[1:, 0]), ValueError, "by must have a key for each"),
         (lambda x: ca.cumsum(x, 0, reset=x), TypeError, "reset must be an array of bools"),
-        (lambda x: ca.cumsum(x, 0, initial=x), ValueError, "initial must be a scalar or"),
+        (lambda x: ca.cumsum(x, 0, initial=x[:2, :2]), ValueError, "initial must be a scalar or"),
         (lambda x: ca.cumsum(x, 0, lower=2, upper=1), ValueError, "lower must not be above"),
         (lambda x: ca.max(x[:0], 0), ValueError, "the axis is empty"),
     ],

@@ -102,17 +102,19 @@ def serial(
     keys = zip(*(np.asarray(key, object) for key in by or [[0] * length]), strict=True)
     keys = [None if any(map(pd.isna, key)) else key for key in keys]
     shape = tuple(np.delete(x.shape, axis))
-    starts = np.broadcast_to(initial, shape).ravel().tolist()
+    if 0 < np.ndim(initial) < x.ndim:
+        initial = np.expand_dims(np.broadcast_to(initial, shape), axis)
+    starts = lanes(initial)
     given = lanes(x), lanes(reset), lanes(1 if decay is None else decay), starts
     results = []
-    for values, resets, decays, start in zip(*given, strict=True):
+    for values, resets, decays, starts in zip(*given, strict=True):
         result = [missing] * length
         for run in runs_of(keys, resets):
             if name.endswith("fill"):
                 fill(result, values, run[:: -1 if name == "bfill" else 1], **others)
                 continue
             running = Running(name, **others)
-            if start is not None:
+            if (start := starts[run[-1 if reverse else 0]]) is not None:
                 running.begin(start)
             for position in run[:: -1 if reverse else 1]:
                 value = values[position]

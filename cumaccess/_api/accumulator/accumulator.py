@@ -77,7 +77,8 @@ class Accumulator:
             for every batch or for none, here or to the accumulator.
         initial : optional
             What every group and run starts from. The first batch settles it, so a later one need
-            not repeat it, and cannot change it.
+            not repeat it, and cannot change it. But if the first had a value for each step, each
+            batch has its own, from which its new groups and runs start.
 
         Returns
         -------
@@ -103,7 +104,8 @@ class Accumulator:
         own = {name: _computed(value) for name, value in given.items() if value is not None}
         batch, initial = _computed(batch), _computed(initial)
         with self._lock():
-            shared = with_initial(self._keywords, initial, bool(self._progress.tracks))
+            facts = [each.store.newest.facts for each in self._progress.tracks.values()]
+            shared, own = with_initial(self._keywords, own, initial, batch, facts)
             result, progress = scan_batch(self._method, shared, own, batch, self._progress)
             self._keywords, self._progress = shared, progress
         return result

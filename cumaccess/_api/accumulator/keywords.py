@@ -8,9 +8,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..._arrays import adapt
+from ..._checks import check_axis
 from ..._chunked import Context
 from ..._execution.keys import several_keys
+from ..._execution.scalars import shape_of
 from ..._hosts.host import AllNames, BatchAxis, is_name, map_inputs
+from ..._hosts.pandas.inputs import has_labels
+from ..._hosts.xarray.trees import dims_of
+from ..._hosts.xarray.variables import check_dims
 from ..._operations import Keyword, Role
 from ..._operations.spans import Labels
 from ..._planning import Call
@@ -19,13 +25,68 @@ from ..._planning import Call
 _NEUTRAL = {"decay": "1", "lower": "-np.inf", "upper": "np.inf"}
 
 
-def with_initial(shared: dict[str, Any], initial: Any, has_begun: bool) -> dict[str, Any]:
-    """Return an accumulator's keywords with a batch's `initial`, which holds for all batches.
+def with_initial(
+    shared: dict[str, Any], own: dict[str, Any], initial: Any, batch: Any, facts: list[Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Add a batch's `initial` to its own keywords, or to those that all batches share.
 
-    States do not include it, so another one would move the groups and runs that are under way.
+    `facts` has what the first batch settled for each node of a tree, or for the whole.
     """
     if initial is None:
-        return shared
+        return shared, own
+    with_own = own | {"initial": initial}
+    if any(each.get("stepwise") for each in facts):
+        return shared, with_own
+    if not has_steps(initial, batch, shared):
+        return _settled(shared, initial, bool(facts)), own
+    if _is_one_step(initial, batch, shared):  # so it serves in both ways, if it is the first
+        return _settled(shared, initial, bool(facts)), own if facts else with_own
+    return shared, with_own
+
+
+def has_steps(value: Any, batch: Any, keywords: dict[str, Any]) -> bool:
+    """Tell whether an input per lane has a value for each of a batch's steps."""
+    if isinstance(value, Mapping):
+        return any(has_steps(each, batch, keywords) for each in _parts(value))
+    if isinstance(value, xr.DataArray):
+        return isinstance(batch, xr.DataArray | Mapping) and _dim(batch, keywords) in value.dims
+    if isinstance(value, pd.Series) and isinstance(batch, pd.DataFrame):
+        if not len(batch):
+            return not batch.columns.isin(value.index).any()
+        return has_labels(value, batch.index) and not has_labels(value, batch.columns)
+    if isinstance(value, pd.Series | pd.DataFrame):
+        return True
+    own = shape_of("initial", value)
+    return any(
+        len(own) == ndim and own[axis] == size for ndim, axis, size in _axes(batch, keywords)
+    )
+
+
+def _is_one_step(value: Any, batch: Any, keywords: dict[str, Any]) -> bool:
+    """Tell whether an array has a batch's shape only because that has a single step."""
+    is_plain = not (hasattr(type(value), "cum") or isinstance(value, Mapping))
+    return is_plain and all(size == 1 for *_, size in _axes(batch, keywords))
+
+
+def _dim(batch: Any, keywords: dict[str, Any]) -> Any:
+    return next(iter(check_dims(keywords.get("dim"), dims_of(batch))), None)
+
+
+def _axes(batch: Any, keywords: dict[str, Any]) -> Iterator[tuple[int, int, int]]:
+    """Yield each array's number of axes, the one that is scanned, and its size."""
+    if isinstance(batch, xr.DataArray | Mapping):
+        dim = _dim(batch, keywords)
+        for each in (each for each in _parts(batch) if dim in each.dims):
+            yield each.ndim, each.get_axis_num(dim), each.sizes[dim]
+    elif isinstance(batch, pd.Series | pd.DataFrame):
+        yield batch.ndim, 0, len(batch)
+    else:
+        shape = adapt(batch, "batch").shape
+        yield len(shape), (axis := check_axis(keywords.get("axis", 0), len(shape))), shape[axis]
+
+
+def _settled(shared: dict[str, Any], initial: Any, has_begun: bool) -> dict[str, Any]:
+    """States do not include this `initial`, so another would move the runs that are under way."""
     if not has_begun:
         return shared | {"initial": copy.deepcopy(initial)}
     if (first := shared.get("initial")) is None or not _are_equal(first, initial):
@@ -51,6 +112,36 @@ def _are_equal(one: Any, other: Any) -> bool:
     return one.equals(other)
 
 
+def in_one_form(
+    context: Context,
+    call: Call,
+    batch: Any,
+    axis: BatchAxis,
+    shared: dict[str, Any],
+    own: dict[str, Any],
+) -> Call:
+    """Return a call that is `stepwise` if the first batch's was, since that shapes the states."""
+    given = {k: v for k, v in call.inputs.items() if call.keywords[k].role is Role.PER_LANE}
+    is_stepwise = any(name in own for name in given)
+    for name in given.keys() - own.keys():
+        for each in _parts(given[name]):
+            if has_steps(each, batch, shared) and not _is_one_step(each, batch, shared):
+                if not hasattr(type(each), "cum") or _is_by_position(each, axis, context.start):
+                    raise ValueError(_refusal(name) + "; give it to update")
+                is_stepwise = True
+    first = context.before.facts.get("stepwise", is_stepwise and not context.start)
+    if is_stepwise and not first:
+        raise ValueError(
+            "initial can have a value for each step only if the first batch's had; give that one "
+            "an initial of its own shape"
+        )
+    if first and not given:
+        raise ValueError(
+            "every batch must have initial if the first had one for each step; a scalar will do"
+        )
+    return call._replace(stepwise=context.fact("stepwise", True)) if first else call
+
+
 def in_context(
     context: Context, call: Call, shared: dict[str, Any], own: dict[str, Any], length: int
 ) -> Context:
@@ -66,7 +157,8 @@ def in_context(
     if given != always:
         context.fact("recurrence", given)
     names = (name for name in own if name in call.inputs)
-    per_element = (name for name in names if call.keywords[name].role is Role.PER_ELEMENT)
+    roles = Role.PER_LANE, Role.PER_ELEMENT
+    per_element = (name for name in names if call.keywords[name].role in roles)
     return context._replace(
         by_position=[name for name in per_element if _differs_by_lane(own[name], length)]
     )

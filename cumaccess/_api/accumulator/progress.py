@@ -12,7 +12,7 @@ from .. import functions
 from ..accessor import SCANS
 from ..pandas import PandasAccessor
 from ..windows import STATISTICS
-from .keywords import for_batch, in_context
+from .keywords import for_batch, in_context, in_one_form
 
 METHODS = {each.name: getattr(PandasAccessor, each.name) for each in SCANS}
 METHODS |= {name: PandasAccessor._windows.function(name) for name in STATISTICS}
@@ -62,7 +62,8 @@ def scan_batch(
         length = axis.length
 
         def scan(context: Context) -> Any:
-            return host.apply(call, in_context(context, call, shared, own, length))
+            formed = in_one_form(context, call, batch, axis, shared, own)
+            return host.apply(formed, in_context(context, call, shared, own, length))
 
         result, track = advance(scan, track, length)
         if track:

@@ -12,9 +12,9 @@ from cumaccess_kernels.dtypes import native
 from ..._arrays import Array, is_lazy
 from ..._checks import fits
 from ..._execution import execute
-from ..._execution.inputs import axes_for, per_element
+from ..._execution.inputs import axes_for, marked_stepwise, per_element
 from ..._execution.keys import Groups, Periods, groups_of
-from ..._execution.scalars import check_initial, fitted_shape
+from ..._execution.scalars import check_initial, lane_axes
 from ..._execution.transfers import to_numpy
 from ..._operations import Keyword, Role
 from ..._planning import Call, input_dtype
@@ -49,10 +49,8 @@ def split(call: Call, x: da.Array, axis: int) -> tuple[Call, list[Argument]]:
         elif role is Role.TIME:
             arrays.append(Argument(name, role, _times(call, name, value, shape[axis]), (axis,)))
         elif role is Role.PER_LANE:
-            value = value if is_lazy(value) else _for_lanes(call, value, x, axis)
-            fitted_shape(value.shape, shape, axis)
-            axes = [each for each in range(x.ndim) if each != axis or value.ndim == x.ndim]
-            spread(name, role, value, axes[len(axes) - value.ndim :])
+            value = value if is_lazy(value) else _for_lanes(call, name, value, x, axis)
+            spread(name, role, value, lane_axes(name, value.shape, shape, axis))
         elif is_lazy(value) and role is Role.SCALAR:
             if value.ndim:
                 raise ValueError(f"{name} must be a scalar, not of shape {value.shape}")
@@ -68,12 +66,12 @@ def split(call: Call, x: da.Array, axis: int) -> tuple[Call, list[Argument]]:
         return None
 
     kept = {name: shared(name, call.keywords[name], each) for name, each in call.inputs.items()}
-    return call.with_inputs(**kept), arrays
+    return marked_stepwise(call, shape, (axis,)).with_inputs(**kept), arrays
 
 
-def _for_lanes(call: Call, initial: Any, x: da.Array, axis: int) -> np.ndarray:
+def _for_lanes(call: Call, name: str, given: Any, x: da.Array, axis: int) -> np.ndarray:
     masked = np.ma.isMaskedArray(x._meta) and call.operation.keeps_masks
-    values, absent = check_initial(initial, input_dtype(call, x.dtype), x.shape, axis, masked)
+    values, absent = check_initial(given, input_dtype(call, x.dtype), x.shape, axis, masked, name)
     return np.ma.MaskedArray(values, absent) if absent.any() else values
 
 

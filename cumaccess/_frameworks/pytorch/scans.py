@@ -11,6 +11,7 @@ from torch import Tensor
 from ..._arrays import adapt, is_tensor
 from ..._checks import check_axis
 from ..._execution import execute
+from ..._execution.inputs import marked_stepwise
 from ..._execution.keys import Groups, keys_in
 from ..._execution.scalars import check_initial, fitted_shape
 from ..._operations import Role
@@ -68,7 +69,7 @@ class _Scan(torch.autograd.Function):
         if decay is not None:
             spread = _along(grad, axis) if decay.shape == (shape[axis],) else decay.shape
             call = call.with_inputs(decay=decay.to(grad.device).reshape(spread))
-        if _needs_slopes(call):
+        if _needs_slopes(marked_stepwise(call, shape, (axis,))):
             of_x, of_initial, of_decay = recurrences.gradients(
                 partial(scan, axis=axis), call, widened(values), widened(grad)
             )
@@ -78,7 +79,7 @@ class _Scan(torch.autograd.Function):
             of_x, of_initial = _with_one_more(call, initial, values, grad, axis)
         wanted, found = ctx.needs_input_grad[-2:], [None, None]
         if wanted[0]:
-            fitted = fitted_shape(tuple(initial.shape), shape, axis)
+            fitted = fitted_shape("initial", tuple(initial.shape), shape, axis)
             found[0] = _gathered(_without(null_keys, of_initial), fitted, initial)
         if wanted[1]:
             found[1] = _gathered(_without(null_keys, of_decay), spread, decay)
@@ -110,7 +111,7 @@ def _without(null_keys: Tensor | None, grad: Tensor) -> Tensor:
 def _needs_slopes(call: Call) -> bool:
     """Tell whether the gradient needs the general way, which takes more passes than those here."""
     operation = call.operation
-    if not (operation.locator or operation.ufunc in (np.add, np.multiply)):
+    if call.stepwise or not (operation.locator or operation.ufunc in (np.add, np.multiply)):
         return True
     to_any_order = operation.ufunc is np.multiply and torch.is_grad_enabled()
     return call.is_segmented and ("initial" in call.inputs or to_any_order)
@@ -121,7 +122,7 @@ def _with_one_more(
 ) -> tuple[Tensor, Tensor]:
     """Return the gradients of the values and of `initial`, which counts as one more of them."""
     order = slice(None, None, -1 if call.reverse else 1)
-    fitted = fitted_shape(tuple(initial.shape), tuple(grad.shape), axis)
+    fitted = fitted_shape("initial", tuple(initial.shape), tuple(grad.shape), axis)
     start = initial.to(grad).reshape(fitted).expand_as(grad.sum(axis, keepdim=True))
     values = torch.cat([start, values][order], axis)
     padded = torch.cat([torch.zeros_like(start), grad][order], axis)

@@ -16,6 +16,7 @@ from ..._operations import Keyword, Role
 from ..._planning import Call
 from ..host import is_name, map_inputs
 from ..labels import without_na
+from ..pandas.inputs import ByStep
 from ..periods import is_frequency
 from .internals import are_same, line_up
 
@@ -44,6 +45,8 @@ def deferred(
     """
     is_key = keyword.role in (Role.KEY, Role.TIME)
     has_rows = is_key or keyword.role is Role.PER_ELEMENT
+    if keyword.role is Role.PER_LANE:
+        has_rows = may_have_rows(value, frame) if down_rows else getattr(value, "ndim", 0) == 2
 
     def stand_in(value: Any) -> Any:
         if not is_dask_collection(value):
@@ -65,6 +68,15 @@ def deferred(
     return _each(stand_in, keyword, value)
 
 
+def may_have_rows(value: Any, frame: Any) -> bool:
+    """Tell whether an input per lane may have a value for each row."""
+    if isinstance(value, dd.Series | dd.DataFrame | pd.Series | pd.DataFrame):
+        return True
+    return getattr(value, "ndim", None) == frame.ndim or (
+        isinstance(value, list | tuple | range) and np.array(value, object).ndim == frame.ndim
+    )
+
+
 def packed(lazy: list[Any]) -> tuple[Any, list[Any]]:
     """Return a frame each of whose partitions is a tuple of those of `lazy`, and their `meta`."""
     together = dd.map_partitions(_together, *lazy, meta=lazy[0]._meta, enforce_metadata=False)
@@ -72,8 +84,9 @@ def packed(lazy: list[Any]) -> tuple[Any, list[Any]]:
 
 
 def _by_row(name: str, keyword: Keyword, value: Any, frame: Any) -> Any:
-    is_list = isinstance(value, list | tuple) and keyword.role is not Role.KEY
-    value = np.asarray(value) if is_list else snapshot(value)
+    is_list = isinstance(value, list | tuple | range) and keyword.role is not Role.KEY
+    is_exact = keyword.gap is None and keyword.role is not Role.TIME
+    value = np.array(value, object if is_exact else None) if is_list else snapshot(value)
     if not isinstance(value, _POSITIONAL):
         return value
     if keyword.gap not in (None, False) and (value.ndim, frame.ndim) == (1, 2):
@@ -124,6 +137,12 @@ def has_rows(call: Call) -> bool:
     return any(isinstance(each, _Rows) for each in (*call.inputs.values(), *_keys(call)))
 
 
+def marked_stepwise(call: Call, frame: Any) -> Call:
+    """Tell all partitions if an input per lane may differ by row, since a short one cannot see."""
+    given = (v for k, v in call.inputs.items() if call.keywords[k].role is Role.PER_LANE)
+    return call._replace(stepwise=any(may_have_rows(each, frame) for each in given))
+
+
 def frequencies(call: Call) -> Call:
     """Return a call with only those inputs that may be frequencies."""
     groupers, reset = (
@@ -161,7 +180,9 @@ def for_partition(call: Call, packed: Any, start: int, is_last: bool) -> Call:
             # Or else it could pass for a column, which would then be left out of the result.
             if call.span == "reduce":  # whose labels take the key's name
                 return part.copy()
-            return part.rename(None) if isinstance(part, pd.Series) else part
+            if not isinstance(part, pd.Series):
+                return part
+            return ByStep(part) if call.keywords[name].role is Role.PER_LANE else part.rename(None)
         if isinstance(value, _Rows):
             if len(value.values) < stop or (is_last and len(value.values) > stop):
                 raise ValueError(f"{name} must have a value for each row, not {len(value.values)}")

@@ -129,6 +129,26 @@ def column_for(values: Any, operation: Operation) -> Column | None:
     return column if column and column.takes(operation) else None
 
 
+def exact(values: Any) -> np.ndarray:
+    """Return an input as NumPy's, and perhaps masked, with no integer passing through a float."""
+    if isinstance(values, pd.DataFrame):
+        dtypes = values.dtypes.unique()
+        return values.to_numpy(None if len(dtypes) == 1 and has_kernel(dtypes[0]) else object)
+    if has_kernel(values.dtype):
+        return values.to_numpy()
+    array = getattr(values, "array", values)
+    if (column := column_of(array)) is None or column.encodes:
+        return values.to_numpy(object)
+    data, mask = column.numbers(array)
+    return data if mask is None or not mask.any() else np.ma.MaskedArray(data, mask)
+
+
+def unmasked(values: np.ndarray) -> np.ndarray:
+    """Return such an input with NaN for its mask, among objects."""
+    is_masked = isinstance(values, np.ma.MaskedArray)
+    return np.ma.filled(values.astype(object), np.nan) if is_masked else values
+
+
 def encoded(call: Call, column: Column, sample: Any) -> Call:
     """Return a call with `initial` and the scalars in the terms of a column's `numbers`."""
 
@@ -136,6 +156,7 @@ def encoded(call: Call, column: Column, sample: Any) -> Call:
         if keyword.role not in (Role.SCALAR, Role.PER_LANE):
             return value
         value = value if hasattr(value, "shape") else np.array(value, object)
+        value = unmasked(value) if column.encodes else value
         if not isinstance(value, np.ndarray | np.generic) or np.ma.isMaskedArray(value):
             return value
         missing = pd.isna(value)

@@ -1,28 +1,23 @@
 """A Series or a DataFrame as a host: its names, and how inputs align with it."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.exceptions import AxisError
 
-from ..._arrays import Array
-from ..._checks import check_axis, check_flag, has_kernel
-from ..._execution.inputs import per_element
+from ..._checks import check_axis, check_flag
 from ..._execution.keys import Key, values_of
-from ..._execution.transfers import to_numpy
 from ..._operations import Keyword, Role
 from ..._planning import Call
 from ..host import BatchAxis, is_name
-from ..labels import positions_of, without_na
+from ..labels import positions_of
 from ..naming import Grouping, NamingHost
-from . import chunks, groups, internals, reductions, rounding, scans
+from . import chunks, groups, inputs, internals, reductions, rounding, scans
 from .dtypes import lacks_missing
 from .internals import Labelled
 
 _AXIS_NAMES = {"index": 0, "rows": 0, "columns": 1}
-_ARRAYS = pd.Series | pd.Index | pd.api.extensions.ExtensionArray
 
 
 def axis_number(axis: object, ndim: int) -> int:
@@ -117,11 +112,11 @@ class Frame(NamingHost):
         return self.obj.iloc[:, np.flatnonzero(kept[:count])]
 
     def align(self, name: str, keyword: Keyword, value: Any) -> Any:
-        """For a frame, an input per lane gets 0 or 1 axes, and one per element 0 or 2."""
-        if keyword.role is Role.PER_LANE and self.obj.ndim == 2:
-            return _for_lanes(name, value, self.obj.axes[1 - self.axis])
+        """For a frame, an input per lane gets 1 axis, and one that differs by step gets 2."""
+        if keyword.role is Role.PER_LANE:
+            return inputs.for_lanes(name, value, self.obj, self.axis)
         if keyword.role is Role.PER_ELEMENT:
-            return _for_elements(name, keyword, value, self.obj, self.axis)
+            return inputs.for_elements(name, keyword, value, self.obj, self.axis)
         return value
 
     @property
@@ -218,40 +213,3 @@ class Frame(NamingHost):
 
 def _places(frame: pd.DataFrame, name: Any) -> np.ndarray:
     return np.ravel(np.arange(frame.shape[1])[frame.columns.get_loc(name)])
-
-
-def _for_lanes(name: str, value: Any, lanes: pd.Index) -> Any:
-    if isinstance(value, Mapping):
-        value = pd.Series(value, dtype=object)  # so that no integer passes through a float
-    if isinstance(value, pd.Series):
-        value = value.iloc[positions_of(lanes, value.index, name)]
-    if isinstance(value, _ARRAYS):
-        value = value.to_numpy(None if has_kernel(value.dtype) else object)
-    elif not hasattr(value, "shape"):
-        value = np.array(value, object)
-    if value.shape not in ((), lanes.shape):
-        raise ValueError(
-            f"{name} must be a scalar, a Series, a dict or {len(lanes)} values, "
-            f"not of shape {value.shape}"
-        )
-    return value
-
-
-def _for_elements(name: str, keyword: Keyword, value: Any, obj: Labelled, axis: int) -> Any:
-    is_along = isinstance(value, pd.Series)
-    if isinstance(value, pd.DataFrame) and obj.ndim == 2:
-        rows, columns = (
-            positions_of(*both, name) for both in zip(obj.axes, value.axes, strict=True)
-        )
-        value = value.iloc[:, columns].iloc[rows]
-    elif is_along:
-        value = value.iloc[positions_of(obj.axes[axis], value.index, name)]
-    if isinstance(value, pd.DataFrame | _ARRAYS):
-        value = without_na(value, keyword.gap)
-    if obj.ndim == 1:
-        return value
-    value = np.expand_dims(value, 1 - axis) if is_along else value
-    found = per_element(name, keyword, value, obj.shape, axis)  # here, so that no column is blamed
-    if not isinstance(found.values, Array):
-        return value
-    return np.expand_dims(to_numpy(found.values), tuple({0, 1}.difference(found.axes)))

@@ -102,9 +102,9 @@ def _for_columns(call: Call, columns: Any, down: bool = True) -> Call:
     """Return a frame's inputs for one column, or with a row for each of some, as blocks have."""
 
     def part(name: str, keyword: Keyword, value: Any) -> Any:
-        if keyword.role is Role.PER_LANE and down and value.ndim:
+        if keyword.role is Role.PER_LANE and down and value.ndim == 1:
             return value[np.atleast_1d(columns)]
-        if keyword.role is not Role.PER_ELEMENT or not isinstance(value, np.ndarray):
+        if keyword.role is Role.SCALAR or not isinstance(value, np.ndarray) or value.ndim < 2:
             return value
         if value.shape[1] > 1:
             return value.T[columns]

@@ -10,19 +10,25 @@ from ..._operations import Keyword, Role
 from ..._planning import Call
 from ..host import map_inputs
 from ..labels import positions_of, without_na
+from ..pandas.dtypes import exact, unmasked
 from .variables import Labelled, as_series, mapped
 
 
 def in_order(name: str, keyword: Keyword, value: Any, obj: Labelled, dim: Hashable) -> Any:
     """Return an input that has labels as a DataArray, with those in the order of the data's."""
-    if keyword.role is Role.PER_ELEMENT and isinstance(value, pd.Series):
+    if keyword.role in (Role.PER_LANE, Role.PER_ELEMENT) and isinstance(value, pd.Series):
         value = value.iloc[positions_of(obj.get_index(dim), value.index, name)]
-        return xr.DataArray(without_na(value, keyword.gap), dims=[dim])
+        return xr.DataArray(_plain(keyword, value), dims=[dim])
     return with_labels_of(obj, name, value) if isinstance(value, xr.DataArray) else value
 
 
+def _plain(keyword: Keyword, values: pd.Series) -> Any:
+    """Return pandas' values as NumPy's. Those with no gap must fit the result, so stay exact."""
+    return unmasked(exact(values)) if keyword.gap is None else without_na(values, keyword.gap)
+
+
 def with_labels_of(obj: Labelled, name: str, value: xr.DataArray) -> xr.DataArray:
-    """Do that for a DataArray."""
+    """Return a DataArray with its labels in the order of the data's."""
     for dim in value.dims:
         wanted, own = obj.indexes.get(dim), value.indexes.get(dim)
         if wanted is not None and own is not None:
@@ -47,11 +53,13 @@ def for_variable(
             value = in_order(name, keyword, value[key], obj, dim)
         if not isinstance(value, xr.DataArray):
             return value
-        value, dims = value.variable, dims_for[role]
+        is_stepwise = role is Role.PER_LANE and dim in value.dims
+        value, dims = value.variable, dims_for[Role.PER_ELEMENT if is_stepwise else role]
         if others := [each for each in value.dims if each not in dims]:
             raise ValueError(f"{name} must have dims among {dims}, not {others[0]!r}")
-        if role is Role.PER_ELEMENT and (as_series(value) is not None or value.dtype == object):
-            gap = keyword.gap
+        if (series := as_series(value)) is not None:
+            value = xr.Variable(value.dims, _plain(keyword, series))
+        elif (gap := keyword.gap) is not None and value.dtype == object:
             value = xr.Variable(value.dims, mapped(without_na, value.data, gap, type(gap)))
         return value.set_dims(dims).data
 

@@ -30,6 +30,7 @@ from .segmented import (
     SegmentedInReverse,
     WithinPeriods,
 )
+from .starts import NO_OPENING, OPENING, FromFirst
 from .statistics import (
     Count,
     Drawdown,
@@ -50,7 +51,9 @@ __all__ = [
     "INITIAL",
     "LOWER",
     "MASKED",
+    "NO_OPENING",
     "NULL_KEY",
+    "OPENING",
     "PERIOD",
     "RESET",
     "START",
@@ -70,6 +73,7 @@ __all__ = [
     "Elementwise",
     "Extreme",
     "Finished",
+    "FromFirst",
     "HideNullKeys",
     "Input",
     "KeepGaps",

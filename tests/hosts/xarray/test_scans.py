@@ -122,7 +122,7 @@ def test_the_last_step_continues_a_scan():
         ("time", {"keep_attrs": "no"}, "keep_attrs"),
         ("time", {"initial": xr.DataArray([1], {"x": [10]})}, "initial .* lacks 20"),
         ("time", {"initial": xr.DataArray([1, 2], dims="y")}, "initial must have 4 values"),
-        ("x", {"initial": xr.DataArray([1, 2, 3], dims="x")}, "initial must have dims among"),
+        ("x", {"initial": xr.DataArray([1, 2, 3], dims="z")}, "initial must have dims among"),
     ],
 )
 def test_errors(dim, keywords, message):
