@@ -43,7 +43,7 @@ def run_window(task: Task, context: Context) -> Any:
 def _per_element(task: Task, axis: int) -> dict[str, np.ndarray]:
     """Return the inputs that are arrays per element, with the axis first and at its full length."""
     found, shape = {}, task.source.shape
-    for (name, _, is_constant), values, axes in task.inputs.operands:
+    for (name, _, is_constant, _), values, axes in task.inputs.operands:
         if name in task.call.inputs and task.call.keywords[name].role is Role.PER_ELEMENT:
             array = values.array if is_constant else transfers.to_numpy(values)
             array = np.expand_dims(array, tuple(set(range(len(shape))) - set(axes[: array.ndim])))
