@@ -5,6 +5,7 @@ Importing this package gives pandas, xarray and dask objects their `.cum` access
 
 import typing as _typing
 
+from ._api.custom import Operator
 from ._api.functions import (
     argmax,
     argmin,
@@ -30,8 +31,10 @@ from ._api.functions import (
     max,
     min,
     prod,
+    recurrence,
     rolling,
     round,
+    scan,
     shift,
     streak,
     sum,
@@ -42,6 +45,7 @@ from ._version import __version__ as __version__
 
 __all__ = [
     "Accumulator",
+    "Operator",
     "argmax",
     "argmin",
     "bfill",
@@ -66,8 +70,10 @@ __all__ = [
     "max",
     "min",
     "prod",
+    "recurrence",
     "rolling",
     "round",
+    "scan",
     "set_options",
     "shift",
     "streak",

@@ -11,7 +11,7 @@ import cumaccess as ca
 from cumaccess._arrays import HostArray
 from cumaccess_kernels.cpu import pool
 from cumaccess_kernels.cuda import support
-from cumaccess_kernels.jobs import Map
+from cumaccess_kernels.jobs import Map, Serial
 
 from .support.backends import Backend, Cupy, Jax, Torch
 from .support.interpreter import interpret
@@ -171,7 +171,11 @@ def _interpret(monkeypatch):
     compiled = HostArray.run
 
     def run(array, job, buffers):
-        return compiled(array, job, buffers) if isinstance(job, Map) else interpret(job, buffers)
+        return (
+            compiled(array, job, buffers)
+            if isinstance(job, Map | Serial)
+            else interpret(job, buffers)
+        )
 
     monkeypatch.setattr(HostArray, "run", run)
     monkeypatch.setattr("cumaccess._execution.tasks.pool", SimpleNamespace(ELEMENTS_PER_THREAD=0))

@@ -23,6 +23,7 @@ from .._operations import (
 )
 from .._operations.keywords import ByGroupOrPeriod, LabelledKeywords, ReduceKeywords, Reducing
 from .._planning import Call
+from . import custom
 from .dynamo import never_traced
 from .public import Container
 from .windows import FAMILIES, WindowMethods
@@ -97,12 +98,15 @@ class Accessor(_Methods):
     """A subclass names a `container`, whose function hands a host for `_obj` to `_run`."""
 
     _Reductions: type
+    _container: Container
     _windows: WindowMethods
 
     def __init_subclass__(cls, container: Container) -> None:
         """Give a host's accessor all the methods, by the host's conventions."""
-        for method in *map(container.public, SCANS), *(container.public(e, "map") for e in _MAPS):
+        methods = [*map(container.public, SCANS), *(container.public(e, "map") for e in _MAPS)]
+        for method in *methods, custom.method(container), custom.method(container, "step"):
             setattr(cls, method.__name__, method)
+        cls._container = container
         cls._windows = WindowMethods(container, partial(cls._window_example, container))
         for name, family in FAMILIES.items():
             setattr(cls, name, cls._opener(name, list(family.positional)))

@@ -19,12 +19,13 @@ from .._operations import (
 from .._operations.extremes import TieKeywords
 from .._operations.keywords import ReduceKeywords
 from .._planning import Call
+from . import custom
 from .public import Container
 from .windows import WindowMethods
 
 P = ParamSpec("P")
 
-_ARRAYS = Container(
+ARRAYS = Container(
     apply, "ca.{name}({data}, {arguments})", ("periods", "axis"), ("out",), first="x"
 )
 
@@ -34,7 +35,7 @@ def _windows_of(call: Call, x: Any, axis: object = None) -> Any:
 
 
 WINDOWS = WindowMethods(
-    _ARRAYS._replace(run=_windows_of, named=()),
+    ARRAYS._replace(run=_windows_of, named=()),
     lambda family, arguments: f"ca.{family}({{data}}, {arguments})".replace(", )", ")"),
 )
 
@@ -64,19 +65,19 @@ class _ToDecimals(Protocol[P]):
 
 
 def _scan(operation: Operation[P]) -> _AlongAxis[P]:
-    return _ARRAYS.public(operation)
+    return ARRAYS.public(operation)
 
 
 def _lagged(operation: Operation, keywords: Callable[P, Any]) -> _Lagged[P]:
-    return _ARRAYS.public(operation)
+    return ARRAYS.public(operation)
 
 
 def _reduction(operation: Operation, keywords: Callable[P, Any]) -> _AlongAxis[P]:
-    return _ARRAYS.public(operation, "reduce", keywords)
+    return ARRAYS.public(operation, "reduce", keywords)
 
 
 def _map(operation: Operation[P]) -> _ToDecimals[P]:
-    return _ARRAYS.public(operation, "map")
+    return ARRAYS.public(operation, "map")
 
 
 cumsum = _scan(totals.SUM)
@@ -96,6 +97,9 @@ ffill = _scan(fills.FFILL)
 bfill = _scan(fills.BFILL)
 shift = _lagged(shifts.SHIFT, shifts.Filled)
 diff = _lagged(shifts.DIFF, shifts.Filled)
+
+scan = custom.method(ARRAYS)
+recurrence = custom.method(ARRAYS, "step")
 
 rolling = WINDOWS.opener("rolling", ["window", "axis"])
 expanding = WINDOWS.opener("expanding", ["axis"])

@@ -33,6 +33,9 @@ class Container(NamedTuple):
     first: str = "self"  # the name of the data, unless the functions are methods
     as_list: str = ".tolist()"
 
+    def __hash__(self) -> int:  # which its mapping would prevent
+        return hash(self.run)
+
     def public(self, operation: Operation, span: Span = "scan", keywords: Any = None) -> Any:
         """Return the function for a scan, a map or, with its own `keywords`, a reduction."""
         parameters = self.parameters(span, keywords or operation.keywords)

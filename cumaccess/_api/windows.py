@@ -6,7 +6,9 @@ from inspect import Signature
 from typing import Any, NamedTuple
 
 from .._operations import Operation, decays, spans, windows
+from .._operations.custom import WINDOWS
 from .._operations.keywords import declared
+from . import custom
 from .durations import as_duration
 from .public import Container
 from .signatures import describe, docstring, signature_of
@@ -141,6 +143,13 @@ class WindowMethods:
             has_labels = self.container.first != "x"
             offered = [e for e in family.statistics.values() if has_labels or e.result != "label"]
             members = {each.name: self._method(family, each) for each in offered}
+            if name in WINDOWS:
+                example = self.example(name, family.example).format(
+                    data="[1.0, -4.0, 2.0]", labels=_LABELS[:3]
+                )
+                members["scan"] = custom.window_method(
+                    self.container, name, family.keywords, example
+                )
             members |= {"__doc__": family.doc.replace("Return w", "W"), "__module__": "cumaccess"}
             return type(name.capitalize(), (Windows,), members)
 

@@ -11,7 +11,7 @@ import numpy as np
 from cumaccess_kernels.cuda import driver, engine, toolchain
 from cumaccess_kernels.cuda.groups import plan as groups
 from cumaccess_kernels.cuda.tables import plan as tables
-from cumaccess_kernels.jobs import Buffers, Job
+from cumaccess_kernels.jobs import Buffers, Job, Serial
 from cumaccess_kernels.views import Outline, View, check_address
 
 from .base import Array
@@ -71,7 +71,7 @@ class DeviceArray(Array):
 
     def takes_groups(self, job: Any) -> bool:
         """Tell whether a scan can follow groups that interleave without sorting them."""
-        return tables.suits(job, self.stream.device)
+        return not isinstance(job, Serial) and tables.suits(job, self.stream.device)
 
     def copy_bytes(self, source: View, target: View) -> None:
         """Copy between two dense views, of which one is this array's, and wait for it."""

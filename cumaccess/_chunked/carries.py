@@ -1,11 +1,13 @@
 """Run a task on a chunk. Each step runs twice: for its last states, and then with a carry."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cumaccess_kernels.dtypes import BOOL, native
-from cumaccess_kernels.jobs import Bound
+from cumaccess_kernels.jobs import Bound, Serial
 from cumaccess_kernels.operators import State
 from cumaccess_kernels.views import dense_strides
 
@@ -18,13 +20,19 @@ from .states import Form, States
 
 def run_scan(task: Task, context: Context) -> Any:
     """Record a chunk's summary and return its results, as far as its context wants them."""
-    launches = task.launches()
+    launches, later = task.launches(), list[Callable[[], None]]()
     if 0 not in task.source.shape:
-        launches = {name: _with_carry(task, name, each, context) for name, each in launches.items()}
-    return task(launches) if context.writes_output else None
+        launches = {k: _with_carry(task, k, v, context, later) for k, v in launches.items()}
+    result = task(launches) if context.writes_output else None
+    for record in later:
+        record()
+    return result
 
 
-def _with_carry(task: Task, name: str, launch: Launch, context: Context) -> Launch:
+def _with_carry(
+    task: Task, name: str, launch: Launch, context: Context, later: list[Callable[[], None]]
+) -> Launch:
+    """A recurrence runs just once, so its last states can only be recorded `later`."""
     job: Any = launch.step.job
     groups, axis, operands = task.inputs.groups, job.axis, launch.operands
     listing = groups.listing(job.reverse) if groups else None
@@ -51,21 +59,23 @@ def _with_carry(task: Task, name: str, launch: Launch, context: Context) -> Laun
         own = [Bound.of("carry", HostArray(table), lanes) for table in tables]
         return tuple(np.moveaxis(table, axis, 0) for table in tables), (*operands, *own)
 
-    if context.own is not None:
-        tables, written = new_tables()
-        last = np.int64(0 if job.reverse else job.shape[axis] - 1)
-        end = (
-            Bound.of("ends", HostArray(listing.ends), [axis])
-            if listing
-            else Bound.constant("last", last)
-        )
-        launch._replace(operands=(*written, end)).summarize_scan()
+    def record(tables: State) -> None:
         context.record(name, States.of(form, tuple(table[:count] for table in tables)), keys)
+
+    last = Bound.constant("last", np.int64(0 if job.reverse else job.shape[axis] - 1))
+    end = Bound.of("ends", HostArray(listing.ends), [axis]) if listing else last
+    is_serial = isinstance(job, Serial)
+    if context.own is not None and not is_serial:
+        tables, written = new_tables()
+        launch._replace(operands=(*written, end)).summarize_scan()
+        record(tables)
     if not context.writes_output:
         return launch
     tables, read = new_tables()
     context.fill_carry(name, form, keys, tables)
-    return launch._replace(operands=read)
+    if is_serial and context.own is not None:
+        later.append(partial(record, tables))
+    return launch._replace(operands=(*read, end) if is_serial else read)
 
 
 def _form(task: Task, launch: Launch) -> Form:
@@ -74,5 +84,5 @@ def _form(task: Task, launch: Launch) -> Form:
     if not operation.has_typed_states:
         dtype, masked = BOOL, False
     layout = step.carried.identity, len(step.one_run.identity)
-    traits = operation.states_convert, bool(operation.family)
+    traits = operation.states_convert, bool(operation.family), operation.infers_dtypes
     return Form(dtype, masked, step.one_run, step.carried, *layout, *traits)

@@ -24,17 +24,11 @@ class Context(NamedTuple):
     anchors: dict[Hashable, Any] | None = None
     owners: Sequence[Hashable] = ("",)  # of the states: a variable, or some columns
     by_lane: bool = False  # whether each lane has an owner of its own
-    excerpt: Excerpt | None = None  # of a batch, whose summary `before` is
+    excerpt: Excerpt | None = None  # if `before` is a part of a store
     by_position: Sequence[str] = ()  # a batch's own inputs that differ by lane, without labels
-
-    @property
-    def is_batch(self) -> bool:
-        """Whether this is one. It has its own copy of `before`, which it may revise.
-
-        Unlike dask's chunks, it may come from another source than the last one, and its results
-        are final before the next is seen.
-        """
-        return self.excerpt is not None
+    # A batch has its own copy of `before`, which it may revise. Unlike dask's chunks, it may come
+    # from another source than the last one, and its results are final before the next is seen.
+    is_batch: bool = False
 
     def before_groups(self, keys: Keys | None) -> Summary:
         """Return `before`, which has the chunk's groups from now on, if earlier chunks had them."""

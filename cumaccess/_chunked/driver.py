@@ -7,6 +7,7 @@ batch takes all three at once.
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import accumulate
+from operator import getitem
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -104,6 +105,16 @@ def _read(stores: list[Store], chunks: list[Store]) -> list[Summary]:
     return [each.read(hashes) for each in stores]
 
 
+def _go_on(
+    scan: ChunkScan, first: Summary, before: Store | None, place: Place | None, *chunk: Any
+) -> tuple[Any, Store]:
+    """Return a chunk's results and the states after it, for steps that do not associate."""
+    (start, anchors), store = place or Place(), before or Store.of(first)
+    excerpt, own = Excerpt(store), Summary()
+    result = scan(Context(excerpt.summary, start, own, True, anchors, excerpt=excerpt), *chunk)
+    return result, excerpt.then(own) if own.states else store
+
+
 class Line(NamedTuple):
     """What is known of a line of chunks before any is read. Chunks count along the axis."""
 
@@ -113,6 +124,7 @@ class Line(NamedTuple):
     is_thin: bool = False  # whether their summaries are too large for many to wait
     runs: list[range] | None = None  # for each, the chunks that its runs lie in
     near: list[range] | None = None  # for each, the chunks that its windows reach
+    is_serial: bool = False  # whether each has to wait for the last states of the one before
 
 
 def add_tasks(
@@ -125,6 +137,10 @@ def add_tasks(
     indices, reach, in_stores = list(chunks), line.reach, line.has_many_groups
     summarizing = task(_summarize_groups if in_stores else summarize, scan, first)
     runs = line.runs or [range(len(indices))] * len(indices)
+
+    if line.is_serial:
+        _add_chain(layer, task(_go_on, scan, first), chunks, runs, line.reverse)
+        return
 
     def summary(number: int) -> Key:
         return layer.add("summary", indices[number], summarizing, *chunks[indices[number]])
@@ -161,6 +177,25 @@ def add_tasks(
         layer.add("", index, *work, *around, *chunks[index])
 
 
+def _add_chain(
+    layer: Layer,
+    go_on: Callable[..., Any],
+    chunks: dict[Key, tuple],
+    runs: list[range],
+    reverse: bool,
+) -> None:
+    """Add tasks that hand on their states, unless no run goes on from one chunk to the next."""
+    way = slice(None, None, -1 if reverse else 1)
+    numbers, before = range(len(chunks))[way], None
+    origins = [numbers.index(each[way][0]) for each in runs[way]]
+    earliest = list(accumulate(reversed(origins), min))[::-1]
+    for number, index in enumerate([*chunks][way]):
+        before = before if earliest[number] < number else None
+        both = layer.add("steps", index, go_on, before, *chunks[index])
+        layer.add("", index, getitem, both, 0)
+        before = layer.add("states", index, getitem, both, 1)
+
+
 def _chains(origins: list[int]) -> Iterator[tuple[int, range]]:
     """Yield where each chain starts and the chunks that use it, given the first that each needs.
 
@@ -187,7 +222,9 @@ def advance(scan: ChunkScan, track: Track | None, length: int) -> tuple[Any, Tra
     """Return the results of a batch of so many steps, and a new track. The old one stays valid."""
     store, start, anchors = track or (Store.of(Summary()), 0, {})
     excerpt, own, anchors = Excerpt(store), Summary(), dict(anchors)
-    result = scan(Context(excerpt.summary, start, own, True, anchors, excerpt=excerpt))
+    result = scan(
+        Context(excerpt.summary, start, own, True, anchors, excerpt=excerpt, is_batch=True)
+    )
     if not length:  # an empty batch settles nothing, not even dtypes
         return result, track
     old, new = ({owner for owner, _ in each.states} for each in (excerpt.summary, own))

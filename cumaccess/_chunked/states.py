@@ -28,6 +28,7 @@ class Form(NamedTuple):
     width: int  # how many of its fields are those of one run
     converts: bool  # whether a state of integers can be turned into one of floats
     counts: bool  # whether a range's state ends with its count if it holds a value, as a window's
+    promotes: bool  # whether its fields are a user's, which hold those of any earlier chunk
 
     def ranges(self, run: State) -> tuple[Operator, list[State], State]:
         """Return the operator of a range, the states of ranges in a run's, and the other fields."""
@@ -102,6 +103,9 @@ class States(NamedTuple):
             run = form.identity[: form.width]
         elif isinstance(form.one_run, FromFirst) and len(run) > len(form.one_run.blank):
             run = self._with_opening(form, form.one_run)
+        elif form.promotes:
+            pairs = zip(run, form.identity, strict=False)
+            run = tuple(field.astype(blank.dtype, copy=False) for field, blank in pairs)
         elif (self.dtype, self.masked) != (form.dtype, form.masked):
             run = self._as_floats(form)
         elif len(run) != form.width:  # a flag that a mask adds or saves
@@ -161,6 +165,12 @@ class States(NamedTuple):
             rest[0] = rest[0] * np.ones((), self.dtype).astype(dtype).view(np.int64)
         return States(dtype, self.masked, (finer(first), *rest), self.cuts)
 
+    def _is_wider_than(self, later: "States") -> bool:
+        if not (self.form and self.form.promotes):
+            return widens(later.dtype, self.dtype)
+        pairs = zip(self.run, later.run, strict=True)
+        return not all(np.can_cast(ours.dtype, theirs.dtype) for ours, theirs in pairs)
+
     def then(
         self, later: Sequence["States"], places: Sequence[np.ndarray | None], count: int
     ) -> "States":
@@ -168,7 +178,7 @@ class States(NamedTuple):
         states = self
         own: State = ()
         for each, at in zip(later, places, strict=True):
-            form = states.form if states.form and widens(each.dtype, states.dtype) else each.form
+            form = states.form if states.form and states._is_wider_than(each) else each.form
             assert form
             lanes = each.run[0].shape[1:]
             left, right = states.fields(form, lanes), each.fields(form, lanes)

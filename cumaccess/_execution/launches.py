@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cumaccess_kernels.cuda import support
-from cumaccess_kernels.jobs import Bound, Buffers, Job, Operand, Reduction, Scan, Window
+from cumaccess_kernels.jobs import Bound, Buffers, Job, Operand, Reduction, Scan, Serial, Window
 from cumaccess_kernels.operators import Element, Finished, Operator, State
 from cumaccess_kernels.operators.words import WORD, fields_of, packed_dtype
 from cumaccess_kernels.views import Outline, View, dense_strides
@@ -82,9 +82,7 @@ class Launch(NamedTuple):
         unwritten = View(Outline(job.shape, job.target, job.operator.dtype, None), source.address)
         moved = _beside(source, self.operands)
         self._replace(operands=moved, seeds=None)._run(job, source, unwritten)
-        for here, there in zip(self.operands, moved, strict=True):
-            if here.operand.name == "carry" and there is not here:
-                transfer(there.values, here.values)
+        _fetch_carry(self.operands, moved)
 
     def summarize_reduction(self) -> State:
         """Return the states of a reduction that keeps its axes, on the host."""
@@ -123,7 +121,7 @@ class Launch(NamedTuple):
 
     def _is_streamed(self) -> bool:
         needs_sorting = any(each.operand.name in ("order", "group") for each in self.operands)
-        is_whole = isinstance(self.step.job, Window)
+        is_whole = isinstance(self.step.job, Window | Serial)
         return not is_whole and streams(self.source, self.engine, needs_sorting)
 
     def _placed(self) -> Array:
@@ -157,6 +155,15 @@ class Launch(NamedTuple):
         else:
             with in_order(source, _arrays(operands)):
                 source.run(job, buffers)
+        if isinstance(job, Serial):
+            _fetch_carry(self.operands, operands)
+
+
+def _fetch_carry(operands: tuple[Bound, ...], moved: tuple[Bound, ...]) -> None:
+    """Bring back the tables of a carry, which a job has written on another engine."""
+    for here, there in zip(operands, moved, strict=True):
+        if here.operand.name == "carry" and there is not here:
+            transfer(there.values, here.values)
 
 
 def bind(

@@ -8,14 +8,15 @@ import numpy as np
 
 from cumaccess_kernels.cpu import pool
 from cumaccess_kernels.dtypes import native
-from cumaccess_kernels.jobs import Bound, Scan
+from cumaccess_kernels.jobs import Bound, Scan, Serial
 
 from .._arrays import Array, HostArray, MaskedArray, adapt
 from .._arrays.host import cpu_module
 from .._checks import Axes, Engine
 from .._operations import Rules
 from .._planning import Call, Facts, Plan, plan_for
-from . import masks
+from . import masks, results
+from .arguments import arguments_of
 from .inputs import Inputs, arrays_of, marked_stepwise, with_values
 from .launches import Launch, bind
 from .times import tick_of
@@ -35,6 +36,7 @@ class Task:
     out: Any = None  # as the caller gave it
     target: Array | None = None  # the same, adapted
     room: Array | None = None  # for a new result, if it is not to be allocated as usual
+    outputs: results.Outputs | None = None  # if its job computes other calls' results too
 
     @property
     def nbytes(self) -> int:
@@ -60,7 +62,7 @@ class Task:
     def __call__(self, launches: dict[str, Launch] | None = None) -> Any:
         """Run the task's `launches`, or those of a chunk, which have a carry too."""
         call, plan, source, target = self.call, self.plan, self.source, self.target
-        if plan.is_plain and self.inputs is _NO_INPUTS:
+        if plan.is_plain and self.inputs is _NO_INPUTS and not self.outputs:
             is_new = type(source) is HostArray and not (target or self.room)
             if is_new and _is_small(call, source.array):
                 return _run_small(plan, source.array)
@@ -74,7 +76,8 @@ class Task:
             refuse_overflow(
                 wraps if mask is None else wraps & ~mask, call.rules, call.name, plan.dtype
             )
-        result = launches["main"].run(target, self.room)
+        main = launches["main"]
+        result = self.outputs.run(main, self.room) if self.outputs else main.run(target, self.room)
         if target:
             target.written()
         if plan.is_masked:
@@ -99,7 +102,7 @@ class Task:
 def execute(call: Call, x: Any, axis: object, out: Any = None) -> Any:
     """Return the result of a call on an array."""
     # The two usual cases need no `Task`, which would take as long as small work does.
-    is_usual = out is None and not call.inputs and (axis is None or type(axis) is int)
+    is_usual = out is None and (axis is None or type(axis) is int) and _is_alone(call)
     if is_usual and _is_small(call, x):
         plan = plan_for(call[:-1], x.dtype, x.shape, x.strides, axis)
         if plan.is_plain:
@@ -110,6 +113,11 @@ def execute(call: Call, x: Any, axis: object, out: Any = None) -> Any:
         if plan.is_plain:
             return Launch(plan.main, source, call.engine).run().container()
     return _task_for(call, source, axis, out)()
+
+
+def _is_alone(call: Call) -> bool:
+    """Tell whether a call has no inputs, and surely no further results."""
+    return not (call.inputs or call.operation.infers_dtypes)
 
 
 def _is_small(call: Call, x: Any) -> bool:
@@ -147,28 +155,36 @@ def _task_for(
     is_masked = type(source) is MaskedArray
     target = None if out is None else adapt(out, "out", convert=False)
     in_place = target is not None and target.coincides_with(source)
-    if not (call.inputs or is_masked or is_chunk) and (axis is None or type(axis) is int):
+    if _is_alone(call) and not (is_masked or is_chunk) and (axis is None or type(axis) is int):
         plan = plan_for(call[:-1], *layout, axis, _IN_PLACE if in_place else _NO_FACTS)
         return Task(call, plan, source, _NO_INPUTS, out, target and _checked(target, source, plan))
     if is_chunk and isinstance(source, MaskedArray):
         source = source.with_flags()
     axes = call.axes(axis, len(source.shape))
+    given, (arguments, kinds) = call, arguments_of(call, source, axes)
+    call = call.with_inputs(**dict.fromkeys(kinds)) if kinds else call
     call = marked_stepwise(call, source.shape, axes)
 
-    def planned(call: Call, in_order: bool) -> tuple[Inputs, Plan]:
+    def planned(call: Call, in_order: bool) -> tuple[Inputs, Facts, Plan]:
         inputs = arrays_of(call, source, axes, in_order)
-        if positions is not None:
-            located = Bound.of("position", HostArray(positions), axes)
-            inputs = inputs._replace(operands=(*inputs.operands, located))
-        facts = _facts(call, inputs, is_chunk)._replace(is_masked=is_masked, in_place=in_place)
-        return inputs, plan_for(call[:-1], *layout, axes, facts)
+        located = [] if positions is None else [Bound.of("position", HostArray(positions), axes)]
+        inputs = inputs._replace(operands=(*inputs.operands, *arguments, *located))
+        facts = _facts(call, inputs, is_chunk)
+        facts = facts._replace(is_masked=is_masked, in_place=in_place, kinds=tuple(kinds.items()))
+        return inputs, facts, plan_for(call[:-1], *layout, axes, facts)
 
-    inputs, plan = planned(call, call.moves_a_window and not is_chunk)  # a chunk gains rows first
+    # A chunk gains rows first.
+    inputs, facts, plan = planned(call, call.moves_a_window and not is_chunk)
     if len(inputs.group_numbers) > 1 and not _takes_groups(plan, source, call.engine):
-        inputs, plan = planned(call.with_inputs(by=inputs.groups), in_order=True)
+        inputs, facts, plan = planned(call.with_inputs(by=inputs.groups), in_order=True)
     if call.inputs:
         inputs = with_values(inputs, call, plan.input_dtype, source.shape, axes[0], plan.is_masked)
-    return Task(call, plan, source, inputs, out, target and _checked(target, source, plan))
+    task = Task(call._replace(inputs=given.inputs), plan, source, inputs, out, target and _checked(target, source, plan))
+    if call.operation.infers_dtypes and not is_chunk and call.engine in (None, source.engine):
+        task.outputs = results.outputs_for(
+            call.operation, lambda each: plan_for((each, *call[1:-1]), *layout, axes, facts)
+        )
+    return task
 
 
 def _facts(call: Call, inputs: Inputs, is_chunk: bool) -> Facts:
@@ -188,8 +204,11 @@ def _facts(call: Call, inputs: Inputs, is_chunk: bool) -> Facts:
 
 def _takes_groups(plan: Plan, source: Array, engine: Engine | None) -> bool:
     """Tell whether an engine has room for the states of groups that interleave, in every scan."""
-    if (engine or source.engine) == "cpu" or 0 in source.shape:
+    if 0 in source.shape:
         return True
+    if (engine or source.engine) == "cpu":
+        job = plan.main.job
+        return not isinstance(job, Serial) or cpu_module("serial").takes_groups(job)
     device: Any = workspace(source, engine)
     masks = [step for _, step in plan.mask.scans.values()] if plan.mask else []
     jobs = [step.job for step in (plan.main, plan.overflow, *masks) if step]

@@ -15,6 +15,7 @@ from cumaccess_kernels.layout import ceil_div
 from .. import _options
 from .._chunked import Context
 from .._chunked.driver import run_chunk
+from .._chunked.fitting import widened
 from .._execution import Task, prepare
 from .._operations import Operation
 from .._planning import Call
@@ -74,6 +75,8 @@ class Pending:
         name: str = "x",
     ) -> None:
         self.task = prepare(call, x, axis, out, name, is_chunk=context is not None)
+        if context and call.operation.infers_dtypes and (wider := widened(self.task, context)):
+            self.task = prepare(wider, x, axis, out, name, is_chunk=True)
         self.plan, self.context = self.task.plan, context
         self.finishes: list[Callable[[Any], Any]] = []
 

@@ -71,6 +71,10 @@ class Operation(Generic[P]):
     kinds: str = "biuf"  # of the dtypes that it takes, as in `np.dtype.kind`
     dtype: Callable[[np.dtype], np.dtype] = as_float  # from the data's to the result's
 
+    # Whether its operator finds its dtypes from those of all its inputs, which keep their own.
+    infers_dtypes: bool = False
+    is_serial: bool = False  # whether its steps do not associate, and so come one after another
+
     # If a result covers a window and not all so far: how far that reaches, given the options.
     reach: Callable[[Mapping[str, Any]], Reach] | None = None
 

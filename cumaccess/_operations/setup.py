@@ -39,6 +39,7 @@ class Setup(NamedTuple):
     widens: bool  # whether the host wants floats of a window's integers in any case
     reach: Reach | None  # of its windows, in nanoseconds if they go by time
     tick: Fraction | None  # the nanoseconds in a unit of the input "time"
+    kinds: tuple[tuple[str, Any], ...] = ()  # as `Facts` has them
 
     @property
     def kernel_dtype(self) -> np.dtype:

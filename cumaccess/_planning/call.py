@@ -48,6 +48,12 @@ class Call(NamedTuple):
         return {name: each.default for name, each in self.keywords.items()} | dict(self.own_options)
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """The inputs that go to a user's function, in their own dtypes."""
+        names = self.inputs.keys() - {"by", "reset", "on"} if self.operation.infers_dtypes else ()
+        return {name: value for name, value in self.inputs.items() if name in names}
+
+    @property
     def reach(self) -> Reach | None:
         """How far its windows reach, unless each result covers all so far."""
         return self.operation.reach and self.operation.reach(self.parameters)

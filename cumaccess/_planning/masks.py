@@ -51,8 +51,8 @@ def highest_masked_count(call: Call) -> int:
 def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPlan:
     """Plan the mask of a result. That of a reduction is found by reductions."""
     operation, has_initial = call.operation, "initial" in facts.inputs
-    if operation.family and has_nan(dtype):
-        return MaskPlan({}, keeps_gaps=False, masks_more=True, masks_nan=True)
+    if operation.is_serial or (operation.family and has_nan(dtype)):
+        return MaskPlan({}, keeps_gaps=False, masks_more=True, masks_nan=has_nan(dtype))
     too_few = highest_masked_count(call)
     bools = data._replace(dtype=BOOL, strides=dense_strides(data.shape, data.strides, 1))
     runs, scans = facts.inputs & (SEGMENTING | {"carry", "time"}), {}
@@ -65,7 +65,8 @@ def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPl
         scans[name] = scan, step_for(helper, bools, own)
     starts_missing = call.exclusive and not (has_initial or operation.neutral)
     masks_more = starts_missing or too_few > 0 or operation.has_window or "null_key" in facts.inputs
-    return MaskPlan(scans, call.skipna and call.gaps == "keep", masks_more)
+    masks_nan = operation.infers_dtypes and has_nan(dtype)  # since an operand may be missing too
+    return MaskPlan(scans, call.skipna and call.gaps == "keep", masks_more, masks_nan)
 
 
 def _scans(call: Call, has_initial: bool, too_few: int) -> Iterator[tuple[str, MaskScan]]:

@@ -20,6 +20,7 @@ from cumaccess_kernels.jobs import (
     Map,
     Reduction,
     Scan,
+    Serial,
     Window,
 )
 from cumaccess_kernels.operators import Operator
@@ -45,6 +46,8 @@ class Facts(NamedTuple):
     tick: Fraction | None = None  # the nanoseconds in a unit of the input "time"
     spacing: int = 0  # the ticks from each time of a window to the next, if that never varies
     reduces_to: int | None = None  # so many groups, if it is a reduction that has keys
+    # For each input of a user's function: its dtype, or a Python number's type or integer value.
+    kinds: tuple[tuple[str, Any], ...] = ()
 
 
 class Layout(NamedTuple):
@@ -102,6 +105,7 @@ def setup_for(call: Call, data: Layout, facts: Facts) -> Setup:
         widens=call.widens,
         reach=call.reach,
         tick=facts.tick,
+        kinds=facts.kinds,
     )
 
 
@@ -123,9 +127,9 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
     carried = operator = one_run
     window = bounds_for(setup, facts.spacing) if call.moves_a_window else None
     if call.span == "scan":
-        if not window:
+        if not (window or operation.is_serial):  # a recurrence restarts by itself
             carried, operator = _segmented(call, one_run, facts.inputs)
-        elif not window.search:  # a window that ends by its own step is cut as a scan is
+        elif window and not window.search:  # a window that ends by its own step is cut as a scan is
             operator = _restarting(one_run, False, window.reach.ahead < 0, facts.inputs)
         if "null_key" in facts.inputs and call.hides_null_keys and (probe or not facts.is_masked):
             has_missing = has_nan(operator.dtype) or operation.locates or probe
@@ -179,7 +183,8 @@ def _job(call: Call, operator: Operator, data: Layout, facts: Facts, window: Bou
         way, target = (axes[0], call.reverse, call.exclusive), dense_strides(shape, strides, size)
         if window:
             return Window(operator, source, shape, axes[0], *window, strides, target)
-        return Scan(operator, source, shape, *way, strides, target, groups=facts.groups)
+        kind = Serial if call.operation.is_serial else Scan
+        return kind(operator, source, shape, *way, strides, target, groups=facts.groups)
     stay = [axis for axis in range(len(shape)) if call.keepdims or axis not in axes]
     result = tuple(1 if axis in axes else shape[axis] for axis in stay)
     target = dense_strides(result, tuple(strides[axis] for axis in stay), size)

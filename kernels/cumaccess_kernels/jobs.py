@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from .dtypes import bits_dtype
-from .operators import CARRY, HEAD, Element, Elementwise, Input, Operator, Values
+from .operators import CARRY, HEAD, RESET, Element, Elementwise, Input, Operator, Values
+from .operators.custom import Recurrence
 from .operators.words import WORD, from_bits, to_bits
 from .views import View
 
@@ -116,6 +117,28 @@ class Scan(NamedTuple):
     @property
     def result_shape(self) -> tuple[int, ...]:
         return self.shape
+
+
+class Serial(Scan):
+    """A scan by a `Recurrence`, whose steps must be taken one after another.
+
+    With `CARRY` operands, each lane and group goes on from them, and leaves its last state there.
+    """
+
+    __slots__ = ()
+
+    @property
+    def heads(self) -> set[str]:
+        """The operands that are flags at which another thread may take over a lane."""
+        names = {each.name for each in self.operands}
+        if GROUP.name in names:
+            return set()
+        return names & ({HEAD.name} if CARRY.name in names else {HEAD.name, RESET.name})
+
+
+def recurrence_of(operator: Any) -> Recurrence:
+    """Return that of a `Serial` job's operator, whose wrappers only change the output."""
+    return operator if isinstance(operator, Recurrence) else recurrence_of(operator.inner)
 
 
 class Reach(NamedTuple):

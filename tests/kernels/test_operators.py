@@ -129,9 +129,9 @@ def test_engines_cast_a_result_to_the_operator_s_dtype(engine):
 def test_a_ufunc_that_kernels_lack_is_named():
     class Growing(NegatedSum):
         def finish(self, state, element):
-            return np.expm1(state[0])
+            return np.modf(state[0])[0]
 
-    with pytest.raises(Exception, match="traced code has no expm1"):
+    with pytest.raises(Exception, match="no modf"):
         run(Backend(), Growing(F8), np.ones(3), 0, False)
 
 

@@ -26,6 +26,7 @@ from cumaccess_kernels.cuda import (
     elementwise,
     primitives,
     routing,
+    serial,
     support,
     toolchain,
 )
@@ -39,6 +40,7 @@ from cumaccess_kernels.cuda.tuning import (
     MarchTuning,
     ReduceTuning,
     ScanTuning,
+    SerialTuning,
     SortTuning,
     TableTuning,
     Tuning,
@@ -75,6 +77,7 @@ TUNING = Tuning(
         routed=512,
         segment_bits=7,
     ),
+    SerialTuning(threads=32, blocks=1, steps=3, bytes=24, parts=40),
     shared_bytes=64 << 10,
 )
 
@@ -304,7 +307,7 @@ class Simulator(Backend):
             toolchain.cuda: {"device_array": _allocate},
             **{
                 planner: {"_plan": planner._plan.__wrapped__, "tuning_for": lambda _: TUNING}
-                for planner in (scan, reduce, elementwise, window, tables)
+                for planner in (scan, reduce, elementwise, window, tables, serial)
             },
             pipeline: {"_spare": deque()},
             **{each: {"tuning_for": lambda _: TUNING} for each in (groups, routing)},

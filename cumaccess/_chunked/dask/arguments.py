@@ -12,6 +12,7 @@ from cumaccess_kernels.dtypes import native
 from ..._arrays import Array, is_lazy
 from ..._checks import fits
 from ..._execution import execute
+from ..._execution.arguments import numbers_in
 from ..._execution.inputs import axes_for, marked_stepwise, per_element
 from ..._execution.keys import Groups, Periods, groups_of
 from ..._execution.scalars import check_initial, lane_axes
@@ -48,6 +49,8 @@ def split(call: Call, x: da.Array, axis: int) -> tuple[Call, list[Argument]]:
             arrays.append(Argument("periods", role, value.numbers, (axis,)))
         elif role is Role.TIME:
             arrays.append(Argument(name, role, _times(call, name, value, shape[axis]), (axis,)))
+        elif name in call.arguments and isinstance(value, int | float):
+            return value  # which must stay a Python number
         elif role is Role.PER_LANE:
             value = value if is_lazy(value) else _for_lanes(call, name, value, x, axis)
             spread(name, role, value, lane_axes(name, value.shape, shape, axis))
@@ -70,6 +73,8 @@ def split(call: Call, x: da.Array, axis: int) -> tuple[Call, list[Argument]]:
 
 
 def _for_lanes(call: Call, name: str, given: Any, x: da.Array, axis: int) -> np.ndarray:
+    if name in call.arguments:
+        return np.array(to_numpy(numbers_in(name, given)[0]))
     masked = np.ma.isMaskedArray(x._meta) and call.operation.keeps_masks
     values, absent = check_initial(given, input_dtype(call, x.dtype), x.shape, axis, masked, name)
     return np.ma.MaskedArray(values, absent) if absent.any() else values

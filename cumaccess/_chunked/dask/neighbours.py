@@ -21,6 +21,7 @@ def line_of(call: Call, sizes: tuple[int, ...], arrays: list[Argument], axis: in
     times, keys = ([e.values for e in arrays if e.role is role] for role in (Role.TIME, Role.KEY))
     reach, length = call.reach, sum(sizes)
     line = Line(call.reverse, reach, _are_many(keys, len(sizes)), length < 16 * len(sizes))
+    line = line._replace(is_serial=call.operation.is_serial)
     if not length or math.isnan(length):
         return line
     filled, stops = np.flatnonzero(sizes), np.cumsum(sizes)

@@ -83,13 +83,16 @@ def _plan(prepare: Prepare, call: Call, x: da.Array, arrays: list[Argument]) -> 
     samples = [
         np.array([np.nan if _may_be_missing(values) else 0])
         if role is Role.KEY
-        else np.zeros((1,) if role is Role.TIME else (), values.dtype)
+        else as_declared(_is_masked(values), np.zeros((1,) * (role is Role.TIME), values.dtype))
         for _, role, values, _ in arrays
     ]
     call = _with_parts(call._replace(engine="cpu"), tuple(each.name for each in arrays), samples, 1)
     return prepare(call, stand_in(x, (0, 1)), 1, None).plan
 
 
+def _is_masked(values: Any) -> bool:
+    return is_lazy(values) and np.ma.isMaskedArray(values._meta)
+
+
 def _may_be_missing(key: Any) -> bool:
-    masked = is_lazy(key) and np.ma.isMaskedArray(key._meta)
-    return masked or has_nan(key.dtype) or key.dtype.kind in "OT"
+    return _is_masked(key) or has_nan(key.dtype) or key.dtype.kind in "OT"

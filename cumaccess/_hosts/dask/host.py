@@ -27,6 +27,7 @@ class LazyFrame(Host):
 
     def resolve(self, call: Call) -> Call:
         """Add the source's columns that the inputs name, and no others, so that dask reads few."""
+        call = inputs.without_nullables(call)
         call = inputs.marked_stepwise(call, self.frame) if self.down_rows else call
         if self.source is None or not (call.inputs and self.down_rows):
             self.settings = self.settings._replace(chosen=None)

@@ -16,6 +16,7 @@ from ..._operations import Keyword, Role
 from ..._planning import Call
 from ..host import is_name, map_inputs
 from ..labels import without_na
+from ..pandas.dtypes import lacks_missing
 from ..pandas.inputs import ByStep
 from ..periods import is_frequency
 from .internals import are_same, line_up
@@ -135,6 +136,13 @@ def _together(*partitions: Any) -> tuple[Any, ...]:
 def has_rows(call: Call) -> bool:
     """Tell whether the partitions need to know where they start."""
     return any(isinstance(each, _Rows) for each in (*call.inputs.values(), *_keys(call)))
+
+
+def without_nullables(call: Call) -> Call:
+    """Make floats of a user's operands that may hold NA, so that all partitions are alike."""
+    series = {k: v for k, v in call.arguments.items() if isinstance(v, dd.Series | pd.Series)}
+    found = {k: v for k, v in series.items() if v.dtype.kind in "biu" and not lacks_missing(v.dtype)}
+    return call.with_inputs(**{name: each.astype(float) for name, each in found.items()})
 
 
 def marked_stepwise(call: Call, frame: Any) -> Call:

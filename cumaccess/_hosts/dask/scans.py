@@ -38,7 +38,13 @@ def _build(layer: Layer, partitions: list[Key], settings: tuple[Any, ...]) -> No
         ]
     chunks: Any = {(k,): (places[k], shared, partitions[k], k + 1 == count) for k in range(count)}
     if first is not None:
-        line = Line(call.reverse, call.reach, "by" in call.inputs, runs=runs)
+        line = Line(
+            call.reverse,
+            call.reach,
+            "by" in call.inputs,
+            runs=runs,
+            is_serial=call.operation.is_serial,
+        )
         driver.add_tasks(layer, each.scan, first, chunks, line)
         return
     for index, (_, *arguments) in chunks.items():  # across the columns, each is on its own

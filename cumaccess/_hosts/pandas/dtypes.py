@@ -165,7 +165,7 @@ def encoded(call: Call, column: Column, sample: Any) -> Call:
             value = column.numbers(converted)[0].reshape(value.shape)
         return np.ma.MaskedArray(value, missing)
 
-    return map_inputs(call, encode)
+    return call if call.operation.infers_dtypes else map_inputs(call, encode)
 
 
 def _converted(name: str, given: np.ndarray, dtype: Any) -> Any:

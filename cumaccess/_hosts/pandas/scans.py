@@ -130,7 +130,10 @@ def _prepare(
 
 def _keeps_dtype(call: Call, masked: bool = False) -> bool:
     """Tell whether a result needs no other dtype to be missing, and so may replace its data."""
-    return not call.operation.has_window and (masked or not _lacks_keys(call))
+    operation = call.operation
+    return not (operation.has_window or operation.infers_dtypes) and (
+        masked or not _lacks_keys(call)
+    )
 
 
 def _lacks_keys(call: Call) -> bool:

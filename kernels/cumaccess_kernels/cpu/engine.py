@@ -6,14 +6,20 @@ from types import ModuleType
 
 import numpy as np
 
-from ..jobs import Buffers, Job, Map, Reduction, Scan, Window
+from ..jobs import Buffers, Job, Map, Reduction, Scan, Serial, Window
 from ..views import View, address_of, c_strides
-from . import elementwise, pool
+from . import elementwise, pool, serial
 from .reduce import plan as reduce
 from .scan import plan as scan
 from .window import plan as window
 
-_KINDS: dict[type, ModuleType] = {Scan: scan, Window: window, Reduction: reduce, Map: elementwise}
+_KINDS: dict[type, ModuleType] = {
+    Scan: scan,
+    Serial: serial,
+    Window: window,
+    Reduction: reduce,
+    Map: elementwise,
+}
 
 
 def useful_threads(job: Job) -> int:

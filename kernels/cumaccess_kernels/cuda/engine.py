@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..jobs import GROUP, ROUTE, Buffers, Job, Map, Reduction, Scan, Window
-from . import driver, elementwise, routing
+from ..jobs import GROUP, ROUTE, Buffers, Job, Map, Reduction, Scan, Serial, Window
+from . import driver, elementwise, routing, serial
 from .reduce import plan as reduce
 from .scan import plan as scan
 from .tables import plan as tables
@@ -12,6 +12,7 @@ from .window import plan as window
 
 _RUN: dict[type, Callable[..., None]] = {
     Scan: scan.run,
+    Serial: serial.run,
     Window: window.run,
     Reduction: reduce.run,
     Map: elementwise.run,

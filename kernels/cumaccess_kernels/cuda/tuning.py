@@ -85,6 +85,16 @@ class SortTuning(NamedTuple):
     segment_bits: int  # of the steps in a route's segments, at least
 
 
+class SerialTuning(NamedTuple):
+    """For recurrences."""
+
+    threads: int
+    blocks: int
+    steps: int  # the most that a thread loads before it takes the first of them
+    bytes: int  # of those steps
+    parts: int  # the threads that look for runs, where head flags cut lanes
+
+
 class Tuning(NamedTuple):
     """The numbers for one GPU."""
 
@@ -100,6 +110,7 @@ class Tuning(NamedTuple):
     wide_march: MarchTuning
     tables: TableTuning
     sort: SortTuning
+    serial: SerialTuning
     shared_bytes: int  # the most for a block. Wide states get fewer threads, to fit in that.
 
 
@@ -125,6 +136,7 @@ _SAFE = Tuning(
     tables=TableTuning(80,        96 << 10, 16,  2,    8,    16,   8,    32 << 10),
     #               digit steps loads threads surveys ranked   routed   segment
     sort=SortTuning(7,    2048, 8,    256,    2048,   1 << 13, 1 << 21, 18),
+    serial=SerialTuning(threads=64, blocks=16, steps=16, bytes=96, parts=1 << 20),
     shared_bytes=64 << 10,
 )
 _MEASURED = {

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..dtypes import has_nan
 from .base import Element, Operator, State, Values, choose
 from .wrappers import Flagged, Wrapper
 
@@ -37,4 +38,5 @@ class MissingUntilSeen(Flagged):
         return (*self.inner.lift(element), np.int32(1))
 
     def finish(self, state: State, element: Element) -> Values:
-        return np.where(state[-1] != 0, super().finish(state, element), self.missing)
+        result = super().finish(state, element)
+        return np.where(state[-1] != 0, result, self.missing) if has_nan(self.dtype) else result

@@ -15,7 +15,7 @@ from ..rows import WIDEST_BUNDLE, row_size_for
 from ..vectors import WIDTH, fills_vectors
 from . import raking
 from .kernel import ScanShare, kernel_for
-from .variant import CpuScanVariant, Slots
+from .variant import CpuScanVariant, Slots, access_for
 
 # Every lane is cut into blocks, whether or not threads share it: that fixes the order of
 # additions, and so the bits of the result.
@@ -29,10 +29,7 @@ def run(job: Scan, buffers: Buffers, threads: int) -> None:
     """Run a scan."""
     pieces, passes, table_type, shares_pages = _plan(job, threads)
     if shares_pages:
-        touch_pages(buffers, threads)
-        for operand, view in zip(job.operands, buffers.operands, strict=True):
-            if operand.writes:
-                touch_pages(Buffers(buffers.source, view), threads)
+        touch_pages(job, buffers, threads)
     table = table_type()
     for origins in pieces.origins(buffers):
         for calls in passes:
@@ -109,17 +106,8 @@ def _fills(job: Scan, piece: Piece) -> bool:
 
 
 def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
-    arrays = piece.source, piece.target, *piece.operands
-    strides = [each.step if along else each.inner for each in arrays]
-    sizes = [
-        each.itemsize for each in (job.dtype, job.operator.dtype, *(s.dtype for s in job.operands))
-    ]
-    pairs = zip(job.operands, strides[2:], strict=True)
-    uniform = tuple(stride == 0 and not operand.writes for operand, stride in pairs)
-    checked = zip(strides, sizes, (False, False, *uniform), strict=True)
-    dense = all(exempt or stride == size for stride, size, exempt in checked)
     loop = along, along and raking.suits(job), not along and piece.extent.inner <= _FEW_LANES
-    form = *loop, uniform, dense, writes, job.summarizes and writes
+    form = *loop, *access_for(job, piece, along), writes, job.summarizes and writes
     return kernel_for(CpuScanVariant(job.operator, job.dtype, job.operands, job.exclusive, *form))
 
 

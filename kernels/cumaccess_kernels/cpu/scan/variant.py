@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import Static
-from ...jobs import ORDER, SLOT, Operand, element_of, is_last
+from ...jobs import ORDER, SLOT, Operand, Scan, element_of, is_last
 from ...layout import Piece, Strided
 from ...operators import CARRY, Element, Operator, State, Values
 from ..vectors import Span, read_operand
@@ -102,3 +102,14 @@ class CpuScanVariant(Static):
             return self.operator.summary(state, elements)
         further = (operand.writes for operand in self.operands if operand.writes)
         return tuple(each.output(state, elements) for each in (self.operator, *further))
+
+
+def access_for(job: Scan, piece: Piece, along: bool) -> tuple[tuple[bool, ...], bool]:
+    """Return a variant's `uniform` and `dense`."""
+    arrays = piece.source, piece.target, *piece.operands
+    strides = [each.step if along else each.inner for each in arrays]
+    dtypes = job.dtype, job.operator.dtype, *(each.dtype for each in job.operands)
+    pairs = zip(job.operands, strides[2:], strict=True)
+    uniform = tuple(stride == 0 and not operand.writes for operand, stride in pairs)
+    checked = zip(strides, dtypes, (False, False, *uniform), strict=True)
+    return uniform, all(exempt or stride == dtype.itemsize for stride, dtype, exempt in checked)

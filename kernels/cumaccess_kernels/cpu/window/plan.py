@@ -34,7 +34,7 @@ def run(job: Window, buffers: Buffers, threads: int) -> None:
     while True:
         pieces, calls, shares_pages = _plan(job, (threads, guess))
         if shares_pages:
-            touch_pages(buffers, threads)
+            touch_pages(job, buffers, threads)
         for origins in pieces.origins(buffers):
             pool.call_each(calls, (*origins, ctypes.addressof(overflowed)), (buffers, overflowed))
         if not overflowed:

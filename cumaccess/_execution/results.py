@@ -1,0 +1,72 @@
+"""Several results from one pass over the data.
+
+Hosts build one container at a time, so a call is made for each result. The first call's jobs write
+them all, and leave the others here, where the later calls find them in the same order.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from cumaccess_kernels.jobs import Bound, Operand, Scan
+
+from .._arrays import Array
+from .._operations import Operation
+from .._planning import Plan, Step
+from .launches import Launch
+
+
+class Outputs(NamedTuple):
+    """The further results of one task, which the tasks for those share."""
+
+    steps: list[Step]
+    arrays: deque[Array]
+
+    def run(self, launch: Launch, room: Array | None) -> Array:
+        """Return the next result, and compute them all if it is the first."""
+        if self.arrays:
+            return self.arrays.popleft()
+        axes, operands = tuple(range(len(launch.source.shape))), list(launch.operands)
+        for step in self.steps:
+            job: Any = step.job
+            array = launch.source.allocate(job.shape, job.target, step.dtype)
+            operands.append(Bound(Operand("output", step.dtype, writes=job.operator), array, axes))
+            self.arrays.append(array)
+        return launch._replace(operands=tuple(operands)).run(None, room)
+
+
+class _Passes(NamedTuple):
+    operations: Sequence[Operation]
+    made: list[Outputs]
+    again: Iterator[Outputs] | None  # after the first pass
+
+
+_passes: ContextVar[_Passes | None] = ContextVar("passes", default=None)
+
+
+def for_each(operations: Sequence[Operation], call: Callable[[Operation], Any]) -> list[Any]:
+    """Make a call for each of some operations, which differ only in their `finish`."""
+    made: list[Outputs] = []
+    found = []
+    for number, operation in enumerate(operations):
+        token = _passes.set(_Passes(operations, made, iter(made) if number else None))
+        try:
+            found.append(call(operation))
+        finally:
+            _passes.reset(token)
+    return found
+
+
+def outputs_for(operation: Operation, plan: Callable[[Operation], Plan]) -> Outputs | None:
+    """Return those of a task that runs where its data live, if its job can have several."""
+    passes = _passes.get()
+    if not passes or len(passes.operations) == 1 or operation not in passes.operations:
+        return None
+    step = plan(operation).main
+    if not isinstance(step.job, Scan) or step.reduces_to is not None:
+        return None
+    if passes.again:
+        return next(passes.again)
+    passes.made.append(Outputs([plan(each).main for each in passes.operations[1:]], deque()))
+    return passes.made[-1]

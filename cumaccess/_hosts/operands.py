@@ -1,0 +1,59 @@
+"""The arrays and scalars that a user's function takes together, without labels."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._arrays import adapt, is_lazy, is_tensor
+
+
+def broadcast(values: tuple[Any, ...]) -> tuple[int, list[Any]]:
+    """Return which of some values is to be the data, and them all. That one gets the whole shape.
+
+    The result takes its kind, so a lazy array comes first, and then one that is not NumPy's.
+    """
+    found = [np.asarray(adapt(e, "x").array) if isinstance(e, list | tuple) else e for e in values]
+    shapes = [_shape_of(each) for each in found]
+
+    def rank(at: int) -> tuple[Any, ...]:
+        value, is_array = found[at], bool(shapes[at])
+        return (
+            is_lazy(value),
+            is_array,
+            is_array and type(value) is not np.ndarray,
+            math.prod(shapes[at]),
+        )
+
+    at = max(range(len(found)), key=rank)
+    shape = shapes[at]
+    if not any(math.isnan(size) for each in shapes for size in each):
+        try:
+            shape = np.broadcast_shapes(*shapes)
+        except ValueError:
+            raise ValueError(
+                f"the operands must broadcast, but have the shapes {', '.join(map(str, shapes))}; "
+                "for a value for each step of a leading axis, add axes as in a[:, None]"
+            ) from None
+    # An input with one axis could pass for one along the scanned axis.
+    found = [
+        e[None] if len(own) == 1 < len(shape) else e for e, own in zip(found, shapes, strict=True)
+    ]
+    if shapes[at] is not shape and shapes[at] != shape:
+        found[at] = _broadcast_to(found[at], shape)
+    return at, found
+
+
+def _shape_of(value: Any) -> tuple[int, ...]:
+    if isinstance(value, int | float | np.generic):
+        return ()
+    return tuple(value.shape if is_lazy(value) else adapt(value, "x").array.shape)
+
+
+def _broadcast_to(value: Any, shape: tuple[int, ...]) -> Any:
+    if np.ma.isMaskedArray(value):
+        return np.ma.MaskedArray(*(np.broadcast_to(e, shape) for e in (value.data, value.mask)))
+    if is_tensor(value):
+        return value.broadcast_to(shape)
+    library = value.__array_namespace__() if hasattr(value, "__array_namespace__") else np
+    return library.broadcast_to(value, shape)
