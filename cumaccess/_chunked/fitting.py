@@ -27,7 +27,7 @@ def widened(task: Task, context: Context) -> Call | None:
         if len(first) != len(own) or (taken == given and first != own):
             raise ValueError(
                 f"the function's state no longer fits: earlier batches left ({', '.join(first)}), "
-                f"but it now has ({', '.join(own)}). Restore the function, or start a new Accumulator"
+                f"but it now has ({', '.join(own)}). Restore the function, or start afresh"
             )
     earlier = [each.run for each in context.earlier() if isinstance(each, States)]
     found = (np.result_type(own, *fields) for own, *fields in zip(dtypes, *earlier, strict=False))
@@ -41,4 +41,7 @@ def _kinds(task: Task, operator: Any) -> list[str]:
     """Return what decides the dtypes of the state, beside the function."""
     operands = [each.operand for each in task.inputs.operands]
     initials = [each.dtype for each in operands if each.name in getattr(operator, "initials", ())]
-    return [getattr(each, "__name__", str(each)) for each in (*dict(operator.arguments).values(), *initials)]
+    return [
+        getattr(each, "__name__", str(each))
+        for each in (*dict(operator.arguments).values(), *initials)
+    ]

@@ -18,7 +18,9 @@ from .scalars import lane_axes
 _NUMBERS = bool, int, float
 
 
-def arguments_of(call: Call, source: Array, axes: tuple[int, ...]) -> tuple[list[Bound], dict[str, Any]]:
+def arguments_of(
+    call: Call, source: Array, axes: tuple[int, ...]
+) -> tuple[list[Bound], dict[str, Any]]:
     """Return them as operands, and the kind of each. That of a Python integer is its value."""
     operands, kinds, shape = [], {}, source.shape
     for name, value in call.arguments.items():

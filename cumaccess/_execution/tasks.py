@@ -179,7 +179,14 @@ def _task_for(
         inputs, facts, plan = planned(call.with_inputs(by=inputs.groups), in_order=True)
     if call.inputs:
         inputs = with_values(inputs, call, plan.input_dtype, source.shape, axes[0], plan.is_masked)
-    task = Task(call._replace(inputs=given.inputs), plan, source, inputs, out, target and _checked(target, source, plan))
+    task = Task(
+        call._replace(inputs=given.inputs),
+        plan,
+        source,
+        inputs,
+        out,
+        target and _checked(target, source, plan),
+    )
     if call.operation.infers_dtypes and not is_chunk and call.engine in (None, source.engine):
         task.outputs = results.outputs_for(
             call.operation, lambda each: plan_for((each, *call[1:-1]), *layout, axes, facts)

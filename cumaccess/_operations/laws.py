@@ -29,7 +29,11 @@ def check_laws(operator: Associative) -> None:
 
     def results(state: State, other: State) -> list[np.ndarray]:
         states = state, join(state, other), join(other, state)
-        found = (cast(e) for each in states for e in operator.finishing.replay(*map(as_kind, each, operator.fields)))
+        found = (
+            cast(e)
+            for each in states
+            for e in operator.finishing.replay(*map(as_kind, each, operator.fields))
+        )
         return [np.broadcast_to(each, _SAMPLES).astype(float) for each in found]
 
     def differing(one: State, wanted: State, other: State, is_strict: bool) -> int | None:

@@ -71,7 +71,9 @@ def run_on(backend, function, values, axis, **keywords):
         return backend.view(value) if np.ndim(value) else value
 
     keywords = {name: moved(value) for name, value in keywords.items()}
-    results = function_for(function)(function, moved(values), axis, engine=backend.engine, **keywords)
+    results = function_for(function)(
+        function, moved(values), axis, engine=backend.engine, **keywords
+    )
     return tuple(map(backend.get, flat(results)))
 
 
@@ -154,12 +156,12 @@ def test_the_laws_hold_for_the_usual_operators(interpreted, dtype):
     ("combine", "identity", "message"),
     [
         (np.subtract, 0.0, r"associative, but for a = -?[\d.]+, b = .* use recurrence"),
-        (lambda l, r: 0.999 * l + r, 0.0, "associative"),
-        (lambda l, r: np.maximum(l + r, 0), 0.0, "associative"),
-        (lambda l, r: np.minimum(l + r, 5000), 0.0, "associative"),
+        (lambda a, b: 0.999 * a + b, 0.0, "associative"),
+        (lambda a, b: np.maximum(a + b, 0), 0.0, "associative"),
+        (lambda a, b: np.minimum(a + b, 5000), 0.0, "associative"),
         (np.add, 1.0, r"identity must change no state, but combine\(1, "),
         (np.maximum, 0.0, "identity"),
-        (lambda l, r: r, 0.0, "identity"),
+        (lambda a, b: b, 0.0, "identity"),
     ],
 )
 def test_an_operator_that_breaks_a_law_is_refused(combine, identity, message):
@@ -184,7 +186,10 @@ def test_elementary_functions_in_a_step(engine):
         return np.tanh(s) * np.exp(-x) + np.log1p(x) ** 1.5 + np.sin(s)
 
     x = np.random.default_rng(2).random((50, 11))
-    (actual,), (wanted,) = run_on(engine, step, x, 0, initial=0.0), looped(step, [x], 0, initial=0.0)
+    (actual,), (wanted,) = (
+        run_on(engine, step, x, 0, initial=0.0),
+        looped(step, [x], 0, initial=0.0),
+    )
     np.testing.assert_allclose(actual, wanted, 1e-13)
 
 
@@ -261,12 +266,17 @@ def test_windows(compiled_if_exhaustive, da):
     a, b = rng.choice([-1, 1], 40).astype("f4"), rng.integers(9, size=40).astype("f4")
     b[7] = nan
     wanted = [
-        loop_of_scan(AFFINE, (a[max(i - 4, 0) : i + 1], b[max(i - 4, 0) : i + 1]), skipna=True)[0][-1]
+        loop_of_scan(AFFINE, (a[max(i - 4, 0) : i + 1], b[max(i - 4, 0) : i + 1]), skipna=True)[0][
+            -1
+        ]
         for i in range(40)
     ]
     assert_equal(ca.rolling(a, 5, min_periods=1).scan(AFFINE, b), [wanted])
     assert_equal(ca.rolling((da.from_array(a, 3), b), 5, min_periods=1).scan(AFFINE), [wanted])
-    assert np.isnan(ca.rolling(a, 5).scan(AFFINE, b)).nonzero()[0].tolist() == [*range(4), *range(7, 12)]
+    assert np.isnan(ca.rolling(a, 5).scan(AFFINE, b)).nonzero()[0].tolist() == [
+        *range(4),
+        *range(7, 12),
+    ]
     assert_equal(ca.expanding(a).scan(AFFINE, b), loop_of_scan(AFFINE, (a, b), skipna=True))
     halved = ca.rolling((0.1, da.from_array(b, 3)), 2).scan(AFFINE).compute()
     np.testing.assert_array_equal(halved, np.append(nan, b[:-1] * 0.1 + b[1:]))
@@ -345,7 +355,10 @@ def test_what_cannot_be_traced_shows_its_line(step, advice):
         (lambda x: ca.scan(AFFINE, (x, None)), "NoneType"),
         (lambda x: ca.scan(AFFINE, (x, x * 1j)), "real number"),
         (lambda x: ca.scan(AFFINE, (x.astype("m8[s]"), x)), "dtype of the data"),
-        (lambda x: ca.recurrence(lambda s, x: (s, x), x, initial=0), r"as initial is, _, not \(_, _"),
+        (
+            lambda x: ca.recurrence(lambda s, x: (s, x), x, initial=0),
+            r"as initial is, _, not \(_, _",
+        ),
         (lambda x: ca.recurrence(lambda s, x: None, x, initial=0), "must return a value"),
         (lambda x: ca.recurrence(restock, x, initial=0), r"step\(_, _\).*'low' and 'full'"),
         (lambda x: ca.Operator(np.add, "0"), "identity must be a number"),

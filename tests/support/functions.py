@@ -8,32 +8,32 @@ import cumaccess as ca
 from .serial import runs_of
 
 AFFINE = ca.Operator(
-    lambda l, r: (l[0] * r[0], l[1] * r[0] + r[1]), (1.0, 0.0), finish=lambda state: state[1]
+    lambda a, b: (a[0] * b[0], a[1] * b[0] + b[1]), (1.0, 0.0), finish=lambda state: state[1]
 )
 MATRICES = ca.Operator(
-    lambda l, r: tuple(tuple(a * r[0][j] + b * r[1][j] for j in range(2)) for a, b in l),
+    lambda a, b: tuple(tuple(x * b[0][j] + y * b[1][j] for j in range(2)) for x, y in a),
     ((1, 0), (0, 1)),
 )
 WEIGHTED_MEAN = ca.Operator(
-    lambda l, r: (l[0] + r[0], l[1] + r[1]),
+    lambda a, b: (a[0] + b[0], a[1] + b[1]),
     (0.0, 0.0),
     lift=lambda x, weight: (x * weight, weight),
     finish=lambda state: state[0] / state[1],
 )
 TWO_LARGEST = ca.Operator(
-    lambda l, r: (
-        np.maximum(l[0], r[0]),
-        np.maximum(np.minimum(l[0], r[0]), np.maximum(l[1], r[1])),
+    lambda a, b: (
+        np.maximum(a[0], b[0]),
+        np.maximum(np.minimum(a[0], b[0]), np.maximum(a[1], b[1])),
     ),
     (-np.inf, -np.inf),
     lift=lambda x: (x, -np.inf),
 )
 BEST_RUN = ca.Operator(  # the total, and the best prefix, suffix and run
-    lambda l, r: (
-        l[0] + r[0],
-        np.maximum(l[1], l[0] + r[1]),
-        np.maximum(r[2], l[2] + r[0]),
-        np.maximum(np.maximum(l[3], r[3]), l[2] + r[1]),
+    lambda a, b: (
+        a[0] + b[0],
+        np.maximum(a[1], a[0] + b[1]),
+        np.maximum(b[2], a[2] + b[0]),
+        np.maximum(np.maximum(a[3], b[3]), a[2] + b[1]),
     ),
     (0, 0, 0, 0),
     lift=lambda x: (x, *[np.maximum(x, 0)] * 3),
@@ -84,7 +84,7 @@ def random_step(rng, fields):
 
 
 def random_operator(rng):
-    """Return an exact operator of two values that does not commute: x -> max(x + a, b) or ±x + b."""
+    """Return an exact operator of two values, whose states are max(x + a, b) or ±x + b."""
     first, second = (random_expression(rng, 2, 2) for _ in range(2))
     last = random_expression(rng, 2, 1)
 
@@ -99,7 +99,7 @@ def random_operator(rng):
             finish=finish,
         )
     return ca.Operator(
-        lambda l, r: (l[0] + r[0], np.maximum(l[1] + r[0], r[1])),
+        lambda a, b: (a[0] + b[0], np.maximum(a[1] + b[0], b[1])),
         (0, -np.inf),
         lift=lambda x, y: (np.floor(first(x, y) * 1.0), np.floor(second(x, y) * 1.0)),
         finish=finish,

@@ -6,10 +6,11 @@ import threading
 from typing import Any
 
 from ..._checks import check_choice
+from ..custom import Operator
 from ..dynamo import never_traced
-from . import forgetting, storing
+from . import forgetting, functions, storing
 from .keywords import with_initial
-from .progress import METHODS, Progress, check_keywords, scan_batch
+from .progress import METHODS, Progress, check_keywords, check_own_keywords, scan_batch
 
 
 class Accumulator:
@@ -19,9 +20,9 @@ class Accumulator:
 
     Parameters
     ----------
-    method : str
+    method : str, Operator or callable
         The name of a scan on ``.cum``, such as "sum" or "idxmax", or of a window's statistic,
-        such as "rolling.mean" or "ewm.std".
+        such as "rolling.mean" or "ewm.std". Or an operator for `scan`, or a step for `recurrence`.
     **keywords
         That method's own and its window's, but none that looks ahead. Those left out have the
         defaults of each batch's container, and arrays are scanned along axis 0. `by`, `reset` and
@@ -36,9 +37,12 @@ class Accumulator:
     array([ 8, 21])
     """
 
-    def __init__(self, method: str, **keywords: Any) -> None:
-        self._method = check_choice("method", method, tuple(METHODS))
-        check_keywords(method, keywords)
+    def __init__(self, method: Any, **keywords: Any) -> None:
+        if isinstance(method, Operator) or callable(method):
+            check_own_keywords(functions.method_of(method), keywords)
+        else:
+            check_keywords(check_choice("method", method, tuple(METHODS)), keywords)
+        self._method = method
         self._keywords = copy.deepcopy(keywords)
         self._progress = Progress()
         self._locks: dict[int, threading.Lock] = {}
@@ -63,7 +67,8 @@ class Accumulator:
         ----------
         batch : array_like, Series, DataFrame, DataArray, Dataset or DataTree
             The next steps, with the same columns or other axes as before, in any order if they have
-            labels. Lazy data are computed.
+            labels. Lazy data are computed. For an operator or a step, a tuple has the data first
+            and then its other operands.
         by : optional
             This batch's keys, as the method takes them. New keys may appear.
         reset : optional
@@ -104,9 +109,14 @@ class Accumulator:
         own = {name: _computed(value) for name, value in given.items() if value is not None}
         batch, initial = _computed(batch), _computed(initial)
         with self._lock():
-            facts = [each.store.newest.facts for each in self._progress.tracks.values()]
-            shared, own = with_initial(self._keywords, own, initial, batch, facts)
-            result, progress = scan_batch(self._method, shared, own, batch, self._progress)
+            method, shared, progress = self._method, self._keywords, self._progress
+            if isinstance(method, str):
+                facts = [each.store.newest.facts for each in progress.tracks.values()]
+                shared, own = with_initial(shared, own, initial, batch, facts)
+                result, progress = scan_batch(method, shared, own, batch, progress)
+            else:
+                own |= {} if initial is None else {"initial": initial}
+                result, shared, progress = functions.scan_by(method, shared, own, batch, progress)
             self._keywords, self._progress = shared, progress
         return result
 
@@ -151,6 +161,8 @@ class Accumulator:
 
 
 def _computed(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(_computed, value))
     is_lazy = hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None
     return value.compute() if is_lazy else value
 

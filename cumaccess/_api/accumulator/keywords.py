@@ -129,6 +129,8 @@ def in_one_form(
                 if not hasattr(type(each), "cum") or _is_by_position(each, axis, context.start):
                     raise ValueError(_refusal(name) + "; give it to update")
                 is_stepwise = True
+    if call.operation.is_serial:  # whose states are the same either way
+        return call
     first = context.before.facts.get("stepwise", is_stepwise and not context.start)
     if is_stepwise and not first:
         raise ValueError(

@@ -7,8 +7,9 @@ from ..._chunked import Context
 from ..._chunked.driver import Track, advance
 from ..._hosts.arrays import ArrayHost
 from ..._hosts.host import Host
+from ..._operations import Operation
 from ..._planning import Call
-from .. import functions
+from .. import custom, functions
 from ..accessor import SCANS
 from ..pandas import PandasAccessor
 from ..windows import STATISTICS
@@ -37,7 +38,18 @@ def check_keywords(method: str, keywords: dict[str, Any]) -> None:
             f"an Accumulator cannot look ahead, as this {method} would: a later batch would change "
             "the earlier results"
         )
-    if call.reverse:
+    _refuse_reverse(method, call.reverse)
+
+
+def check_own_keywords(method: str, keywords: dict[str, Any]) -> None:
+    """Do that for a method that takes a user's function."""
+    accepted = _parameters(getattr(PandasAccessor, method)) - {"op", "step", "others"}
+    _refuse_others(keywords, accepted | _OF_CONTAINERS, method)
+    _refuse_reverse(method, keywords.get("reverse"))
+
+
+def _refuse_reverse(method: str, reverse: Any) -> None:
+    if reverse:
         raise ValueError(
             f"an Accumulator cannot scan in reverse, as this {method} would: a later batch would "
             "change the earlier results"
@@ -45,7 +57,11 @@ def check_keywords(method: str, keywords: dict[str, Any]) -> None:
 
 
 def scan_batch(
-    method: str, shared: dict[str, Any], own: dict[str, Any], batch: Any, progress: Progress
+    method: str | Operation,
+    shared: dict[str, Any],
+    own: dict[str, Any],
+    batch: Any,
+    progress: Progress,
 ) -> tuple[Any, Progress]:
     """Return a batch's results, and the progress after it. Its `own` keywords hide shared ones."""
     tracks, unseen, container = dict(progress.tracks), set(progress.tracks), progress.container
@@ -70,21 +86,22 @@ def scan_batch(
             tracks[host.path], container = track, host.kind
         return result
 
-    if "times" in own and "on" in _parameters(METHODS[method]):
+    accepted = _parameters(function := _function(method, PandasAccessor))
+    if "times" in own and "on" in accepted:
         own = {"on" if name == "times" else name: value for name, value in own.items()}
     keywords = shared | own
-    if others := sorted(keywords.keys() - _parameters(METHODS[method]) - _OF_CONTAINERS):
-        raise TypeError(f"{method} takes no {others[0]}, so neither does its update")
-    if accessor := getattr(type(batch), "cum", None):
-        scan = (
-            accessor._windows.function(method)
-            if method in STATISTICS
-            else getattr(accessor, method)
+    if others := sorted(keywords.keys() - accepted - _OF_CONTAINERS):
+        raise TypeError(
+            f"{getattr(method, 'name', method)} takes no {others[0]}, so neither does its update"
         )
+    if accessor := getattr(type(batch), "cum", None):
+        scan = _function(method, accessor)
         _refuse_others(keywords, _parameters(scan), f"a {type(batch).__name__}")
         result = scan(accessor(batch, run), **keywords)
     else:
-        result = run(ArrayHost(batch, keywords.get("axis", 0)), _for_array(method, keywords))
+        result = run(
+            ArrayHost(batch, keywords.get("axis", 0)), _for_array(function.operation, keywords)
+        )
     if unseen:
         raise ValueError(
             f"the batch must have the nodes that earlier ones had, but lacks {min(unseen)!r}"
@@ -92,14 +109,24 @@ def scan_batch(
     return result, Progress(container, tracks)
 
 
-def _for_array(method: str, keywords: dict[str, Any]) -> Call:
-    operation = METHODS[method].operation
+def _function(method: str | Operation, accessor: Any) -> Any:
+    if isinstance(method, Operation):
+        return custom.function_for(accessor._container, method)
+    return accessor._windows.function(method) if method in STATISTICS else getattr(accessor, method)
+
+
+def _for_array(operation: Operation, keywords: dict[str, Any]) -> Call:
+    name = Call(operation).name
     if operation.result == "label":
         raise TypeError(
-            f"{method} needs labels, which an array lacks; use {operation.unlabelled.name}"
+            f"{name} needs labels, which an array lacks; use {operation.unlabelled.name}"
         )
-    name = Call(operation).name
-    function = functions.WINDOWS.function(name) if operation.family else getattr(functions, name)
+    if operation.infers_dtypes:
+        function = custom.function_for(functions.ARRAYS, operation)
+    else:
+        function = (
+            functions.WINDOWS.function(name) if operation.family else getattr(functions, name)
+        )
     _refuse_others(keywords, _parameters(function) - {"x", "out"}, "an array")
     own = {name: value for name, value in keywords.items() if name != "axis"}
     return function.check(own | {"skipna": True} if own.get("skipna", True) is None else own)

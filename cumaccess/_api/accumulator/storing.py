@@ -1,7 +1,8 @@
 """An accumulator as plain data: NumPy's arrays, in Python's lists and dicts.
 
 None of our classes and none of pandas' or xarray's containers is in it, since their pickles may
-change. Single values that have no plainer form, such as a Decimal, stay as they are.
+change. Single values that have no plainer form, such as a Decimal, stay as they are. So does
+a user's function or `Operator`.
 
 The states are laid out as the operators have them. To change an operator's state, or anything here,
 raise `VERSION`, migrate in `restored`, and add a sample to the tests beside the older ones.
@@ -33,11 +34,11 @@ from ..._hosts.pandas.chunks import LastValue
 from . import migrating
 from .progress import Progress
 
-VERSION = 4
+VERSION = 5
 _GROUPER = "key", "level", "freq", "dropna", "closed", "label", "origin", "offset"
 
 
-def stored(method: str, keywords: dict[str, Any], progress: Progress) -> dict[str, Any]:
+def stored(method: Any, keywords: dict[str, Any], progress: Progress) -> dict[str, Any]:
     """Return the state to pickle."""
     if keywords.get("dtype") is not None:
         keywords = keywords | {"dtype": check_dtype("dtype", keywords["dtype"])}
@@ -50,7 +51,7 @@ def stored(method: str, keywords: dict[str, Any], progress: Progress) -> dict[st
     }
 
 
-def restored(state: dict[str, Any]) -> tuple[str, dict[str, Any], Progress]:
+def restored(state: dict[str, Any]) -> tuple[Any, dict[str, Any], Progress]:
     """Undo `stored`."""
     version: Any = state.get("version")
     if version not in range(1, VERSION + 1):
@@ -122,6 +123,8 @@ def _plain(value: Any) -> Any:
 def _parts(value: Any) -> list[Any] | None:
     if isinstance(value, list):
         return ["list", *value]
+    if type(value) is tuple and any(map(_parts, value)):
+        return ["tuple", *value]
     if isinstance(value, xr.DataTree):
         return ["tree", value.to_dict()]
     if isinstance(value, xr.Dataset):
@@ -222,6 +225,7 @@ def _arrow_values(stream: np.ndarray) -> pd.arrays.ArrowExtensionArray:
 
 _MAKERS: dict[str, Any] = {
     "list": lambda *items: list(items),
+    "tuple": lambda *items: items,
     "dict": lambda keys, values: dict(zip(keys, values, strict=True)),
     "tree": xr.DataTree.from_dict,
     "dataset": xr.Dataset,

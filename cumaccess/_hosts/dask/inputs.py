@@ -141,7 +141,9 @@ def has_rows(call: Call) -> bool:
 def without_nullables(call: Call) -> Call:
     """Make floats of a user's operands that may hold NA, so that all partitions are alike."""
     series = {k: v for k, v in call.arguments.items() if isinstance(v, dd.Series | pd.Series)}
-    found = {k: v for k, v in series.items() if v.dtype.kind in "biu" and not lacks_missing(v.dtype)}
+    found = {
+        k: v for k, v in series.items() if v.dtype.kind in "biu" and not lacks_missing(v.dtype)
+    }
     return call.with_inputs(**{name: each.astype(float) for name, each in found.items()})
 
 

@@ -145,7 +145,7 @@ def cast(value: Values, dtype: np.dtype | None = None) -> Values:
     number = value.value
     limits = np.iinfo(dtype) if dtype is not None and dtype.kind in "iu" else None
     if limits and isinstance(number, np.integer) and not limits.min <= int(number) <= limits.max:
-            raise TypeError(f"the integer {number} does not fit {dtype}; cast the data first")
+        raise TypeError(f"the integer {number} does not fit {dtype}; cast the data first")
     return cast(number, dtype)
 
 
