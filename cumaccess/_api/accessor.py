@@ -111,6 +111,7 @@ class Accessor(_Methods):
         for name, family in FAMILIES.items():
             setattr(cls, name, cls._opener(name, list(family.positional)))
         reductions = [container.public(e, "reduce", k) for k, v in _REDUCTIONS.items() for e in v]
+        reductions.append(custom.method(container, keywords=LabelledKeywords, span="reduce"))
         cls._Reductions = type("Reductions", (_Methods,), {e.__name__: e for e in reductions})
 
     @staticmethod

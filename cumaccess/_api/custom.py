@@ -11,7 +11,7 @@ from cumaccess_kernels.operators.programs import Program
 
 from .._execution import results
 from .._hosts.operands import broadcast
-from .._operations import Keyword, Operation
+from .._operations import Keyword, Operation, Span
 from .._operations.custom import Definition, RecurrenceKeywords, operation_for
 from .._operations.keywords import ScanKeywords
 from .._operations.recording import (
@@ -207,12 +207,12 @@ def method(
     container: Container,
     first: str = "op",
     keywords: Any = ScanKeywords,
-    span: str = "scan",
+    span: Span = "scan",
 ) -> Any:
     """Return `scan` or, if its `first` parameter is a step, `recurrence`."""
     is_step, has_x = first == "step", container.first == "x"
     keywords = RecurrenceKeywords if is_step else keywords
-    known = container._replace(named=() if has_x else container.named).parameters("scan", keywords)
+    known = container._replace(named=() if has_x else container.named).parameters(span, keywords)
     known = ({"initial": Keyword(_INITIAL)} if is_step else {}) | known
     known = {"axis": known.pop("axis"), **known} if has_x else known
     signature = signature_of("self", ["axis"] * has_x, known, required=["initial"])
@@ -238,6 +238,7 @@ def method(
 
     summary, example, shown = _FUNCTIONS[first]
     data, reduces = "[1, -4, 2]", span == "reduce"
+    summary = summary.replace("the results", "the last result") if reduces else summary
     arguments = ", ".join([example, *[data] * has_x, *["initial=0"] * is_step])
     call = container.example.format(
         data=data,

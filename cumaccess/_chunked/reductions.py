@@ -1,12 +1,14 @@
 """A reduction in chunks: each is reduced to states, which are merged."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cumaccess_kernels.operators import Element, State
+from cumaccess_kernels.operators.custom import Associative
 from cumaccess_kernels.operators.missing import without_skip
 from cumaccess_kernels.operators.positions import relocated
 
@@ -23,11 +25,20 @@ class Part(NamedTuple):
     mask: np.ndarray | None  # unless some of those steps find it
     shape: tuple[int, ...]  # along the reduced axes, or their elements once parts are merged
     dtype: np.dtype  # of the result
+    masks_nan: bool  # whether a NaN result is masked too, since an operand may be missing
 
     @property
     def operators(self) -> list[Any]:
         """Those of the steps, as far as their states depend on them."""
         return [without_skip(op) for op, _ in self.states.values()]
+
+    def holding(self, other: "Part") -> "Part":
+        """Return the part of a user's operator in dtypes that hold another's states too."""
+        ours, theirs = (_users(each.states["main"][0]) for each in (self, other))
+        fields = tuple(map(np.promote_types, ours.fields, theirs.fields))
+        common = replace(ours, dtype=np.promote_types(ours.dtype, theirs.dtype), fields=fields)
+        state = tuple(map(np.asarray, self.states["main"][1], fields))
+        return self._replace(states=self.states | {"main": (common, state)}, dtype=common.dtype)
 
     def located(self, origin: list[int], whole: list[int]) -> "Part":
         """Return the part of a chunk with positions in the whole array."""
@@ -55,6 +66,11 @@ class Part(NamedTuple):
         )
 
 
+def _users(operator: Any) -> Associative:
+    """Strip a user's operator of the wrappers that skip, which merged states do not need."""
+    return operator if isinstance(operator, Associative) else _users(operator.inner)
+
+
 def part_of(call: Call, x: object, axes: Axes) -> Part:
     """Reduce a chunk. It may be empty, unless it has groups."""
     task = prepare(call._replace(keepdims=True), x, axes, is_chunk=True)
@@ -66,15 +82,18 @@ def part_of(call: Call, x: object, axes: Axes) -> Part:
         }
     is_plain = plan.is_masked and not plan.mask
     mask = masks.of_reduction(call, source, plan.main.job) if is_plain else None
-    return Part(states, mask, tuple(source.shape[axis] for axis in axes), plan.dtype)
+    shape = tuple(source.shape[axis] for axis in axes)
+    return Part(states, mask, shape, plan.dtype, plan.is_masked and call.operation.infers_dtypes)
 
 
 @np.errstate(all="ignore")
 def merged(call: Call, parts: Iterable[Part]) -> Part:
-    """Join parts, in any order."""
+    """Join parts. Those of a user's operator must be in the order of the axis."""
 
     def join(one: Part, other: Part) -> Part:
-        if one.operators != other.operators:
+        if call.operation.infers_dtypes:  # a missing value may have made floats of just one
+            one, other = one.holding(other), other.holding(one)
+        elif one.operators != other.operators:
             raise TypeError("the chunks must be alike in their dtype, and in having a mask")
         states = {
             name: (op, op.normalize(op.merge(ours, other.states[name][1])))
@@ -82,7 +101,8 @@ def merged(call: Call, parts: Iterable[Part]) -> Part:
         }
         either = np.logical_and if call.skipna else np.logical_or
         mask = None if one.mask is None or other.mask is None else either(one.mask, other.mask)
-        return Part(states, mask, (int(np.prod(one.shape) + np.prod(other.shape)),), one.dtype)
+        size = int(np.prod(one.shape) + np.prod(other.shape))
+        return one._replace(states=states, mask=mask, shape=(size,))
 
     return reduce(join, parts)
 
@@ -108,6 +128,8 @@ def finished(call: Call, part: Part) -> np.ndarray:
     found = {name: op.output(state, Element()) for name, (op, state) in part.states.items()}
     result, overflows = found.pop("main").view(part.dtype), found.pop("overflow", None)
     mask = masks.union(call, found) if found else part.mask
+    if part.masks_nan:
+        mask = np.isnan(result) if mask is None else mask | np.isnan(result)
     if overflows is not None:
         refuse_overflow(overflows, call.rules, call.name, part.dtype)
     return result if mask is None else np.ma.MaskedArray(result, mask)

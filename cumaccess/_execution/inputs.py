@@ -67,6 +67,8 @@ def arrays_of(call: Call, source: Array, axes: tuple[int, ...], in_order: bool) 
     if groups and call.span == "reduce":  # which has no result for a missing key
         operands = [each for each in operands if each.operand.name != "null_key"]
         operands += [Bound.of(name, array, axes) for name, array in groups.ends.items()]
+    elif call.span == "reduce" and call.operation.infers_dtypes:  # as one group, to keep the order
+        operands.append(Bound.constant("last", np.int64(shape[axes[0]] - 1)))
     return Inputs(tuple(operands), groups, numbers, times=times)
 
 

@@ -34,17 +34,15 @@ class Launch(NamedTuple):
         if step.reduces_to is not None:
             target = room or source.allocate(step.shape, step.strides(dtype.itemsize), dtype)
             assert isinstance(job, Scan)
+            if 0 in job.shape:
+                return _with_nothing(target, job.operator)
             self._reduce_groups(Finished(job.operator), [(job.operator.dtype, target)])
             return target
         in_place = not isinstance(job, Window)  # whose results would overwrite their neighbours
         target = out or room or source.allocate(job.result_shape, job.target, dtype)
         if 0 in job.shape:
-            if isinstance(job, Reduction) and 0 not in job.result_shape:
-                with np.errstate(all="ignore"):  # a mean divides by 0
-                    empty = job.operator.output(job.operator.empty, Element())
-                values = HostArray(np.broadcast_to(empty, target.shape))
-                target.copy_from(values) if target.engine == "cpu" else transfer(values, target)
-        elif not (engine is None or engine == source.engine or self._is_streamed()):
+            return _with_nothing(target, job.operator) if isinstance(job, Reduction) else target
+        if not (engine is None or engine == source.engine or self._is_streamed()):
             with in_order(source, [target]):
                 moved = move(source, workspace(source, engine))
                 model = moved if moved.shape == target.shape else target
@@ -87,6 +85,8 @@ class Launch(NamedTuple):
     def summarize_reduction(self) -> State:
         """Return the states of a reduction that keeps its axes, on the host."""
         job: Any = (step := self.step).job
+        if 0 in job.shape:
+            return tuple(np.full(step.shape, field) for field in step.one_run.empty)
         if step.reduces_to is not None:
             fields = tuple(
                 np.ndarray(step.shape, each.dtype, strides=step.strides(each.itemsize))
@@ -95,8 +95,6 @@ class Launch(NamedTuple):
             self._reduce_groups(job.operator, [(each.dtype, HostArray(each)) for each in fields])
             return fields
         operator, shape, packed = job.operator, job.result_shape, packed_dtype(job.operator)
-        if 0 in job.shape:
-            return tuple(np.full(shape, field) for field in operator.empty)
         source = self._placed()
         strides = (*dense_strides(shape, job.target, packed.itemsize), WORD.itemsize)
         table = source.allocate(shape + packed.shape, strides, WORD)
@@ -110,7 +108,7 @@ class Launch(NamedTuple):
             return
         lanes = tuple(None if axis == job.axis else axis for axis in range(len(job.shape)))
         pitch, operands = step.strides(1)[job.axis], list(self.operands)
-        if pitch > 1:  # a slot counts in elements
+        if pitch > 1 and step.shape[job.axis] > 1:  # a slot counts in elements
             at = next(i for i, each in enumerate(operands) if each.operand.name == "slot")
             operands[at] = operands[at]._replace(
                 values=HostArray(operands[at].values.array * pitch)
@@ -157,6 +155,19 @@ class Launch(NamedTuple):
                 source.run(job, buffers)
         if isinstance(job, Serial):
             _fetch_carry(self.operands, operands)
+
+
+@np.errstate(all="ignore")  # a mean divides by 0
+def of_nothing(operator: Operator) -> Any:
+    """Return the reduction of no values."""
+    return operator.output(operator.empty, Element())
+
+
+def _with_nothing(target: Array, operator: Operator) -> Array:
+    if 0 not in target.shape:
+        values = HostArray(np.broadcast_to(of_nothing(operator), target.shape))
+        target.copy_from(values) if target.engine == "cpu" else transfer(values, target)
+    return target
 
 
 def _fetch_carry(operands: tuple[Bound, ...], moved: tuple[Bound, ...]) -> None:

@@ -199,13 +199,13 @@ def _facts(call: Call, inputs: Inputs, is_chunk: bool) -> Facts:
     if times := inputs.times:
         names.remove(times.name)
         times.check(execute, inputs.groups, may_descend=call.moves_a_window)
-    groups = inputs.groups
+    groups, ungrouped = inputs.groups, 1 if "last" in names else None
     return Facts(
         frozenset(names | {"carry"} if is_chunk else names),
         inputs.group_numbers,
         tick=tick_of(times.values.dtype) if times else None,
         spacing=times.spacing if times and call.moves_a_window and not groups else 0,
-        reduces_to=len(groups.table.ends) if groups and call.span == "reduce" else None,
+        reduces_to=len(groups.table.ends) if groups and call.span == "reduce" else ungrouped,
     )
 
 

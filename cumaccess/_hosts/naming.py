@@ -145,7 +145,7 @@ class NamingHost(Host):
             else:
                 by = by.with_key(key)
             self.is_one_group = False
-        return in_time_order(by) if by and call.operation.has_positions else by
+        return in_time_order(by) if by and call.operation.depends_on_order else by
 
     def _periods(self, reset: Any) -> Key:
         is_named = isinstance(reset, pd.Grouper)

@@ -144,8 +144,13 @@ class Operation(Generic[P]):
 
     @cached_property
     def has_positions(self) -> bool:
-        """Whether a reduction depends on the order of the steps, and so keeps a position."""
+        """Whether a reduction keeps a position, so as to take the steps in any order."""
         return self.locates or self.moves_values
+
+    @cached_property
+    def depends_on_order(self) -> bool:
+        """Whether a reduction does. A user's need not commute, and so is a scan along one axis."""
+        return self.has_positions or self.infers_dtypes
 
     @cached_property
     def keeps_masks(self) -> bool:

@@ -12,6 +12,7 @@ from cumaccess_kernels.dtypes import BOOL, for_kernels, has_nan
 from cumaccess_kernels.jobs import (
     ENDS,
     GROUP,
+    LAST,
     ORDER,
     ROUTE,
     SLOT,
@@ -45,7 +46,7 @@ class Facts(NamedTuple):
     in_place: bool = False
     tick: Fraction | None = None  # the nanoseconds in a unit of the input "time"
     spacing: int = 0  # the ticks from each time of a window to the next, if that never varies
-    reduces_to: int | None = None  # so many groups, if it is a reduction that has keys
+    reduces_to: int | None = None  # so many groups, if a scan is to reduce; they keep the axis
     # For each input of a user's function: its dtype, or a Python number's type or integer value.
     kinds: tuple[tuple[str, Any], ...] = ()
 
@@ -139,7 +140,7 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
     dtype = BOOL if probe else setup.dtype if operator.dtype.kind == "m" else operator.dtype
     reads = frozenset(each.name for each in (*operator.inputs, GROUP, ORDER, ROUTE))
     reads |= {"position", *(("time", "head", "reset") if window and window.search else ())}
-    reads |= {SLOT.name, ENDS.name} if facts.reduces_to is not None else set()
+    reads |= {SLOT.name, ENDS.name, LAST.name} if facts.reduces_to is not None else set()
     known = tuple(Bound.constant(name, value) for name, value in constants.items() if name in reads)
     job = _job(call, operator, data, facts, window)
     return Step(job, dtype, reads, known, one_run, carried, facts.reduces_to)

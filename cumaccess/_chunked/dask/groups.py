@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 
+from ..._arrays import is_lazy
 from ..._checks import Axes
 from ..._execution import prepare
 from ..._execution.keys.table import rows_of
 from ..._planning import Call
 from ..graph import Key, task
-from ..reductions import Part, finished, merged_by_group, part_of
-from .blocks import Blocks, as_declared, meta_for, stand_in
-from .reductions import as_chunk
+from ..reductions import Part, finished, merged_by_group
+from .arguments import Parts, split
+from .blocks import Blocks, meta_for
+from .reductions import as_chunk, chunk_part
+from .scans import sample_plan
 
 Spread = Callable[[Any, np.ndarray, int], Any]  # takes results to cells along an axis
 
@@ -32,11 +35,11 @@ def by_groups(call: Call, x: da.Array, axis: int, cells: np.ndarray, spread: Spr
     """
     groups, call = call.inputs["by"], call.with_inputs(by=None)
     rows, order = rows_of(groups.table, groups.factorized), groups.order
+    call, arrays = split(call, x, axis)
     if order is not None:
-        # `take` fails on an empty chunk.
-        x = x.blocks[(slice(None),) * axis + (np.flatnonzero(x.chunks[axis]).tolist(),)]
-        x, rows = da.take(x, order, axis), rows[order]
-    plan = prepare(call, stand_in(x, (0, 1)), 1).plan
+        x, rows = _in_order(x, order, axis), rows[order]
+        arrays = [each._replace(values=_in_order(each.values, order, axis)) for each in arrays]
+    plan = sample_plan(prepare, call, x, arrays)
     sample = spread(np.zeros(1, plan.dtype), np.array([cells.min(initial=0)]), 0)
     meta = meta_for(x, plan, x.ndim - 1 + cells.ndim).astype(sample.dtype)
     edges = np.cumsum([0, *x.chunks[axis]]).tolist()
@@ -45,13 +48,18 @@ def by_groups(call: Call, x: da.Array, axis: int, cells: np.ndarray, spread: Spr
     chunks = (*((size,) for size in cells.shape[:-1]), tuple(np.diff(cuts).tolist()))
     chunks = (*x.chunks[:axis], *chunks, *x.chunks[axis + 1 :])
 
-    blocks = Blocks(call.operation.name, x, call, axis, rows, cells, meta.dtype)
+    blocks = Blocks(call.operation.name, x, call, axis, rows, cells, meta.dtype, arrays)
+    operands, names = [Parts(blocks, array) for array in arrays], [each.name for each in arrays]
     order = order if call.operation.locates else None
     finish = blocks.add("finish", (0,), task(_Finish, call, axis, order, spread, meta))
     reducers = [
-        task(_part, call, axis, np.ma.isMaskedArray(x._meta), own, start)
+        task(_part, call, axis, np.ma.isMaskedArray(x._meta), names, own, start)
         for own, start in zip(keys, edges, strict=False)
     ]
+
+    def arguments(index: tuple[int, ...]) -> tuple[Any, ...]:
+        return blocks.chunk(index), [each[index] for each in operands]
+
     for number, (start, stop) in enumerate(pairwise(cuts)):
         own = cells[..., start:stop]
         wanted = np.unique(own[own >= 0])
@@ -60,12 +68,21 @@ def by_groups(call: Call, x: da.Array, axis: int, cells: np.ndarray, spread: Spr
             before, after = line[0][:axis], line[0][axis + 1 :]
             index: Key = (*before, *[0] * (cells.ndim - 1), number, *after)
             parts = [
-                blocks.add("part", line[k], reducers[k], blocks.chunk(line[k]))
+                blocks.add("part", line[k], reducers[k], *arguments(line[k]))
                 for k in sources[number]
             ]
             lanes = tuple(1 if a == axis else x.chunks[a][k] for a, k in enumerate(line[0]))
             blocks.add("", index, result, finish, lanes, blocks.gathered(index, parts, merge))
     return blocks.result(chunks, meta)
+
+
+def _in_order(values: Any, order: np.ndarray, axis: int) -> Any:
+    if values.shape[axis] == 1:  # which broadcasts
+        return values
+    if is_lazy(values):  # whose `take` fails on an empty chunk
+        filled = np.flatnonzero(values.chunks[axis]).tolist()
+        values = values.blocks[(slice(None),) * axis + (filled,)]
+    return np.take(values, order, axis)
 
 
 def _arranged(held: list[np.ndarray], cells: np.ndarray) -> tuple[list[int], list[list[int]]]:
@@ -92,9 +109,9 @@ def _arranged(held: list[np.ndarray], cells: np.ndarray) -> tuple[list[int], lis
 
 
 def _part(
-    call: Call, axis: int, masked: bool, rows: np.ndarray, start: int, chunk: Any
+    call: Call, axis: int, masked: bool, names: list[str], rows: np.ndarray, start: int, *chunk: Any
 ) -> _Grouped:
-    part = part_of(call.with_inputs(by=rows), as_declared(masked, chunk), Axes([axis]))
+    part = chunk_part(call.with_inputs(by=rows), Axes([axis]), masked, names, *chunk)
     return _Grouped(np.unique(rows), part.located([start], [0]))
 
 

@@ -47,7 +47,7 @@ def scan(prepare: Prepare, call: Call, x: da.Array, axis: Any) -> da.Array:
     x = x if x.ndim else x[None]
     axis = check_axis(axis, x.ndim)
     call, arrays = split(call, x, axis)
-    plan = _plan(prepare, call, x, arrays)
+    plan = sample_plan(prepare, call, x, arrays)
     names = tuple(each.name for each in arrays)
     each = _ChunkScan(prepare, call, axis, names, np.ma.isMaskedArray(x._meta), plan.dtype)
     blocks = Blocks(call.name, x, tuple(each), arrays)
@@ -77,7 +77,7 @@ def _with_parts(call: Call, names: tuple[str, ...], parts: list[Any], length: in
     return call.with_inputs(**inputs)
 
 
-def _plan(prepare: Prepare, call: Call, x: da.Array, arrays: list[Argument]) -> Any:
+def sample_plan(prepare: Prepare, call: Call, x: da.Array, arrays: list[Argument]) -> Any:
     """Return the plan for no lanes, which checks the dtypes and tells the result's."""
     arrays = [each for each in arrays if each.role is not Role.SCALAR]
     samples = [

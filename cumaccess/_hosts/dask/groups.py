@@ -1,4 +1,7 @@
-"""Reduce a dask Series or DataFrame by group or by period, to one partition."""
+"""Reduce a dask Series or DataFrame by group or by period, to one partition.
+
+A user's operator comes here without groups too, since each partition needs its operands.
+"""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,10 +13,11 @@ from ..._chunked.driver import Place
 from ..._chunked.graph import Key, Layer, task
 from ..._planning import Call
 from .. import cells
+from ..host import map_inputs
 from ..pandas import groups, reductions
 from ..reductions import counting, min_count
 from . import inputs, internals, scans
-from .reductions import Part, Reducers, groups_in
+from .reductions import Part, Reducers, groups_in, without_groups
 
 
 class _Settings(NamedTuple):
@@ -22,7 +26,7 @@ class _Settings(NamedTuple):
     first: Summary  # has the columns, the dtypes and the zone that dask expects
     is_anchored: bool
     empty: Any  # the columns to reduce, without their rows
-    meta: Any
+    meta: Any  # their result
 
 
 def reduce(call: Call, lazy: list[Any], each: Any) -> Any:
@@ -34,7 +38,9 @@ def reduce(call: Call, lazy: list[Any], each: Any) -> Any:
     meta = host.apply(own, Context(Summary(), 0, first, True, anchors))
     Reducers.of(call, host.obj)  # which may refuse a dtype
     settings = _Settings(each, call, first, bool(anchors), host.obj, meta)
-    return internals.planned(internals.GroupsStep, packed, call.name, meta, _build, settings)
+    kind = internals.GroupsStep if call.is_segmented else internals.ReductionStep
+    meta = meta.iloc[:0] if isinstance(meta, pd.Series) else meta
+    return internals.planned(kind, packed, call.name, meta, _build, settings)
 
 
 def _build(layer: Layer, partitions: list[Key], settings: _Settings) -> None:
@@ -50,7 +56,8 @@ def _build(layer: Layer, partitions: list[Key], settings: _Settings) -> None:
         for k, key in enumerate(partitions)
     ]
     found = layer.gathered((), found, task(reducers.merge))
-    layer.add("", (0,), task(_result, call._replace(inputs={}), reducers, meta), found)
+    result = task(_result, call._replace(inputs={}), reducers, empty, meta)
+    layer.add("", (0,), result, found)
 
 
 def _part(
@@ -64,14 +71,15 @@ def _part(
 ) -> Part:
     host = each.host(packed[0])
     host.context = Context(first, place.start, anchors=dict(place.anchors or {}))
-    by = host.resolve(inputs.for_partition(call, packed, place.start, is_last)).inputs["by"]
-    return reducers.part(host.obj, by)
+    call = host.resolve(inputs.for_partition(call, packed, place.start, is_last))
+    return reducers.part(map_inputs(call, host.align), host.obj)
 
 
-def _result(call: Call, reducers: Reducers, meta: Any, parts: list[Part]) -> Any:
+def _result(call: Call, reducers: Reducers, empty: Any, meta: Any, parts: list[Part]) -> Any:
     whole = reducers.merge(parts)
-    by, width = groups_in([whole]), 1 if meta.ndim == 1 else meta.shape[1]
-    assert by
+    if (by := groups_in([whole])) is None:
+        return without_groups(call, 0, empty, reducers, whole.results) if whole.results else meta
+    width = 1 if meta.ndim == 1 else meta.shape[1]
     index, places = cells.as_rows(by)
     if not whole.results:
         return (

@@ -47,8 +47,8 @@ class LazyFrame(Host):
         if not self.down_rows:
             if call.is_segmented:
                 raise ValueError("axis must be 0 for the groups or periods of a dask frame, not 1")
-            return self.map(call)
-        if call.is_segmented:
+            return self.scan(call) if call.inputs else self.map(call)  # which has no operands
+        if call.is_segmented or call.operation.infers_dtypes:
             return groups.reduce(call, self.lazy, self.settings)
         return reductions.reduce(call, self.frame, *self.settings[:2])
 

@@ -5,7 +5,7 @@ all those entries, one partition's after another's.
 """
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from ..._checks import Axes
 from ..._chunked import reductions as parts
 from ..._execution.keys import Groups
 from ..._execution.keys.listing import appended
-from ..._execution.keys.table import rows_of
+from ..._execution.keys.table import rows_of, steps_by_row
+from ..._execution.launches import of_nothing
 from ..._operations.totals import SUM
 from ..._planning import Call
 from ..columns import Column
@@ -28,7 +29,7 @@ from ..pandas.dtypes import column_for, lacks_missing
 from ..pandas.positions import labelled
 from ..reductions import end_positions
 
-Spread = Callable[[pd.Series], pd.Series]  # adds the empty periods
+Spread = Callable[..., pd.Series]  # adds the empty periods, perhaps with their `fill`
 
 
 def reducer_for(call: Call, series: pd.Series) -> Any:
@@ -37,6 +38,8 @@ def reducer_for(call: Call, series: pd.Series) -> Any:
     if operation.has_positions:
         return _Positions(call)
     column = column_for(frames.only_block(series), operation)
+    if column and operation.infers_dtypes:
+        return _InOrder(_States(column.adjusted(call), column, series.dtype))
     is_total = operation.result == "total" and column and kind_of(column.dtype) in "fcm"
     if column and (is_total or operation.result == "other"):
         return _States(column.adjusted(call), column, series.dtype)
@@ -67,7 +70,7 @@ class _Values(NamedTuple):
 
     call: Call
 
-    def of(self, series: pd.Series, by: Groups | None) -> pd.Series:
+    def of(self, series: pd.Series, by: Groups | None = None) -> pd.Series:
         return _reduced(self.call, series, by)
 
     def merge(self, found: list[pd.Series], by: Groups | None, starts: Any) -> pd.Series:
@@ -84,12 +87,14 @@ class _States(NamedTuple):
     column: Column
     dtype: Any
 
-    def of(self, series: pd.Series, by: Groups | None) -> tuple[int, parts.Part]:
+    def of(
+        self, series: pd.Series, by: Groups | None = None, **operands: Any
+    ) -> tuple[int, parts.Part]:
         # What dask takes for integers may have become floats, to hold a NaN.
         if not (lacks_missing(self.dtype) and series.dtype == np.float64):
             series = series.astype(self.dtype)
         numbers = Stack([frames.only_block(series)]).numbers(self.column)
-        part = parts.part_of(self.call.with_inputs(by=by), numbers, Axes([0]))
+        part = parts.part_of(self.call.with_inputs(by=by, **operands), numbers, Axes([0]))
         return _count(by), part
 
     def merge(self, found: list[Any], by: Groups | None, starts: Any) -> tuple[int, parts.Part]:
@@ -108,6 +113,43 @@ def _count(by: Groups | None) -> int:
     return len(by.table.ends) if by else 1
 
 
+class _Reached(NamedTuple):
+    states: tuple[int, parts.Part]
+    times: tuple[pd.Index, ...]  # each group's first and last, if those decide the rows' order
+
+
+class _InOrder(NamedTuple):
+    """The same for a user's operator, whose states cannot take in rows from between their own."""
+
+    states: _States
+
+    def of(self, series: pd.Series, by: Groups | None = None, **operands: Any) -> _Reached:
+        times = by and times_to_follow(by)
+        ends = () if by is None or times is None else _ends(by, times, times)
+        return _Reached(self.states.of(series, by, **operands), ends)
+
+    def merge(self, found: list[_Reached], by: Groups | None, starts: Any) -> _Reached:
+        times = [reduce(appended, each) for each in zip(*(e.times for e in found), strict=True)]
+        ends = _ends(by, *times) if by and times else ()
+        return _Reached(self.states.merge([each.states for each in found], by, starts), ends)
+
+    def finish(self, found: _Reached, spread: Spread) -> pd.Series:
+        operator, _ = found.states[1].states["main"]
+        return self.states.finish(found.states, partial(spread, fill=of_nothing(operator)))
+
+
+def _ends(by: Groups, first: pd.Index, last: pd.Index) -> tuple[pd.Index, ...]:
+    """Return each group's first and last time, given those of its entries."""
+    steps, rows = steps_by_row(by.table, by.factorized)
+    goes_on = rows[1:] == rows[:-1]
+    if (goes_on & (first[steps[1:]] < last[steps[:-1]])).any():
+        raise ValueError(
+            "an operator takes each period's rows in the order of their times, which must not go "
+            "back from one partition to another; sort the frame by time first"
+        )
+    return first[steps[np.append(True, ~goes_on)]], last[by.table.ends]
+
+
 class _Chosen(NamedTuple):
     rows: pd.Series  # any row of its group, where all are skipped
     positions: np.ndarray  # which are then -1
@@ -119,7 +161,7 @@ class _Positions(NamedTuple):
 
     call: Call
 
-    def of(self, series: pd.Series, by: Groups | None) -> _Chosen:
+    def of(self, series: pd.Series, by: Groups | None = None) -> _Chosen:
         return self._chosen(series, by, by and times_to_follow(by))
 
     def merge(self, found: list[_Chosen], by: Groups | None, starts: Any) -> _Chosen:

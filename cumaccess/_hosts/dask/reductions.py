@@ -1,6 +1,7 @@
 """Reduce a dask Series or DataFrame, by merging what each partition makes of each column."""
 
 import functools
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..._planning import Call
 from .. import periods
 from ..pandas import reductions
 from ..pandas.host import Frame, select
+from ..pandas.scans import with_columns
 from ..reductions import counting, min_count
 from .internals import ReductionStep, planned, sample_of
 from .reducers import again, reducer_for
@@ -39,12 +41,16 @@ class Reducers(NamedTuple):
         calls = [call, counting(call)] if min_count(call) else [call]
         return cls([reducer_for(own, series) for own in calls for series in _columns(empty)])
 
-    def part(self, partition: Any, by: Groups | None = None) -> Part:
-        """Reduce a partition."""
+    def part(self, call: Call, partition: Any) -> Part:
+        """Reduce a partition, given a call with its own inputs."""
+        by = call.inputs.get("by")
         if not len(by.table.ends if by else partition):
             return Part(len(partition), _keys_of(by), [])
-        pairs = zip(self.each, _columns(partition) * 2, strict=False)
-        return Part(len(partition), _keys_of(by), [each.of(series, by) for each, series in pairs])
+        results = [
+            each.of(series, **(call if partition.ndim == 1 else with_columns(call, number)).inputs)
+            for each, (number, series) in zip(self.each, cycle(enumerate(_columns(partition))))
+        ]
+        return Part(len(partition), _keys_of(by), results)
 
     def merge(self, parts: list[Part]) -> Part:
         """Join the parts of neighbours."""
@@ -106,7 +112,7 @@ def _row_by_row(frame: pd.DataFrame) -> pd.Series:
 def _build(layer: Layer, partitions: list[graph.Key], settings: tuple[Call, Any, Any]) -> None:
     call, _, empty = settings
     reducers = Reducers.of(call, empty)
-    found = [layer.add("part", key[1:], task(reducers.part), key) for key in partitions]
+    found = [layer.add("part", key[1:], task(reducers.part, call), key) for key in partitions]
     found = layer.gathered((), found, task(reducers.merge))
     layer.add("", (0,), task(_result, *settings, reducers), found)
 
@@ -114,8 +120,15 @@ def _build(layer: Layer, partitions: list[graph.Key], settings: tuple[Call, Any,
 def _result(call: Call, axis: int | None, empty: Any, reducers: Reducers, parts: list[Part]) -> Any:
     if not (results := reducers.merge(parts).results):
         return reductions.reduce(call, empty, axis)
+    return without_groups(call, axis, empty, reducers, results)
+
+
+def without_groups(
+    call: Call, axis: int | None, empty: Any, reducers: Reducers, results: list[Any]
+) -> Any:
+    """Return the scalar or the Series for what the reducers have made of all the rows."""
     pairs = zip(reducers.each, results, strict=True)
-    found = [each.finish(own, lambda one: one.reset_index(drop=True)) for each, own in pairs]
+    found = [each.finish(own, lambda one, **_: one.reset_index(drop=True)) for each, own in pairs]
     width = len(_columns(empty))
     result = _joined(call, found[:width], axis, empty)
     if not min_count(call):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..._execution.keys.table import steps_by_row
+from ..._execution.launches import of_nothing
 from ..._operations import Operation
 from ..._planning import Call
 from .. import cells
@@ -27,6 +28,8 @@ def reduce(call: Call, obj: Labelled) -> Labelled:
     index, places = cells.as_rows(call.inputs["by"])
 
     def reduced(call: Call) -> Labelled:
+        if call.operation.infers_dtypes and places is not None:
+            return blocks.mapped(obj, partial(_with_identity, call, obj, places), index=index)
         return spread(call.operation, of_groups(call, obj), index, places)
 
     result = reduced(call)
@@ -37,11 +40,16 @@ def reduce(call: Call, obj: Labelled) -> Labelled:
     return result.__finalize__(obj, method="groupby")
 
 
-def reduce_in_order(call: Call, obj: Labelled, axis: int | None, order: np.ndarray | None) -> Any:
-    """Return the reduction of all rows, which are taken in some order."""
+def reduce_in_order(call: Call, obj: Labelled, axis: int | None) -> Any:
+    """Return the reduction of all rows, whose one group gives them an order."""
+    order, ungrouped = call.inputs["by"].order, call.with_inputs(by=None)
     if order is None:
-        return reductions.reduce(call, obj, axis)
-    result = reductions.reduce(call, obj.take(order), axis)
+        return reductions.reduce(ungrouped, obj, axis)
+    if call.operation.infers_dtypes:  # whose operands have to follow the rows
+        reductions.check_one_axis(obj, axis)
+        result = reduce(call, obj).iloc[0]
+        return result if obj.ndim == 1 else result.rename(None)
+    result = reductions.reduce(ungrouped, obj.take(order), axis)
     if call.operation.result != "position":
         return result
     positions = np.append(order, -1)
@@ -51,11 +59,18 @@ def reduce_in_order(call: Call, obj: Labelled, axis: int | None, order: np.ndarr
 def of_groups(call: Call, obj: Labelled) -> Labelled:
     """Return a row for each in the groups' table. Labels come as positions."""
     rows = pd.RangeIndex(len(call.inputs["by"].table.ends))
-    return blocks.mapped(obj, partial(_prepare, call), index=rows)
+    return blocks.mapped(obj, partial(_prepare, call, obj), index=rows)
 
 
-def _prepare(call: Call, stack: Stack) -> Any:
-    operation = call.operation
+def _with_identity(call: Call, obj: Labelled, places: np.ndarray, stack: Stack) -> Any:
+    """Add the empty periods to the work, since only its plan knows a user's result for those."""
+    work = _prepare(call, obj, stack)
+    fill = of_nothing(work.plan.main.one_run)
+    return work.then(lambda found: [_taken(each, places, fill) for each in found])
+
+
+def _prepare(call: Call, obj: Labelled, stack: Stack) -> Any:
+    operation, call = call.operation, reductions.for_stack(call, obj, stack)
     if not operation.keeps_masks:
         work = reductions.without_dtype(call, stack).then(partial(stack.split, None))
         return work if operation.locates else work.then(partial(_as_counts, stack.arrays[0]))
@@ -78,7 +93,7 @@ def _as_counts(values: Any, counts: list[np.ndarray]) -> list[Any]:
 
 def _pandas_own(call: Call, part: Labelled, rows: np.ndarray) -> Any:
     """Return the results for one block, as one."""
-    frames.own_method(part, call.name, engine=call.engine == "cuda")
+    reductions.own_method(call, part)
     result = getattr(part.groupby(rows), call.name)(**own_keywords(call))
     if not call.skipna:  # which pandas 2 does not take
         result = result.mask(part.isna().astype(bool).groupby(rows).any())
@@ -87,12 +102,22 @@ def _pandas_own(call: Call, part: Labelled, rows: np.ndarray) -> Any:
 
 
 def spread(
-    operation: Operation, result: Labelled, index: pd.Index, places: np.ndarray | None
+    operation: Operation,
+    result: Labelled,
+    index: pd.Index,
+    places: np.ndarray | None,
+    fill: Any = None,
 ) -> Labelled:
-    """Give the results of the groups their labels, and add those of the empty periods."""
+    """Give the results of the groups their labels, and add those of the empty periods.
+
+    Those are the `fill`, if the operation does not tell.
+    """
     arrays = internals.blocks(result)
     if places is not None:
-        arrays = [_with_empty(operation, each, places) for each in arrays]
+        arrays = [
+            _with_empty(operation, each, places) if fill is None else _taken(each, places, fill)
+            for each in arrays
+        ]
     return internals.with_blocks(result, arrays, index)
 
 
@@ -108,6 +133,10 @@ def _with_empty(operation: Operation, values: Any, places: np.ndarray) -> Any:
             fill = ""
     elif values.dtype == bool:
         values = values.astype(float)
+    return _taken(values, places, fill)
+
+
+def _taken(values: Any, places: np.ndarray, fill: Any) -> Any:
     if values.ndim == 1 and not isinstance(values, np.ndarray):
         return values.take(places, allow_fill=True, fill_value=fill)
     axis = values.ndim - 1

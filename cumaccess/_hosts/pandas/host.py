@@ -70,10 +70,12 @@ class Frame(NamingHost):
         if by is None:
             return reductions.reduce(call, obj, axis)
         if self.is_one_group:
-            return groups.reduce_in_order(call.with_inputs(by=None), obj, axis, by.order)
+            return groups.reduce_in_order(call, obj, axis)
         if axis is None and obj.ndim == 2:
             raise ValueError("axis must be 0 or 1 for groups or periods, not None")
-        return groups.reduce(call, obj.T).T if axis else groups.reduce(call, obj)
+        if axis:
+            return groups.reduce(reductions.transposed(call), obj.T).T
+        return groups.reduce(call, obj)
 
     def map(self, call: Call) -> Labelled:
         return rounding.round_numbers(call, self.obj)

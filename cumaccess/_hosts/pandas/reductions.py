@@ -1,5 +1,6 @@
 """Reduce a Series or a DataFrame along whole axes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from .blocks import Stack, unmasked
 from .dtypes import column_for
 from .internals import Labelled
 from .positions import comparable_rows, labelled, labels_at
-from .scans import stand_in
+from .scans import stand_in, with_columns
 
 
 def reduce(call: Call, obj: Labelled, axis: int | None) -> Any:
@@ -38,7 +39,9 @@ def at_least(call: Call, obj: Labelled, result: Any, counts: Any) -> Any:
 def _reduce(call: Call, obj: Labelled, axis: int | None) -> Any:
     operation = call.operation
     axis = 0 if axis is None and (obj.ndim == 1 or operation.locates) else axis
-    if obj.empty and operation.moves_values:
+    if operation.infers_dtypes:
+        check_one_axis(obj, axis)
+    elif obj.empty and operation.moves_values:
         obj = _with_a_gap(obj, axis)
     elif obj.empty and operation.result == "count":
         return np.int64(0) if obj.ndim == 1 or axis is None else obj.count(axis=axis)
@@ -50,7 +53,7 @@ def _reduce(call: Call, obj: Labelled, axis: int | None) -> Any:
         return _reduce_series(call, _reduce(call, obj, 1))
     if axis is None:
         return _reduce_across(call, obj, None)
-    if obj.shape[1 - axis] == 0:
+    if obj.shape[1 - axis] == 0 and not (axis and operation.infers_dtypes):
         result = np.empty(0, np.int64)
     else:
         result = _reduce_across(call, obj, 1) if axis else _reduce_columns(call, obj)
@@ -58,6 +61,25 @@ def _reduce(call: Call, obj: Labelled, axis: int | None) -> Any:
     if operation.result == "label":
         result = labelled(result, obj.axes[axis])
     return result.__finalize__(obj, method=operation.name)
+
+
+def check_one_axis(obj: Labelled, axis: int | None) -> None:
+    """Raise if a user's operator is to take both axes, which have no order."""
+    if axis is None and obj.ndim == 2:
+        raise ValueError("axis must be 0 or 1 for an operator, not None")
+
+
+def for_stack(call: Call, obj: Labelled, stack: Stack) -> Call:
+    """Return a call with the operands for some of an object's columns."""
+    if obj.ndim == 1 or not call.operation.infers_dtypes:
+        return call
+    columns = internals.columns_in(obj, stack.blocks)
+    return with_columns(call, columns if stack.ndim == 2 else columns[0])
+
+
+def transposed(call: Call) -> Call:
+    """Return a call with a frame's operands transposed."""
+    return with_columns(call, slice(None), down=False)
 
 
 def _with_a_gap(obj: Labelled, axis: int | None) -> Labelled:
@@ -111,7 +133,7 @@ def _reduce_columns(call: Call, frame: pd.DataFrame) -> Any:
     """Return an array with a result for each column, in their common dtype."""
 
     def prepare(stack: Stack) -> Any:
-        if work := _prepare(call, stack):
+        if work := _prepare(for_stack(call, frame, stack), stack):
             return work
         parts = pd.concat(map(frames.as_labelled, stack.arrays), axis=1)
         return _pandas_own(call, parts, 0).array
@@ -143,7 +165,7 @@ def _reduce_across(call: Call, frame: pd.DataFrame, axis: int | None) -> Any:
         rows = Stack(
             internals.column_arrays(frame if alike else frame.astype(common)), is_copy=True
         )
-    if work := rows and _prepare(call, rows, None if axis is None else 0):
+    if work := rows and _prepare(transposed(call), rows, None if axis is None else 0):
         return work() if axis else work()[0]
     result = _pandas_own(call, frame, axis)
     return result if axis is None else result.array
@@ -152,8 +174,17 @@ def _reduce_across(call: Call, frame: pd.DataFrame, axis: int | None) -> Any:
 def _pandas_own(call: Call, obj: Labelled, axis: int | None) -> Any:
     if call.operation.moves_values:  # for which pandas has no method
         return _picked(call, obj, axis or 0)
-    method = frames.own_method(obj, call.name, engine=call.engine == "cuda")
-    return method(axis=axis, skipna=call.skipna, **own_keywords(call))
+    return own_method(call, obj)(axis=axis, skipna=call.skipna, **own_keywords(call))
+
+
+def own_method(call: Call, obj: Labelled) -> Callable[..., Any]:
+    """Return pandas' own reduction, for data without a kernel, or raise."""
+    if call.operation.infers_dtypes:
+        raise TypeError(
+            f"{call.name} needs real numbers in NumPy, nullable or Arrow form, not "
+            f"{frames.describe_dtypes(obj)}"
+        )
+    return frames.own_method(obj, call.name, engine=call.engine == "cuda")
 
 
 def _picked(call: Call, obj: Labelled, axis: int) -> Any:

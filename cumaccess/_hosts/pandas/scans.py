@@ -59,7 +59,7 @@ def _scan_stacks(call: Call, obj: Labelled, context: Context | None) -> Labelled
         # Each column has its own states, since chunks may differ in their blocks.
         owners, by_lane = np.atleast_1d(columns).tolist(), np.ndim(columns) == 1
         own = context and context._replace(owners=owners, by_lane=by_lane)
-        return _for_columns(call, columns), own
+        return with_columns(call, columns), own
 
     def gather(columns: Any, values: Any, number: int) -> Any:
         own, place = for_columns(columns[number])
@@ -98,7 +98,7 @@ def _may_gain_gaps(dtype: Any, call: Call, context: Context | None = None) -> bo
     return dtype == np.dtype(bool) and (context is not None or lacks_fill or _lacks_keys(call))
 
 
-def _for_columns(call: Call, columns: Any, down: bool = True) -> Call:
+def with_columns(call: Call, columns: Any, down: bool = True) -> Call:
     """Return a frame's inputs for one column, or with a row for each of some, as blocks have."""
 
     def part(name: str, keyword: Keyword, value: Any) -> Any:
@@ -228,7 +228,7 @@ def _scan_rows_by_column(call: Call, frame: pd.DataFrame, common: Any) -> pd.Dat
     if alike or _beyond_pandas(call) or (common.kind in "mM" and isinstance(common, np.dtype)):
         columns = internals.column_arrays(frame if alike else frame.astype(common))
         if column := column_for(columns[0], call.operation):
-            rows, own = Stack(columns, is_copy=True), _for_columns(call, slice(None), down=False)
+            rows, own = Stack(columns, is_copy=True), with_columns(call, slice(None), down=False)
             return frames.from_columns(frame, _prepare(own, rows, column, 0)())
     if call.operation.moves_values:
         values = Gather(call, frame.to_numpy(object), 1)()

@@ -92,12 +92,16 @@ def each_node(
         by_dim = operation.result == "label" and len(dims) != 1
     else:
         by_dim = operation.locates and not variables.is_single(dim, known)
-    if call.inputs or (call.span == "scan" and not operation.ufunc):  # or a scan of a scan will do
+    if operation.infers_dtypes:
+        variables.check_single(dims, operation.name)
+    elif call.inputs or (
+        call.span == "scan" and not operation.ufunc
+    ):  # or a scan of a scan will do
         variables.check_single(dims, next(iter(call.inputs), operation.name))
     elif call.span == "reduce" and by_dim and not isinstance(obj, xr.DataArray):
         variables.check_single(dims, operation.name)
 
-    is_whole = (dim is None or dim is ...) and not call.is_segmented
+    is_whole = (dim is None or dim is ...) and not (call.is_segmented or operation.infers_dtypes)
 
     def on_node(node: Labelled, path: str) -> Any:
         host = Node(node, dims, keep, path, is_whole, by_dim, source)

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..._planning import Call
-from . import attrs, groups, links, results, variables
+from . import attrs, groups, inputs, links, results, variables
 from .groups import NewDims
 from .variables import Labelled, Work
 
@@ -44,13 +44,25 @@ def reduce(
             result.name = along
         return finished(result)
 
-    data = results.prepare(call, obj.variable, dims, new and new.cells)()
+    data = _prepare(call, obj, obj.name, obj.variable, dims, new)()
     if by_dim:
         return {
             each: as_array(at, each)
             for each, at in _unravel(variables.for_numpy(data), obj, dims).items()
         }
     return as_array(data, dims[0] if dims else None)
+
+
+def _prepare(
+    call: Call,
+    obj: Labelled,
+    name: Hashable,
+    variable: xr.Variable,
+    dims: list[Hashable],
+    new: NewDims | None,
+) -> results.Job:
+    call = inputs.for_variable(call, obj, name, variable, dims[0]) if call.inputs else call
+    return results.prepare(call, variable, dims, new and new.cells)
 
 
 def _loaded(source: Any) -> Any:
@@ -101,13 +113,13 @@ def _reduce_dataset(
         dataset[dims[0]] if operation.result == "label" and dims[0] in dataset.dims else None
     )
 
-    def prepare(_: Hashable, variable: xr.Variable) -> Work | None:
+    def prepare(name: Hashable, variable: xr.Variable) -> Work | None:
         own = [each for each in variable.dims if each in dims]
         wanted = own or (is_whole and operation.result != "label")
         is_for_xarray = own and results.is_for_xarray(operation, variable.dtype, is_alone=False)
         if is_for_xarray or (wanted and variables.has_meaning(operation, variable)):
             loaded = _loaded(variable)
-            job = results.prepare(call, loaded, own, new and new.cells)
+            job = _prepare(call, dataset, name, loaded, own, new)
             return lambda: _labelled(call, loaded, own, job(), coordinate, new)
         return None if own else partial(variable.copy, deep=False)
 

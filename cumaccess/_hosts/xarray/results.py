@@ -52,7 +52,7 @@ def is_for_xarray(operation: Operation, dtype: Any, is_alone: bool) -> bool:
     """
     if not isinstance(dtype, np.dtype) or operation.takes(dtype) or operation.reads == "validity":
         return False
-    if operation.result != "other":
+    if operation.result != "other" or operation.infers_dtypes:
         return operation.result == "value"
     if dtype.kind in "mM":
         return operation.measures == "level"
@@ -74,6 +74,8 @@ def _prepare(call: Call, variable: xr.Variable, dims: list[Hashable], cells: Any
             data = variables.mapped(stand_in, data, call, np.float32)
         if cells is not None and is_lazy(data):
             return _lazily(call, data, axes[0], cells)
+        if cells is None and operation.infers_dtypes:  # which makes one group of the axis
+            call, cells = call._replace(keepdims=True), np.array(0)
         job = arrays.defer(call, data, check_axes(axes, variable.ndim, several=True))
     return job if cells is None else lambda: _spread(operation, job(), cells, axes[0])
 
