@@ -96,3 +96,14 @@ def test_the_example(dask, monkeypatch, tmp_path):
     assert "100% Completed" in printed
     assert "671.2, 1204.9, 994.3, 936.1, 619.5 mm" in printed
     assert "35.6 C, from 2014-08-11" in printed
+
+
+def test_lambdas_on_a_cluster(client, da, dd):
+    series, rate = pd.Series(np.arange(60.0) % 7), 0.5
+    wanted = series.cum.sum(decay=rate, by=series.index % 3)
+    affine = ca.Operator(lambda a, b: (a[0] * b[0], a[1] * b[0] + b[1]), (1, 0))
+    _, found = ca.scan(affine, (rate, da.from_array(series.values, 7)), by=series.index % 3)
+    np.testing.assert_allclose(found.compute(), wanted, 1e-14)
+    lazy = dd.from_pandas(series, 9).cum.groupby(series.index % 3)
+    found = lazy.recurrence(lambda total, x: rate * total + x, initial=0)
+    np.testing.assert_allclose(found.compute(), wanted, 1e-14)
