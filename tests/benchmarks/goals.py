@@ -119,12 +119,28 @@ def _running():
         yield Goal(f"`{kind}`", titles, time_over("plain", "our plain scan"), le, 2)
 
 
+_RESTATED = Goal(
+    "A user's `Operator`", "Operator as", time_over("built-in", "the built-in"), le, 1.1
+)
+
+
+def _cpu_recurrences():
+    cube, row = (rf"recurrence \w+ {each}" for each in ("down a cube", "along one row"))
+    return [
+        _RESTATED,
+        Goal("`recurrence` down a cube", cube, speed_over("loop"), ge, 1.5),
+        Goal("The same along one row", row, time_over("loop", "a loop's time"), le, 1.2),
+    ]
+
+
 def _gpu_recurrences():
     gated, row = r"decay= for each element float32 \(8, \d+, \d+\)", r" float32 \(" + _ONE_ROW
     return [
         Goal("A `decay` for each element", gated, time_over("x + a", "`x + a`"), le, 1.2),
         Goal("A scalar `decay` on one row", "decay=" + row, COPY, le, 1.3),
         Goal("Both bounds on one row", "lower=, upper=" + row, COPY, le, 1.5),
+        _RESTATED,
+        Goal("`recurrence` down a cube", "recurrence restock down a cube", COPY, le, 1.4),
     ]
 
 
@@ -229,6 +245,7 @@ GOALS = {
         Goal("Six scans through one `groupby`", "six scans", speed_over("pandas"), ge, 3),
         Goal('`reduce.max(reset="MS")`', ".*cube reduce.max", speed_over("xarray"), ge, 8),
         *_running(),
+        *_cpu_recurrences(),
         *_cpu_windows(),
         Goal("Ordinary shapes: frames", _ORDINARY_FRAME, speed_over("pandas"), ge, 9),
         Goal("The same", _ORDINARY_FRAME, speed_over("polars"), ge, 2.5),

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import cumaccess as ca
 
-from . import groups, windows
+from . import functions, groups, windows
 from .arrays import RUNNING, Arrays
 from .checks import check, close
 from .measure import QUEUED, Workload, tagged
@@ -142,6 +142,7 @@ def workloads(libraries):
             yield title, partial(gated, dtype, shape, axis)
     yield from windows.workloads(replace(GPU, peers=libraries))
     yield from groups.on_gpu()
+    yield from functions.workloads(GPU)
     for dtype in ("float16", *FLOATS):
         for name in ROUNDING:
             yield from _plain(libraries, name, dtype)

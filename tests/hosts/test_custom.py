@@ -54,7 +54,10 @@ def test_operands_align_by_label(engine, sales):
 @pytest.mark.parametrize("reverse", [False, *exhaustive(True)])
 @pytest.mark.parametrize("reset", ["MS", *exhaustive(None)])
 def test_partitions(engine, dd, sales, reverse, reset):
-    wanted, slices = stocks(sales, reverse, bool(reset)), random_slices(np.random.default_rng(4), 90)
+    wanted, slices = (
+        stocks(sales, reverse, bool(reset)),
+        random_slices(np.random.default_rng(4), 90),
+    )
     for frame in sales, dd.from_pandas(sales, 7), partitioned(dd, sales, slices):
         keywords = {"by": "sku", "reset": reset, "reverse": reverse, "engine": engine.engine}
         found = frame.cum["sold"].recurrence(
@@ -75,7 +78,9 @@ def test_each_column_has_its_own_results_and_dtypes(compiled_if_exhaustive):
     frame = pd.DataFrame(
         {"single": np.float32([4, 4, 1]), "whole": [9, 0, 0], "gappy": pd.array([1, None, 1])}
     )
-    water, spills = frame.cum.recurrence(bucket, 5.0, initial=({"single": 0, "whole": 0, "gappy": 4}, 0))
+    water, spills = frame.cum.recurrence(
+        bucket, 5.0, initial=({"single": 0, "whole": 0, "gappy": 4}, 0)
+    )
     assert water.dtypes.astype(str).tolist() == ["float32", "float64", "Float64"]
     assert water.astype(float).fillna(-1).T.to_numpy().tolist() == [
         [4, 5, 4.75],

@@ -171,14 +171,28 @@ def test_an_operator_that_breaks_a_law_is_refused(combine, identity, message):
 
 @pytest.mark.parametrize("shape", [[700, 1], *exhaustive([700, 9], [30, 300])])
 @pytest.mark.parametrize("reverse", [False, *exhaustive(True)])
-def test_threads_share_sorted_groups(engine, eager_threads, monkeypatch, shape, reverse):
+def test_threads_and_vectors_share_groups(engine, eager_threads, monkeypatch, da, shape, reverse):
     monkeypatch.setattr(serial, "_COSTLY", 0)
+    monkeypatch.setattr(serial, "_plan", serial._plan.__wrapped__)
     rng = np.random.default_rng(1)
     values, by = (rng.random(shape) * 3, 4.5), rng.integers(20, size=shape[0])
     for keys in by, np.sort(by):
         keywords = {"initial": (1.0, 0), "by": keys, "reverse": reverse}
         wanted = loop_of_steps(bucket, values, **keywords)
         assert_equal(run_on(engine, bucket, values, 0, **keywords), wanted)
+    keywords["by"] = by // 7
+    lazy = ca.recurrence(bucket, (da.from_array(values[0], 200), 4.5), 0, **keywords)
+    assert_equal(lazy, loop_of_steps(bucket, values, **keywords))
+
+
+@pytest.mark.parametrize("shape", [[33, 70], *exhaustive([70], [2, 3, 40])])
+@pytest.mark.parametrize("reverse", [False, *exhaustive(True)])
+def test_rows(scan, shape, reverse):
+    rng = np.random.default_rng(7)
+    values = rng.random(shape, "f4") * 3, rng.integers(9, size=shape, dtype="i2")
+    keywords = {"initial": (rng.random(shape[:-1], "f4"), 0), "reverse": reverse}
+    wanted = loop_of_steps(bucket, values, len(shape) - 1, **keywords)
+    assert_equal(run_on(scan, bucket, values, -1, **keywords), wanted)
 
 
 def test_elementary_functions_in_a_step(engine):

@@ -26,7 +26,6 @@ from cumaccess_kernels.cuda import (
     elementwise,
     primitives,
     routing,
-    serial,
     support,
     toolchain,
 )
@@ -34,6 +33,7 @@ from cumaccess_kernels.cuda.groups import plan as groups
 from cumaccess_kernels.cuda.reduce import plan as reduce
 from cumaccess_kernels.cuda.scan import look_back
 from cumaccess_kernels.cuda.scan import plan as scan
+from cumaccess_kernels.cuda.serial import plan as serial
 from cumaccess_kernels.cuda.tables import plan as tables
 from cumaccess_kernels.cuda.tuning import (
     MapTuning,
@@ -77,7 +77,7 @@ TUNING = Tuning(
         routed=512,
         segment_bits=7,
     ),
-    SerialTuning(threads=32, blocks=1, steps=3, bytes=24, parts=40),
+    SerialTuning(threads=32, blocks=1, steps=4, bytes=24, parts=40, tiles=48 << 10),
     shared_bytes=64 << 10,
 )
 

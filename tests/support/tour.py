@@ -7,6 +7,7 @@ from cumaccess._execution.streaming import slabs
 
 from .backends import Backend, Cupy
 from .cases import check_call
+from .functions import TWO_LARGEST, assert_equal, bucket, loop_of_scan, loop_of_steps
 from .reference import assert_same, contest, sample
 from .windows import check_window_call, random_times
 
@@ -91,8 +92,22 @@ def maps(backend):
     assert_same(backend.get(there)[1:], x[:-1].cumsum())
 
 
+def users_functions(backend):
+    """Take steps down columns, along rows and by groups, with two operands and two results."""
+    rng = np.random.default_rng(0)
+    for shape, axis in ((203, 131), 0), ((131, 203), 1), ((5_001,), 0):
+        values = rng.random(shape) * 3, rng.integers(9, size=shape)
+        there, keys = tuple(map(backend.put, values)), rng.integers(300, size=shape[axis])
+        for keywords in {}, {"reverse": True}, {"by": keys, "reset": rng.random(shape) < 0.01}:
+            found = ca.recurrence(bucket, there, axis, initial=(0.0, 0), **keywords)
+            wanted = loop_of_steps(bucket, values, axis, initial=(0.0, 0), **keywords)
+            assert_equal(tuple(map(backend.get, found)), wanted)
+        found = ca.scan(TWO_LARGEST, there[0], axis)
+        assert_equal(tuple(map(backend.get, found)), loop_of_scan(TWO_LARGEST, values[:1], axis))
+
+
 def tour(backend):
-    for family in scans, scans_with_sides, groups, windows, reductions, maps:
+    for family in users_functions, scans, scans_with_sides, groups, windows, reductions, maps:
         family(backend)
 
 

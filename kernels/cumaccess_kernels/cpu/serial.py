@@ -1,4 +1,4 @@
-"""Recurrences: a vector holds one step of several lanes, and threads share lanes or runs."""
+"""Recurrences: a vector holds one step of several lanes or runs, and threads share those."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,21 +9,22 @@ import numpy as np
 
 from ..compiler.memory import prefetch
 from ..compiler.tracing import Static, traced
-from ..compiler.values import as_value, either, repeat
+from ..compiler.values import as_value, either, repeat, stack
 from ..jobs import GROUP, Buffers, Serial, recurrence_of
 from ..layout import Cut, Origins, Piece, ceil_div, cut_scan, divide
 from ..operators import CARRY, Element, State, Values
+from ..operators.base import choose
 from ..planning import cached_plan
 from . import pool
 from .building import Call, Kernel, arguments, bind, build
-from .loops import fold, loop, vectors
+from .loops import fold, loop, only_if, vectors
 from .pages import touch_pages
 from .rows import WIDEST_BUNDLE, fill_row, load_state, row_size_for, store_state
 from .scan.variant import CpuScanVariant, access_for
 from .vectors import WIDTH, broadcast, fills_vectors
 
 _MOST_SLOTS = 1 << 15  # for the groups of adjacent lanes, which should stay in cache
-_COSTLY = 100  # instructions in a step, beside which sorting takes little time
+_COSTLY = 60  # instructions in a step, beside which sorting and gathering take little time
 _FEW_LANES, _DEPTH = 32, 64  # so few adjacent lanes take so many steps in registers
 
 
@@ -62,10 +63,14 @@ def run(job: Serial, buffers: Buffers, threads: int) -> None:
 
 
 def takes_groups(job: Serial) -> bool:
-    """Tell whether to follow interleaved groups with a table. If sorted, threads can share them."""
+    """Tell whether to follow interleaved groups with a table. Sorted ones can run side by side."""
     lanes = math.prod(job.shape) // job.shape[job.axis]
     is_long = math.prod(job.shape) >= 2 * pool.ELEMENTS_PER_THREAD
-    return lanes >= WIDTH or not (is_long and recurrence_of(job.operator).step.cost > _COSTLY)
+    return lanes >= WIDTH or not (is_long and _is_costly(job))
+
+
+def _is_costly(job: Serial) -> bool:
+    return recurrence_of(job.operator).step.cost > _COSTLY
 
 
 @cached_plan
@@ -79,7 +84,10 @@ def _plan(job: Serial, threads: int) -> tuple[Cut, list[Call]]:
     (outer, length, inner), unit = piece.extent, WIDTH if fills else 1
     threads = pool.threads_for(threads, piece.extent)
     width = min(WIDEST_BUNDLE // (1 if pieces.interleaved else length), _MOST_SLOTS // groups)
-    if outer < threads and (fills or not pieces.interleaved):
+    by_runs = bool(job.heads) and not fills and _is_costly(job)
+    if by_runs:
+        width = 1
+    elif outer < threads and (fills or not pieces.interleaved):
         width = min(width, unit * ceil_div(inner, unit * threads))
     width = min(max(width & -unit, unit), inner)
     across = ceil_div(inner, width)
@@ -90,15 +98,13 @@ def _plan(job: Serial, threads: int) -> tuple[Cut, list[Call]]:
         parts = [(0, bundles, *each) for each in pool.ranges(length, threads)]
     else:
         parts = [(*each, 0, length) for each in pool.ranges(bundles, threads)]
-    access = (
-        access_for(job, piece, along=False)
-        if fills
-        else (tuple(not e.writes for e in job.operands), True)
-    )
-    scan = CpuScanVariant(
-        job.operator, job.dtype, job.operands, False, False, False, False, *access, True, False
-    )
-    kernel = _kernel_for(_CpuSerialVariant(scan, unit, is_wide))
+    if fills or by_runs:
+        access = access_for(job, piece, along=by_runs)
+    else:  # one element has no stride
+        access = tuple(not each.writes for each in job.operands), True
+    form = by_runs, False, False, *access, True, False
+    scan = CpuScanVariant(job.operator, job.dtype, job.operands, False, *form)
+    kernel = _kernel_for(_CpuSerialVariant(scan, WIDTH if by_runs else unit, is_wide))
     shares = (_Share(*part, width, across, depth, groups, job.groups.start) for part in parts)
     scratch = row_size_for(job.operator, groups * unit * ceil_div(width, unit))
     return pieces, [bind(kernel, (*piece.numbers, *share), scratch) for share in shares]
@@ -133,6 +139,10 @@ def _take_bundle(
         outer, 0, column * share.width, piece.extent.length, share.width
     )
     start, stop = (_next_run(variant, box, each) for each in (share.first_step, share.last_step))
+    if scan.along:
+        with only_if(start < stop):
+            _take_runs(variant, box, start, stop)
+        return
     pitch, has_groups = share.width + width - 1 & -width, GROUP.name in operator.cuts
 
     def lanes() -> Values:
@@ -140,7 +150,7 @@ def _take_bundle(
         return vectors(count) if width > 1 else ((lane, np.int64(1)) for lane in loop(0, count))
 
     def take(lane: Values, filled: Values, step: Values, state: State) -> State:
-        element, target = scan.locate(box, lane, step, filled, width)
+        element, _ = scan.locate(box, lane, step, filled, width)
         if variant.prefetches:  # the processor's own prefetching loses track between rows
             for array in box.source, box.target:
                 prefetch(array.at(0, step + 1, lane))
@@ -149,11 +159,9 @@ def _take_bundle(
             state = load_state(operator, row, slot, width)
         state = operator.begin(state, element) if operator.cuts else state
         state = broadcast(operator.advance(state, element), width)
-        target.store(*broadcast(scan.output(state, element), width))
+        _store(variant, box, lane, step, filled, element, state)
         if has_groups:
             store_state(operator, row, slot, state)
-        if element[CARRY]:
-            replace(scan, summarizes=True).locate(box, lane, step, filled, width)[1].store(*state)
         return state
 
     fill_row(operator, row, pitch * share.groups, operator.identity)
@@ -170,6 +178,47 @@ def _take_bundle(
             after = fold(first, last, 1, partial(take, lane, filled), before)
             if not has_groups:
                 store_state(operator, row, lane, after)
+
+
+def _take_runs(variant: _CpuSerialVariant, box: Piece, start: Values, stop: Values) -> None:
+    """Share some runs of one lane among the elements of a vector, which take them side by side."""
+    operator, lane, filled = recurrence_of(variant.scan.operator), np.int64(0), np.int64(WIDTH)
+    edges = [start]
+    for part in range(1, WIDTH):
+        edges.append(
+            _next_run(variant, box, np.maximum(start + (stop - start) * part // WIDTH, edges[-1]))
+        )
+    firsts, stops = stack(edges), stack([*edges[1:], stop])
+    # A part that is empty repeats the first step, and one that has ended its last step.
+    is_empty = firsts == stops
+    firsts = np.where(is_empty, start, firsts)
+    stops = np.where(is_empty, start + 1, stops)
+
+    def take(current: tuple[Values, State]) -> tuple[Values, State]:
+        steps, before = current
+        at = np.minimum(steps, stops - 1)
+        element, _ = variant.scan.locate(box, lane, at, filled, WIDTH)
+        after = operator.advance(operator.begin(before, element), element)
+        after = broadcast(choose(steps < stops, after, before))
+        _store(variant, box, lane, at, filled, element, after)
+        return steps + 1, after
+
+    repeat(lambda e: (e[0] < stops).any(), take, (firsts, broadcast(operator.identity)))
+
+
+def _store(
+    variant: _CpuSerialVariant,
+    box: Piece,
+    lane: Values,
+    step: Values,
+    filled: Values,
+    element: Element,
+    state: State,
+) -> None:
+    """Write a step's results and, if it is its group's last in a chunk, its state."""
+    for scan in variant.scan, *[replace(variant.scan, summarizes=True)] * bool(element[CARRY]):
+        _, target = scan.locate(box, lane, step, filled, variant.width)
+        target.store(*broadcast(scan.output(state, element), variant.width))
 
 
 def _next_run(variant: _CpuSerialVariant, box: Piece, step: Values) -> Values:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ..jobs import GROUP, ROUTE, Buffers, Job, Map, Reduction, Scan, Serial, Window
-from . import driver, elementwise, routing, serial
+from . import driver, elementwise, routing
 from .reduce import plan as reduce
 from .scan import plan as scan
+from .serial import plan as serial
 from .tables import plan as tables
 from .window import plan as window
 

@@ -90,9 +90,10 @@ class SerialTuning(NamedTuple):
 
     threads: int
     blocks: int
-    steps: int  # the most that a thread loads before it takes the first of them
+    steps: int  # the most that a thread loads before it takes the first of them, a power of two
     bytes: int  # of those steps
     parts: int  # the threads that look for runs, where head flags cut lanes
+    tiles: int  # the most shared memory for a warp that takes rows
 
 
 class Tuning(NamedTuple):
@@ -136,7 +137,7 @@ _SAFE = Tuning(
     tables=TableTuning(80,        96 << 10, 16,  2,    8,    16,   8,    32 << 10),
     #               digit steps loads threads surveys ranked   routed   segment
     sort=SortTuning(7,    2048, 8,    256,    2048,   1 << 13, 1 << 21, 18),
-    serial=SerialTuning(threads=64, blocks=16, steps=16, bytes=96, parts=1 << 20),
+    serial=SerialTuning(threads=64, blocks=16, steps=16, bytes=96, parts=1 << 20, tiles=48 << 10),
     shared_bytes=64 << 10,
 )
 _MEASURED = {

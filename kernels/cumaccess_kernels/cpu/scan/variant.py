@@ -52,7 +52,11 @@ class CpuScanVariant(Static):
     def locate(
         self, block: Piece, lane: Values, step: Values, filled: Values, width: int
     ) -> tuple[Element, Targets | Entries]:
-        """Load a vector of elements, and return it with the destination of its output."""
+        """Load a vector of elements, and return it with the destination of its output.
+
+        If it goes along, `step` may also be a vector of any steps.
+        """
+        picked = step if getattr(step, "count", 0) else None
 
         def span(
             array: Strided, dtype: np.dtype, uniform: bool = False, in_scan_order: bool = False
@@ -60,11 +64,11 @@ class CpuScanVariant(Static):
             stride = array.step if self.along else array.inner
             # A constant stride lets LLVM drop the other ways to move a vector.
             known = None if uniform else np.int64(dtype.itemsize) if self.dense else stride
-            if in_scan_order or ordered is None:
+            if (steps := picked if in_scan_order or ordered is None else ordered) is None:
                 return Span(array.at(0, step, lane), known, filled, width)
             if self.along:
-                return Span(array.at(0, 0, lane), known, filled, width, ordered)
-            return Span(array.at(0, ordered, lane), known, filled, width)
+                return Span(array.at(0, 0, lane), known, filled, width, steps)
+            return Span(array.at(0, steps, lane), known, filled, width)
 
         ordered, spans = None, []  # the steps in memory, if there is an order
         described = list(zip(self.operands, block.operands, self.uniform, strict=True))
@@ -74,7 +78,7 @@ class CpuScanVariant(Static):
                 ordered = (position - block.positions.address) * block.positions.step
         for operand, array, uniform in described:
             spans.append(span(array, operand.dtype, uniform, operand.in_scan_order))
-        steps = step + np.arange(width) if self.along else step
+        steps = step + np.arange(width) if self.along and picked is None else step
         located = list(zip(self.operands, spans, strict=True))
         tables = [(operand, at) for operand, at in located if operand.name == CARRY.name]
         found = {
