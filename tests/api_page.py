@@ -72,7 +72,10 @@ def _of_windows(name, x, **keywords):
 WINDOWS = window_methods(np.empty(0))
 # Each takes a 2-D array and an engine.
 OPERATIONS = {k: partial(_along_rows, v) for k, v in FUNCTIONS.items() if k not in FAMILIES}
-OPERATIONS |= {name: partial(_of_windows, name) for name in WINDOWS} | {
+OPERATIONS |= {name: partial(_of_windows, name) for name in WINDOWS}
+# The dtypes of a user's function are its own.
+OPERATIONS = {k: v for k, v in OPERATIONS.items() if not k.endswith(("scan", "recurrence"))}
+OPERATIONS |= {
     "cumsum(lower=, upper=)": _bounded,
     "cumsum(decay=)": partial(ca.cumsum, axis=1, decay=0.5),
     "drawdown(relative=True)": partial(ca.drawdown, axis=1, relative=True),

@@ -103,6 +103,12 @@ def recorded(
 ) -> Recorded:
     """Record an operator or, given `initial`, a step. The value `at` a place is the data."""
     names = tuple(SOURCE if place == at else f"operand_{place}" for place in range(len(values)))
+    for value in values:
+        if isinstance(value, str):
+            raise TypeError(
+                f"an operand must be a number or an array, not {value!r}. Pass a column itself, "
+                "and an axis or a dim by its keyword"
+            )
     if initial is None:
         identity = tuple(map(constant, leaves(function.identity)))
         programs, structure = _programs(function, len(values))

@@ -50,8 +50,6 @@ def numbers_in(name: str, value: Any) -> tuple[Array, bool]:
         items = np.ma.filled(value, np.nan).ravel().tolist()
         is_weak = all(type(each) in _NUMBERS for each in items)
         value = np.array(items).reshape(value.shape)
-    elif isinstance(value, str | bytes):
-        raise TypeError(f"{name} must be a real number or an array of them, not {value!r}")
     array = adapt(value, name)
     if not has_kernel(array.dtype) or kind_of(array.dtype) not in "biuf":
         raise TypeError(f"{name} must be a real number or an array of them, not of {array.dtype}")

@@ -4,6 +4,7 @@ import doctest
 import inspect
 import re
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import cumaccess as ca
 
 from .. import api_page
 from ..api_page import public_names, signature, window_methods
+from ..support.processes import run
 from ..support.windows import EWM, EXPANDING, LAGGED, ROLLING
 
 ROOT = Path(__file__).parents[2]
@@ -24,7 +26,7 @@ SCANS = ["max", "min", "prod", "sum"]
 POSITIONS = ["argmax", "argmin"]
 REDUCTIONS = sorted([*SCANS, *POSITIONS, "idxmax", "idxmin"])
 # The reductions that only accessors have.
-MORE_REDUCTIONS = ["count", "first", "last", "mean", "std", "var"]
+MORE_REDUCTIONS = ["count", "first", "last", "mean", "scan", "std", "var"]
 # Each method of the running statistics, with its function and its own keywords.
 STATISTICS = {
     "count": ("cumcount", "reverse exclusive by reset"),
@@ -38,10 +40,11 @@ STATISTICS = {
     "bfill": ("bfill", "limit by reset"),
 }
 WINDOWS = [*LAGGED, *api_page.FAMILIES]
+USERS = ["recurrence", "scan"]
 ROUNDINGS = ["ceil", "floor", "round", "trunc"]
 PUBLIC = [getattr(ca, name) for name in ca.__all__] + [ca.Accumulator.update, ca.Accumulator.forget]
 for host in (pd.DataFrame, xr.Dataset):
-    PUBLIC += [getattr(host.cum, name) for name in [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS]]
+    PUBLIC += [getattr(host.cum, name) for name in [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS, *USERS]]
     PUBLIC += [getattr(host().cum.reduce, name) for name in REDUCTIONS + MORE_REDUCTIONS]
 SAMPLES = np.empty(0), pd.DataFrame(), xr.Dataset(coords={"time": []})
 PUBLIC += [method for each in SAMPLES for method in window_methods(each).values()]
@@ -51,17 +54,17 @@ def test_nothing_else_is_public():
     scans = ["cum" + name for name in SCANS + POSITIONS]
     scans += [function for function, _ in STATISTICS.values()]
     assert public_names(ca) == sorted(
-        [*scans, *SCANS, *POSITIONS, *WINDOWS, *ROUNDINGS, "set_options", "Accumulator"]
+        [*scans, *SCANS, *POSITIONS, *WINDOWS, *ROUNDINGS, *USERS, "set_options", "Accumulator", "Operator"]
     )
     assert public_names(ca.Accumulator("sum")) == ["forget", "update"]
     for host in (pd.Series, pd.DataFrame, xr.DataArray, xr.Dataset):
         assert public_names(host.cum) == sorted(
-            [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS, "reduce", "groupby"]
+            [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS, *USERS, "reduce", "groupby"]
         )
         assert public_names(host().cum.reduce) == sorted(REDUCTIONS + MORE_REDUCTIONS)
     labels = [f"{family}.idx{end}" for family in ("rolling", "expanding") for end in ("min", "max")]
     for each in SAMPLES:
-        wanted = [*ROLLING, *EXPANDING, *EWM, *labels * hasattr(each, "cum")]
+        wanted = [*ROLLING, *EXPANDING, *EWM, "rolling.scan", "expanding.scan", *labels * hasattr(each, "cum")]
         assert sorted(window_methods(each)) == sorted(wanted)
 
 
@@ -232,10 +235,18 @@ def test_records(capsys):
     assert "temp_max: 35.6 on 2014-08-11" in printed
 
 
+@pytest.mark.exhaustive
+def test_reordering():
+    printed = run([sys.executable, "examples/reordering.py"], ROOT)
+    assert "tea: 105 orders, 319 sales lost" in printed
+    assert "{'tea': 6, 'jam': 15, 'milk': 74}" in printed
+
+
 @pytest.mark.parametrize(
     ("name", "answers"),
     [
         ("drawdowns", ["nonfarm was 6.28% under its peak of 2008-01 in 2010-02"]),
+        ("drought", ["2012: the soil lacked 140 mm on October 12", "159 mm on August 11"]),
         ("water_years", ["671.2, 1204.9, 994.3, 936.1, 619.5 mm", "lasted 81 days"]),
         ("levels_and_returns", ["empty on 58 days, and full on 409", "-3630 thousand"]),
         (
