@@ -22,7 +22,7 @@ def arguments_of(
     call: Call, source: Array, axes: tuple[int, ...]
 ) -> tuple[list[Bound], dict[str, Any]]:
     """Return them as operands, and the kind of each. That of a Python integer is its value."""
-    operands, kinds, shape = [], {}, source.shape
+    operands, kinds, shape = [], dict[str, Any](), source.shape
     for name, value in call.arguments.items():
         keyword, (array, is_weak) = call.keywords[name], numbers_in(name, value)
         is_constant = array.engine == "cpu" and not array.array.shape

@@ -52,7 +52,8 @@ def _shape_of(value: Any) -> tuple[int, ...]:
 
 def _broadcast_to(value: Any, shape: tuple[int, ...]) -> Any:
     if np.ma.isMaskedArray(value):
-        return np.ma.MaskedArray(*(np.broadcast_to(e, shape) for e in (value.data, value.mask)))
+        data, mask = (np.broadcast_to(each, shape) for each in (value.data, value.mask))
+        return np.ma.MaskedArray(data, mask)
     if is_tensor(value):
         return value.broadcast_to(shape)
     library = value.__array_namespace__() if hasattr(value, "__array_namespace__") else np

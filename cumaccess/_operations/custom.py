@@ -112,7 +112,7 @@ def _samples(setup: Setup, source: np.dtype) -> dict[str, Any]:
 def _fields(first: list[Kind], after: Callable[[list[Any]], list[Any]], setup: Setup) -> Any:
     """Return the kinds of a state, which hold its first value and every later one."""
     held = enumerate(setup.parameters.get("held", ()))
-    kinds, earlier = list(first), []
+    kinds, earlier = list(first), list[str]()
     for at, dtype in ((at, dtype) for at, dtype in held if dtype is not None and at < len(kinds)):
         kinds[at] = common_kind(kinds[at], dtype)
     while list(map(repr, kinds)) != earlier:  # since a Python type equals its dtype

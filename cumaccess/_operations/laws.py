@@ -81,7 +81,7 @@ def _elements(operator: Associative, rng: np.random.Generator, scale: float) -> 
     """Only the first value is ever negative, since later ones are often weights."""
     found = {}
     for number, (name, kind) in enumerate(operator.arguments):
-        dtype = np.dtype(kind)
+        dtype: Any = np.dtype(kind)
         low = -1 if number == 0 and dtype.kind in "if" else 0
         if dtype.kind == "f":  # with so few bits, sums are exact
             values = rng.integers(low << 21, 1 << 21, _SAMPLES) * 2.0 ** (

@@ -159,7 +159,7 @@ class Symbol:
 
     def __pow__(self, exponent: Any) -> Any:
         if type(exponent) is int and exponent == 2:  # as in NumPy, and far quicker than a power
-            return self * self
+            return self.recorder.call("multiply", self, self, is_operator=True)
         return self.recorder.call("power", self, exponent, is_operator=True)
 
     def __divmod__(self, other: Any) -> Any:

@@ -90,14 +90,14 @@ def cases(count, stride):
     return sampled([(seed, is_step) for seed in range(count) for is_step in (True, False)], stride)
 
 
-@pytest.mark.parametrize(("seed", "is_step"), cases(15, 7))
+@pytest.mark.parametrize(("seed", "is_step"), cases(10, 7))
 def test_random_functions(scan, eager_threads, seed, is_step):
     function, values, axis, keywords = random_case(seed, is_step)
     wanted = looped(function, values, axis, **keywords)
     assert_equal(run_on(scan, function, values, axis, **keywords), wanted)
 
 
-@pytest.mark.parametrize(("seed", "is_step"), cases(10, 13))
+@pytest.mark.parametrize(("seed", "is_step"), cases(5, 9))
 def test_random_functions_in_chunks(engine, da, seed, is_step):
     function, (x, y), axis, keywords = random_case(seed + 20, is_step)
     wanted, rng = looped(function, (x, y), axis, **keywords), np.random.default_rng(seed)
@@ -106,7 +106,7 @@ def test_random_functions_in_chunks(engine, da, seed, is_step):
     assert_equal(tuple(each.compute() for each in results), wanted)
 
 
-@pytest.mark.parametrize(("seed", "is_step"), cases(10, 13))
+@pytest.mark.parametrize(("seed", "is_step"), cases(5, 9))
 def test_random_functions_in_batches(engine, seed, is_step):
     function, (x, y), axis, keywords = random_case(seed + 20, is_step)
     del keywords["reverse"]

@@ -57,7 +57,7 @@ _PARTS = [
     lambda a, b, c: -a - b,
     lambda a, b, c: np.where((a < b) | ~(c > 0), a, c),
     lambda a, b, c: np.clip(a, -3, abs(b)),
-    lambda a, b, c: a // (abs(b) + 1) + c**2,
+    lambda a, b, c: a // (abs(b) + 1) + np.square(c),
     lambda a, b, c: np.minimum(a, b) * np.sign(c),
     lambda a, b, c: np.logical_xor(a > 1, b < c) + c,
 ]
@@ -134,7 +134,7 @@ def loop_of_steps(step, values, axis=0, *, initial, reverse=False, by=None, rese
     def first(value, at, shape):
         if isinstance(value, tuple):
             return tuple(first(each, at, shape) for each in value)
-        if np.isscalar(value):
+        if not np.ndim(value):
             return value
         value = value if np.ndim(value) == len(shape) else np.expand_dims(value, axis)
         return np.broadcast_to(value, shape)[at]

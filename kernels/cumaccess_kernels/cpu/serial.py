@@ -188,7 +188,8 @@ def _take_runs(variant: _CpuSerialVariant, box: Piece, start: Values, stop: Valu
         edges.append(
             _next_run(variant, box, np.maximum(start + (stop - start) * part // WIDTH, edges[-1]))
         )
-    firsts, stops = stack(edges), stack([*edges[1:], stop])
+    firsts: Values = stack(edges)
+    stops: Values = stack([*edges[1:], stop])
     # A part that is empty repeats the first step, and one that has ended its last step.
     is_empty = firsts == stops
     firsts = np.where(is_empty, start, firsts)
