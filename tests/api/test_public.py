@@ -44,7 +44,9 @@ USERS = ["recurrence", "scan"]
 ROUNDINGS = ["ceil", "floor", "round", "trunc"]
 PUBLIC = [getattr(ca, name) for name in ca.__all__] + [ca.Accumulator.update, ca.Accumulator.forget]
 for host in (pd.DataFrame, xr.Dataset):
-    PUBLIC += [getattr(host.cum, name) for name in [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS, *USERS]]
+    PUBLIC += [
+        getattr(host.cum, name) for name in [*REDUCTIONS, *STATISTICS, *WINDOWS, *ROUNDINGS, *USERS]
+    ]
     PUBLIC += [getattr(host().cum.reduce, name) for name in REDUCTIONS + MORE_REDUCTIONS]
 SAMPLES = np.empty(0), pd.DataFrame(), xr.Dataset(coords={"time": []})
 PUBLIC += [method for each in SAMPLES for method in window_methods(each).values()]
@@ -54,7 +56,17 @@ def test_nothing_else_is_public():
     scans = ["cum" + name for name in SCANS + POSITIONS]
     scans += [function for function, _ in STATISTICS.values()]
     assert public_names(ca) == sorted(
-        [*scans, *SCANS, *POSITIONS, *WINDOWS, *ROUNDINGS, *USERS, "set_options", "Accumulator", "Operator"]
+        [
+            *scans,
+            *SCANS,
+            *POSITIONS,
+            *WINDOWS,
+            *ROUNDINGS,
+            *USERS,
+            "set_options",
+            "Accumulator",
+            "Operator",
+        ]
     )
     assert public_names(ca.Accumulator("sum")) == ["forget", "update"]
     for host in (pd.Series, pd.DataFrame, xr.DataArray, xr.Dataset):
@@ -64,7 +76,14 @@ def test_nothing_else_is_public():
         assert public_names(host().cum.reduce) == sorted(REDUCTIONS + MORE_REDUCTIONS)
     labels = [f"{family}.idx{end}" for family in ("rolling", "expanding") for end in ("min", "max")]
     for each in SAMPLES:
-        wanted = [*ROLLING, *EXPANDING, *EWM, "rolling.scan", "expanding.scan", *labels * hasattr(each, "cum")]
+        wanted = [
+            *ROLLING,
+            *EXPANDING,
+            *EWM,
+            "rolling.scan",
+            "expanding.scan",
+            *labels * hasattr(each, "cum"),
+        ]
         assert sorted(window_methods(each)) == sorted(wanted)
 
 
