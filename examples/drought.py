@@ -16,7 +16,8 @@ DATA = Path(__file__).parent / "data"
 SATURATED, INTERCEPTED = 203.2, 5.08  # mm. Leaves catch the first rain of each wet spell.
 
 
-def day(state, rain, heat, yearly_rain):
+def day(state: tuple, rain: float, heat: float, yearly_rain: float) -> tuple:
+    """Let it rain, then dry. The state is the index, and what leaves have caught in this spell."""
     deficit, caught = state
     more = np.minimum(rain, INTERCEPTED - caught)
     deficit = np.maximum(deficit - (rain - more), 0)

@@ -8,7 +8,7 @@ import pandas as pd
 import cumaccess as ca
 
 
-def day(state, demand, low, full):
+def day(state: tuple, demand: int, low: int, full: int) -> tuple:
     """An order is placed when stock runs low, and arrives the next morning."""
     stock, ordered, _ = state
     stock = stock + ordered

@@ -89,7 +89,7 @@ def _programs(op: Operator, count: int) -> tuple[tuple[Program, ...], Structure]
 def _state(role: str, function: Any, wanted: Structure, model: str, *given: Structure) -> Program:
     """Record a function that must return a state."""
     program, found = record(role, function, *given)
-    if outline(found) != outline(wanted):
+    if found != wanted and outline(found) != outline(wanted):  # a tuple need not have the names
         raise TypeError(
             f"{role} must return a state shaped as {model} is, {outline(wanted)}, "
             f"not {outline(found)}"
