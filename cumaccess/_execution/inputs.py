@@ -1,6 +1,6 @@
 """Check a call's inputs by their roles, and turn them into operands."""
 
-from numbers import Real
+from numbers import Complex, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from .._operations import Keyword, Role
 from .._planning import Call
 from . import transfers
 from .keys import Groups, Periods, groups_of
-from .scalars import Initial, check_initial, check_scalar, fitted_shape, shape_of
+from .scalars import Initial, check_bound, check_initial, check_scalar, fitted_shape, shape_of
 from .times import Times, tick_of
 
 
@@ -48,7 +48,7 @@ def arrays_of(call: Call, source: Array, axes: tuple[int, ...], in_order: bool) 
     for name, value in call.inputs.items():
         if isinstance(value, Periods):
             operands.append(Bound.of("period", HostArray(value.numbers), axes))
-        elif keywords[name].role is Role.PER_ELEMENT:
+        elif keywords[name].role is Role.PER_ELEMENT and not keywords[name].is_typed:
             operands.append(per_element(name, keywords[name], value, shape, *axes))
             transfers.check_place(
                 name, operands[-1].values, transfers.workspace(source, call.engine)
@@ -75,18 +75,58 @@ def arrays_of(call: Call, source: Array, axes: tuple[int, ...], in_order: bool) 
 def with_values(
     inputs: Inputs, call: Call, dtype: np.dtype, shape: tuple[int, ...], axis: int, masked: bool
 ) -> Inputs:
-    """Add the scalars and `initial`, in the dtype that the plan asks for."""
-    keywords, scalars = call.keywords, {}
+    """Add the scalars, the bounds and `initial`, in the dtype that the plan asks for."""
+    keywords, operands = call.keywords, {each.operand.name: each for each in inputs.operands}
+    added, checked = [], {}
     for name, value in call.inputs.items():
-        if keywords[name].role is Role.PER_LANE:
+        keyword = keywords[name]
+        if keyword.role is Role.PER_LANE:
             inputs = inputs._replace(initial=check_initial(value, dtype, shape, axis, masked))
-        elif keywords[name].role is Role.SCALAR:
-            scalars[name] = check_scalar(name, value, dtype)
-    if not scalars:
-        return inputs
-    if call.operation.check_scalars:
-        call.operation.check_scalars(scalars)
-    return inputs._replace(operands=(*inputs.operands, *map(_scalar, scalars, scalars.values())))
+        elif keyword.role is Role.SCALAR:
+            added.append(_scalar(name, check_scalar(name, value, dtype)))
+        elif keyword.endless is not None:
+            checked[name] = bound = bound_for(call, name, value, dtype, shape, axis)
+            added.append(_bound(name, bound))
+        elif "c" in keyword.kinds:
+            if operands[name].operand.dtype.kind == "c" != dtype.kind:
+                subject = call.name + call.operation.qualifier
+                raise TypeError(f"{name} must be real for {subject} in {dtype}")
+            if call.operation.check_values:
+                checked[name] = _on_host(operands[name])
+    if call.operation.check_values:
+        call.operation.check_values(checked)
+    return inputs._replace(operands=(*inputs.operands, *added)) if added else inputs
+
+
+def _on_host(bound: Bound) -> np.ndarray:
+    values = bound.values
+    return np.asarray(values.array if bound.operand.constant else transfers.to_numpy(values))
+
+
+def bound_for(
+    call: Call, name: str, value: Any, dtype: np.dtype, shape: tuple[int, ...], axis: int
+) -> np.ndarray:
+    """Return a bound in the result's dtype, with no axes or with all the data's."""
+    keyword = call.keywords[name]
+    # Where a total may not stop at its dtype's limit, that cannot stand for no bound.
+    values = check_bound(name, value, dtype, None if call.rules.overflow else keyword.endless)
+    return with_all_axes(name, keyword, values, shape, axis)
+
+
+def with_all_axes(
+    name: str, keyword: Keyword, values: np.ndarray, shape: tuple[int, ...], axis: int
+) -> np.ndarray:
+    """Return an input per element with an axis for each of the data's, unless it is a scalar."""
+    axes = axes_for(name, keyword, values.shape, shape, axis)
+    others = tuple(each for each in range(len(shape)) if each not in axes)
+    return np.expand_dims(values, others) if values.ndim else values
+
+
+def _bound(name: str, values: np.ndarray) -> Bound:
+    if not values.ndim:
+        return _scalar(name, values.flat[0])
+    counts = values.view(np.int64) if values.dtype.kind == "m" else values
+    return Bound.of(name, HostArray(counts), range(values.ndim))
 
 
 def _scalar(name: str, value: np.generic) -> Bound:
@@ -104,7 +144,7 @@ def per_element(
     elif isinstance(value, Real) and not isinstance(value, np.timedelta64):
         return Bound.constant(name, np.float64(value))
     else:
-        array = _numbers(name, value)
+        array = _numbers(name, value, keyword.kinds)
     if array.mask is not None:
         array = HostArray(np.where(array.mask, keyword.gap, array.array))
     return Bound.of(name, array, axes_for(name, keyword, array.shape, shape, axis))
@@ -121,11 +161,15 @@ def _flags(name: str, value: Any) -> Array:
     return array
 
 
-def _numbers(name: str, value: Any) -> Array:
-    array = adapt(value if _could_be_array(value) else np.array(None), name)
-    if not has_kernel(array.dtype) or kind_of(array.dtype) not in "biuf":
+def _numbers(name: str, value: Any, kinds: str) -> Array:
+    is_complex = isinstance(value, Complex) and not isinstance(value, Real)
+    array = adapt(
+        value if _could_be_array(value) else np.array(value if is_complex else None), name
+    )
+    if not has_kernel(array.dtype) or kind_of(array.dtype) not in kinds:
         found = f"of {array.dtype}" if hasattr(value, "dtype") else type(value).__name__
-        raise TypeError(f"{name} must be a real number or an array of them, not {found}")
+        sort = "a number" if "c" in kinds else "a real number"
+        raise TypeError(f"{name} must be {sort} or an array of them, not {found}")
     return array
 
 

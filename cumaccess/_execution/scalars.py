@@ -1,4 +1,4 @@
-"""The inputs that are values of the result's dtype: scalars, and `initial`."""
+"""The inputs that are values of the result's dtype: scalars, bounds and `initial`."""
 
 import datetime
 from numbers import Complex, Real
@@ -87,6 +87,20 @@ def check_scalar(name: str, given: Any, dtype: np.dtype) -> np.generic:
     return value
 
 
+def check_bound(name: str, given: Any, dtype: np.dtype, endless: float | None) -> np.ndarray:
+    """Return a bound of any shape in a dtype. With integers, `endless` stands for their limit."""
+    values, absent = _values(name, given)
+    if not absent.any():
+        values = _checked(name, values.reshape(-1), dtype).reshape(values.shape)
+    if absent.any() or (values != values).any():
+        raise ValueError(f"{name} must be a value or None, not missing")
+    if not (endless and dtype.kind in "iu" and (is_open := values == endless).any()):
+        return _cast(name, values.reshape(-1), dtype).reshape(values.shape)
+    cast = np.full(values.shape, np.iinfo(dtype).max if endless > 0 else np.iinfo(dtype).min, dtype)
+    cast[~is_open] = _cast(name, values[~is_open], dtype)
+    return cast
+
+
 def lane_axes(name: str, own: tuple[int, ...], shape: tuple[int, ...], axis: int) -> list[int]:
     """Return the axes of the data along which an input per lane of the shape `own` lies.
 
@@ -139,7 +153,7 @@ def _checked(name: str, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
         # NumPy counts a timedelta as an integer.
         mistaken = isinstance(value, np.timedelta64) and dtype.kind != "m"
         if mistaken or not isinstance(value, types) or getattr(value, "tzinfo", None):
-            several = " or an array of them" * (name == "initial")
+            several = " or an array of them" * (name != "fill_value")
             raise TypeError(f"{name} must be {sort}{several}, not {value!r}")
     return np.array(scalars, dtype.kind + "8") if dtype.kind in "mM" and scalars else values
 

@@ -33,8 +33,16 @@ class Keyword:
     check: Callable[[str, Any], Any] = check_flag  # returns an option's value, or raises
     role: Role = Role.OPTION
     gap: Any = None  # stands for a missing value in an input per element: False for flags, or NaN
+    kinds: str = "biuf"  # of the dtypes that such an input may have, if it is of numbers
+    # Or else it is a bound, whose values have the result's dtype: the infinity that bounds nothing.
+    endless: float | None = None
     default: Any = None  # `declared` fills in these two
     annotation: Any = Any
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether its values must fit the result's dtype, so that hosts have to keep them exact."""
+        return self.role in (Role.SCALAR, Role.PER_LANE) or self.endless is not None
 
 
 @dataclass_transform(kw_only_default=True)

@@ -83,7 +83,8 @@ class Operation(Generic[P]):
     # From a call's checked keywords to others that follow, and perhaps another "operation".
     implies: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None
     constants: Callable[[Setup], dict[str, np.generic]] | None = None  # inputs of its operator
-    check_scalars: Callable[[Mapping[str, np.generic]], None] | None = None
+    # Gets the bounds, which broadcast together, and any decay, all on the host.
+    check_values: Callable[[Mapping[str, np.ndarray]], None] | None = None
     input_dtype: Callable[[np.dtype], np.dtype] | None = None  # if it is not the result's
 
     # What it needs of each value: all of it, or less, so that more dtypes will do.
@@ -161,6 +162,11 @@ class Operation(Generic[P]):
     def has_typed_states(self) -> bool:
         """Whether its states depend on the data's dtype, so that all chunks need the same one."""
         return self.result != "count"
+
+    @cached_property
+    def turns(self) -> bool:
+        """Whether its result is complex even for real data."""
+        return self.dtype(np.dtype(np.float64)).kind == "c"
 
     def takes(self, dtype: object) -> bool:
         """Tell whether the kernels do this for data of a dtype."""

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from numbers import Complex, Number, Real
 from typing import Annotated, Any
 
 import numpy as np
 
 from cumaccess_kernels import operators
-from cumaccess_kernels.dtypes import kind_of
+from cumaccess_kernels.dtypes import computed_in, kind_of
 from cumaccess_kernels.operators import Operator
 
 from .._checks import check_integer, describe_kinds
@@ -20,14 +21,15 @@ from .setup import Setup
 _INT64 = np.dtype(np.int64)
 _NO_BOUND = {"lower": -np.inf, "upper": np.inf}
 
-_LOWER = """scalar, optional
-    The total is raised to this at every step. It must fit the result's dtype."""
-_UPPER = """scalar, optional
-    The total is lowered to this at every step. It must fit the result's dtype."""
-_DECAY = """float or array_like, optional
-    Makes each step ``y = decay * y + x``, and the result float. A skipped step still decays. An
-    array is 1-D along the axis, or broadcasts to the data; one that fits both ways is refused.
-    It cannot be combined with `lower` or `upper`."""
+_LOWER = """scalar or array_like, optional
+    The total is raised to this at every step. It must fit the result's dtype, and cannot be
+    missing. An array is shaped as for `decay`, and also clips at a step that is skipped."""
+_UPPER = """scalar or array_like, optional
+    The total is lowered to this at every step. In all else it is as `lower`."""
+_DECAY = """number or array_like, optional
+    Makes each step ``y = decay * y + x``, and the result float or complex. A skipped step still
+    decays. An array is 1-D along the axis, or broadcasts to the data; one that fits both ways is
+    refused. With `lower` or `upper`, it must be 0 or more, and the step is then clipped."""
 _MIN_COUNT = """int, optional
     The fewest values that have a result. With fewer, it is missing."""
 
@@ -46,9 +48,9 @@ class _ProdKeywords(SeededKeywords, Typed): ...
 
 
 class _SumKeywords(_ProdKeywords):
-    lower: Annotated[Any, Keyword(_LOWER, role=Role.SCALAR)] = None
-    upper: Annotated[Any, Keyword(_UPPER, role=Role.SCALAR)] = None
-    decay: Annotated[Any, Keyword(_DECAY, role=Role.PER_ELEMENT, gap=np.nan)] = None
+    lower: Annotated[Any, Keyword(_LOWER, role=Role.PER_ELEMENT, endless=-np.inf)] = None
+    upper: Annotated[Any, Keyword(_UPPER, role=Role.PER_ELEMENT, endless=np.inf)] = None
+    decay: Annotated[Any, Keyword(_DECAY, role=Role.PER_ELEMENT, gap=np.nan, kinds="biufc")] = None
 
 
 def _sum(setup: Setup) -> Operator:
@@ -77,17 +79,39 @@ def _wraps(ufunc: np.ufunc, setup: Setup) -> Probe | None:
 
 def _which_sum(given: Mapping[str, Any]) -> Mapping[str, Any]:
     if "lower" not in given and "upper" not in given:
-        return {"operation": DECAYED} if "decay" in given else {}
-    if "decay" in given:
-        raise ValueError("decay cannot be combined with lower or upper")
+        if "decay" not in given:
+            return {}
+        return {"operation": TURNED if _is_complex(given["decay"]) else DECAYED}
     bounds = tuple(name for name in _NO_BOUND if name in given)
     unbounded = tuple(
         name
         for name, endless in _NO_BOUND.items()
         if isinstance(bound := given.get(name, endless), float | np.floating) and bound == endless
     )
-    implied = {"operation": CLAMPED, "bounds": bounds, "unbounded": unbounded}
-    return implied | dict.fromkeys(unbounded)
+    varies = any(_is_array(given[name]) for name in bounds)
+    implied = {"bounds": bounds, "unbounded": unbounded, "varies": varies}
+    return (
+        {"operation": LEAKY if "decay" in given else CLAMPED} | implied | dict.fromkeys(unbounded)
+    )
+
+
+def _is_array(given: Any) -> bool:
+    """Tell that of any host's argument, which may be lazy or have a part for each variable."""
+    if isinstance(given, Mapping):
+        return any(map(_is_array, given.values()))
+    return isinstance(given, list | tuple | range) or getattr(given, "ndim", 0) > 0
+
+
+def _is_complex(given: Any) -> bool:
+    if isinstance(given, Mapping):
+        return any(map(_is_complex, given.values()))
+    if isinstance(given, list | tuple):
+        return any(map(_is_complex, given))
+    if isinstance(given, Number):
+        return not isinstance(given, Real) and isinstance(given, Complex)
+    is_table = hasattr(type(given), "dtypes") and getattr(given, "ndim", 2) == 2
+    dtypes = given.dtypes if is_table else [getattr(given, "dtype", None)]
+    return any("complex" in str(each) for each in dtypes)  # PyTorch's have no `kind`
 
 
 SUM = Operation(
@@ -138,11 +162,12 @@ def _check_dtype(setup: Setup, kinds: str, qualifier: str) -> None:
 
 def _clamped(setup: Setup) -> Operator:
     _check_dtype(setup, "iufm", "with bounds")
-    if setup.dtype.kind == "m":
-        return operators.OfDurations(operators.ClampedIntegerSum(_INT64))
+    varies = setup.parameters["varies"]
     if kind_of(setup.dtype) == "f":
-        return operators.ClampedSum(setup.dtype, setup.parameters["bounds"])
-    return operators.ClampedIntegerSum(setup.dtype)
+        of_floats = operators.VaryingClampedSum if varies else operators.ClampedSum
+        return of_floats(setup.dtype, setup.parameters["bounds"])
+    exact = operators.VaryingClampedIntegerSum if varies else operators.ClampedIntegerSum
+    return operators.OfDurations(exact(_INT64)) if setup.dtype.kind == "m" else exact(setup.dtype)
 
 
 def _limits(setup: Setup) -> dict[str, np.generic]:
@@ -153,8 +178,11 @@ def _limits(setup: Setup) -> dict[str, np.generic]:
     return {name: limit for name, limit in pairs if name in setup.parameters["unbounded"]}
 
 
-def _check_bounds(bounds: Mapping[str, Any]) -> None:
-    if len(bounds) == 2 and (lower := bounds["lower"]) > (upper := bounds["upper"]):
+def _check_bounds(given: Mapping[str, np.ndarray]) -> None:
+    if "decay" in given and (negative := given["decay"] < 0).any():
+        raise ValueError(f"decay must be 0 or more with bounds, not {given['decay'][negative][0]}")
+    if "lower" in given and "upper" in given and (crossed := given["lower"] > given["upper"]).any():
+        lower, upper = (np.broadcast_to(given[e], crossed.shape)[crossed][0] for e in _NO_BOUND)
         raise ValueError(f"lower must not be above upper, but {lower} is above {upper}")
 
 
@@ -172,8 +200,18 @@ def _clamped_slopes(before: Any, value: Any, after: Any, given: Mapping[str, Any
 
 
 def _decayed(setup: Setup) -> Operator:
-    _check_dtype(setup, "f", "with decay")
-    return operators.DecayedSum(setup.dtype)
+    _check_dtype(setup, "fc", "with decay")
+    is_complex = setup.dtype.kind == "c"
+    return (operators.ComplexDecayedSum if is_complex else operators.DecayedSum)(setup.dtype)
+
+
+def _as_complex(source: np.dtype) -> np.dtype:
+    return np.promote_types(computed_in(as_float(source)), np.complex64)
+
+
+def _leaky(setup: Setup) -> Operator:
+    _check_dtype(setup, "f", "with decay and bounds")
+    return operators.LeakySum(setup.dtype)
 
 
 CLAMPED = replace(
@@ -182,7 +220,7 @@ CLAMPED = replace(
     operator=_clamped,
     kinds="biufm",
     constants=_limits,
-    check_scalars=_check_bounds,
+    check_values=_check_bounds,
     ufunc=None,
     overflow=_saturates,
     within_sizes=False,
@@ -193,11 +231,19 @@ DECAYED = replace(
     SUM,
     qualifier=" with decay",
     operator=_decayed,
-    kinds="biuf",
+    kinds="biufc",
     dtype=as_float,
     result="other",
     ufunc=None,
     overflow=None,
+)
+TURNED = replace(DECAYED, qualifier=" with complex decay", dtype=_as_complex)
+LEAKY = replace(
+    DECAYED,
+    qualifier=" with decay and bounds",
+    operator=_leaky,
+    kinds="biuf",
+    check_values=_check_bounds,
 )
 # Quicker than a probe, this tells that most sums are far from overflowing.
 SUM_OF_SIZES = replace(SUM, name="sizes", operator=lambda setup: operators.Magnitudes(setup.dtype))

@@ -2,12 +2,13 @@
 
 import inspect
 import pickle
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from numpy import nan
+from numpy import inf, nan
 
 import cumaccess as ca
 
@@ -59,10 +60,9 @@ def check_everywhere(da, name, x, keywords):
             total = pickle.loads(pickle.dumps(total))
 
 
-@pytest.mark.parametrize("name", SEEDED)
-def test_each_run_starts_from_its_first_element(interpreted, da, name):
-    for seed in range(8):
-        check_everywhere(da, name, *random_case(seed, name))
+@pytest.mark.parametrize(("name", "seed"), sampled(product(SEEDED, range(8)), 3))
+def test_each_run_starts_from_its_first_element(interpreted, da, name, seed):
+    check_everywhere(da, name, *random_case(seed, name))
 
 
 @pytest.mark.parametrize(
@@ -182,3 +182,158 @@ def test_gradients_of_starts(interpreted, torch, name, keywords):
     given = [torch.tensor(e, requires_grad=True) for e in np.random.default_rng(0).random((2, 4))]
     function = getattr(ca, name)
     assert torch.autograd.gradcheck(lambda x, y: function(x, initial=y, **keywords), given)
+
+
+RULES = "bounds", "lower", "upper", "leaky", "growing", "turning", "complex"
+
+
+def random_rule(rule, seed, shape=(30, 3), dtype=float):
+    """Return data, and keywords that change each step of their sum along axis 0."""
+    x, keywords = random_case(seed, shape=shape, dtype=dtype)
+    rng = np.random.default_rng([seed, 1])
+    keywords["initial"] = [keywords["initial"], None, 2][seed // 2 % 3]
+    lower, upper = rng.integers(-9, 3, shape[:1]), rng.integers(2, 12, shape)
+    if rule in ("lower", "upper"):
+        return x, keywords | {rule: lower if rule == "lower" else upper}
+    if rule in ("turning", "complex"):
+        decay = rng.choice([0, 0.5, -1] + [1j, 0.6 - 0.8j] * 9 * (rule == "turning"), shape)
+        return x * (1 + 2j) if rule == "complex" or seed % 2 else x, keywords | {"decay": decay}
+    keywords |= {"lower": [lower, 1][seed % 2], "upper": np.where(upper > 9, inf, upper)}
+    if rule == "leaky":
+        keywords["decay"] = [rng.choice([0, 0.5, 0.9, 1], shape), 0.75][seed // 4 % 2]
+    return x, keywords | ({"decay": 2, "upper": upper} if rule == "growing" else {})
+
+
+@pytest.mark.parametrize(("rule", "seed"), sampled(product(RULES, range(8)), 3))
+def test_each_step_has_its_own_rule(interpreted, da, rule, seed):
+    check_everywhere(da, "cumsum", *random_rule(rule, seed))
+    x, keywords = random_rule(rule, seed, dtype=int)
+    keywords |= {"gaps": "fill"}
+    assert_close(ca.cumsum(x, 0, **keywords), serial("cumsum", x, **keywords))
+
+
+KERNELS = [
+    ("leaky", "f8"),
+    ("bounds", "f4"),
+    ("bounds", "i2"),
+    ("turning", "f8"),
+]
+
+
+@pytest.mark.parametrize(("rule", "dtype"), sampled(KERNELS, 4))
+def test_rules_in_kernels(scan, rule, dtype):
+    x, keywords = random_rule(rule, 2, (700,), dtype)
+    keywords = {k: v for k, v in keywords.items() if k not in ("by", "reset")} | {"gaps": "fill"}
+    assert_close(scan("cumsum", x, 0, **keywords), serial("cumsum", x, **keywords))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("rule", "seed", "shape"),
+    [("bounds", 1, (9_000, 5)), ("growing", 9, (40_001,)), ("turning", 9, (40_001,))],
+)
+def test_rules_of_long_lanes(engine, eager_threads, rule, seed, shape):
+    x, keywords = random_rule(rule, seed, shape)
+    assert_close(engine("cumsum", x, 0, **keywords), serial("cumsum", x, **keywords))
+
+
+def test_growth_that_bounds_hold_does_not_overflow(interpreted):
+    x = np.full(5_000, -5.0)
+    for initial, end in (4, 0), (6, 10):
+        assert (ca.cumsum(x, decay=2, lower=0, upper=10, initial=initial)[3:] == end).all()
+
+
+def test_steps_of_any_size(interpreted):
+    x, upper = [1e305, -1e305, 0, inf, -inf, 1], [inf, 9, 9, inf, 9, 9]
+    for more in {}, {"decay": 1}:
+        assert ca.cumsum(x, lower=-3, upper=upper, **more).tolist() == [1e305, 0, 0, inf, -3, -2]
+        found = ca.cumsum([1e308, 1e308, -1e308, -1e308] * 2, lower=0, upper=[5] * 8, **more)
+        assert found.tolist() == [5, 5, 0, 0] * 2
+
+
+def test_a_missing_decay_spoils_all_but_a_skipped_step(interpreted):
+    for more in {"upper": 9}, {"dtype": complex}:
+        found = ca.cumsum([2, nan, 1, 1, 1], decay=[1, nan, 0.5, nan, 0], skipna=True, **more)
+        np.testing.assert_array_equal(found, [2, 2, 2, nan, nan])
+
+
+def test_bounds_of_integers_and_durations_are_exact(interpreted):
+    big = 2**62 + 1
+    assert ca.cumsum([big] * 3, upper=[big - 1, inf, big]).tolist() == [big - 1, 2**63 - 1, big]
+    spans = pd.Series(pd.to_timedelta([5, None, 5], "s"))
+    found = spans.cum.sum(upper=pd.Series(pd.to_timedelta([9, 2, 4], "s"), [2, 1, 0]), gaps="fill")
+    assert found.dt.seconds.tolist() == [4, 2, 7]
+    small = pd.Series([-100, -100], dtype="int8[pyarrow]")
+    with pytest.raises(ValueError, match="overflow"):
+        small.cum.sum(upper=[1, 2])
+    with pytest.raises(ValueError, match="lower must fit"):
+        small.cum.sum(lower=[0, -inf])
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float64", "Int64", "int64[pyarrow]"])
+def test_bounds_go_by_labels(interpreted, dd, dtype):
+    room, frame = pd.Series([9, 2, 1, 0], [8, 7, 6, 5], dtype), STOCK[["sku", "sold", "lost"]]
+    wanted = [[0, 0], [1, 0], [2, 0], [5, 1]]
+    assert STOCK.sold.astype(dtype).cum.sum(upper=room, by=STOCK.sku).tolist() == [0, 1, 2, 5]
+    in_order = room.sort_index()
+    for upper in room, pd.DataFrame({"lost": room, "sold": room}), in_order.tolist():
+        assert frame.cum.sum(upper=upper, by="sku").values.tolist() == wanted
+    lazy = dd.from_pandas(frame.assign(room=room), 3)
+    for upper in room, lazy.room, in_order.array:
+        found = lazy[[*frame]].cum.sum(lower=0, upper=upper, by="sku", decay=1)
+        assert found.compute().values.tolist() == wanted
+    data = xr.Dataset.from_dataframe(frame).chunk(index=3)
+    for upper in room, {"sold": room.to_xarray(), "lost": inf}:
+        assert data.cum.sum("index", upper=upper, by="sku").sold.values.tolist() == [0, 1, 2, 5]
+    total = ca.Accumulator("sum", upper=room, by="sku")
+    assert [total.update(frame[k : k + 1]).values[0].tolist() for k in range(4)] == wanted
+
+
+def test_bounds_may_be_lazy_or_for_each_lane(interpreted, da):
+    x, room = np.full((4, 2), 3), np.array([7, 8])
+    for upper in room, da.from_array(room, 1):
+        assert ca.cumsum(da.from_array(x, 1), 0, lower=4, upper=upper)[-1].compute().tolist() == [
+            7,
+            8,
+        ]
+    total = ca.Accumulator("sum", upper=[7, 8])
+    assert [total.update(e)[-1].tolist() for e in (x[:1], x[:2])] == [[3, 3], [7, 8]]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "error", "words"),
+    [
+        ({"lower": [0, 3], "upper": 2}, ValueError, "3 is above 2"),
+        ({"upper": [1, nan]}, ValueError, "not missing"),
+        ({"upper": np.ma.array([1, 2], mask=[0, 1])}, ValueError, "not missing"),
+        ({"upper": [1, 2.5]}, ValueError, "upper must fit"),
+        ({"upper": [1, -inf]}, ValueError, "upper must fit"),
+        ({"upper": 1, "decay": [1, -1]}, ValueError, "0 or more"),
+        ({"decay": 1j, "dtype": float}, TypeError, "decay must be real"),
+    ],
+)
+def test_bad_rules(keywords, error, words):
+    with pytest.raises(error, match=words):
+        ca.cumsum([1, 2], **keywords)
+
+
+def test_complex_decay_on_hosts(interpreted, dd):
+    x, wanted = pd.Series([1, 1, 1], dtype="f4"), [1, 1 + 1j, 1j]
+    for decay in 1j, np.complex64(1j), [1j] * 3, x * 1j, (x * 1j).to_frame():
+        found = x.to_frame().cum.sum(decay=decay)[0]
+        assert (found.dtype, found.tolist()) == (np.complex64, wanted)
+    assert x.to_xarray().chunk(2).cum.sum(decay=1j).values.tolist() == wanted
+    lazy = dd.from_pandas(x, 2)
+    assert lazy.cum.sum(decay=lazy * 1j).compute().tolist() == wanted
+    for dtype in "Int64", "int64[pyarrow]":
+        with pytest.raises(TypeError, match="not complex128"):
+            x.astype(dtype).cum.sum(decay=1j)
+    (total := ca.Accumulator("sum")).update(x, decay=0.5)
+    with pytest.raises(TypeError, match="complex in every batch"):
+        total.update(x, decay=1j)
+
+
+@pytest.mark.parametrize("keywords", [{"upper": [1, 2]}, {"upper": 1, "decay": 1}, {"decay": 1j}])
+def test_rules_without_a_gradient_refuse_one(torch, keywords):
+    with pytest.raises(TypeError, match="has no gradient"):
+        ca.cumsum(torch.ones(2, requires_grad=True), **keywords)

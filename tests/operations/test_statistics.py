@@ -173,7 +173,7 @@ def test_errors():
         with pytest.raises(TypeError, match=f"the data for {function.__name__} must be"):
             function([1j])
     with pytest.raises(TypeError, match="the data for cumsum with decay must be"):
-        ca.cumsum([1j], decay=0.5)
+        ca.cumsum(np.ones(1, "m8[s]"), decay=0.5)
 
 
 def test_initial_keeps_decaying_in_each_run(engine):

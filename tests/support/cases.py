@@ -87,7 +87,7 @@ def random_call(kind, seed, shapes, masked=False):
 
 def assert_close(actual, wanted):
     """Compare with the serial loop. Integers are exact, and so are most floats in these calls."""
-    tolerance = {"float32": 1e-6, "float64": 1e-11}.get(actual.dtype.name, 0)
+    tolerance = {"float32": 1e-6, "float64": 1e-11, "complex128": 1e-11}.get(actual.dtype.name, 0)
     np.testing.assert_allclose(actual, wanted, tolerance, tolerance)
 
 

@@ -24,20 +24,22 @@ def runs_of(keys, resets):
 class Running:
     """What is known of a run so far."""
 
-    def __init__(self, name, ties="first", lower=None, upper=None, ddof=0, relative=False):
+    def __init__(self, name, ties="first", ddof=0, relative=False):
         self.name, self.ties, self.ddof, self.relative = name, ties, ddof, relative
-        self.bounds = -inf if lower is None else lower, inf if upper is None else upper
         self.y, self.where = NEUTRAL.get(name, nan), -1
         self.count = self.total = self.squares = 0
 
     def begin(self, initial):
         self.y, self.count = initial, 1
 
-    def take(self, x, position, decay):
+    def step(self, x, decay, lower, upper):
+        y = decay * self.y + x
+        self.y = y if y != y or isinstance(y, complex) else min(max(y, lower), upper)
+
+    def take(self, x, position, rule):
         name, y = self.name, self.y
         if name == "cumsum":
-            y = decay * y + x
-            self.y = y if y != y else min(max(y, self.bounds[0]), self.bounds[1])
+            self.step(x, *rule)
         elif name == "cumprod":
             self.y = y * x
         elif name == "streak":
@@ -87,9 +89,11 @@ def serial(
     by=None,
     reset=None,
     decay=None,
+    lower=-inf,
+    upper=inf,
     **others,
 ):
-    """Return a scan as float64, with NaN for missing. `by` is a list of arrays."""
+    """Return a scan as float64 or complex128, with NaN for missing. `by` is a list of arrays."""
     x = np.asarray(x)
     length, missing = x.shape[axis], -1 if "arg" in name else nan
     skips = name == "cumcount" or (skipna and name != "streak")
@@ -105,9 +109,11 @@ def serial(
     if 0 < np.ndim(initial) < x.ndim:
         initial = np.expand_dims(np.broadcast_to(initial, shape), axis)
     starts = lanes(initial)
-    given = lanes(x), lanes(reset), lanes(1 if decay is None else decay), starts
+    rules = map(zip, lanes(1 if decay is None else decay), lanes(lower), lanes(upper))
+    given = lanes(x), lanes(reset), map(list, rules), starts
+    steps_if_skipped = decay is not None or np.ndim(lower) or np.ndim(upper)
     results = []
-    for values, resets, decays, starts in zip(*given, strict=True):
+    for values, resets, rule, starts in zip(*given, strict=True):
         result = [missing] * length
         for run in runs_of(keys, resets):
             if name.endswith("fill"):
@@ -120,9 +126,9 @@ def serial(
                 value = values[position]
                 before, skipped = running.show(value), skips and value != value
                 if not skipped:
-                    running.take(value, position, decays[position])
-                elif decay is not None:
-                    running.y *= decays[position]
+                    running.take(value, position, rule[position])
+                elif steps_if_skipped:
+                    running.step(0, *rule[position])
                 fills = (
                     exclusive
                     or name in ("cumcount", "streak")
@@ -131,4 +137,5 @@ def serial(
                 if not (skipped and gaps == "keep") and (running.count or fills):
                     result[position] = before if exclusive else running.show(value)
         results.append(result)
-    return np.moveaxis(np.array(results, float).reshape(*shape, length), -1, axis)
+    dtype = complex if np.iscomplexobj(x) or np.iscomplexobj(decay) else float
+    return np.moveaxis(np.array(results, dtype).reshape(*shape, length), -1, axis)

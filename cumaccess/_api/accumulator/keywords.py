@@ -158,6 +158,13 @@ def in_context(
         )
     if given != always:
         context.fact("recurrence", given)
+    turns = call.operation.turns
+    if turns != context.before.facts.get("complex decay", turns and not context.start):
+        raise TypeError(
+            "decay must be complex in every batch or in none; write a real one as 0.5 + 0j"
+        )
+    if turns:
+        context.fact("complex decay", True)
     names = (name for name in own if name in call.inputs)
     roles = Role.PER_LANE, Role.PER_ELEMENT
     per_element = (name for name in names if call.keywords[name].role in roles)
@@ -188,6 +195,8 @@ def for_batch(call: Call, shared: set[str], axis: BatchAxis, start: int) -> Call
         if name not in shared or keyword.role is not Role.PER_ELEMENT:
             return value
         if keyword.gap is not False:
+            is_list = keyword.is_typed and isinstance(value, list | tuple)
+            value = np.array(value, object) if is_list else value  # which keeps integers exact
             return _for_lanes(name, value, axis, start)
         if any(_is_by_position(each, axis, start) for each in _parts(value)):
             raise ValueError(_refusal(name) + "; give such a mask to update")

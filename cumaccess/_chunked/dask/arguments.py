@@ -13,7 +13,7 @@ from ..._arrays import Array, is_lazy
 from ..._checks import fits
 from ..._execution import execute
 from ..._execution.arguments import numbers_in
-from ..._execution.inputs import axes_for, marked_stepwise, per_element
+from ..._execution.inputs import axes_for, bound_for, marked_stepwise, per_element
 from ..._execution.keys import Groups, Periods, groups_of
 from ..._execution.scalars import check_initial, lane_axes
 from ..._execution.transfers import to_numpy
@@ -54,16 +54,21 @@ def split(call: Call, x: da.Array, axis: int) -> tuple[Call, list[Argument]]:
         elif role is Role.PER_LANE:
             value = value if is_lazy(value) else _for_lanes(call, name, value, x, axis)
             spread(name, role, value, lane_axes(name, value.shape, shape, axis))
-        elif is_lazy(value) and role is Role.SCALAR:
-            if value.ndim:
-                raise ValueError(f"{name} must be a scalar, not of shape {value.shape}")
+        elif is_lazy(value) and keyword.is_typed and not value.ndim:
             arrays.append(Argument(name, role, value, ()))
+        elif is_lazy(value) and role is Role.SCALAR:
+            raise ValueError(f"{name} must be a scalar, not of shape {value.shape}")
         elif is_lazy(value):
             spread(name, role, value, axes_for(name, keyword, value.shape, shape, axis))
+        elif role is Role.PER_ELEMENT and keyword.is_typed:
+            bound = bound_for(call, name, value, input_dtype(call, x.dtype), shape, axis)
+            if not bound.ndim:
+                return snapshot(value)
+            spread(name, role, bound, range(x.ndim))
         elif role is Role.PER_ELEMENT and isinstance(
             (found := per_element(name, keyword, value, shape, axis)).values, Array
         ):
-            spread(name, role, np.asarray(to_numpy(found.values)), found.axes)
+            spread(name, role, np.atleast_1d(to_numpy(found.values)), found.axes)
         else:
             return snapshot(value)
         return None

@@ -79,7 +79,9 @@ def _with_parts(call: Call, names: tuple[str, ...], parts: list[Any], length: in
 
 def sample_plan(prepare: Prepare, call: Call, x: da.Array, arrays: list[Argument]) -> Any:
     """Return the plan for no lanes, which checks the dtypes and tells the result's."""
-    arrays = [each for each in arrays if each.role is not Role.SCALAR]
+    # The dtype does not depend on scalars and bounds, and a sample might not pass their checks.
+    left_out = {k for k, v in call.keywords.items() if v.is_typed and v.role is not Role.PER_LANE}
+    arrays = [each for each in arrays if each.name not in left_out]
     samples = [
         np.array([np.nan if _may_be_missing(values) else 0])
         if role is Role.KEY

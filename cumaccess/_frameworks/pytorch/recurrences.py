@@ -19,7 +19,10 @@ def gradients(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Return what each element adds to the gradients of the values, `initial` and `decay`."""
     if grad.is_complex():
-        raise TypeError("with by or reset, complex scans have first gradients only, and no initial")
+        raise TypeError(
+            "with by or reset, complex scans have first gradients only, and no initial; "
+            "nor may that differ by step"
+        )
     skipped = values.isnan() & call.skipna
     grad = grad.masked_fill(skipped, 0) if call.gaps == "keep" else grad
     decays = "decay" in call.inputs  # even at a step that is skipped

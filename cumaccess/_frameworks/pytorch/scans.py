@@ -14,7 +14,6 @@ from ..._execution import execute
 from ..._execution.inputs import marked_stepwise
 from ..._execution.keys import Groups, keys_in
 from ..._execution.scalars import check_initial, fitted_shape
-from ..._operations import Role
 from ..._operations.counts import COUNT
 from ..._operations.totals import SUM
 from ..._planning import Call
@@ -25,10 +24,26 @@ def scan(call: Call, x: Any, axis: object) -> Any:
     """Scan a tensor, and have PyTorch record that if there is a gradient."""
     if not has_gradient(call, x):
         return execute(call, x, axis)
+    if lacking := _without_gradient(call, x):
+        raise TypeError(
+            f"{call.name} has no gradient {lacking}; detach the tensors that require one"
+        )
     for name, value in call.inputs.items():
-        if call.keywords[name].role is Role.SCALAR and is_tensor(value):
+        if call.keywords[name].is_typed and name != "initial" and is_tensor(value):
             adapt(value, name)  # which refuses one that wants a gradient
     return _Scan.apply(call, axis, x, call.inputs.get("initial"), call.inputs.get("decay"))
+
+
+def _without_gradient(call: Call, x: Tensor) -> str:
+    """Name what a call has that the way back cannot follow, if anything."""
+    if "decay" in call.inputs and "bounds" in call.parameters:
+        return "with both decay and bounds"
+    if call.parameters.get("varies"):
+        return "with bounds that are arrays"
+    is_complex = x.is_complex() or (call.dtype is not None and call.dtype.kind == "c")
+    if call.operation.turns or (is_complex and "decay" in call.inputs):
+        return "with decay and complex numbers"
+    return ""
 
 
 class _Scan(torch.autograd.Function):

@@ -55,6 +55,8 @@ class _Arrow(Column):
 
     def adjusted(self, call: Call) -> Call:
         """Follow Arrow: a running total keeps its dtype and never wraps; extremes ignore NaN."""
+        if (result := call.result_dtype(self.dtype)).kind == "c":
+            raise TypeError(f"dtype must be one that Arrow has, not {result}")
         if call.operation.result != "total":
             return call._replace(rules=Rules(nan="value but no extreme"))
         if call.span == "scan":

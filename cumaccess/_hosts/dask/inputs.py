@@ -16,7 +16,7 @@ from ..._operations import Keyword, Role
 from ..._planning import Call
 from ..host import is_name, map_inputs
 from ..labels import without_na
-from ..pandas.dtypes import lacks_missing
+from ..pandas.dtypes import exact, lacks_missing
 from ..pandas.inputs import ByStep
 from ..periods import is_frequency
 from .internals import are_same, line_up
@@ -86,17 +86,17 @@ def packed(lazy: list[Any]) -> tuple[Any, list[Any]]:
 
 def _by_row(name: str, keyword: Keyword, value: Any, frame: Any) -> Any:
     is_list = isinstance(value, list | tuple | range) and keyword.role is not Role.KEY
-    is_exact = keyword.gap is None and keyword.role is not Role.TIME
-    value = np.array(value, object if is_exact else None) if is_list else snapshot(value)
+    value = np.array(value, object if keyword.is_typed else None) if is_list else snapshot(value)
     if not isinstance(value, _POSITIONAL):
         return value
-    if keyword.gap not in (None, False) and (value.ndim, frame.ndim) == (1, 2):
+    is_numbers = keyword.role is Role.PER_ELEMENT and keyword.gap is not False
+    if is_numbers and (value.ndim, frame.ndim) == (1, 2):
         # Numbers become a column, so that no partition's own shape changes their meaning.
         if len(value) == len(frame.columns) > 1:  # the number of rows is not known yet
             raise ambiguous(name, len(value), 2, 0)
-        value = (value if isinstance(value, np.ndarray) else without_na(value, keyword.gap))[
-            :, None
-        ]
+        if not isinstance(value, np.ndarray):
+            value = exact(value) if keyword.is_typed else without_na(value, keyword.gap)
+        value = value[:, None]
     return value if value.shape[:1] in ((), (1,)) else _Rows(value)
 
 

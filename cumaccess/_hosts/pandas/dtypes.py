@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..._checks import has_kernel
-from ..._operations import Keyword, Operation, Role, Rules
+from ..._operations import Keyword, Operation, Rules
 from ..._planning import Call
 from ..columns import Column, Numbers
 from ..host import map_inputs
@@ -66,7 +66,8 @@ class _Nullable(Column):
     masked = True
 
     def adjusted(self, call: Call) -> Call:
-        wanted = call.dtype
+        is_complex = call.result_dtype(self.dtype).kind == "c"
+        wanted = call.result_dtype(self.dtype) if is_complex else call.dtype
         if wanted is not None and (wanted.kind not in _NULLABLE or wanted == np.float16):
             raise TypeError(f"dtype must be one that pandas has a nullable form of, not {wanted}")
         return call._replace(rules=Rules(nan="value"))
@@ -150,10 +151,10 @@ def unmasked(values: np.ndarray) -> np.ndarray:
 
 
 def encoded(call: Call, column: Column, sample: Any) -> Call:
-    """Return a call with `initial` and the scalars in the terms of a column's `numbers`."""
+    """Return a call with `initial`, bounds and scalars in the terms of a column's `numbers`."""
 
     def encode(name: str, keyword: Keyword, value: Any) -> Any:
-        if keyword.role not in (Role.SCALAR, Role.PER_LANE):
+        if not keyword.is_typed:
             return value
         value = value if hasattr(value, "shape") else np.array(value, object)
         value = unmasked(value) if column.encodes else value

@@ -8,7 +8,8 @@ import pandas as pd
 
 from ..._arrays import Array
 from ..._checks import fits
-from ..._execution.inputs import per_element
+from ..._execution.inputs import per_element, with_all_axes
+from ..._execution.scalars import shape_of
 from ..._execution.transfers import on_host, to_numpy
 from ..._operations import Keyword
 from ..labels import positions_of, without_na
@@ -76,10 +77,16 @@ def for_elements(name: str, keyword: Keyword, value: Any, obj: Labelled, axis: i
     """Return a scalar or, for a frame, an array with both its axes."""
     is_along, value = isinstance(value, pd.Series), _in_order(name, value, obj, axis)
     if isinstance(value, _PANDAS):
-        value = without_na(value, keyword.gap)
+        value = exact(value) if keyword.is_typed else without_na(value, keyword.gap)
     if obj.ndim == 1:
         return value
     value = np.expand_dims(value, 1 - axis) if is_along else value
+    if keyword.is_typed:
+        if not shape_of(name, value):
+            return value
+        if not isinstance(value, np.ndarray):
+            value = on_host(value, name) if hasattr(value, "shape") else np.array(value, object)
+        return with_all_axes(name, keyword, value, obj.shape, axis)
     found = per_element(name, keyword, value, obj.shape, axis)  # here, so that no column is blamed
     if not isinstance(found.values, Array):
         return value

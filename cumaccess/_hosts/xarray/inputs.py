@@ -23,8 +23,8 @@ def in_order(name: str, keyword: Keyword, value: Any, obj: Labelled, dim: Hashab
 
 
 def _plain(keyword: Keyword, values: pd.Series) -> Any:
-    """Return pandas' values as NumPy's. Those with no gap must fit the result, so stay exact."""
-    return unmasked(exact(values)) if keyword.gap is None else without_na(values, keyword.gap)
+    """Return pandas' values as NumPy's."""
+    return unmasked(exact(values)) if keyword.is_typed else without_na(values, keyword.gap)
 
 
 def with_labels_of(obj: Labelled, name: str, value: xr.DataArray) -> xr.DataArray:

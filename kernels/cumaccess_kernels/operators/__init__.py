@@ -2,11 +2,19 @@
 
 from .arithmetic import CompensatedSum, Product, Sum
 from .base import Element, Input, Operator, State, Values
-from .bounds import LOWER, UPPER, ClampedIntegerSum, ClampedSum
+from .bounds import (
+    LOWER,
+    UPPER,
+    ClampedIntegerSum,
+    ClampedSum,
+    VaryingClampedIntegerSum,
+    VaryingClampedSum,
+)
 from .complexes import ComplexProduct, ComplexSum
 from .durations import OfDurations
 from .elementwise import Elementwise, copying
 from .extremes import Extreme, Maximum, Minimum, limits_of
+from .leaks import LeakySum
 from .masks import MASKED, SkipMasked, StopAtMasked
 from .missing import KeepGaps, MissingUntilSeen, Skip
 from .moments import DDOF, Deviation, Variance
@@ -30,6 +38,7 @@ from .segmented import (
     SegmentedInReverse,
     WithinPeriods,
 )
+from .spirals import ComplexDecayedSum
 from .starts import NO_OPENING, OPENING, FromFirst
 from .statistics import (
     Count,
@@ -62,6 +71,7 @@ __all__ = [
     "ClampedIntegerSum",
     "ClampedSum",
     "CompensatedSum",
+    "ComplexDecayedSum",
     "ComplexProduct",
     "ComplexSum",
     "Continued",
@@ -77,6 +87,7 @@ __all__ = [
     "HideNullKeys",
     "Input",
     "KeepGaps",
+    "LeakySum",
     "LogSumExp",
     "Magnitudes",
     "Maximum",
@@ -105,6 +116,8 @@ __all__ = [
     "Sum",
     "Values",
     "Variance",
+    "VaryingClampedIntegerSum",
+    "VaryingClampedSum",
     "WithConstants",
     "WithinPeriods",
     "copying",

@@ -41,12 +41,16 @@ class ClampedSum(Operator):
         first, *rest = (
             self.identity[1:] if given[0] is None else (each.astype(float) for each in given)
         )
-        if rest and self.dtype == np.float64:  # a longer step ends alike, but its sums may overflow
-            reach = np.maximum(4 * np.maximum(abs(first), abs(rest[0])), 2.0**960)
-            step = clip(step, 0 - reach, reach)
+        if rest and self.dtype == np.float64:
+            step = self._shortened(step, first, rest[0])
         # Shifts of inf and -inf would give NaN, so one of them moves the first bound instead.
         endless = step == -self.identity[1]
         return np.where(endless, 0.0, step), np.where(endless, step, first), *rest
+
+    def _shortened(self, step: Values, lower: Values, upper: Values) -> Values:
+        """A longer step ends alike, but its sums may overflow."""
+        reach = np.maximum(4 * np.maximum(abs(lower), abs(upper)), 2.0**960)
+        return clip(step, 0 - reach, reach)
 
     def combine(self, left: State, right: State) -> State:
         joined = [each + right[0] for each in left]
@@ -62,6 +66,21 @@ class ClampedSum(Operator):
         for name, bound in zip(self.bounds, state[1:], strict=True):
             total = np.where(_beyond(name, total, bound), bound, total)
         return total.astype(self.dtype)
+
+
+class VaryingClampedSum(ClampedSum):
+    """The same with bounds that differ from step to step, which also clip at a skipped one."""
+
+    def _shortened(self, step: Values, lower: Values, upper: Values) -> Values:
+        return step  # since the total before it may lie far outside these bounds
+
+    def skipped(self, element: Element) -> State:
+        return self.lift(element.replace(value=np.float64(0)))
+
+    def combine(self, left: State, right: State) -> State:
+        shift, *bounds = super().combine(left, right)
+        # Shifts that have overflowed both ways leave all to the bounds.
+        return np.where(left[0] == 0 - right[0], 0.0, shift), *bounds
 
 
 def _beyond(name: str, value: Values, bound: Values) -> Values:
@@ -92,6 +111,13 @@ class ClampedIntegerSum(Operator):
 
     def finish(self, state: State, element: Element) -> Values:
         return _outcome(state, self.dtype.type(0))
+
+
+class VaryingClampedIntegerSum(ClampedIntegerSum):
+    """The same with bounds that differ from step to step, which also clip at a skipped one."""
+
+    def skipped(self, element: Element) -> State:
+        return self.lift(element.replace(value=self.dtype.type(0)))
 
 
 def _outcome(state: State, total: Values) -> Values:

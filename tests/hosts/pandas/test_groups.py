@@ -221,7 +221,7 @@ def test_no_rows():
         ({"reset": "shift", "by": "desk"}, TypeError, "reset must be an array of bools"),
         ({"reset": "0D"}, ValueError, "reset.*'0D', which must be positive"),
         ({"reset": pd.Timedelta("1D")}, TypeError, "^reset must be an array of bools"),
-        ({"decay": {"price": 1}}, TypeError, "^decay must be a real number.*not dict"),
+        ({"decay": {"price": 1}}, TypeError, "^decay must be a number.*not dict"),
         ({"reset": [True] * 7}, ValueError, "reset must have a value for each of the 120 steps"),
         ({"reset": pd.Series([True])}, ValueError, "reset must have all the data's labels"),
         ({"lower": 1, "upper": 0, "by": "desk"}, ValueError, "lower must not be above upper"),
