@@ -11,7 +11,14 @@ import numpy as np
 
 from cumaccess_kernels.dtypes import kind_of
 from cumaccess_kernels.operators.exactness import TRACEABLE
-from cumaccess_kernels.operators.programs import Constant, Instruction, Program, quoted
+from cumaccess_kernels.operators.programs import (
+    Constant,
+    Instruction,
+    Line,
+    Program,
+    Source,
+    quoted,
+)
 
 from .._checks import has_kernel
 
@@ -90,6 +97,8 @@ def _plain(value: Any) -> Any:
 
 def constant(value: Any) -> Constant:
     """Return a real number as a constant, or raise."""
+    if type(value) is float:
+        return Constant.of(value)
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
     if isinstance(value, np.generic):
@@ -117,6 +126,7 @@ class _Recorder:
     def __init__(self) -> None:
         self.numbers = count()  # of the arguments, and then of the instructions
         self.instructions: list[Instruction] = []
+        self.lines: list[Line] = []
 
     def symbol(self) -> "Symbol":
         return Symbol(self, next(self.numbers))
@@ -129,10 +139,8 @@ class _Recorder:
         return value.number
 
     def call(self, function: str, *values: Any, is_operator: bool = False) -> "Symbol":
-        line = _users_line(traceback.walk_stack(sys._getframe()))
-        self.instructions.append(
-            Instruction(function, tuple(map(self.place, values)), is_operator, line)
-        )
+        self.instructions.append(Instruction(function, tuple(map(self.place, values)), is_operator))
+        self.lines.append(_users_line(traceback.walk_stack(sys._getframe(2))))
         return self.symbol()
 
 
@@ -245,15 +253,17 @@ def record(role: str, function: Callable[..., Any], *arguments: Structure) -> tu
         places = tuple(map(recorder.place, leaves(result)))
     except TypeError as error:
         raise TypeError(f"{role} must return a value or a tuple of them: {error}") from None
-    return Program(tuple(recorder.instructions), places), structure_of(result)
+    return Program(tuple(recorder.instructions), places, Source(recorder.lines)), structure_of(
+        result
+    )
 
 
-def _users_line(frames: Iterable[tuple[Any, int]]) -> traceback.FrameSummary | None:
+def _users_line(frames: Iterable[tuple[Any, int]]) -> Line:
     """Return the first of some frames that is neither NumPy's nor ours, up to `record`."""
     for frame, number in frames:
         code, package = frame.f_code, frame.f_globals.get("__name__", "").partition(".")[0]
         if code is record.__code__:
             break
         if package not in ("numpy", "cumaccess"):
-            return traceback.FrameSummary(code.co_filename, number, code.co_name, lookup_line=False)
+            return code, number
     return None

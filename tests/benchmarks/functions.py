@@ -95,7 +95,7 @@ def stepped(xp, step, dtype, shape, axis, keys=None):
     loop = partial(looped, step, to_host(x), axis, to_host(by) if keys else None)
     check = same if step is restock else partial(close, rtol=1e-5)
     return Workload(
-        partial(ca.recurrence, step, x, axis, initial=0, by=by),
+        partial(ca.recurrence, step, x, axis, initial=x.dtype.type(0), by=by),
         lambda found: check(to_host(found), loop()),
         copy_of(xp, x.nbytes),
         0 if keys else x.nbytes,

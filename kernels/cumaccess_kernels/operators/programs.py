@@ -5,7 +5,9 @@ Kernels are compiled for a program, never for the function, so none can be stale
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from traceback import FrameSummary, StackSummary
+from itertools import zip_longest
+from traceback import FrameSummary, format_list
+from types import CodeType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -30,14 +32,14 @@ class Weak(NamedTuple):
 class Constant(NamedTuple):
     """A number as text, since 0, 0.0 and -0.0 are equal, and NaN is not equal to itself."""
 
-    kind: str  # "int", "float", or a dtype's name
+    kind: str  # the name of its type, Python's or NumPy's
     text: str
 
     @staticmethod
     def of(number: Any) -> "Constant":
         """Return one of Python's or NumPy's numbers."""
         if isinstance(number, bool | np.generic):
-            return Constant(np.asarray(number).dtype.name, repr(np.asarray(number).item()))
+            return Constant(type(number).__name__, repr(np.asarray(number).item()))
         kind = int if isinstance(number, int) else float
         return Constant(kind.__name__, repr(kind(number)))
 
@@ -46,28 +48,39 @@ class Constant(NamedTuple):
         """The number, as a program takes it."""
         if self.kind == "bool":
             return np.bool_(self.text == "True")
-        number = (int if "int" in self.kind else float)(self.text)
+        number = (int if self.text.lstrip("-").isdigit() else float)(self.text)
         if self.kind in ("int", "float"):
             return Weak(np.asarray(number)[()])
         return np.dtype(self.kind).type(number)
 
 
-@dataclass(frozen=True)
-class Instruction:
+class Instruction(NamedTuple):
     """A call on earlier values, which count the program's arguments and then its instructions."""
 
     function: str  # a ufunc's name, "where" or "astype"
     arguments: tuple[int | Constant, ...]  # a cast's second is a number of the new dtype
     is_operator: bool  # then the result for Python's numbers is one too
-    line: FrameSummary | None = field(default=None, compare=False, repr=False)  # for errors
-
-    def __reduce__(self) -> tuple[Any, ...]:  # Numba's cache looks at pickles
-        return Instruction, (self.function, self.arguments, self.is_operator)
 
 
-def quoted(line: FrameSummary | None) -> str:
-    """Return a line of the user's, to end a message with."""
-    return ".\n" + StackSummary([line]).format()[0].rstrip() if line else ""
+Line: TypeAlias = tuple[CodeType, int] | None  # of the user's code
+
+
+@dataclass(frozen=True)
+class Source:
+    """The line of each instruction, for errors. It tells no two programs apart."""
+
+    lines: Sequence[Line] = field(default=(), compare=False, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Source, ()
+
+
+def quoted(line: Line) -> str:
+    """Return a line as a traceback shows it, to end a message with."""
+    if line is None:
+        return ""
+    code, number = line
+    return ".\n" + format_list([FrameSummary(code.co_filename, number, code.co_name)])[0].rstrip()
 
 
 class Program(NamedTuple):
@@ -75,6 +88,7 @@ class Program(NamedTuple):
 
     instructions: tuple[Instruction, ...]
     results: tuple[int | Constant, ...]
+    source: Source
 
     def replay(self, *arguments: Values) -> list[Values]:
         """Return the results, by NumPy's rules for dtypes."""
@@ -84,13 +98,13 @@ class Program(NamedTuple):
             return [each.value if isinstance(each, Constant) else values[each] for each in places]
 
         with as_numpy_does(), np.errstate(all="ignore"):
-            for step in self.instructions:
+            for step, line in zip_longest(self.instructions, self.source.lines):
                 try:
                     result = _call(step.function, *(given := fetch(step.arguments)))
                 except TypeError as error:
                     kinds = " and ".join(np.dtype(kind_in(each)).name for each in given)
                     reason = f"{step.function} of {kinds} cannot be compiled: {error}"
-                    raise TypeError(reason + quoted(step.line)) from None
+                    raise TypeError(reason + quoted(line)) from None
                 is_weak = step.is_operator and all(isinstance(each, Weak) for each in given)
                 values.append(Weak(result) if is_weak and result.dtype != bool else result)
         return fetch(self.results)
