@@ -161,7 +161,8 @@ def _task_for(
     if is_chunk and isinstance(source, MaskedArray):
         source = source.with_flags()
     axes = call.axes(axis, len(source.shape))
-    given, (arguments, kinds) = call, arguments_of(call, source, axes)
+    given = call
+    arguments, kinds = arguments_of(call, source, axes) if call.arguments else ([], {})
     call = call.with_inputs(**dict.fromkeys(kinds)) if kinds else call
     call = marked_stepwise(call, source.shape, axes)
 

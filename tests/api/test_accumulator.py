@@ -227,7 +227,11 @@ def check_stored(path, names=None):
                 + 0.5
             }
         keywords = dict(keywords)
-        whole = run(stored.joined(first, second), method, keywords.pop("dim", None), **keywords)
+        data = stored.joined(first, second)
+        if isinstance(method, str):
+            whole = run(data, method, keywords.pop("dim", None), **keywords)
+        else:
+            whole = (data.cum.recurrence if callable(method) else data.cum.scan)(method, **keywords)
         assert_alike(reloaded(accumulators[name]).update(second), stored.tail(whole))
 
 

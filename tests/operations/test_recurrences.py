@@ -131,6 +131,7 @@ def test_starts_with_gaps_and_zones(interpreted):
 def test_a_series_that_fits_both_ways_is_refused(interpreted):
     frame = pd.DataFrame(np.ones((3, 2)))
     assert frame.cum.sum(initial=pd.Series([10, 20])).iloc[0].tolist() == [11, 21]
+    assert frame[:2].cum.sum(initial=pd.Series([10, 20])).iloc[0].tolist() == [11, 21]
     assert frame.cum.sum(initial=pd.Series([7, 7, 7])).iloc[0].tolist() == [8, 8]
     with pytest.raises(ValueError, match="two ways"):
         frame.cum.sum(initial=pd.Series([10, 20, 30]))

@@ -87,6 +87,17 @@ def cases():
     words = keyed.assign(word=pd.Series(["a", None, None, "b", *[None] * 7, "c"], time, object))
     words["arrow word"] = words.word.astype(pd.ArrowDtype(pa.string()))
     calls |= {"fills": ("ffill", {"by": "key", "limit": 2}, words)}
+    calls |= {
+        "leaky bounds": ("sum", {"decay": 0.5, "lower": 0, "upper": 7, "by": "key"}, keyed),
+        "complex decay": ("sum", {"decay": 0.5j}, numbers.float),
+        "openings": ("sum", {"initial": numbers.int, "by": "key", "reset": "MS"}, keyed),
+        "operator": (ca.Operator(np.maximum, -np.inf, lift=abs), {"by": "key"}, keyed),
+        "step": (
+            np.subtract,
+            {"initial": 3, "by": "key", "reset": "MS"},
+            keyed.drop(columns="flag"),
+        ),
+    }
     calls |= _windows(numbers, keyed, words, cube)
     return {
         name: (*call, _cut(obj, slice(_CUT)), _cut(obj, slice(_CUT, None)))

@@ -64,7 +64,7 @@ def _is_by_step(name: str, series: pd.Series, lanes: pd.Index, steps: pd.Index) 
     if not has_labels(series, lanes):
         fits_steps = len(steps) > 0 and has_labels(series, steps)
         return fits_steps or not len(steps) or not lanes.isin(series.index).any()
-    is_for_lanes = len(series) == len(lanes) != len(steps) or not (len(steps) and len(lanes))
+    is_for_lanes = len(series) == len(lanes) or not (len(steps) and len(lanes))
     if not is_for_lanes and has_labels(series, steps) and series.nunique(dropna=False) > 1:
         raise ValueError(
             f"{name} has the labels of both the rows and the columns, so it could be meant in two "
