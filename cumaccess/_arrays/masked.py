@@ -24,6 +24,12 @@ class MaskedArray(HostArray):
             self._set_flags(np.broadcast_to(False, self.array.shape))
         return self
 
+    def without_blank_flags(self) -> "MaskedArray":
+        """Return this array, with no mask if that hides nothing."""
+        if self.flags is not None and not self.mask.any():
+            self.flags = self.mask = None
+        return self
+
     def is_writable(self) -> bool:
         return super().is_writable() and (self.flags is None or self.flags.is_writable())
 

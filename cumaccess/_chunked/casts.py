@@ -12,8 +12,11 @@ from .states import States, in_finer_unit, widens
 from .tails import Tail
 
 
-def like_earlier(data: Any, context: Context) -> Any:
-    """Return a host array as earlier ones were, if that loses nothing, or else as it is."""
+def like_earlier(data: Any, context: Context, narrows: bool) -> Any:
+    """Return a host array as earlier ones were, if that loses nothing, or else as it is.
+
+    Unless it `narrows`, a wider dtype stays whatever its values, as a user's code may need.
+    """
     if not (earlier := context.earlier()) or not isinstance(
         data, np.ndarray | np.generic | list | tuple | range
     ):
@@ -28,7 +31,7 @@ def like_earlier(data: Any, context: Context) -> Any:
         data = _in_common_unit(data, states.dtype, context)
     elif own == "f" and widens(states.dtype, np.dtype(float)):
         data = data.astype(np.promote_types(data.dtype, float), copy=False)
-    elif own in "iuf" and wanted in "iuf":
+    elif own in "iuf" and wanted in "iuf" and narrows:
         data = _exactly(data, states.dtype)
     return np.ma.asanyarray(data) if states.masked else data
 

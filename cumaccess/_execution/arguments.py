@@ -1,5 +1,6 @@
 """The inputs of a user's function, which keep their own dtypes."""
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,12 @@ import numpy as np
 from cumaccess_kernels.dtypes import kind_of, native
 from cumaccess_kernels.jobs import Bound
 
-from .._arrays import Array, HostArray, MaskedArray, adapt
+from .._arrays import Array, HostArray, adapt
 from .._checks import has_kernel
 from .._operations import Role
 from .._planning import Call
 from . import transfers
-from .inputs import axes_for
+from .inputs import axes_for, could_be_array
 from .scalars import lane_axes
 
 _NUMBERS = bool, int, float
@@ -50,9 +51,14 @@ def numbers_in(name: str, value: Any) -> tuple[Array, bool]:
         items = np.ma.filled(value, np.nan).ravel().tolist()
         is_weak = all(type(each) in _NUMBERS for each in items)
         value = np.array(items).reshape(value.shape)
+    elif not (could_be_array(value) or isinstance(value, Number)):
+        raise TypeError(
+            f"{name} must be a real number or an array of them, not {value!r}. For a value for "
+            "each group, give one for each row, as from df.key.map(values)"
+        )
     array = adapt(value, name)
     if not has_kernel(array.dtype) or kind_of(array.dtype) not in "biuf":
         raise TypeError(f"{name} must be a real number or an array of them, not of {array.dtype}")
-    if isinstance(array, MaskedArray):  # with a mask or without, so that all chunks are alike
-        array = HostArray(np.where(np.ma.getmask(value), np.nan, array.array))
+    if array.mask is not None and array.mask.any():
+        array = HostArray(np.where(array.mask, np.nan, array.array))
     return array, is_weak

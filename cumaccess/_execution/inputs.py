@@ -151,7 +151,7 @@ def per_element(
 
 
 def _flags(name: str, value: Any) -> Array:
-    if not _could_be_array(value):
+    if not could_be_array(value):
         raise TypeError(
             f"{name} must be an array of bools, not {value!r}; accessors take names and frequencies"
         )
@@ -163,9 +163,7 @@ def _flags(name: str, value: Any) -> Array:
 
 def _numbers(name: str, value: Any, kinds: str) -> Array:
     is_complex = isinstance(value, Complex) and not isinstance(value, Real)
-    array = adapt(
-        value if _could_be_array(value) else np.array(value if is_complex else None), name
-    )
+    array = adapt(value if could_be_array(value) else np.array(value if is_complex else None), name)
     if not has_kernel(array.dtype) or kind_of(array.dtype) not in kinds:
         found = f"of {array.dtype}" if hasattr(value, "dtype") else type(value).__name__
         sort = "a number" if "c" in kinds else "a real number"
@@ -173,7 +171,8 @@ def _numbers(name: str, value: Any, kinds: str) -> Array:
     return array
 
 
-def _could_be_array(value: Any) -> bool:
+def could_be_array(value: Any) -> bool:
+    """Tell whether an input is of a kind that `adapt` takes."""
     protocols = "shape", "__dlpack__", "__cuda_array_interface__"
     return isinstance(value, (np.ndarray, list, tuple, range, bool)) or any(
         hasattr(value, each) for each in protocols

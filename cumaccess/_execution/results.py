@@ -47,6 +47,8 @@ _passes: ContextVar[_Passes | None] = ContextVar("passes", default=None)
 
 def for_each(operations: Sequence[Operation], call: Callable[[Operation], Any]) -> list[Any]:
     """Make a call for each of some operations, which differ only in their `finish`."""
+    if len(operations) == 1:
+        return [call(operations[0])]
     made: list[Outputs] = []
     found = []
     for number, operation in enumerate(operations):
@@ -58,10 +60,15 @@ def for_each(operations: Sequence[Operation], call: Callable[[Operation], Any]) 
     return found
 
 
+def are_several() -> bool:
+    """Tell whether a call is one of several that share their jobs."""
+    return _passes.get() is not None
+
+
 def outputs_for(operation: Operation, plan: Callable[[Operation], Plan]) -> Outputs | None:
     """Return those of a task that runs where its data live, if its job can have several."""
     passes = _passes.get()
-    if not passes or len(passes.operations) == 1 or operation not in passes.operations:
+    if not passes or operation not in passes.operations:
         return None
     step = plan(operation).main
     if not isinstance(step.job, Scan) or step.reduces_to is not None:

@@ -117,7 +117,7 @@ def execute(call: Call, x: Any, axis: object, out: Any = None) -> Any:
 
 def _is_alone(call: Call) -> bool:
     """Tell whether a call has no inputs, and surely no further results."""
-    return not (call.inputs or call.operation.infers_dtypes)
+    return not (call.inputs or (call.operation.infers_dtypes and results.are_several()))
 
 
 def _is_small(call: Call, x: Any) -> bool:
@@ -160,6 +160,9 @@ def _task_for(
         return Task(call, plan, source, _NO_INPUTS, out, target and _checked(target, source, plan))
     if is_chunk and isinstance(source, MaskedArray):
         source = source.with_flags()
+    if call.operation.is_serial and isinstance(source, MaskedArray):
+        # Integers stay exact unless a step is to see a NaN among them.
+        source = source.with_flags() if call.widens else source.without_blank_flags()
     axes = call.axes(axis, len(source.shape))
     given = call
     arguments, kinds = arguments_of(call, source, axes) if call.arguments else ([], {})

@@ -55,7 +55,7 @@ def defer(
     if gathers:
         return Gather(call, x, axis, context)
     if context and call.operation.has_typed_states:
-        x = like_earlier(x, context)
+        x = like_earlier(x, context, narrows=not call.operation.infers_dtypes)
     return Pending(call, x, axis, context, name=name)
 
 

@@ -15,7 +15,6 @@ from cumaccess_kernels.operators.programs import (
     Constant,
     Kind,
     Program,
-    Weak,
     cast,
     common_kind,
     kind_in,
@@ -45,7 +44,7 @@ class Definition(NamedTuple):
     def initials(self) -> tuple[str, ...]:
         """The input for the first value of each field of a step's state."""
         count = 0 if self.identity else len(self.programs[0].results)
-        return ("initial_state",) if count == 1 else tuple(f"initial_{i}" for i in range(count))
+        return ("initial",) if count == 1 else tuple(f"initial_{i}" for i in range(count))
 
 
 class RecurrenceKeywords(Reversible, Grouped):
@@ -121,6 +120,14 @@ def _fields(first: list[Kind], after: Callable[[list[Any]], list[Any]], setup: S
     return tuple(kinds)
 
 
+def _check_fit(name: str, values: list[Any], fields: tuple[Kind, ...]) -> None:
+    for value, kind in zip(values, fields, strict=True):
+        try:
+            cast(value, np.dtype(kind))
+        except TypeError as error:
+            raise TypeError(f"{name} must fit the state, but {error}") from None
+
+
 def _arguments(definition: Definition, samples: dict[str, Any]) -> tuple[tuple[str, Kind], ...]:
     return tuple((name, kind_in(samples[name])) for name in definition.arguments)
 
@@ -131,6 +138,7 @@ def _associative(definition: Definition, result: int, setup: Setup) -> Operator:
     blank = [each.value for each in definition.identity]
     first = list(map(common_kind, map(kind_in, blank), map(kind_in, lifted)))
     fields = _fields(first, lambda state: combine.replay(*state, *state), setup)
+    _check_fit("identity", blank, fields)
     dtype = cast(finish.replay(*map(sample_of, fields))[result]).dtype
     given = _arguments(definition, samples), fields, result, definition.identity
     operator = Associative(dtype, *given, *definition.programs)
@@ -139,18 +147,17 @@ def _associative(definition: Definition, result: int, setup: Setup) -> Operator:
 
 
 def _recurrence(definition: Definition, result: int, setup: Setup) -> Operator:
-    source = as_float(setup.source) if setup.is_masked else setup.source  # to hold a NaN
+    is_masked = "masked" in setup.inputs
+    source = as_float(setup.source) if is_masked else setup.source  # to hold a NaN
     (step,), samples = definition.programs, _samples(setup, source)
     values, first = (
         [samples[e] for e in each] for each in (definition.arguments, definition.initials)
     )
     fields = _fields(list(map(kind_in, first)), lambda state: step.replay(*state, *values), setup)
-    for value, dtype in zip(first, fields, strict=True):
-        if isinstance(value, Weak):
-            cast(value, np.dtype(dtype))  # which raises if it does not fit
+    _check_fit("initial", first, fields)
     cuts = tuple(name for name in _CUTS if name in setup.inputs)
     given = _arguments(definition, samples), fields, result, step, definition.initials
-    return Recurrence(np.dtype(fields[result]), *given, cuts, setup.reverse, setup.is_masked)
+    return Recurrence(np.dtype(fields[result]), *given, cuts, setup.reverse, is_masked)
 
 
 def _may_lack(operator: Any) -> bool:

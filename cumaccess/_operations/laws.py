@@ -13,7 +13,11 @@ from cumaccess_kernels.operators.custom import SOURCE, Associative
 from cumaccess_kernels.operators.programs import Kind, as_kind, cast
 
 _SAMPLES = 96
-_ADVICE = "For steps that must be taken one after another, use recurrence"
+_ADVICE = (
+    "If your data never give such states, have lift rule them out, as lift=abs would. For steps "
+    "that must be taken one after another, use recurrence"
+)
+_GUARD = "Guard any division by 0 with np.where. "
 
 
 @lru_cache(maxsize=256)
@@ -61,7 +65,8 @@ def check_laws(operator: Associative) -> None:
             if (at := differing(joined, wanted, d, True)) is not None:
                 raise ValueError(
                     f"identity must change no state, but combine({_shown(left, at)}, "
-                    f"{_shown(right, at)}) is {_shown(joined, at)}. {_ADVICE}"
+                    f"{_shown(right, at)}) is {_shown(joined, at)}. "
+                    f"{_GUARD * (left is right)}{_ADVICE}"
                 )
 
 
@@ -72,21 +77,25 @@ def _widened(kind: Any) -> Kind:
 
 def _scales(operator: Associative) -> Iterator[float]:
     """Yield the sizes to try. Those of the functions' own constants find their thresholds."""
-    constants = operator.lifting.constants + operator.combining.constants
-    sizes = {abs(float(cast(each.value))) for each in constants}
-    yield from (1, 30, *sorted(each for each in sizes if 1e-6 < each < 1e6))
+    sizes = {
+        size
+        for program, most in ((operator.lifting, 1e6), (operator.combining, 1e15))
+        for each in program.constants
+        if 1e-6 < (size := abs(float(cast(each.value)))) < most
+    }
+    yield from (1, 30, *sorted(sizes))
 
 
 def _elements(operator: Associative, rng: np.random.Generator, scale: float) -> Element:
-    """Only the first value is ever negative, since later ones are often weights."""
-    found = {}
-    for number, (name, kind) in enumerate(operator.arguments):
+    """Return samples. None is negative if `combine` divides, or NaN unless it tests for that."""
+    found, calls = {}, {each.function for each in operator.combining.instructions}
+    for name, kind in operator.arguments:
         dtype: Any = np.dtype(kind)
-        low = -1 if number == 0 and dtype.kind in "if" else 0
+        low = -1 if dtype.kind in "if" and np.true_divide.__name__ not in calls else 0
         if dtype.kind == "f":  # with so few bits, sums are exact
-            values = rng.integers(low << 21, 1 << 21, _SAMPLES) * 2.0 ** (
-                np.rint(np.log2(scale)) - 20
-            )
+            unit = 2.0 ** (np.rint(np.log2(scale)) - 20)
+            values = rng.integers(low << 21, 1 << 21, _SAMPLES) * unit
+            values[rng.random(_SAMPLES) < 0.2 * bool(calls & {"isnan", "isfinite"})] = np.nan
         else:
             top = 1 if dtype.kind == "b" else min(max(int(scale), 3), np.iinfo(dtype).max >> 3)
             values = rng.integers(low * top, top + 1, _SAMPLES).astype(dtype)

@@ -34,9 +34,15 @@ _NUMBER = (
     "math.exp(x), and x.astype(np.float32) for a cast"
 )
 _ARRAY = (
-    "a value is a single element, which can be no part of an array and no index into one. Keep "
-    "several in a tuple, choose with np.where, and pass arrays as operands"
+    "a value is a single element, so it can be no part of an array and no index into one. Keep "
+    "several in a tuple, and pass arrays as operands. Write np.where to choose, np.maximum(a, b) "
+    "for np.max, np.isnan for pd.isna, and x.astype(np.float32) for a cast"
 )
+_ONE = (
+    "a value is a single number, and has no items. For a state of several, initial or identity "
+    "must be a tuple of as many, and not a list or a dict"
+)
+_TUPLE = "a state that is a tuple must be taken apart. For one value for each lane, give an array"
 _KNOWN = "Use arithmetic, comparisons, np.where, np.clip and NumPy's real ufuncs"
 _OPERATORS = {
     "add": np.add,
@@ -111,7 +117,7 @@ def constant(value: Any) -> Constant:
     elif isinstance(value, Real):
         return Constant.of(value)
     if getattr(value, "shape", ()) or isinstance(value, list | tuple):
-        raise TypeError(_ARRAY)
+        raise TypeError(_TUPLE if isinstance(value, tuple) else _ARRAY)
     raise TypeError(f"values must be real numbers, not {value!r}")
 
 
@@ -187,7 +193,8 @@ class Symbol:
     __bool__ = _refusing(_BRANCH)
     __float__ = __int__ = __complex__ = __trunc__ = __floor__ = __ceil__ = _refusing(_NUMBER)
     __round__ = _refusing("round cannot be compiled. Write np.round(x, decimals)")
-    __array__ = __getitem__ = __iter__ = __len__ = __hash__ = _refusing(_ARRAY)
+    __array__ = __hash__ = _refusing(_ARRAY)
+    __getitem__ = __iter__ = __len__ = _refusing(_ONE)
     __index__ = _refusing(f"no count of turns and no index can depend on data: {_ARRAY}")
 
 
@@ -243,10 +250,14 @@ def record(role: str, function: Callable[..., Any], *arguments: Structure) -> tu
     given = [nested(each, (recorder.symbol() for _ in count())) for each in arguments]
     try:
         result = function(*given)
-    except (TypeError, ValueError, AttributeError, IndexError) as error:
+    except Exception as error:  # another compiler's function raises its own kinds
         reason = error.__cause__ if isinstance(error.__cause__, TypeError) else error
         shown = ", ".join(map(outline, arguments))
-        line = quoted(_users_line(reversed([*traceback.walk_tb(error.__traceback__)])))
+        _, *frames = traceback.walk_tb(error.__traceback__)
+        own = (each for each in reversed(frames) if _package(each[0]) == _package(frames[0][0]))
+        line = quoted(_users_line(own))
+        if any(_package(frame) == "numba" for frame, _ in frames):
+            reason = TypeError("call a Numba function's py_func, which is plain Python")
         raise TypeError(f"{role}({shown}) cannot be compiled: {reason}{line}") from error
     result = result if isinstance(result, tuple) else _plain(result)
     try:
@@ -258,12 +269,15 @@ def record(role: str, function: Callable[..., Any], *arguments: Structure) -> tu
     )
 
 
+def _package(frame: Any) -> str:
+    return frame.f_globals.get("__name__", "").partition(".")[0]
+
+
 def _users_line(frames: Iterable[tuple[Any, int]]) -> Line:
     """Return the first of some frames that is neither NumPy's nor ours, up to `record`."""
     for frame, number in frames:
-        code, package = frame.f_code, frame.f_globals.get("__name__", "").partition(".")[0]
-        if code is record.__code__:
+        if (code := frame.f_code) is record.__code__:
             break
-        if package not in ("numpy", "cumaccess"):
+        if _package(frame) not in ("numpy", "cumaccess"):
             return code, number
     return None

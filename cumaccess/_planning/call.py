@@ -27,7 +27,7 @@ class Call(NamedTuple):
     own_options: tuple[tuple[str, Any], ...] = ()  # the operation's, such as `ddof`
     rules: Rules = Rules()
     hides_null_keys: bool = True  # or else a missing key is one more group
-    widens: bool = False  # whether a window's plain integers become floats in any case
+    widens: bool = False  # whether integers become floats, even if none is missing
     # Whether the inputs per lane may differ by step. A chunk's own shape cannot always tell.
     stepwise: bool = False
     inputs: Mapping[str, Any] = {}  # the keywords that are data, if they are given

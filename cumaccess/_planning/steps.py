@@ -119,7 +119,7 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
         job: Job = Map(elementwise, data.dtype, data.shape, numbers, data.strides, target)
         return Step(job, setup.dtype)
     one_run = probe or operation.missing(operation.operator(setup), setup)
-    if call.stepwise and "initial" in facts.inputs:
+    if call.stepwise and "initial" in facts.inputs and not operation.is_serial:
         opening = operation.input_dtype(data.dtype) if operation.input_dtype else setup.dtype
         one_run = operators.FromFirst(one_run, for_kernels(opening))
     constants = operation.constants(setup) if operation.constants else {}

@@ -156,6 +156,25 @@ def test_later_batches_may_widen_the_state():
     ]
 
 
+@pytest.mark.parametrize(
+    "dtypes", [["int32", "int64"], *exhaustive(["int32", "Int64"], ["Int32", "Int64"])]
+)
+def test_a_wider_batch_is_not_narrowed(dtypes):
+    for function, keywords in (np.add, {"initial": 0}), (ca.Operator(np.add, 0), {}):
+        for kind in pd.Series, *[np.array] * dtypes[1].islower():
+            total = ca.Accumulator(function, **keywords)
+            *_, last = (total.update(kind([2_000_000_000], dtype=each)) for each in dtypes)
+            assert last.tolist() == [4_000_000_000]
+
+
+def test_nullable_values_stay_exact_until_one_is_missing(dd):
+    series = pd.Series([2**60, 1, None], dtype="Int64")
+    assert series[:2].cum.recurrence(np.add, initial=0).tolist() == [2**60, 2**60 + 1]
+    lazy = dd.from_pandas(series, 3).cum.recurrence(np.fmin, initial=5)
+    assert lazy.dtype == lazy.compute().dtype == "Float64"
+    assert lazy.compute().tolist() == [5, 1, 1]
+
+
 def model(state, x):
     return state[0] + x, state[1] + 1
 

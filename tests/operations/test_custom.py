@@ -3,7 +3,9 @@
 import math
 from collections import namedtuple
 
+import numba
 import numpy as np
+import pandas as pd
 import pytest
 from ml_dtypes import bfloat16
 
@@ -159,6 +161,8 @@ def test_the_laws_hold_for_the_usual_operators(interpreted, dtype):
         (lambda a, b: 0.999 * a + b, 0.0, "associative"),
         (lambda a, b: np.maximum(a + b, 0), 0.0, "associative"),
         (lambda a, b: np.minimum(a + b, 5000), 0.0, "associative"),
+        (lambda a, b: np.where(np.isnan(b), 0, a + b), 0.0, "associative"),
+        (lambda a, b: np.where(a + b > 2e6, b, a + b), 0.0, "associative"),
         (np.add, 1.0, r"identity must change no state, but combine\(1, "),
         (np.maximum, 0.0, "identity"),
         (lambda a, b: b, 0.0, "identity"),
@@ -167,6 +171,31 @@ def test_the_laws_hold_for_the_usual_operators(interpreted, dtype):
 def test_an_operator_that_breaks_a_law_is_refused(combine, identity, message):
     with pytest.raises(ValueError, match=message):
         ca.scan(ca.Operator(combine, identity), np.ones(3, np.float32))
+
+
+def test_the_samples_suit_the_operator(interpreted):
+    def mean(a, b):
+        total = a[0] + b[0]
+        return total, np.where(total > 0, (a[0] * a[1] + b[0] * b[1]) / total, 0)
+
+    assert ca.scan(ca.Operator(mean, (0, 0)), ([1.0, 3.0], [2.0, 6.0]))[1].tolist() == [2, 5]
+    with pytest.raises(ValueError, match="Guard any division"):
+        ca.scan(
+            ca.Operator(
+                lambda a, b: (a[0] + b[0], (a[0] * a[1] + b[0] * b[1]) / (a[0] + b[0])), (0, 0)
+            ),
+            ([1.0], [2.0]),
+        )
+    with pytest.raises(ValueError, match="associative"):
+        ca.scan(ca.Operator(lambda a, b: np.maximum(a + b, 0), 0, lift=lambda _, y: y), ([1], [1]))
+
+
+def test_masked_integers_in_chunks(da):
+    x = np.ma.MaskedArray([1, 2, 4, 8], [False, False, True, False])
+    lazy = da.from_array(x, 2, asarray=False)
+    assert ca.recurrence(np.fmin, lazy, initial=9).compute().tolist() == [1] * 4
+    found = ca.recurrence(lambda s, x, y: x + y, (lazy, lazy[::-1]), initial=0).compute()
+    assert found.tolist() == [9, None, None, 9]
 
 
 @pytest.mark.parametrize("shape", [[700, 1], *exhaustive([700, 9], [30, 300])])
@@ -254,6 +283,8 @@ def test_missing_values(compiled_if_exhaustive):
     assert ca.scan(total, masked).tolist() == [1, None, None]
     assert ca.scan(total, masked, skipna=True).tolist() == [1, 1, 5]
     assert ca.recurrence(np.add, masked, initial=0).tolist() == [1, None, None]
+    exact = np.ma.MaskedArray([2**60, 1], False)
+    assert ca.recurrence(np.add, exact, initial=0).tolist() == [2**60, 2**60 + 1]
     assert ca.recurrence(np.fmax, masked, initial=0).tolist() == [1, 1, 4]
 
 
@@ -330,6 +361,10 @@ def test_a_parameter_or_an_equal_function_compiles_nothing():
 TABLE = np.arange(3.0)
 
 
+def abs_of(x):
+    return abs(x)
+
+
 @pytest.mark.parametrize(
     ("step", "advice"),
     [
@@ -348,7 +383,10 @@ TABLE = np.arange(3.0)
         (lambda s, x: np.add(s, x, where=x > 0), "add with where="),
         (lambda s, x: s + x.mean(), "has no mean"),
         (lambda s, x: s + x * 1j, "real numbers"),
-        (lambda s, x: s & x, "bitwise_and of"),
+        (lambda s, x: s & x, "bitwise_and cannot take float64"),
+        (lambda s, x: s[0] + x, "must be a tuple"),
+        (lambda s, x: np.where(pd.isna(x), s, x), "np.isnan"),
+        (lambda s, x: numba.njit(abs_of)(x), "py_func"),
     ],
 )
 def test_what_cannot_be_traced_shows_its_line(step, advice):

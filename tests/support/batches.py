@@ -11,7 +11,7 @@ class PlainOnly(pickle.Unpickler):
 
     def find_class(self, module, name):
         packages = {"cftime", "cumaccess", "datetime", "decimal", "numpy", "pytz", "zoneinfo"}
-        values = {"Interval", "NA", "Period", "Timedelta", "Timestamp"}
+        values = {"abs", "complex", "Interval", "NA", "Period", "Timedelta", "Timestamp"}
         assert "._" not in module or not module.startswith("cumaccess")
         assert (
             module.partition(".")[0] in packages

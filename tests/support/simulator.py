@@ -56,6 +56,7 @@ _SCAN = ScanTuning(
 )
 _WINDOW = WindowTuning(threads=32, blocks=1, items=5, searched_items=3, registers=15, team=8)
 _MARCH = MarchTuning(threads=32, blocks=1, items=5, registers=9, shares=8, history=4096)
+_SERIAL = SerialTuning(0, threads=32, blocks=1, steps=4, bytes=24, parts=40, tiles=48 << 10)
 TUNING = Tuning(
     _SCAN,
     _SCAN,
@@ -77,7 +78,7 @@ TUNING = Tuning(
         routed=512,
         segment_bits=7,
     ),
-    SerialTuning(threads=32, blocks=1, steps=4, bytes=24, parts=40, tiles=48 << 10),
+    (_SERIAL, _SERIAL._replace(lanes=30, threads=64)),
     shared_bytes=64 << 10,
 )
 

@@ -104,6 +104,8 @@ def users_functions(backend):
             assert_equal(tuple(map(backend.get, found)), wanted)
         found = ca.scan(TWO_LARGEST, there[0], axis)
         assert_equal(tuple(map(backend.get, found)), loop_of_scan(TWO_LARGEST, values[:1], axis))
+    x = rng.integers(9, size=(19, 66_001))  # with so many lanes, warps keep in step
+    assert_same(backend.get(ca.recurrence(np.add, backend.put(x), 0, initial=0)), x.cumsum(0))
 
 
 def tour(backend):

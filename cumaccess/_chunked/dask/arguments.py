@@ -18,6 +18,7 @@ from ..._execution.keys import Groups, Periods, groups_of
 from ..._execution.scalars import check_initial, lane_axes
 from ..._execution.transfers import to_numpy
 from ..._operations import Keyword, Role
+from ..._operations.operation import as_float
 from ..._planning import Call, input_dtype
 from ..graph import snapshot, task
 from .blocks import Blocks
@@ -43,6 +44,8 @@ def split(call: Call, x: da.Array, axis: int) -> tuple[Call, list[Argument]]:
         arrays.append(Argument(name, role, values, own))
 
     def shared(name: str, keyword: Keyword, value: Any) -> Any:
+        if name in call.arguments and is_lazy(value) and np.ma.isMaskedArray(value._meta):
+            value = value.astype(as_float(value.dtype))  # since any chunk may need a NaN
         if (role := keyword.role) is Role.KEY:
             arrays.extend(Argument(name, role, key, (axis,)) for key in _keys(value, shape[axis]))
         elif isinstance(value, Periods):

@@ -46,6 +46,7 @@ def scan(prepare: Prepare, call: Call, x: da.Array, axis: Any) -> da.Array:
     """Return a lazy scan with the same chunks."""
     x = x if x.ndim else x[None]
     axis = check_axis(axis, x.ndim)
+    call = call._replace(widens=True) if call.operation.is_serial else call  # as any chunk may need
     call, arrays = split(call, x, axis)
     plan = sample_plan(prepare, call, x, arrays)
     names = tuple(each.name for each in arrays)
@@ -85,16 +86,13 @@ def sample_plan(prepare: Prepare, call: Call, x: da.Array, arrays: list[Argument
     samples = [
         np.array([np.nan if _may_be_missing(values) else 0])
         if role is Role.KEY
-        else as_declared(_is_masked(values), np.zeros((1,) * (role is Role.TIME), values.dtype))
+        else np.zeros((1,) if role is Role.TIME else (), values.dtype)
         for _, role, values, _ in arrays
     ]
     call = _with_parts(call._replace(engine="cpu"), tuple(each.name for each in arrays), samples, 1)
     return prepare(call, stand_in(x, (0, 1)), 1, None).plan
 
 
-def _is_masked(values: Any) -> bool:
-    return is_lazy(values) and np.ma.isMaskedArray(values._meta)
-
-
 def _may_be_missing(key: Any) -> bool:
-    return _is_masked(key) or has_nan(key.dtype) or key.dtype.kind in "OT"
+    masked = is_lazy(key) and np.ma.isMaskedArray(key._meta)
+    return masked or has_nan(key.dtype) or key.dtype.kind in "OT"

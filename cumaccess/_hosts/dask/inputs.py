@@ -139,7 +139,8 @@ def has_rows(call: Call) -> bool:
 
 
 def without_nullables(call: Call) -> Call:
-    """Make floats of a user's operands that may hold NA, so that all partitions are alike."""
+    """Make floats of a user's values that may hold NA, so that all partitions are alike."""
+    call = call._replace(widens=True) if call.operation.is_serial else call
     series = {k: v for k, v in call.arguments.items() if isinstance(v, dd.Series | pd.Series)}
     found = {
         k: v for k, v in series.items() if v.dtype.kind in "biu" and not lacks_missing(v.dtype)

@@ -52,6 +52,11 @@ def like_earlier(
         return values.astype(wanted)
     if values.dtype == object and wanted.kind in "biuf":  # as a missing value makes bools
         values = values.convert_dtypes()
+    if operation.infers_dtypes and context.is_batch and _is_wider(values.dtype, wanted):
+        common = find_common_type([wanted, values.dtype])  # which a user's code may need
+        if context.earlier() and isinstance(wanted, np.dtype) and not isinstance(common, np.dtype):
+            add_mask(context)
+        return values.astype(common)
     if (cast := _exactly(values, wanted)) is not None:
         return cast
     has_states = context.is_batch and any(
@@ -88,6 +93,12 @@ def _with_revised_states(values: pd.Series, wanted: Any, context: Context) -> pd
                 refine_unit(context, np.dtype(f"{wanted.kind}8[{unit}]"))
                 return cast
     return None
+
+
+def _is_wider(dtype: Any, other: Any) -> bool:
+    """Tell whether a dtype has numbers that another lacks."""
+    own, theirs = (getattr(each, "numpy_dtype", each) for each in (dtype, other))
+    return {own.kind, theirs.kind} <= set("iuf") and not np.can_cast(own, theirs)
 
 
 def _holds(dtype: Any, other: Any) -> bool:

@@ -112,3 +112,9 @@ def logaddexp2(a: Any, b: Any) -> Any:
     """Return `log2(2**a + 2**b)`."""
     gain = math.log2(math.e) * np.log1p(np.exp2(-abs(a - b)))
     return np.maximum(a, b) + np.where(a == b, 1, gain)
+
+
+def hypot(x: Any, y: Any) -> Any:
+    """Return the length of a vector. libdevice's overflows for the largest floats."""
+    scale = np.where(np.maximum(abs(x), abs(y)) > 2.0**100, x.dtype.type(4), x.dtype.type(1))
+    return library.evaluate("hypot", x / scale, y / scale) * scale

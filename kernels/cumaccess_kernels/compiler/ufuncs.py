@@ -205,7 +205,7 @@ UFUNCS: dict[np.ufunc, dict[str, Rule]] = {
     np.degrees: {"f": reals.degrees},
     np.logaddexp: {"f": reals.logaddexp},
     np.logaddexp2: {"f": reals.logaddexp2},
-    np.hypot: _elementary("hypot"),
+    np.hypot: {"f": reals.hypot},
     np.cbrt: _elementary("cbrt"),
     np.exp: _elementary("exp", series.exp),
     np.exp2: _elementary("exp2"),

@@ -88,6 +88,7 @@ class SortTuning(NamedTuple):
 class SerialTuning(NamedTuple):
     """For recurrences."""
 
+    lanes: int  # the fewest that it is for
     threads: int
     blocks: int
     steps: int  # the most that a thread loads before it takes the first of them, a power of two
@@ -111,7 +112,7 @@ class Tuning(NamedTuple):
     wide_march: MarchTuning
     tables: TableTuning
     sort: SortTuning
-    serial: SerialTuning
+    serial: tuple[SerialTuning, SerialTuning]  # for few lanes, and for many side by side
     shared_bytes: int  # the most for a block. Wide states get fewer threads, to fit in that.
 
 
@@ -137,7 +138,9 @@ _SAFE = Tuning(
     tables=TableTuning(80,        96 << 10, 16,  2,    8,    16,   8,    32 << 10),
     #               digit steps loads threads surveys ranked   routed   segment
     sort=SortTuning(7,    2048, 8,    256,    2048,   1 << 13, 1 << 21, 18),
-    serial=SerialTuning(threads=64, blocks=16, steps=16, bytes=96, parts=1 << 20, tiles=48 << 10),
+    #                    lanes    threads blocks steps bytes parts    tiles
+    serial=(SerialTuning(0,       64,     16,    16,   96,   1 << 20, 48 << 10),
+            SerialTuning(1 << 16, 256,    4,     8,    96,   1 << 20, 48 << 10)),
     shared_bytes=64 << 10,
 )
 _MEASURED = {

@@ -20,6 +20,7 @@ from .exactness import as_numpy_does
 Kind: TypeAlias = Any
 
 _CHEAP = "where", "astype", "minimum", "maximum", "absolute", "sqrt", "isnan"
+_FLOATS = "Bools and integers become floats if they are to hold a NaN, so fill their gaps first"
 _COMPARISONS = np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal
 
 
@@ -104,6 +105,8 @@ class Program(NamedTuple):
                 except TypeError as error:
                     kinds = " and ".join(np.dtype(kind_in(each)).name for each in given)
                     reason = f"{step.function} of {kinds} cannot be compiled: {error}"
+                    if "float" in kinds and step.function.startswith(("bitwise", "invert")):
+                        reason = f"{step.function} cannot take {kinds}. {_FLOATS}"
                     raise TypeError(reason + quoted(line)) from None
                 is_weak = step.is_operator and all(isinstance(each, Weak) for each in given)
                 values.append(Weak(result) if is_weak and result.dtype != bool else result)

@@ -22,15 +22,18 @@ def run(job: Serial, buffers: Buffers, stream: driver.Stream, scratch: driver.Sc
 
 @cached_plan
 def _plan(job: Serial, device: int) -> tuple[Cut, driver.Kernel, int, tuple[int, ...]]:
-    pieces, tuning = cut_scan(job), tuning_for(driver.describe(device).capability).serial
+    pieces, (few, many) = cut_scan(job), tuning_for(driver.describe(device).capability).serial
     piece = pieces.piece
     (outer, length, inner), per_lane = piece.extent, tuple(e.step == 0 for e in piece.operands)
+    # Warps that drift apart would write the halves of a sector at different times.
+    in_step = pieces.interleaved and not job.heads and outer * inner >= many.lanes
+    tuning = many if in_step else few
     pairs = zip(job.operands, per_lane, strict=True)
     loaded = [job.dtype, *(each.dtype for each, stays in pairs if not (stays or each.writes))]
     batch = min(max(tuning.bytes // sum(max(e.itemsize, 4) for e in loaded), 1), tuning.steps)
     resources = Resources(tuning.threads, tuning.blocks, 0)
     variant = CudaSerialVariant(
-        job.operator, job.dtype, job.operands, per_lane, bool(job.heads), batch, resources
+        job.operator, job.dtype, job.operands, per_lane, bool(job.heads), batch, in_step, resources
     )
     shared = rows.shared_bytes(variant)
     if not (pieces.interleaved or job.heads) and length >= tuning.steps and shared <= tuning.tiles:

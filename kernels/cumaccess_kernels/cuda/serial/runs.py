@@ -29,15 +29,19 @@ def define(variant: CudaSerialVariant) -> Callable[[Piece, Parts, Origins], None
 @traced
 def _take_part(variant: CudaSerialVariant, piece: Piece, parts: Parts, origins: Origins) -> None:
     number = gpu.block_index().astype(np.int64) * variant.resources.threads + gpu.thread_index()
-    row, column = divide(number, piece.extent.inner)
+    count = piece.extent.outer * parts.number * piece.extent.inner
+    # Threads beyond the end take part in the barriers, but store nothing.
+    row, column = divide(np.minimum(number, count - 1), piece.extent.inner)
     outer, part = divide(row, parts.number)
     lane = piece.placed(origins).part((outer, 0, column), piece.extent)
     start = part * parts.steps
     stop = np.minimum(start + parts.steps, piece.extent.length)
-    gpu.when(outer < piece.extent.outer, _take_runs, variant, lane, start, stop)
+    _take_runs(variant, lane, start, stop, number < count)
 
 
-def _take_runs(variant: CudaSerialVariant, lane: Piece, start: Values, stop: Values) -> None:
+def _take_runs(
+    variant: CudaSerialVariant, lane: Piece, start: Values, stop: Values, is_own: Values
+) -> None:
     """Take the runs that start in a range of steps, to their ends."""
     operator, length = recurrence_of(variant.operator), lane.extent.length
     known = variant.constants(lane)
@@ -58,13 +62,16 @@ def _take_runs(variant: CudaSerialVariant, lane: Piece, start: Values, stop: Val
 
     def take_whole(current: tuple[Values, State]) -> tuple[Values, State]:
         step, state = current
+        if variant.in_step:
+            gpu.barrier()
         for element, place in [read(step + k) for k in range(variant.batch)]:
-            _store(variant, lane, element, place, state := variant.advance(state, element))
+            state = variant.advance(state, element)
+            gpu.when(is_own, _store, variant, lane, element, place, state)
         return step + variant.batch, state
 
     def take_some(current: tuple[Values, State], count: int) -> tuple[Values, State]:
         """Stop at the lane's end, or at the first run that starts in a later part."""
-        (step, state), going = current, np.True_
+        (step, state), going = current, is_own
         for k, (element, place) in enumerate(
             [read(np.minimum(step + k, length - 1)) for k in range(count)]
         ):

@@ -32,6 +32,7 @@ class CudaSerialVariant(Static):
     per_lane: tuple[bool, ...]  # for each operand, whether it is the same at every step
     has_runs: bool  # whether several threads share a lane
     batch: int  # the loads that a thread has in flight, for each array
+    in_step: bool  # whether a block's warps wait for each other at each batch
     resources: Resources
 
     def constants(self, lane: Piece) -> dict[Operand, Values]:
