@@ -12,6 +12,7 @@ from .programs import Constant, Kind, Program, as_kind, cast
 from .segmented import CARRY, HEAD, PERIOD, RESET
 
 SOURCE = "x"  # stands for the element's value among the names of a function's arguments
+_EXTREMES = "minimum", "maximum", "fmin", "fmax"
 _SEEN, _RUN_ENDS, _GROUP_ENDS = np.int32(1), np.int32(2), np.int32(4)
 
 
@@ -53,6 +54,10 @@ class Associative(_Programmed):
     @property
     def exactly_associative(self) -> bool:
         return not any(has_nan(each.dtype) for each in self.identity)
+
+    @property
+    def selects(self) -> bool:
+        return all(each.function in _EXTREMES for each in self.combining.instructions)
 
     @property
     def identity(self) -> State:
