@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from functools import cache, partial
 from typing import Any, TypeAlias
 
+from .._execution import results
 from .._options import few_threads
 
 Key: TypeAlias = tuple[Hashable, ...]
@@ -19,7 +20,8 @@ def task(function: Callable[..., Any], *constants: Any) -> Callable[..., Any]:
 
 
 def _alone(function: Callable[..., Any], *arguments: Any) -> Any:
-    with few_threads(1):  # dask has a thread for each core already
+    # dask has a thread for each core already. It may be computing another call's operand.
+    with few_threads(1), results.within(None):
         return function(*arguments)
 
 

@@ -6,6 +6,7 @@ them all, and leave the others here, where the later calls find them in the same
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -52,12 +53,19 @@ def for_each(operations: Sequence[Operation], call: Callable[[Operation], Any]) 
     made: list[Outputs] = []
     found = []
     for number, operation in enumerate(operations):
-        token = _passes.set(_Passes(operations, made, iter(made) if number else None))
-        try:
+        with within(_Passes(operations, made, iter(made) if number else None)):
             found.append(call(operation))
-        finally:
-            _passes.reset(token)
     return found
+
+
+@contextmanager
+def within(passes: _Passes | None) -> Iterator[None]:
+    """Make the calls in this block part of some passes or, with None, of none."""
+    token = _passes.set(passes)
+    try:
+        yield
+    finally:
+        _passes.reset(token)
 
 
 def are_several() -> bool:

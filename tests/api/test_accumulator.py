@@ -19,6 +19,7 @@ from ..support.chunking import along, random_slices
 from ..support.reference import assert_same
 from ..support.serial import serial
 from ..support.tables import METHODS, assert_alike, cube, random_keywords, table
+from ..support.tiers import sampled
 from ..support.windows import run
 
 nan = np.nan
@@ -235,7 +236,9 @@ def check_stored(path, names=None):
         assert_alike(reloaded(accumulators[name]).update(second), stored.tail(whole))
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.pickle")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sampled(sorted(STORED.glob("*.pickle"))[::-1], 3), ids=lambda path: path.name
+)
 def test_stored_states_go_on(interpreted, path):
     check_stored(path)
 

@@ -127,6 +127,7 @@ _RESTATED = Goal(
 def _cpu_recurrences():
     cube, row = (rf"recurrence \w+ {each}" for each in ("down a cube", "along one row"))
     return [
+        Goal("`decay=`, against a copy on all threads", "beside a copy", COPY, le, 1.5),
         _RESTATED,
         Goal("`recurrence` down a cube", cube, speed_over("loop"), ge, 1.5),
         Goal("The same along one row", row, time_over("loop", "a loop's time"), le, 1.2),

@@ -31,7 +31,7 @@ WORKS = {
 _pool = ThreadPoolExecutor(1024)  # whose threads start only as they are needed
 
 
-def _copy(x, threads):
+def copy_on_threads(x, threads):
     out, share = np.empty_like(x), math.ceil(x.size / threads)
     parts = [slice(start, start + share) for start in range(0, x.size, share)]
     others = [_pool.submit(np.copyto, out[part], x[part]) for part in parts[1:]]
@@ -60,7 +60,7 @@ def on_threads(work, threads):
     return Workload(
         ours=partial(_with_threads, ours, threads),
         check=lambda result: same(np.asarray(result), right),
-        copy=partial(_copy, x, threads),
+        copy=partial(copy_on_threads, x, threads),
         nbytes=0,
     )
 

@@ -86,3 +86,10 @@ except TypeError:
     print(sorted({"torch", "jax", "cupy"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_a_users_function_returns_their_arrays(guest):
+    x, row = guest.put(np.ones((3, 1), "float32")), guest.put(np.float32([1, 2]))
+    found = ca.recurrence(lambda s, x, y: (s[0] + x * y, s[0] > 1), (x, row), 0, initial=(0, False))
+    assert all(type(each) is type(x) for each in found)
+    assert [guest.get(each)[-1].tolist() for each in found] == [[3, 6], [True, True]]

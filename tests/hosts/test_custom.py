@@ -38,6 +38,7 @@ def stocks(sales, reverse=False, monthly=False):
     return loop_of_steps(restock, values, initial=sales.opening.to_numpy(), **keywords)
 
 
+@pytest.mark.exhaustive
 def test_operands_align_by_label(engine, sales):
     low, opening = (sales[name].sample(frac=1, random_state=1) for name in ("low", "opening"))
     keywords = {"initial": opening, "engine": engine.engine}
@@ -100,6 +101,16 @@ def test_each_column_has_its_own_results_and_dtypes(compiled_if_exhaustive):
         frame.assign(name="x").cum.scan(WEIGHTED_MEAN, 1)
 
 
+@pytest.mark.exhaustive
+def test_each_result_goes_to_its_own_column(eager_threads):
+    values = np.random.default_rng(8).integers(10**6, size=(200_000, 12))
+    both = ca.Operator(
+        lambda a, b: (a[0] + b[0], np.maximum(a[1], b[1])), (0, -np.inf), lift=lambda x: (x, x)
+    )
+    totals, peaks = pd.DataFrame(values).astype("Int64").cum.scan(both)
+    assert_equal((totals, peaks), [values.cumsum(0), np.maximum.accumulate(values)])
+
+
 def test_arrow_columns(compiled_if_exhaustive):
     pytest.importorskip("pyarrow")
     series = pd.Series([1, None, 4], dtype="int32[pyarrow]")
@@ -141,6 +152,7 @@ def test_a_changed_function_has_other_keys_in_dask(da):
     assert len(names) == 3
 
 
+@pytest.mark.exhaustive
 def test_later_batches_may_widen_the_state():
     total = ca.Accumulator(ca.Operator(np.add, 0))
     mean = ca.Accumulator(lambda s, x, w: s + x * w, initial=0)

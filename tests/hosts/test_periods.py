@@ -175,6 +175,7 @@ def test_a_late_row_wipes_no_accumulator(early, late):
     assert total.update(LATE[early:].drop("2024-01-31")).iloc[-1] == 7
 
 
+@pytest.mark.exhaustive
 def test_each_group_has_its_own_way(dd):
     months = pd.to_datetime([f"2024-{month}" for month in (1, 3, 1, 2, 2, 9, 1, 3, 1, 4)])
     keys = ["up", "down", "up", "up", "down", None, None, None, "down", "up"]
@@ -259,6 +260,7 @@ def test_labels_in_other_forms(dd):
     assert on_dask(dd, ones, [slice(1), slice(1, 4)], reset="MS") == [1, 2, 1, 2]
 
 
+@pytest.mark.exhaustive
 def test_a_table_that_descends_may_have_short_groups():
     frame = pd.DataFrame({"k": list("aabab"), "x": 1}, pd.date_range("2024-01-30", periods=5)[::-1])
     total = ca.Accumulator("sum", by="k", reset="MS")

@@ -190,6 +190,7 @@ def test_the_samples_suit_the_operator(interpreted):
         ca.scan(ca.Operator(lambda a, b: np.maximum(a + b, 0), 0, lift=lambda _, y: y), ([1], [1]))
 
 
+@pytest.mark.exhaustive
 def test_masked_integers_in_chunks(da):
     x = np.ma.MaskedArray([1, 2, 4, 8], [False, False, True, False])
     lazy = da.from_array(x, 2, asarray=False)
@@ -224,6 +225,7 @@ def test_rows(scan, shape, reverse):
     assert_equal(run_on(scan, bucket, values, -1, **keywords), wanted)
 
 
+@pytest.mark.exhaustive
 def test_elementary_functions_in_a_step(engine):
     def step(s, x):
         return np.tanh(s) * np.exp(-x) + np.log1p(x) ** 1.5 + np.sin(s)
@@ -286,6 +288,11 @@ def test_missing_values(compiled_if_exhaustive):
     exact = np.ma.MaskedArray([2**60, 1], False)
     assert ca.recurrence(np.add, exact, initial=0).tolist() == [2**60, 2**60 + 1]
     assert ca.recurrence(np.fmax, masked, initial=0).tolist() == [1, 1, 4]
+
+
+def test_one_group_among_missing_keys(scan):
+    (found,) = run_on(scan, np.subtract, np.arange(4.0), 0, initial=0, by=np.array([7, nan, 7, 7]))
+    assert_equal(found, [[0, nan, -2, -5]])
 
 
 def test_operands_broadcast(interpreted):

@@ -214,8 +214,8 @@ def test_each_step_has_its_own_rule(interpreted, da, rule, seed):
 
 
 KERNELS = [
-    ("leaky", "f8"),
     ("bounds", "f4"),
+    ("leaky", "f8"),
     ("bounds", "i2"),
     ("turning", "f8"),
 ]

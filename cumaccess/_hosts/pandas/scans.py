@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..._chunked import Context
-from ..._execution import execute
+from ..._execution import execute, results
 from ..._operations import Keyword, Role
 from ..._operations.totals import SUM
 from ..._planning import Call
@@ -87,8 +87,8 @@ def _scan_stacks(call: Call, obj: Labelled, context: Context | None) -> Labelled
     if context and not context.writes_output:
         blocks.each_stack(obj, prepare)
         return obj
-    # Keys and contexts are shared among the stacks, and the current GPU is this thread's.
-    is_apart = not (call.inputs or context or call.engine == "cuda")
+    # Keys, contexts and further results are shared, and the current GPU is this thread's.
+    is_apart = not (call.inputs or context or call.engine == "cuda" or results.are_several())
     return blocks.mapped(obj, prepare, is_slow if is_apart else None)
 
 
