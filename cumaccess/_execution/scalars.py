@@ -90,6 +90,9 @@ def check_scalar(name: str, given: Any, dtype: np.dtype) -> np.generic:
 def check_bound(name: str, given: Any, dtype: np.dtype, endless: float | None) -> np.ndarray:
     """Return a bound of any shape in a dtype. With integers, `endless` stands for their limit."""
     values, absent = _values(name, given)
+    if values.ndim and kind_of(dtype) == "f":  # as a map's cells at sea are
+        cast, absent = in_dtype(name, given, dtype)
+        return np.where(absent, nan_of(dtype), cast) if absent.any() else cast
     if not absent.any():
         values = _checked(name, values.reshape(-1), dtype).reshape(values.shape)
     if absent.any() or (values != values).any():

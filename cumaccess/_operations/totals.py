@@ -22,8 +22,9 @@ _INT64 = np.dtype(np.int64)
 _NO_BOUND = {"lower": -np.inf, "upper": np.inf}
 
 _LOWER = """scalar or array_like, optional
-    The total is raised to this at every step. It must fit the result's dtype, and cannot be
-    missing. An array is shaped as for `decay`, and also clips at a step that is skipped."""
+    The total is raised to this at every step. It must fit the result's dtype. An array is shaped
+    as for `decay`, and also clips at a step that is skipped. Where it is missing, so is the total
+    from then on, unless that step is skipped."""
 _UPPER = """scalar or array_like, optional
     The total is lowered to this at every step. In all else it is as `lower`."""
 _DECAY = """number or array_like, optional

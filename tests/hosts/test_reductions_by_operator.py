@@ -11,6 +11,7 @@ import cumaccess as ca
 
 from ..support.chunking import partitioned
 from ..support.tables import assert_alike
+from ..support.versions import OLD_XARRAY
 
 
 def compose(left, right):
@@ -168,6 +169,7 @@ class TestXarray:
             has_rows = np.ravel(expected(frame.z * 0 + 1, 1, frame.k, **keys)) > 7
             assert_values(values[~np.isnan(values)], wanted[has_rows])
 
+    @pytest.mark.skipif(OLD_XARRAY, reason="its trees cannot hold nullable variables")
     def test_trees_and_keepdims(self):
         frame, a = table()
         data = xr.Dataset({"x": frame.x, "n": frame.z.astype("Int64"), "c": 5})

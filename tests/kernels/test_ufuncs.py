@@ -277,7 +277,7 @@ def test_constants_and_clipping(engine, dtype):
         lambda a, b: np.maximum(a, 3),
         lambda a, b: np.minimum(5, np.minimum(a, 9)),
         lambda a, b: np.maximum(a, np.float32("nan")),
-        lambda a, b: np.clip(a, -5, 300),
+        lambda a, b: np.clip(a, *(-5, 300) if np.__version__ >= "2.1" else (0, 255)),
         lambda a, b: np.clip(a, 2.5, np.float64(7)),
         lambda a, b: np.clip(a, None, 9),
         lambda a, b: np.clip(a, b | 1 if dtype != "float32" else abs(b) + 1, 50),

@@ -15,9 +15,15 @@ import cumaccess as ca
 from ..support.cases import assert_close
 from ..support.serial import serial
 from ..support.tiers import sampled
+from ..support.versions import OLD_XARRAY
 
 SEEDED = "cumsum", "cumprod", "cummin", "cummax", "logcumsumexp", "drawdown"
 CUTS = [0, 1, 1, 7, 8, 20, 30]  # some batches have one step, or none
+
+
+def as_xarray(series):
+    """An old xarray cannot index Arrow's arrays."""
+    return (series.astype("int64") if OLD_XARRAY else series).to_xarray()
 
 
 def random_case(seed, name="cumsum", shape=(30, 3), axis=0, dtype=float):
@@ -113,7 +119,7 @@ def test_starts_go_by_the_rows_labels(interpreted, dtype):
     across = STOCK[["sold", "lost"]].T.cum.sum(axis=1, initial=opening, by=list("abab"))
     assert across.T.values.tolist() == BOTH
     data = xr.Dataset.from_dataframe(frame)
-    for initial in opening, opening.to_xarray():
+    for initial in opening, as_xarray(opening):
         assert data.cum.sum("index", initial=initial, by="sku").sold.values.tolist() == SOLD
 
 
@@ -284,10 +290,29 @@ def test_bounds_go_by_labels(interpreted, dd, dtype):
         found = lazy[[*frame]].cum.sum(lower=0, upper=upper, by="sku", decay=1)
         assert found.compute().values.tolist() == wanted
     data = xr.Dataset.from_dataframe(frame).chunk(index=3)
-    for upper in room, {"sold": room.to_xarray(), "lost": inf}:
+    for upper in room, {"sold": as_xarray(room), "lost": inf}:
         assert data.cum.sum("index", upper=upper, by="sku").sold.values.tolist() == [0, 1, 2, 5]
     total = ca.Accumulator("sum", upper=room, by="sku")
     assert [total.update(frame[k : k + 1]).values[0].tolist() for k in range(4)] == wanted
+
+
+@pytest.mark.parametrize(("dtype", "decay"), sampled(product(["f8", "f2"], [None, 1]), 4))
+def test_a_missing_bound_spoils_all_but_a_skipped_step(scan, dtype, decay):
+    x, room = (
+        np.array([[4, nan, 4, 1, 1], [nan] * 5], dtype),
+        np.array([[9, nan, 7, nan, 9], [nan] * 5]),
+    )
+    found = scan("cumsum", x, 1, lower=0, upper=room, decay=decay, skipna=True)
+    np.testing.assert_array_equal(found, [[4, 4, 7, nan, nan], [0] * 5])
+
+
+def test_gaps_in_labelled_bounds(interpreted, dask):
+    rain = xr.DataArray([[4, nan], [4, nan]], dims=["time", "x"])
+    for data in rain, rain.chunk(1):
+        found = data.cum.sum("time", upper=data[0] + 1, gaps="keep")
+        np.testing.assert_array_equal(found, [[4, nan], [5, nan]])
+    found = pd.Series([4.0, 4.0]).cum.sum(upper=pd.Series([3, None], dtype="Int64"))
+    np.testing.assert_array_equal(found, [3, nan])
 
 
 def test_bounds_may_be_lazy_or_for_each_lane(interpreted, da):

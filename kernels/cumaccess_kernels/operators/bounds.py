@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..dtypes import nan_of
 from .base import Element, Input, Operator, State, Values
 from .extremes import limits_of
 
@@ -75,12 +76,33 @@ class VaryingClampedSum(ClampedSum):
         return step  # since the total before it may lie far outside these bounds
 
     def skipped(self, element: Element) -> State:
-        return self.lift(element.replace(value=np.float64(0)))
+        return self.lift(as_skipped(element))
 
     def combine(self, left: State, right: State) -> State:
         shift, *bounds = super().combine(left, right)
         # Shifts that have overflowed both ways leave all to the bounds.
         return np.where(left[0] == 0 - right[0], 0.0, shift), *bounds
+
+    def lift(self, element: Element) -> State:
+        return super().lift(spoiled_by_bounds(element, self.dtype))
+
+
+def spoiled_by_bounds(element: Element, dtype: np.dtype) -> Element:
+    """Return an element whose value is missing if one of its bounds is."""
+    value = element.value.astype(dtype)
+    for bound in element[LOWER], element[UPPER]:
+        value = value if bound is None else np.where(np.isnan(bound), nan_of(dtype), value)
+    return element.replace(value=value)
+
+
+def as_skipped(element: Element) -> Element:
+    """Return an element that adds nothing, and is clipped by those bounds that it has."""
+    bounds = {
+        each.name: np.where(np.isnan(bound), endless, bound.astype(np.float64))
+        for each, endless in ((LOWER, -np.inf), (UPPER, np.inf))
+        if (bound := element[each]) is not None
+    }
+    return element.replace(value=np.float64(0), **bounds)
 
 
 def _beyond(name: str, value: Values, bound: Values) -> Values:

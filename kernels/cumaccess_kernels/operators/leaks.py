@@ -4,7 +4,7 @@ import numpy as np
 
 from .arithmetic import Product, power_of_two, scaled
 from .base import Element, Input, Operator, State, Values, choose
-from .bounds import LOWER, UPPER, clip
+from .bounds import LOWER, UPPER, as_skipped, clip, spoiled_by_bounds
 from .recurrences import DECAY
 
 _LOWER, _UPPER = Input(LOWER.name, np.float64(-np.inf)), Input(UPPER.name, np.float64(np.inf))
@@ -23,7 +23,7 @@ class LeakySum(Operator):
     identity = (np.float64(1), _ZERO, _ZERO, _ZERO, _LOWER.default, _UPPER.default)
 
     def lift(self, element: Element) -> State:
-        step = element.value.astype(self.dtype).astype(_FLOAT)
+        step = spoiled_by_bounds(element, self.dtype).value.astype(_FLOAT)
         decay, lower, upper = (element[each].astype(_FLOAT) for each in self.inputs)
         end = clip(step, lower, upper)  # where an infinite step takes any total
         factor, step, lower, upper = choose(
@@ -33,7 +33,7 @@ class LeakySum(Operator):
 
     def skipped(self, element: Element) -> State:
         """A step that adds nothing still decays. With no decay either, it is no step at all."""
-        idle = self.lift(element.replace(value=_ZERO))
+        idle = self.lift(as_skipped(element))
         return choose(np.isnan(element[DECAY]), self.identity, idle)
 
     def combine(self, left: State, right: State) -> State:
