@@ -60,7 +60,9 @@ def check_initial(
     fitted = fitted_shape(name, cast.shape, shape, axis)
     if absent.any() and not masked:
         if not has_nan(dtype):
-            raise ValueError(f"{name} must fit the result's dtype, {dtype}, so cannot be missing")
+            raise ValueError(
+                f"{name} must fit the result's dtype, {dtype}, so cannot be missing: fill its gaps"
+            )
         cast[absent], absent = nan_of(dtype), np.zeros_like(absent)
     return Initial(cast.reshape(fitted), absent.reshape(fitted))
 

@@ -83,6 +83,8 @@ def _which_sum(given: Mapping[str, Any]) -> Mapping[str, Any]:
         if "decay" not in given:
             return {}
         return {"operation": TURNED if _is_complex(given["decay"]) else DECAYED}
+    if _is_complex(given.get("decay")):
+        raise TypeError("decay must be real if there are bounds")
     bounds = tuple(name for name in _NO_BOUND if name in given)
     unbounded = tuple(
         name

@@ -306,6 +306,13 @@ def test_a_missing_bound_spoils_all_but_a_skipped_step(scan, dtype, decay):
     np.testing.assert_array_equal(found, [[4, 4, 7, nan, nan], [0] * 5])
 
 
+def test_a_bound_or_a_decay_for_each_named_column(interpreted, dd):
+    frame, room = pd.DataFrame({"a": [4, 4], "b": [6, 6]}), pd.Series({"b": 10, "a": 5})
+    for data in frame, dd.from_pandas(frame, 2):
+        assert np.asarray(data.cum.sum(upper=room)).tolist() == [[4, 6], [5, 10]]
+        assert np.asarray(data.cum.sum(decay=room / 10)).tolist() == [[4, 6], [6, 12]]
+
+
 def test_gaps_in_labelled_bounds(interpreted, dask):
     rain = xr.DataArray([[4, nan], [4, nan]], dims=["time", "x"])
     for data in rain, rain.chunk(1):

@@ -75,12 +75,13 @@ def _is_by_step(name: str, series: pd.Series, lanes: pd.Index, steps: pd.Index) 
 
 def for_elements(name: str, keyword: Keyword, value: Any, obj: Labelled, axis: int) -> Any:
     """Return a scalar or, for a frame, an array with both its axes."""
-    is_along, value = isinstance(value, pd.Series), _in_order(name, value, obj, axis)
+    along = 1 - axis if keyword.gap is not False and _is_by_lane(value, obj, axis) else axis
+    is_series, value = isinstance(value, pd.Series), _in_order(name, value, obj, along)
     if isinstance(value, _PANDAS):
         value = exact(value) if keyword.is_typed else without_na(value, keyword.gap)
     if obj.ndim == 1:
         return value
-    value = np.expand_dims(value, 1 - axis) if is_along else value
+    value = np.expand_dims(value, 1 - along) if is_series else value
     if keyword.is_typed:
         if not shape_of(name, value):
             return value
@@ -91,6 +92,15 @@ def for_elements(name: str, keyword: Keyword, value: Any, obj: Labelled, axis: i
     if not isinstance(found.values, Array):
         return value
     return np.expand_dims(to_numpy(found.values), tuple({0, 1}.difference(found.axes)))
+
+
+def _is_by_lane(value: Any, obj: Labelled, axis: int) -> bool:
+    """Tell whether a Series has a frame's lanes' labels, of a sort that no chunk's steps have."""
+    if obj.ndim == 1 or not isinstance(value, pd.Series):
+        return False
+    steps, lanes = obj.axes[axis], obj.axes[1 - axis]
+    is_named = value.index.inferred_type == "string" != steps.inferred_type
+    return is_named and has_labels(value, lanes) and not steps.isin(value.index).any()
 
 
 def _in_order(name: str, value: Any, obj: Labelled, axis: int) -> Any:
