@@ -9,7 +9,7 @@ import numpy as np
 from .jobs import Buffers, Map, Scan, Window
 from .operators import Values
 
-SOURCE, TARGET = 0, 1  # indices into `Piece.arrays`
+SOURCE, TARGET, OPERANDS = 0, 1, 4  # indices into `Piece.arrays`
 
 
 class Strided(NamedTuple):

@@ -83,7 +83,10 @@ def scan_variant(operator, source, capability, form=FORMS[0], exclusive=False, *
 
     shape, axis = form
     strides = (c_strides(shape, each.itemsize) for each in (source, operator.dtype))
-    more["operand_strides"] = ((0,) * len(shape),) * len(more.get("operands", ()))
+    more["operand_strides"] = tuple(
+        c_strides(shape, each.dtype.itemsize * (not each.constant))
+        for each in more.get("operands", ())
+    )
     job = Scan(operator, source, shape, axis, False, exclusive, *strides, **more)
     cut = cut_scan(job)
     return variant_for(job, orient(cut), cut.interleaved, tuning_for(capability))

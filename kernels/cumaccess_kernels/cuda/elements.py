@@ -41,11 +41,11 @@ def store_outputs(
     place: tuple,
     element: Element,
     state: State,
-    staged: Container[Operand] = (),
+    staged: Container[int] = (),
 ) -> None:
-    """Write an element's results to the operands that are outputs, unless they are `staged`."""
-    for operand, array in zip(variant.operands, part.operands, strict=True):
-        if operand.writes and operand not in staged:
+    """Write an element's results to the outputs among the operands, but for some `staged` ones."""
+    for index, (operand, array) in enumerate(zip(variant.operands, part.operands, strict=True)):
+        if operand.writes and index not in staged:
             gpu.store(array.at(*place), [to_bits(operand.writes.output(state, element))])
 
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import jitable, traced
-from ...jobs import is_last
+from ...jobs import Operand, is_last
+from ...layout import OPERANDS, SOURCE
 from ...operators import Element, Maximum, Minimum, Operator, State, Values
 from ...operators.base import UNNORMALIZED
 from ...operators.missing import without_skip
@@ -19,9 +20,9 @@ from ..elements import store_entry, store_outputs
 from ..states import load_words
 from ..tiles import Tile, coordinates, inside, low_bits
 from ..tiling import bits
-from .operands import element_at, read_flags, reordered
+from .operands import element_at, read_flags, read_per_lane, reordered
 from .staging import as_stored, slot_offset
-from .variant import CudaScanVariant
+from .variant import CudaScanVariant, Plane
 
 
 class ThreadItems(NamedTuple):
@@ -152,7 +153,6 @@ class _Batch(NamedTuple):
     """A few consecutive items."""
 
     first: Values
-    offsets: list[Values]  # of each chunk of their slots
     elements: list[Element]
 
 
@@ -169,10 +169,11 @@ def _sweep(
     if is_small and not variant.has_outputs:
         # The compiler would widen both small integers anew for each comparison.
         operator, start = replace(operator, dtype=np.dtype(np.int32)), (start[0].astype(np.int32),)
+    per_lane = read_per_lane(variant, tile, (items.outer, 0, items.column), items.length > 0)
 
     def take(current: tuple[Values, State]) -> tuple[Values, State]:
         first, state = current
-        batch, stop = _read(variant, tile, items, first), first + variant.batch
+        batch, stop = _read(variant, tile, items, first, per_lane), first + variant.batch
         if (shortcut := operator.shortcut) is None:
             return stop, work(operator, batch, state)
         fits = reduce(np.bitwise_or, map(shortcut.refuses, batch.elements)) == 0
@@ -192,7 +193,7 @@ def _sweep(
 
 
 def _offsets(
-    variant: CudaScanVariant, tile: Tile, items: ThreadItems, first: Values
+    variant: CudaScanVariant, tile: Tile, items: ThreadItems, plane: Plane, first: Values
 ) -> list[Values]:
     """Locate the slots of a batch: each chunk of them if they are adjacent, or else each one."""
     if variant.form == "packed":
@@ -200,41 +201,57 @@ def _offsets(
         start = (items.outer * length + items.step) * inner + items.column
         # Steps beyond the end, whose slots are another lane's, are clamped to the last one.
         taken = (np.minimum(first + k, items.length - 1) for k in range(variant.batch))
-        return [slot_offset(variant, stored, start + step * inner) for step in taken]
-    pitch = variant.slot.itemsize << tile.column_bits
-    offset = slot_offset(variant, tile, items.slot) ^ first * pitch
-    steps = range(0, variant.batch, variant.chunk if variant.form == "along" else 1)
-    return [offset ^ k * pitch for k in steps]
+        found = [slot_offset(variant, stored, plane, start + step * inner) for step in taken]
+    else:
+        pitch = plane.slot.itemsize << tile.column_bits
+        offset = slot_offset(variant, tile, plane, items.slot) ^ first * pitch
+        steps = range(0, variant.batch, variant.chunk if variant.form == "along" else 1)
+        found = [offset ^ k * pitch for k in steps]
+    return [variant.start_of(plane) + each for each in found]
 
 
-def _read(variant: CudaScanVariant, tile: Tile, items: ThreadItems, first: Values) -> _Batch:
-    offsets = _offsets(variant, tile, items, first)
-    width = variant.batch // len(offsets)
-    slots = [slot for at in offsets for slot in gpu.load_shared(at, variant.slot, width)]
+def _read(
+    variant: CudaScanVariant,
+    tile: Tile,
+    items: ThreadItems,
+    first: Values,
+    per_lane: dict[Operand, Values],
+) -> _Batch:
+    staged = {}
+    for plane in variant.planes:
+        if plane.read:
+            offsets = _offsets(variant, tile, items, plane, first)
+            width = variant.batch // len(offsets)
+            slots = [slot for at in offsets for slot in gpu.load_shared(at, plane.slot, width)]
+            staged[plane.read.which] = [from_bits(slot, plane.read.dtype) for slot in slots]
     flags = [(each >> first.astype(each.dtype)).astype(WORD) for each in items.flags]
     elements = []
-    for k, slot in enumerate(slots):
+    for k, value in enumerate(staged.pop(SOURCE)):
+        known = per_lane | {variant.operands[at - OPERANDS]: each[k] for at, each in staged.items()}
+        known |= zip(variant.flags, (each & 1 << k != 0 for each in flags), strict=True)
         at = items.outer, items.step + first + k, items.column
-        known = [each & 1 << k != 0 for each in flags]
-        value, wanted = from_bits(slot, variant.source), first + k < items.length
-        elements.append(element_at(variant, tile, value, known, at, wanted))
-    return _Batch(first, offsets, elements)
+        elements.append(element_at(variant, tile, value, known, at, first + k < items.length))
+    return _Batch(first, elements)
 
 
 def _write(
     variant: CudaScanVariant, tile: Tile, items: ThreadItems, batch: _Batch, output: list[State]
 ) -> None:
-    results = map(variant.operator.output, output, batch.elements)
-    slots = [resized(to_bits(result), variant.slot.itemsize) for result in results]
-    width = len(slots) // len(batch.offsets)
-    for k, offset in reversed(list(enumerate(batch.offsets))):  # so that the true last step wins
-        gpu.store_shared(offset, slots[k * width :][:width])
-    for k, (state, element) in enumerate(zip(output, batch.elements, strict=True)):
-        if variant.has_outputs:
+    for plane in variant.planes:
+        if plane.written and plane.written.writes:
+            results = map(plane.written.writes.output, output, batch.elements)
+            slots = [resized(to_bits(result), plane.slot.itemsize) for result in results]
+            offsets = _offsets(variant, tile, items, plane, batch.first)
+            width = len(slots) // len(offsets)
+            for k, offset in reversed(list(enumerate(offsets))):  # so that the true last step wins
+                gpu.store_shared(offset, slots[k * width :][:width])
+    if any(each.writes and at not in variant.staged for at, each in enumerate(variant.operands)):
+        for k, (state, element) in enumerate(zip(output, batch.elements, strict=True)):
             at = items.outer, items.step + batch.first + k, items.column
             wanted = batch.first + k < items.length
             place = reordered(variant, tile, at, wanted)
-            gpu.when(wanted, store_outputs, variant, tile.part, place, element, state)
+            given = variant, tile.part, place, element, state, variant.staged
+            gpu.when(wanted, store_outputs, *given)
 
 
 def _write_entries(

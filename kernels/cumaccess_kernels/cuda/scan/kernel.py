@@ -43,7 +43,7 @@ def define(
                 variant, _find_tile(variant, piece, origins, tiling, number + states.ahead)
             )
         tile = _find_tile(variant, piece, origins, tiling, number)
-        load_tile(variant, tile, access.source)
+        load_tile(variant, tile, access)
         gpu.barrier()
         if not tall and tile.step_bits == item_bits(variant, tile):  # one thread scans each lane
             index, stop, stride = thread_lanes(variant, tile)
@@ -62,7 +62,7 @@ def define(
             thread_scan(variant, tile, items, (in_warp, in_tile, carry))
         if stores:
             gpu.barrier()
-            store_tile(variant, tile, access.target)
+            store_tile(variant, tile, access)
 
     return scan_tile
 

@@ -6,7 +6,7 @@ from operator import or_
 import numpy as np
 
 from ...dtypes import bits_dtype
-from ...jobs import ORDER
+from ...jobs import ORDER, Operand
 from ...operators import Element, Values
 from ...operators.words import WORD
 from .. import primitives as gpu
@@ -23,6 +23,14 @@ def reordered(variant: CudaScanVariant, tile: Tile, at: tuple, wanted: Values) -
         if operand.name == ORDER.name:
             step = (read_operand(operand, array, at, wanted) - positions.address) * positions.step
     return outer, step, column
+
+
+def read_per_lane(
+    variant: CudaScanVariant, tile: Tile, at: tuple, wanted: Values
+) -> dict[Operand, Values]:
+    """Return the operands that have one value along a lane."""
+    located = ((variant.operands[each], tile.part.operands[each]) for each in variant.per_lane)
+    return {operand: read_operand(operand, array, at, wanted) for operand, array in located}
 
 
 def read_flags(
@@ -69,11 +77,10 @@ def element_at(
     variant: CudaScanVariant,
     tile: Tile,
     value: Values,
-    flags: list[Values],
+    known: dict[Operand, Values],
     at: tuple,
     wanted: Values,
 ) -> Element:
     """Return the `Element` for a value. Unless `wanted`, it may lie outside the array."""
     place = reordered(variant, tile, at, wanted)
-    known = dict(zip(variant.flags, flags, strict=True))
     return read_element(variant, tile.part, value, known, at, place, wanted)

@@ -5,14 +5,14 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from ...jobs import Buffers, Scan
-from ...layout import Cut, cut_scan
+from ...layout import OPERANDS, Cut, cut_scan
 from ...planning import cached_plan
 from .. import building, driver
 from ..tiling import WIDEST, orient
 from ..tuning import tuning_for
 from .kernel import define
 from .look_back import states_size, window_for
-from .tiling import Access, access_for, tiling_for, variant_for
+from .tiling import access_for, tiling_for, variant_for
 
 
 def run(job: Scan, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
@@ -25,7 +25,7 @@ def run(job: Scan, buffers: Buffers, stream: driver.Stream, scratch: driver.Scra
     for origins in plan.cut.origins(buffers):
         if states:
             driver.zero(stream, states.address, plan.states_size)
-        access = plan.access(origins[0] % WIDEST, origins[1] % WIDEST)
+        access = plan.access(*[each % WIDEST for each in origins[:2] + origins[OPERANDS:]])
         driver.launch(
             stream, plan.kernel, plan.blocks, (*plan.arguments, *access, *origins, *trailing)
         )
@@ -36,7 +36,7 @@ class _ScanLaunch(NamedTuple):
     kernel: driver.Kernel
     blocks: int
     arguments: tuple[int, ...]
-    access: Callable[[int, int], Access]  # for the source's and the target's alignment
+    access: Callable[..., tuple[int, ...]]  # for each array's alignment
     states_size: int
     window: int
     ahead: int
@@ -49,6 +49,7 @@ def _plan(job: Scan, device: int) -> _ScanLaunch:
     tuning = tuning_for(driver.describe(device).capability)
     variant = variant_for(job, piece, pieces.interleaved, tuning)
     tiling = tiling_for(variant, piece.extent)
+    read = sum(array.dtype.itemsize for array in variant.arrays if not array.writes)
     return _ScanLaunch(
         pieces,
         building.build(define, variant, device),
@@ -57,5 +58,5 @@ def _plan(job: Scan, device: int) -> _ScanLaunch:
         cache(partial(access_for, variant, piece)),
         states_size(variant, piece.extent, tiling) if tiling.depth > 1 else 0,
         window_for(variant, tiling),
-        variant.tuning.ahead // (variant.source.itemsize << variant.tile_bits),
+        variant.tuning.ahead // (read << variant.tile_bits),
     )

@@ -9,14 +9,15 @@ import numpy as np
 
 from ...compiler.tracing import traced
 from ...dtypes import bits_dtype
-from ...layout import SOURCE, TARGET, Extent, Strided
+from ...layout import Extent, Strided, piece_of
 from ...operators import Values
 from ...operators.words import resized
 from .. import primitives as gpu
 from ..tiles import Tile, coordinates, inside, low_bits, places
 from ..tiling import bits
 from .operands import reordered
-from .variant import CudaScanVariant
+from .tiling import Access
+from .variant import CudaScanVariant, Plane, Staged
 
 _BANKS = 128  # the bytes of shared memory that a warp can reach at once
 _LINE = 128  # the bytes that one prefetch brings
@@ -27,20 +28,20 @@ def as_stored(variant: CudaScanVariant, tile: Tile) -> Tile:
     if variant.form != "packed":
         return tile
     part, zero, one = tile.part, np.int32(0), np.int32(1)
-    row = part._replace(
-        extent=Extent(one, reduce(np.multiply, part.extent), one),
-        source=Strided(part.source.address, 0, np.int64(variant.source.itemsize), 0),
-        target=Strided(part.target.address, 0, np.int64(variant.operator.dtype.itemsize), 0),
-    )
+    arrays = list(part.arrays)
+    for which, dtype, _ in variant.arrays:
+        arrays[which] = Strided(arrays[which].address, 0, np.int64(dtype.itemsize), 0)
+    row = piece_of(Extent(one, reduce(np.multiply, part.extent), one), arrays)
     return tile._replace(part=row, step_bits=np.int32(variant.tile_bits), column_bits=zero)
 
 
-def slot_offset(variant: CudaScanVariant, tile: Tile, slot: Values) -> Values:
-    """Locate a slot. For numbers with no bit in common, `offset(a + b) == offset(a) ^ offset(b)`.
+def slot_offset(variant: CudaScanVariant, tile: Tile, plane: Plane, slot: Values) -> Values:
+    """Locate a slot in its plane.
 
     The items of a lane's threads would all begin in the same bank, so an XOR swizzles them.
+    For numbers with no bit in common, `offset(a + b) == offset(a) ^ offset(b)`.
     """
-    size = variant.slot.itemsize
+    size = plane.slot.itemsize
     unit = np.maximum(size << tile.column_bits, variant.chunk * size)
     thread_bits = np.minimum(tile.step_bits, bits(variant.items_per_thread)) + tile.column_bits
     swizzle = slot >> np.maximum(thread_bits, bits(_BANKS // size))
@@ -48,9 +49,25 @@ def slot_offset(variant: CudaScanVariant, tile: Tile, slot: Values) -> Values:
 
 
 @traced
-def load_tile(variant: CudaScanVariant, tile: Tile, direction: Values) -> None:
-    """Fill the slots from the source. Those outside the array get zeros."""
-    unsigned = bits_dtype(variant.source.itemsize)
+def load_tile(variant: CudaScanVariant, tile: Tile, access: Access) -> None:
+    """Fill the slots from the source and the staged inputs. Those outside the array get zeros."""
+    for plane in variant.planes:
+        if plane.read:
+            _load(variant, tile, plane, plane.read, access.of(plane.read))
+
+
+@traced
+def store_tile(variant: CudaScanVariant, tile: Tile, access: Access) -> None:
+    """Write the slots to the target and the staged outputs."""
+    for plane in variant.planes:
+        if plane.written:
+            _store(variant, tile, plane, plane.written, access.of(plane.written))
+
+
+def _load(
+    variant: CudaScanVariant, tile: Tile, plane: Plane, array: Staged, direction: Values
+) -> None:
+    unsigned = bits_dtype(array.dtype.itemsize)
 
     def load(chunks: list[_Chunk], width: int) -> None:
         # Every load starts before the first is waited for.
@@ -58,23 +75,23 @@ def load_tile(variant: CudaScanVariant, tile: Tile, direction: Values) -> None:
 
         def keep(order: slice) -> None:
             for chunk, values in zip(chunks, loaded, strict=True):
-                slots = [resized(value, variant.slot.itemsize) for value in values[order]]
+                slots = [resized(value, plane.slot.itemsize) for value in values[order]]
                 gpu.store_shared(chunk.offset, slots)
 
         _in_order_of_memory(keep, variant, width, direction)
 
     # Slots of other tiles take more registers to locate.
     count = variant.tuning.narrow_loads if variant.tall else variant.tuning.loads
-    _move(load, variant, tile, SOURCE, unsigned.itemsize, direction, count)
+    _move(load, variant, tile, plane, array, direction, count)
 
 
-@traced
-def store_tile(variant: CudaScanVariant, tile: Tile, direction: Values) -> None:
-    """Write the slots to the target."""
-    size = variant.operator.dtype.itemsize
+def _store(
+    variant: CudaScanVariant, tile: Tile, plane: Plane, array: Staged, direction: Values
+) -> None:
+    size = array.dtype.itemsize
 
     def store(chunks: list[_Chunk], width: int) -> None:
-        kept = [gpu.load_shared(chunk.offset, variant.slot, width) for chunk in chunks]
+        kept = [gpu.load_shared(chunk.offset, plane.slot, width) for chunk in chunks]
 
         def write(order: slice) -> None:
             for chunk, slots in zip(chunks, kept, strict=True):
@@ -83,12 +100,12 @@ def store_tile(variant: CudaScanVariant, tile: Tile, direction: Values) -> None:
 
         _in_order_of_memory(write, variant, width, direction)
 
-    _move(store, variant, tile, TARGET, size, direction, variant.tuning.loads)
+    _move(store, variant, tile, plane, array, direction, variant.tuning.loads)
 
 
 @traced
 def prefetch_tile(variant: CudaScanVariant, tile: Tile) -> None:
-    """Start fetching a tile's elements and flags into the L2 cache."""
+    """Start fetching a tile's staged inputs and flags into the L2 cache."""
 
     def fetch(tile: Tile, array: Strided, itemsize: int) -> None:
         width = min(_LINE // itemsize, variant.items_per_thread)
@@ -97,7 +114,9 @@ def prefetch_tile(variant: CudaScanVariant, tile: Tile) -> None:
             gpu.when(is_inside, gpu.prefetch, address)
 
     stored = as_stored(variant, tile)
-    fetch(stored, stored.part.source, variant.source.itemsize)
+    for which, dtype, writes in variant.arrays:
+        if not writes:
+            fetch(stored, stored.part.arrays[which], dtype.itemsize)
     for operand, array in zip(variant.operands, tile.part.operands, strict=True):
         if operand in variant.flags:
             fetch(tile, array, 1)
@@ -124,14 +143,14 @@ def _move(
     action: Callable[[list[_Chunk], int], None],
     variant: CudaScanVariant,
     tile: Tile,
-    which: int,
-    itemsize: int,
+    plane: Plane,
+    array: Staged,
     direction: Values,
     narrow_count: int,
 ) -> None:
     """Call `action` with this thread's chunks, a few at a time, and with their width."""
-    threads, tile = variant.tuning.threads, as_stored(variant, tile)
-    (outer, length, inner), (address, *strides) = tile.part.extent, tile.part.arrays[which]
+    threads, tile, itemsize = variant.tuning.threads, as_stored(variant, tile), array.dtype.itemsize
+    (outer, length, inner), (address, *strides) = tile.part.extent, tile.part.arrays[array.which]
     rows = (outer - 1 << tile.step_bits) + (length + variant.batch - 1 & -variant.batch)
     if variant.form == "packed":
         direction = (address & variant.chunk * itemsize - 1 == 0).astype(np.int32)
@@ -144,7 +163,7 @@ def _move(
         def take_round(first: Values) -> Values:
             slot = first + gpu.thread_index() * width
             found = _locate(variant, tile, Strided(start, *strides), slot, width, count)
-            offsets = _offsets(variant, tile, slot, width * threads, count)
+            offsets = _offsets(variant, tile, plane, slot, width * threads, count)
             action([_Chunk(*at, offset) for at, offset in zip(found, offsets, strict=True)], width)
             return first + width * threads * count
 
@@ -162,14 +181,14 @@ def _move(
 
 
 def _offsets(
-    variant: CudaScanVariant, tile: Tile, slot: Values, apart: int, count: int
+    variant: CudaScanVariant, tile: Tile, plane: Plane, slot: Values, apart: int, count: int
 ) -> list[Values]:
     """Locate in shared memory `count` slots that are `apart`."""
-    found = [slot_offset(variant, tile, slot)]
+    found = [slot_offset(variant, tile, plane, slot)]
     for bit in range(bits(apart), bits(apart * count)):
-        offset = slot_offset(variant, tile, np.int32(1 << bit))
+        offset = slot_offset(variant, tile, plane, np.int32(1 << bit))
         found += [each ^ offset for each in found]
-    return found
+    return [variant.start_of(plane) + each for each in found]
 
 
 def _locate(

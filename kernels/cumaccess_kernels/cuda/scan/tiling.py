@@ -7,13 +7,17 @@ One long row gets tiles of `(1, all, 1)`, short rows `(many, length, 1)`, and a 
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...jobs import Scan
-from ...layout import Extent, Piece
+from ...dtypes import BOOL
+from ...jobs import ORDER, Scan
+from ...layout import OPERANDS, Extent, Piece
+from ...operators import CARRY, Values
 from ...operators.words import word_count
 from ...views import c_strides
 from ..tiling import WIDEST, Tiling, bits, cover, direction
 from ..tuning import Tuning
-from .variant import BATCH, CudaScanVariant, ScanForm, slot_for
+from .variant import BATCH, CudaScanVariant, ScanForm, Staged
+
+_LEAST_ITEMS = 8  # for a thread. With fewer, staging another operand would cost more than it saves.
 
 
 class Access(NamedTuple):
@@ -21,51 +25,78 @@ class Access(NamedTuple):
 
     source: int
     target: int
+    operands: tuple[int, ...]
+
+    def of(self, array: Staged) -> Values:
+        """Return that of one array."""
+        return (
+            self[array.which] if array.which < OPERANDS else self.operands[array.which - OPERANDS]
+        )
 
 
 def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> CudaScanVariant:
     """Fit the kernel to an oriented piece."""
+    outputs = (each.writes for each in job.operands if each.writes)
+    names = {each.name for operator in (job.operator, *outputs) for each in operator.inputs}
+    staged, per_lane = [], []
+    for index, (operand, array) in enumerate(zip(job.operands, piece.operands, strict=True)):
+        if operand.constant or operand.name in (CARRY.name, ORDER.name):
+            continue
+        is_wanted = operand.name in names and operand.dtype != BOOL and not operand.dtype.shape
+        if not (array.step or operand.writes):
+            per_lane.append(index)
+        # Where a warp's threads all read one address, the cache does as well.
+        elif operand.writes or (is_wanted and (array.inner or not interleaved)):
+            staged.append(index)
+    return _fitted(job, piece, interleaved, tuning, tuple(staged), tuple(per_lane))
+
+
+def _fitted(
+    job: Scan,
+    piece: Piece,
+    interleaved: bool,
+    tuning: Tuning,
+    staged: tuple[int, ...],
+    per_lane: tuple[int, ...],
+) -> CudaScanVariant:
+    """Return the variant that stages as many of some operands as it can."""
     outer, length, inner = piece.extent
     row = tuning.wide_scan if word_count(job.operator) > 2 else tuning.scan
     row = tuning.long_scan if outer * inner < 512 and length >= 1 << 16 else row
-    chunk = widest = WIDEST // slot_for(job.operator, job.dtype).itemsize
-    fast = inner if interleaved else length
+    chunk, fast = WIDEST, inner if interleaved else length
     while chunk > BATCH and outer * inner > 1 and (fast % chunk or length < chunk):
         chunk //= 2  # small elements, in rows or lanes that end early
     form: ScanForm = "across" if interleaved else "along"
+    more = job.operands, job.summarizes, staged, per_lane
     variant = CudaScanVariant(
-        job.operator,
-        job.dtype,
-        job.exclusive,
-        row,
-        form,
-        chunk,
-        False,
-        job.operands,
-        job.summarizes,
+        job.operator, job.dtype, job.exclusive, row, form, chunk, False, *more
     )
+    variant = replace(variant, most_chunk=variant.chunk)  # so that like kernels are one
+    if staged and variant.items_per_thread < max(_LEAST_ITEMS, variant.batch):
+        return _fitted(job, piece, interleaved, tuning, staged[:-1], per_lane)
     while variant.shared.end > tuning.shared_bytes:  # for the widest states
         row = row._replace(threads=row.threads // 2)
         variant = replace(variant, tuning=row)
     tiling = tiling_for(variant, piece.extent)
     tall = not tiling.outer_bits and 1 << tiling.column_bits <= variant.strip
-    is_ragged = fast % chunk and (interleaved or not tall) and outer * inner > 1
-    if is_ragged and tiling.across == 1 and _has_no_gaps(variant, piece, tall):
-        return replace(variant, form="packed", chunk=widest, tall=tall)
+    is_ragged = fast % variant.chunk and (interleaved or not tall) and outer * inner > 1
+    if is_ragged and tiling.across == 1 and not variant.has_order:
+        gaps = {each.which for each in variant.arrays if _has_gaps(piece, each, tall)}
+        if not gaps:
+            return replace(variant, form="packed", most_chunk=WIDEST, tall=tall)
+        if min(gaps) >= OPERANDS:
+            staged = tuple(each for each in staged if OPERANDS + each not in gaps)
+            return _fitted(job, piece, interleaved, tuning, staged, per_lane)
     return replace(variant, tall=tall)
 
 
-def _has_no_gaps(variant: CudaScanVariant, piece: Piece, tall: bool) -> bool:
+def _has_gaps(piece: Piece, array: Staged, tall: bool) -> bool:
     outer, length, inner = piece.extent
     shape = 1 if tall else outer, length, inner
-    arrays = (piece.source, variant.source), (piece.target, variant.operator.dtype)
-    return not variant.has_order and all(
-        size == 1 or stride == dense
-        for array, dtype in arrays
-        for size, stride, dense in zip(
-            shape, array[1:], c_strides(shape, dtype.itemsize), strict=True
-        )
+    strides = zip(
+        piece.arrays[array.which][1:], c_strides(shape, array.dtype.itemsize), strict=True
     )
+    return any(size > 1 and own != dense for size, (own, dense) in zip(shape, strides, strict=True))
 
 
 def tiling_for(variant: CudaScanVariant, extent: Extent) -> Tiling:
@@ -85,14 +116,14 @@ def tiling_for(variant: CudaScanVariant, extent: Extent) -> Tiling:
     return cover(extent, tile_bits - step_bits - column_bits, column_bits, step_bits, most, unit)
 
 
-def access_for(variant: CudaScanVariant, piece: Piece, source: int, target: int) -> Access:
-    """Find out which arrays, from these origins, are dense and aligned for wide access."""
-    if variant.form == "packed":  # each tile looks at its own alignment
-        return Access(1, 1)
-    if variant.has_order and variant.form == "along":
-        return Access(0, 0)
-    chunks = variant.chunk, variant.form == "across"
-    return Access(
-        direction(piece.source, source, variant.source.itemsize, *chunks),
-        direction(piece.target, target, variant.operator.dtype.itemsize, *chunks),
+def access_for(variant: CudaScanVariant, piece: Piece, *origins: int) -> tuple[int, ...]:
+    """Return an `Access` as plain numbers, given the origin of each of its arrays."""
+    arrays = piece.source, piece.target, *piece.operands
+    # A packed tile looks at its own alignment.
+    if variant.form == "packed" or (variant.has_order and variant.form == "along"):
+        return (0,) * len(arrays)
+    dtypes = variant.source, variant.operator.dtype, *(each.dtype for each in variant.operands)
+    return tuple(
+        direction(array, origin, dtype.itemsize, variant.chunk, variant.form == "across")
+        for array, origin, dtype in zip(arrays, origins, dtypes, strict=True)
     )

@@ -1,7 +1,8 @@
 """What the kernel is compiled for, and the sizes and shared memory that follow from it."""
 
 from dataclasses import dataclass
-from itertools import accumulate
+from functools import cached_property
+from itertools import accumulate, zip_longest
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from ...compiler.tracing import Static
 from ...dtypes import BOOL, bits_dtype
 from ...jobs import ORDER, Operand
+from ...layout import OPERANDS, SOURCE, TARGET
 from ...operators import CARRY, Operator
 from ...operators.words import WORD, word_count
 from ..building import Resources
-from ..tiling import bits
+from ..tiling import WIDEST, bits
 from ..tuning import ScanTuning
 
 BATCH = 4  # the fewest steps or states that a thread takes between two loop tests
@@ -28,7 +30,7 @@ ScanForm: TypeAlias = Literal["along", "across", "packed"]
 
 
 class Shared(NamedTuple):
-    """Offsets in shared memory. The tile's slots come first."""
+    """Offsets in shared memory. The planes come first."""
 
     states: int  # a table of the threads' totals, and later of the earlier tiles'
     carries: int  # a table with a state for each lane
@@ -37,24 +39,72 @@ class Shared(NamedTuple):
     end: int
 
 
-def slot_for(operator: Operator, source: np.dtype) -> np.dtype:
-    """Return what holds the bits of an element in shared memory, and then those of its result."""
-    return bits_dtype(max(source.itemsize, operator.dtype.itemsize))
+class Staged(NamedTuple):
+    """An array that moves through shared memory."""
+
+    which: int  # in `Piece.arrays`
+    dtype: np.dtype
+    writes: Operator | None = None
+
+
+class Plane(NamedTuple):
+    """A slot in shared memory for each element of a tile. It holds an input, and then a result."""
+
+    read: Staged | None
+    written: Staged | None
+
+    @property
+    def slot(self) -> np.dtype:
+        """The dtype of a slot."""
+        return bits_dtype(max(each.dtype.itemsize for each in self if each))
 
 
 @dataclass(frozen=True)
 class CudaScanVariant(Static):
-    """All that the kernel is compiled for. Shape and strides matter only through the form."""
+    """All that the kernel is compiled for. Shape and strides matter only through a few choices."""
 
     operator: Operator
     source: np.dtype
     exclusive: bool
     tuning: ScanTuning
     form: ScanForm
-    chunk: int  # the elements in one wide load or store
+    most_chunk: int  # a limit for `chunk`, where rows or lanes end early
     tall: bool  # whether a tile has one outer index, and several threads for each lane
     operands: tuple[Operand, ...] = ()
     summarizes: bool = False
+    # These are indices of operands. Those that are neither, nor flags, move one by one.
+    staged: tuple[int, ...] = ()
+    per_lane: tuple[int, ...] = ()  # which have one value along each lane
+
+    @cached_property
+    def planes(self) -> tuple[Plane, ...]:
+        """That of the source and the target, then those of the staged operands."""
+        operands = ((OPERANDS + index, self.operands[index]) for index in self.staged)
+        arrays = [Staged(which, operand.dtype, operand.writes) for which, operand in operands]
+        arrays.sort(key=lambda each: -each.dtype.itemsize)  # so that like sizes share a plane
+        read, written = ([e for e in arrays if bool(e.writes) == way] for way in (False, True))
+        first = Staged(SOURCE, self.source), Staged(TARGET, self.operator.dtype, self.operator)
+        return tuple(Plane(*each) for each in (first, *zip_longest(read, written)))
+
+    @property
+    def arrays(self) -> list[Staged]:
+        """All that the planes hold."""
+        return [array for plane in self.planes for array in plane if array]
+
+    @property
+    def slot_bytes(self) -> int:
+        """The bytes of one element's slots, in all planes."""
+        return sum(plane.slot.itemsize for plane in self.planes)
+
+    @property
+    def chunk(self) -> int:
+        """The elements in one wide load or store."""
+        return min(self.most_chunk, *(WIDEST // plane.slot.itemsize for plane in self.planes))
+
+    def start_of(self, plane: Plane) -> int:
+        """Return a plane's offset in shared memory."""
+        earlier = self.planes[: self.planes.index(plane)]
+        return sum(each.slot.itemsize for each in earlier) << self.tile_bits
 
     @property
     def has_order(self) -> bool:
@@ -71,22 +121,18 @@ class CudaScanVariant(Static):
         """The bool operands that a thread reads once for all its items, and keeps as bits."""
         arrays = (
             operand
-            for operand in self.operands
-            if not (operand.constant or operand.writes) and operand.name != CARRY.name
+            for index, operand in enumerate(self.operands)
+            if not (operand.constant or operand.writes or index in self.per_lane)
+            and operand.name != CARRY.name
         )
         bools = (operand for operand in arrays if operand.dtype == BOOL)
         return tuple(operand for operand in bools if operand.in_scan_order or not self.has_order)
 
     @property
-    def slot(self) -> np.dtype:
-        """The dtype of a slot."""
-        return slot_for(self.operator, self.source)
-
-    @property
     def items_per_thread(self) -> int:
-        """The slots for each thread."""
+        """The slots for each thread, in each plane."""
         most = _MOST_FLAGS if self.flags else _MOST_ITEMS
-        return min(self.tuning.thread_bytes // self.slot.itemsize, most)
+        return min(max(self.tuning.thread_bytes >> bits(self.slot_bytes), 1), most)
 
     @property
     def stretches(self) -> bool:
@@ -123,7 +169,7 @@ class CudaScanVariant(Static):
             25 * self.entry_size // self.operator.dtype.itemsize, 2 * self.items_per_thread
         )
         most = 1 << max(self.tile_bits - bits(least_steps), 0)
-        wanted = max(self.tuning.strip // self.slot.itemsize, _LEAST_COLUMNS)
+        wanted = max(self.tuning.strip // self.planes[0].slot.itemsize, _LEAST_COLUMNS)
         return 1 if self.form == "along" else min(wanted, most)
 
     @property
@@ -137,7 +183,7 @@ class CudaScanVariant(Static):
         """The layout of shared memory."""
         threads, lanes = self.tuning.threads, self.strip
         state = word_count(self.operator) * WORD.itemsize
-        slots = threads * self.items_per_thread * self.slot.itemsize
+        slots = self.slot_bytes << self.tile_bits
         sizes = slots, threads * self.polls * state, lanes * state, lanes * 4, 4
         return Shared(*accumulate(sizes))
 
