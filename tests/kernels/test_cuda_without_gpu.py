@@ -196,6 +196,16 @@ def test_scans_with_operands_compile(ptx_of, operator, source, operands, capabil
     assert re.search(WIDE_STORE, ptx_of(kernel.define, built, capability))
 
 
+@pytest.mark.parametrize("capability", CAPABILITIES, ids=str)
+@pytest.mark.parametrize("count", [1, 40])
+def test_as_many_outputs_are_staged_as_fit(cuda_compiler, capability, count):
+    operands = Operand("decay", F4), *[output(DecayedSum(F8))] * count
+    for form in FORMS:
+        built = scan_variant(DecayedSum(F4), F4, capability, form, operands=operands)
+        assert built.staged[:2] == (0, 1)
+        assert built.resources.shared_bytes <= shared_memory(capability)
+
+
 @pytest.mark.parametrize("summarizes", [True, *exhaustive(False)])
 def test_chunks_compile(ptx_of, summarizes):
     from cumaccess_kernels.cuda.scan import kernel

@@ -17,6 +17,7 @@ KINDS = [
     BROADCAST,
     {"source": "u1", "inputs": ("u8 dense", "u2 dense")},
     {"source": "u8", "reverse": True},
+    {"outputs": ("u8 dense",) * 3 + ("u2 flipped",), "exclusive": True},  # too many to stage
     {"cuts": "reset"},
     {"cuts": "group", **ASKEW},
     {"cuts": "order", **MIXED},
@@ -27,7 +28,7 @@ CASES = [(*shape, kind) for shape in SHAPES for kind in KINDS]
 ROUTED = [(*shape, {"cuts": "route", **ASKEW}) for shape in (SHAPES[0], SHAPES[3])]
 
 
-@pytest.mark.parametrize(("shape", "axis", "kind"), sampled(CASES, 28), ids=str)
+@pytest.mark.parametrize(("shape", "axis", "kind"), sampled(CASES, 31), ids=str)
 def test_on_the_cpu(shape, axis, kind):
     check_operands(Backend(), shape, axis, **kind)
 
@@ -39,12 +40,12 @@ def test_on_several_threads(eager_threads, shape, axis):
 
 
 @pytest.mark.parametrize(
-    ("shape", "axis", "kind"), [*sampled(CASES, 28), *exhaustive(*ROUTED)], ids=str
+    ("shape", "axis", "kind"), [*sampled(CASES, 31), *exhaustive(*ROUTED)], ids=str
 )
 def test_in_the_simulator(simulator, shape, axis, kind):
     check_operands(simulator, shape, axis, **kind)
 
 
-@pytest.mark.parametrize(("shape", "axis", "kind"), sampled(CASES + ROUTED, 5), ids=str)
+@pytest.mark.parametrize(("shape", "axis", "kind"), sampled(CASES + ROUTED, 7), ids=str)
 def test_on_a_gpu(cupy, shape, axis, kind):
     check_operands(Cupy(cupy), (shape[0] * 64, *shape[1:]), axis, **kind)

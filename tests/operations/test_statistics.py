@@ -78,6 +78,14 @@ def test_splitting_a_decay_invents_nothing(engine):
     assert result[[1000, 2000, 2024, -1]].tolist() == [1, 2.0**1000, inf, inf]
 
 
+@pytest.mark.parametrize("decay", exhaustive(10, 2.0**11, 2.0**23, 2.0**-11, 2.0**-23))
+def test_splitting_a_float32_decay_invents_nothing(scan, decay):
+    x, decays = np.zeros(5_000, "float32"), np.full(5_000, decay, "float32")
+    x[0] = 1 if decay > 1 else inf
+    decays[2] = 0 if decay > 1 else decay
+    assert (scan("cumsum", x, decay=decays)[2:] == (0 if decay > 1 else inf)).all()
+
+
 def test_decays_that_undo_each_other(compiled_if_exhaustive):
     decay = [1, 2.0**-700, 2.0**-700, 2.0**700, 2.0**700]
     assert ca.cumsum([2.0**900, 0, 0, 0, 0], decay=decay)[-1] == 2.0**900

@@ -52,15 +52,13 @@ from .backends import Backend
 
 # Two warps. A scan's tile is 2,048 elements of 4 bytes or 1,024 of 8.
 _SCAN = ScanTuning(
-    threads=64, thread_bytes=128, strip=32, loads=4, narrow_loads=8, blocks=1, window=3, ahead=8192
+    64, 128, strip=32, loads=4, narrow_loads=8, blocks=1, window=3, ahead=8192, polls=2
 )
 _WINDOW = WindowTuning(threads=32, blocks=1, items=5, searched_items=3, registers=15, team=8)
 _MARCH = MarchTuning(threads=32, blocks=1, items=5, registers=9, shares=8, history=4096)
 _SERIAL = SerialTuning(0, threads=32, blocks=1, steps=4, bytes=24, parts=40, tiles=48 << 10)
 TUNING = Tuning(
-    _SCAN,
-    _SCAN,
-    _SCAN,
+    *[_SCAN] * 6,
     ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
     *[(_WINDOW, _WINDOW._replace(items=9))] * 2,

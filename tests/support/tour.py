@@ -8,6 +8,7 @@ from cumaccess._execution.streaming import slabs
 from .backends import Backend, Cupy
 from .cases import check_call
 from .functions import TWO_LARGEST, assert_equal, bucket, loop_of_scan, loop_of_steps
+from .operands import check_operands
 from .reference import assert_same, contest, sample
 from .windows import check_window_call, random_times
 
@@ -42,6 +43,13 @@ def scans_with_sides(backend):
         x = sample("cumsum", shape)
         check_call(backend, "cumsum", x, 0, {"reset": rng.random(shape) < 1e-4})
         check_call(backend, "cumsum", x, 0, {"decay": rng.choice([0.5, 1], shape)})
+
+
+def staged_operands(backend):
+    """Move two inputs and three outputs of several sizes through shared memory, in each form."""
+    inputs, outputs = ("u2 flipped", "u4 dense"), ("u8 dense", "u4 offset", "u2 dense")
+    for shape, axis in ((40_001,), 0), ((1_031, 64), 0), ((1_001, 7), 1), ((9_001, 3), 0):
+        check_operands(backend, shape, axis, inputs=inputs, outputs=outputs)
 
 
 def groups(backend):
@@ -109,7 +117,16 @@ def users_functions(backend):
 
 
 def tour(backend):
-    for family in users_functions, scans, scans_with_sides, groups, windows, reductions, maps:
+    for family in (
+        users_functions,
+        scans,
+        scans_with_sides,
+        staged_operands,
+        groups,
+        windows,
+        reductions,
+        maps,
+    ):
         family(backend)
 
 

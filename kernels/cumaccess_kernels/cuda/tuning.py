@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 
 class ScanTuning(NamedTuple):
-    """All but the last three are powers of two."""
+    """All but the last four are powers of two."""
 
     threads: int  # in a block
-    thread_bytes: int  # the bytes of a tile for each thread
+    thread_bytes: int  # the most bytes of a tile for each thread, staged operands included
     strip: int  # the bytes of a tile's row, when lanes run down a leading axis
     loads: int  # the wide loads that a thread has in flight
     narrow_loads: int  # the same, where the array is unfit for wide ones
     blocks: int  # that should fit one multiprocessor, which limits the registers
     window: int  # the earlier tiles that a look-back polls, if all belong to one strip
     ahead: int  # the bytes from a block's own tile to the one that it prefetches, or 0 for none
+    polls: int  # the fewest earlier tiles that a thread can poll, each with room for a state
 
 
 class ReduceTuning(NamedTuple):
@@ -103,6 +104,9 @@ class Tuning(NamedTuple):
     scan: ScanTuning
     wide_scan: ScanTuning  # with states of more than two words
     long_scan: ScanTuning  # of few lanes, in which each tile waits for the one just before it
+    heavy_scan: ScanTuning  # along lanes, with states of five or six words
+    long_heavy_scan: ScanTuning  # the same, of few lanes
+    staged_scan: ScanTuning  # across many lanes, with such states and staged operands
     reduce: ReduceTuning
     map: MapTuning
     window: tuple[WindowTuning, WindowTuning]  # usually, and if a window needs longer tiles
@@ -119,10 +123,13 @@ class Tuning(NamedTuple):
 # fmt: off
 # These fit the 64 KiB of shared memory that every GPU gives a block.
 _SAFE = Tuning(
-    #                    threads bytes strip loads narrow blocks window ahead
-    scan=ScanTuning(     256,    128,  512,  8,    16,    4,     128,   0),
-    wide_scan=ScanTuning(256,    128,  512,  8,    16,    3,     128,   0),
-    long_scan=ScanTuning(256,    128,  64,   8,    16,    3,     128,   0),
+    #                          threads bytes strip loads narrow blocks window ahead polls
+    scan=ScanTuning(           256,    128,  512,  8,    16,    4,     128,   0,    2),
+    wide_scan=ScanTuning(      256,    128,  512,  8,    16,    3,     128,   0,    2),
+    long_scan=ScanTuning(      256,    128,  64,   8,    16,    3,     128,   0,    2),
+    heavy_scan=ScanTuning(     256,    128,  512,  8,    16,    3,     128,   0,    2),
+    long_heavy_scan=ScanTuning(256,    128,  64,   8,    16,    3,     128,   0,    2),
+    staged_scan=ScanTuning(    256,    128,  512,  8,    16,    3,     128,   0,    2),
     reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, width=32),
     map=MapTuning(threads=256, loads=4, narrow_loads=8),
     #                         threads blocks items searched registers team
@@ -145,8 +152,12 @@ _SAFE = Tuning(
 )
 _MEASURED = {
     (9, 0): _SAFE._replace(  # an H100
-        wide_scan=ScanTuning(256, 256, 512,  8,    16,    3,     128,   0),
-        long_scan=ScanTuning(256, 256, 64,   8,    32,    3,     64,    2 << 20),
+        #                          threads bytes strip loads narrow blocks window ahead    polls
+        wide_scan=ScanTuning(      256,    256,  512,  8,    16,    3,     128,   0,       1),
+        long_scan=ScanTuning(      256,    256,  64,   8,    32,    3,     64,    2 << 20, 2),
+        heavy_scan=ScanTuning(     128,    256,  512,  8,    16,    6,     128,   0,       1),
+        long_heavy_scan=ScanTuning(128,    512,  64,   8,    32,    3,     64,    2 << 20, 2),
+        staged_scan=ScanTuning(    256,    256,  512,  8,    16,    3,     128,   2 << 20, 1),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
         tables=TableTuning(132, 228 << 10, 20, 2, 8, 16, 8, 64 << 10),
         sort=SortTuning(7, 2048, 16, 256, 16 * 132, 1 << 14, 1 << 23, 21),

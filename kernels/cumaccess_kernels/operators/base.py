@@ -1,8 +1,9 @@
 """The contract between operators and engines."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias, final
 
 import numpy as np
@@ -24,6 +25,10 @@ class Input(NamedTuple):
 
     name: str
     default: Values = None  # for a job without that operand
+
+
+# For a shortcut's `refuses` alone: an engine that keeps to a lower limit than that may say so.
+SPAN = Input("span", UNNORMALIZED)
 
 
 class Element:
@@ -122,6 +127,13 @@ class Operator(ABC):
     @abstractmethod
     def combine(self, left: State, right: State) -> State:
         """Join the states of adjacent ranges. This is associative, but need not commute."""
+
+    def prefixed(self, prefixes: Sequence[State], state: State) -> State:
+        """Combine some prefixes with a state, one by one from the nearest.
+
+        Only `finish` gets the result, so any state that finishes alike will do.
+        """
+        return reduce(lambda later, prefix: self.combine(prefix, later), prefixes, state)
 
     def merge(self, one: State, other: State) -> State:
         """Join the states of two sets of elements that may interleave. Only reductions do."""

@@ -1,5 +1,6 @@
 """Wrappers that give any operator its treatment of missing values."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,9 @@ class Skip(Wrapper):
     def lift(self, element: Element) -> State:
         return choose(self.lacks(element), self.skipped(element), self.inner.lift(element))
 
+    def prefixed(self, prefixes: Sequence[State], state: State) -> State:
+        return self.inner.prefixed(prefixes, state)
+
 
 def without_skip(operator: Operator) -> Operator:
     """Return an operator that does the same for the elements that are not missing."""
@@ -29,6 +33,9 @@ class KeepGaps(Wrapper):
 
     def finish(self, state: State, element: Element) -> Values:
         return np.where(self.lacks(element), self.missing, self.inner.finish(state, element))
+
+    def prefixed(self, prefixes: Sequence[State], state: State) -> State:
+        return self.inner.prefixed(prefixes, state)
 
 
 class MissingUntilSeen(Flagged):

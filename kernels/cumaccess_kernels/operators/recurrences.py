@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arithmetic import NO_EXPONENT, Product, power_of_two
-from .base import Element, Input, Operator, Shortcut, State, Values
+from .base import SPAN, Element, Input, Operator, Shortcut, State, Values
 from .bounds import clip
 
 DECAY = Input("decay", np.float64(1))
@@ -51,21 +51,37 @@ class DecayedSum(Operator):
         return _FACTORS.lift(Element(decay))
 
     def _times(self, total: Values, mantissa: Values, exponent: Values) -> Values:
-        # The factor comes in two parts that are finite and not subnormal, which would be slow.
-        first = clip(exponent, -500.0, 500.0)
-        rest = clip(exponent - first, -1022.0, 1023.0)
-        return total * (mantissa * power_of_two(first)) * power_of_two(rest)
+        first, rest = _powers_of_two(exponent)
+        if self.dtype == np.float64:
+            return total * (mantissa * first) * rest
+        # A narrower total has room for the first, and that product is the same for a whole batch.
+        return total * first * mantissa * rest
 
 
 class _ModeratelyDecayedSum(DecayedSum):
     """Takes decays as mantissas, with no exponent."""
 
     def refuses(self, element: Element) -> Values:
-        size = abs(element[DECAY].astype(np.float64))
-        return (size < 2.0**-6) & (size > 0) | (size > 2.0**6)
+        decay = element[DECAY]
+        size = abs(decay.astype(np.float32 if decay.dtype.itemsize <= 4 else np.float64))
+        bits = (384 if self.dtype == np.float64 else 768) // element[SPAN]  # that `_times` can take
+        return (size < 2.0**-bits) & (size > 0) | (size > 2.0**bits)
 
     def _split(self, decay: Values) -> State:
         return decay, NO_EXPONENT
 
     def _times(self, total: Values, mantissa: Values, exponent: Values) -> Values:
         return total * mantissa
+
+
+def _powers_of_two(exponent: Values) -> State:
+    """Return `2.0**exponent` as two factors, finite and not subnormal, which would be slow."""
+    if getattr(exponent, "count", 0):  # a CPU's vector
+        first = clip(exponent, -500.0, 500.0)
+        return power_of_two(first), power_of_two(clip(exponent - first, -1022.0, 1023.0))
+    # A GPU clips integers in half the time. This sum's upper word counts from `zero`.
+    zero, counted = 0x41380000, ((exponent + 1.5 * 2**20).view(np.int64) >> 32).astype(np.int32)
+    first = np.minimum(np.maximum(counted, zero - 500), zero + 500)
+    both = np.minimum(np.maximum(counted, zero - 1522), zero + 1523)
+    fields = first - (zero - 1023), both - first + 1023
+    return tuple((each.astype(np.int64) << 52).view(np.float64) for each in fields)

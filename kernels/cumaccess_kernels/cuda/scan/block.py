@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import jitable, traced
-from ...operators import State, Values
+from ...operators import Operator, State, Values
 from ...operators.base import choose
 from .. import primitives as gpu
 from ..states import load_state, shuffle_state, store_state
@@ -38,51 +38,43 @@ def _place(variant: CudaScanVariant, tile: Tile) -> _Neighbours:
     return _Neighbours(1 << tile.column_bits, 1 << run_bits, *firsts)
 
 
-@jitable
+@traced
 def warp_prefix(variant: CudaScanVariant, tile: Tile, total: State) -> State:
     """Fold the totals of the earlier threads in this thread's run."""
-    place = _place(variant, tile)
-    if _joins_prefixes(variant):
-        return _kogge_stone(variant, place, total)
-    distance, prefix = np.int32(0), identity(variant)
-    last = np.int32(place.run_size - place.stride)
-    while distance < last:
-        distance, prefix = _fold_from_warp(variant, place, distance, prefix, total)
-    return prefix
+    scan = _kogge_stone if variant.operator.joins_prefixes else _pass_along
+    return scan(variant.operator, _place(variant, tile), total)
 
 
-@traced
-def _joins_prefixes(variant: CudaScanVariant) -> Values:
-    return np.bool_(variant.operator.joins_prefixes)
-
-
-@traced
-def _kogge_stone(variant: CudaScanVariant, place: _Neighbours, total: State) -> State:
+def _kogge_stone(operator: Operator, place: _Neighbours, total: State) -> State:
     """Find the prefix in five steps, by a Kogge-Stone scan."""
-    operator, thread = variant.operator, gpu.thread_index()
-
-    def earlier(state: State, distance: Values) -> State:
-        peer = thread - distance
-        return choose(
-            peer >= place.first_of_run, shuffle_state(operator, state, peer), operator.identity
-        )
-
     for doubling in range(WARP_BITS):
-        total = operator.combine(earlier(total, place.stride << doubling), total)
-    return earlier(total, place.stride)
+        total = operator.combine(_earlier(operator, place, total, place.stride << doubling), total)
+    return _earlier(operator, place, total, place.stride)
 
 
-@traced
-def _fold_from_warp(
-    variant: CudaScanVariant, place: _Neighbours, distance: Values, prefix: State, total: State
-) -> tuple[Values, State]:
-    operator, thread = variant.operator, gpu.thread_index()
-    for _ in range(BATCH):
-        peer = place.first_of_run + distance
-        theirs = shuffle_state(operator, total, peer)
-        prefix = choose(peer < thread, operator.combine(prefix, theirs), prefix)
-        distance = distance + place.stride
-    return distance, prefix
+def _pass_along(operator: Operator, place: _Neighbours, total: State) -> State:
+    """Extend the neighbour's prefix by its total, again and again. Each turn settles one thread.
+
+    That total stays the same, so the compiler does the work on it just once.
+    """
+    before = _earlier(operator, place, total, place.stride)
+    peer = np.maximum(gpu.thread_index() - place.stride, place.first_of_run)
+
+    def take(current: tuple[Values, State]) -> tuple[Values, State]:
+        settled, prefix = current
+        for _ in range(BATCH):
+            prefix = operator.combine(shuffle_state(operator, prefix, peer), before)
+        return settled + BATCH * place.stride, prefix
+
+    start = place.stride, operator.identity
+    return gpu.repeat(lambda current: current[0] < place.run_size, take, start)[1]
+
+
+def _earlier(operator: Operator, place: _Neighbours, state: State, distance: Values) -> State:
+    """Return the state of an earlier thread in the run, or the identity."""
+    peer = gpu.thread_index() - distance
+    theirs = shuffle_state(operator, state, peer)
+    return choose(peer >= place.first_of_run, theirs, operator.identity)
 
 
 @jitable
@@ -106,11 +98,16 @@ def fold_table(
 ) -> State:
     """Fold a range of the states in shared memory into `state`."""
     index = start
-    while index < np.int32(stop - (BATCH - 1) * step):
+    while index < np.int32(stop - (_unroll(variant) - 1) * step):
         index, state = _fold_batch(variant, index, step, state)
     while index < stop:
         index, state = _fold_one(variant, index, step, state)
     return state
+
+
+@traced
+def _unroll(variant: CudaScanVariant) -> Values:
+    return np.int32(variant.unroll)
 
 
 @traced
@@ -125,6 +122,6 @@ def _fold_one(
 def _fold_batch(
     variant: CudaScanVariant, index: Values, step: Values, state: State
 ) -> tuple[Values, State]:
-    for _ in range(BATCH):
+    for _ in range(variant.unroll):
         index, state = _fold_one(variant, index, step, state)
     return index, state

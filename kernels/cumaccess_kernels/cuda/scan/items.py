@@ -125,12 +125,13 @@ def thread_scan(
     operator, start = variant.operator, identity(variant)
     if operator.joins_prefixes:
         start, prefixes = operator.normalize(reduce(operator.combine, reversed(prefixes))), ()
+    # An operator's own way gives states that are fit only for its `finish`.
+    prefixed = (Operator if variant.summarizes or variant.has_outputs else type(operator)).prefixed
 
     def scan(chosen: Operator, batch: _Batch, local: State) -> State:
         states = list(accumulate(batch.elements, partial(_take, chosen), initial=local))
         output = states[:-1] if variant.exclusive else states[1:]
-        for prefix in prefixes:
-            output = [operator.combine(prefix, state) for state in output]
+        output = [prefixed(operator, prefixes, state) for state in output]
         (_write_entries if variant.summarizes else _write)(variant, tile, items, batch, output)
         return states[-1]
 
@@ -176,7 +177,8 @@ def _sweep(
         batch, stop = _read(variant, tile, items, first, per_lane), first + variant.batch
         if (shortcut := operator.shortcut) is None:
             return stop, work(operator, batch, state)
-        fits = reduce(np.bitwise_or, map(shortcut.refuses, batch.elements)) == 0
+        asked = (each.replace(span=min(variant.max_items, UNNORMALIZED)) for each in batch.elements)
+        fits = reduce(np.bitwise_or, map(shortcut.refuses, asked)) == 0
         state = gpu.either(
             fits,
             lambda: work(shortcut.operator, batch, state),

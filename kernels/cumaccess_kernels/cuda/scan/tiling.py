@@ -18,6 +18,7 @@ from ..tuning import Tuning
 from .variant import BATCH, CudaScanVariant, ScanForm, Staged
 
 _LEAST_ITEMS = 8  # for a thread. With fewer, staging another operand would cost more than it saves.
+_HEAVY = 5, 6  # the words of states that gain by longer batches. Wider ones lack the registers.
 
 
 class Access(NamedTuple):
@@ -61,21 +62,28 @@ def _fitted(
 ) -> CudaScanVariant:
     """Return the variant that stages as many of some operands as it can."""
     outer, length, inner = piece.extent
-    row = tuning.wide_scan if word_count(job.operator) > 2 else tuning.scan
-    row = tuning.long_scan if outer * inner < 512 and length >= 1 << 16 else row
+    words, is_long = word_count(job.operator), outer * inner < 512 and length >= 1 << 16
+    row = tuning.long_scan if is_long else tuning.wide_scan if words > 2 else tuning.scan
+    is_heavy = words in _HEAVY and length >= 64
     chunk, fast = WIDEST, inner if interleaved else length
     while chunk > BATCH and outer * inner > 1 and (fast % chunk or length < chunk):
         chunk //= 2  # small elements, in rows or lanes that end early
     form: ScanForm = "across" if interleaved else "along"
-    more = job.operands, job.summarizes, staged, per_lane
+    more = job.operands, job.summarizes, staged, per_lane, BATCH << is_heavy
     variant = CudaScanVariant(
         job.operator, job.dtype, job.exclusive, row, form, chunk, False, *more
     )
     variant = replace(variant, most_chunk=variant.chunk)  # so that like kernels are one
+    if is_heavy and not interleaved:
+        other = replace(variant, tuning=tuning.long_heavy_scan if is_long else tuning.heavy_scan)
+        # Smaller tiles would make a long lane's chain of look-backs longer.
+        variant = variant if is_long and other.tile_bits < variant.tile_bits else other
+    elif is_heavy and staged and not is_long:
+        variant = replace(variant, tuning=tuning.staged_scan)
     if staged and variant.items_per_thread < max(_LEAST_ITEMS, variant.batch):
         return _fitted(job, piece, interleaved, tuning, staged[:-1], per_lane)
     while variant.shared.end > tuning.shared_bytes:  # for the widest states
-        row = row._replace(threads=row.threads // 2)
+        row = variant.tuning._replace(threads=variant.tuning.threads // 2)
         variant = replace(variant, tuning=row)
     tiling = tiling_for(variant, piece.extent)
     tall = not tiling.outer_bits and 1 << tiling.column_bits <= variant.strip

@@ -75,6 +75,7 @@ class CudaScanVariant(Static):
     # These are indices of operands. Those that are neither, nor flags, move one by one.
     staged: tuple[int, ...] = ()
     per_lane: tuple[int, ...] = ()  # which have one value along each lane
+    unroll: int = BATCH  # the states between two loop tests, and the fewest steps
 
     @cached_property
     def planes(self) -> tuple[Plane, ...]:
@@ -149,7 +150,7 @@ class CudaScanVariant(Static):
     @property
     def batch(self) -> int:
         """The steps that a thread takes between two loop tests."""
-        return BATCH if self.form == "packed" else max(BATCH, self.chunk)
+        return BATCH if self.form == "packed" else max(self.unroll, self.chunk)
 
     @property
     def tile_bits(self) -> int:
@@ -165,8 +166,10 @@ class CudaScanVariant(Static):
     def strip(self) -> int:
         """The most lanes in a tile that looks back. Each has at least two threads."""
         # The tile states have an entry for each lane of a tile. Keep them to 4% of the result.
+        # Tiles with several planes have fewer slots, and take nearly 5% to have rows as wide.
+        times = 21 if self.staged else 25
         least_steps = max(
-            25 * self.entry_size // self.operator.dtype.itemsize, 2 * self.items_per_thread
+            times * self.entry_size // self.operator.dtype.itemsize, 2 * self.items_per_thread
         )
         most = 1 << max(self.tile_bits - bits(least_steps), 0)
         wanted = max(self.tuning.strip // self.planes[0].slot.itemsize, _LEAST_COLUMNS)
@@ -176,7 +179,7 @@ class CudaScanVariant(Static):
     def polls(self) -> int:
         """The most earlier tiles that one thread polls."""
         room = _TABLE // (word_count(self.operator) * WORD.itemsize)
-        return 1 if self.form == "along" or not self.tall else min(max(room, 2), 4)
+        return 1 if self.form == "along" or not self.tall else min(max(room, self.tuning.polls), 4)
 
     @property
     def shared(self) -> Shared:
