@@ -16,12 +16,14 @@ from cumaccess_kernels.operators import (
     DECAY,
     MASKED,
     RESET,
+    ClampedSum,
     DecayedSum,
     Element,
     KeepGaps,
     Maximum,
     Minimum,
     MissingUntilSeen,
+    Operator,
     Position,
     Product,
     Segmented,
@@ -89,6 +91,22 @@ def test_laws(operator, data):
 def test_a_product_of_one_value_is_that_value(values):
     operator = Product(F8)
     assert operator.finish(operator.lift(Element(values)), Element()).tobytes() == values.tobytes()
+
+
+@pytest.mark.parametrize("bounds", [("lower",), ("upper",), ("lower", "upper")], ids=str)
+@pytest.mark.parametrize(("lower", "upper"), [(-0.3, 0.7), (0.1, np.inf), (-np.inf, 0.1)])
+def test_a_clamped_sum_takes_prefixes_as_combine_does(bounds, lower, upper):
+    rng, operator = np.random.default_rng(0), ClampedSum(F8, bounds)
+    x = rng.normal(0, 0.3, (4, 3, 5_000))
+    x = np.where(rng.random(x.shape) < 0.1, rng.choice([np.inf, -np.inf, np.nan], x.shape), x)
+    given = {"lower": np.float64(lower), "upper": np.float64(upper)}
+    with np.errstate(all="ignore"):
+        state, *prefixes = (
+            reduce(operator.combine, (operator.lift(Element(row, **given)) for row in rows))
+            for rows in x
+        )
+        ways = (each.prefixed(operator, prefixes, state) for each in (ClampedSum, Operator))
+        assert_same(*(operator.finish(each, Element()) for each in ways))
 
 
 def run(backend, operator, x, axis, reverse):

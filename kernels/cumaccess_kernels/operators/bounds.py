@@ -3,6 +3,7 @@
 Functions compose associatively, so these are cut among threads and tiles like any other operator.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,15 +63,34 @@ class ClampedSum(Operator):
             ]
         return tuple(joined)
 
+    def prefixed(self, prefixes: Sequence[State], state: State) -> State:
+        """Clip one total by all the bounds in turn, and not each bound by the later ones."""
+        if not prefixes:
+            return state
+        *nearer, furthest = prefixes
+        moved = [state]
+        for prefix in nearer:
+            moved.append(tuple(each + moved[-1][0] for each in prefix))
+        shift = moved[-1][0]
+        total = self._clipped(*furthest) + shift  # rounding is monotone, so it may come last
+        total = np.where(np.isnan(total), furthest[0] + shift, total)  # for an infinite bound
+        for _, *bounds in reversed(moved):
+            total = self._clipped(total, *bounds)
+        return total, *self.identity[1:]
+
     def finish(self, state: State, element: Element) -> Values:
-        total = state[0]
-        for name, bound in zip(self.bounds, state[1:], strict=True):
+        return self._clipped(*state).astype(self.dtype)
+
+    def _clipped(self, total: Values, *bounds: Values) -> Values:
+        for name, bound in zip(self.bounds, bounds, strict=True):
             total = np.where(_beyond(name, total, bound), bound, total)
-        return total.astype(self.dtype)
+        return total
 
 
 class VaryingClampedSum(ClampedSum):
     """The same with bounds that differ from step to step, which also clip at a skipped one."""
+
+    prefixed = Operator.prefixed
 
     def _shortened(self, step: Values, lower: Values, upper: Values) -> Values:
         return step  # since the total before it may lie far outside these bounds
