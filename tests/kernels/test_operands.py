@@ -40,7 +40,7 @@ def test_on_several_threads(eager_threads, shape, axis):
 
 
 @pytest.mark.parametrize(
-    ("shape", "axis", "kind"), [*sampled(CASES, 31), *exhaustive(*ROUTED)], ids=str
+    ("shape", "axis", "kind"), [CASES[0], *exhaustive(*CASES[1:], *ROUTED)], ids=str
 )
 def test_in_the_simulator(simulator, shape, axis, kind):
     check_operands(simulator, shape, axis, **kind)
