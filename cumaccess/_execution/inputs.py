@@ -1,5 +1,7 @@
 """Check a call's inputs by their roles, and turn them into operands."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from numbers import Complex, Real
 from typing import Any, NamedTuple
 
@@ -11,7 +13,8 @@ from cumaccess_kernels.jobs import Bound
 from .._arrays import Array, HostArray, adapt
 from .._checks import fits, has_kernel
 from .._operations import Keyword, Role
-from .._planning import Call
+from .._operations.extremes import MAX, MIN
+from .._planning import Call, Plan
 from . import transfers
 from .keys import Groups, Periods, groups_of
 from .scalars import Initial, check_bound, check_initial, check_scalar, fitted_shape, shape_of
@@ -73,9 +76,10 @@ def arrays_of(call: Call, source: Array, axes: tuple[int, ...], in_order: bool) 
 
 
 def with_values(
-    inputs: Inputs, call: Call, dtype: np.dtype, shape: tuple[int, ...], axis: int, masked: bool
+    inputs: Inputs, call: Call, plan: Plan, source: Array, axis: int, execute: Callable[..., Any]
 ) -> Inputs:
     """Add the scalars, the bounds and `initial`, in the dtype that the plan asks for."""
+    dtype, shape, masked = plan.input_dtype, source.shape, plan.is_masked
     keywords, operands = call.keywords, {each.operand.name: each for each in inputs.operands}
     added, checked = [], {}
     for name, value in call.inputs.items():
@@ -85,22 +89,44 @@ def with_values(
         elif keyword.role is Role.SCALAR:
             added.append(_scalar(name, check_scalar(name, value, dtype)))
         elif keyword.endless is not None:
-            checked[name] = bound = bound_for(call, name, value, dtype, shape, axis)
-            added.append(_bound(name, bound))
+            added.append(_bound(call, name, value, dtype, source, axis))
+            checked[name] = added[-1]
         elif "c" in keyword.kinds:
             if operands[name].operand.dtype.kind == "c" != dtype.kind:
                 subject = call.name + call.operation.qualifier
                 raise TypeError(f"{name} must be real for {subject} in {dtype}")
             if call.operation.check_values:
-                checked[name] = _on_host(operands[name])
-    if call.operation.check_values:
-        call.operation.check_values(checked)
+                checked[name] = operands[name]
+    if len(checked) > 1:
+        _check_together(call, checked, dtype, len(shape), execute)
     return inputs._replace(operands=(*inputs.operands, *added)) if added else inputs
 
 
-def _on_host(bound: Bound) -> np.ndarray:
-    values = bound.values
-    return np.asarray(values.array if bound.operand.constant else transfers.to_numpy(values))
+def _check_together(
+    call: Call, given: dict[str, Bound], dtype: np.dtype, ndim: int, execute: Callable[..., Any]
+) -> None:
+    """Check inputs against each other. Those on a GPU come over only if their extremes clash."""
+
+    def on_host(bound: Bound) -> np.ndarray:
+        if bound.operand.constant:
+            values = np.asarray(bound.values.array)
+        else:
+            others = tuple(set(range(ndim)).difference(bound.axes))
+            values = np.expand_dims(transfers.to_numpy(bound.values), others)
+        return values.view(dtype) if dtype.kind == "m" else values
+
+    def worst(name: str, bound: Bound) -> np.ndarray:
+        if bound.operand.constant or bound.values.engine == "cpu" or 0 in bound.values.shape:
+            return on_host(bound)
+        extreme = MAX if call.keywords[name].endless == -np.inf else MIN
+        found = execute(Call(extreme, "reduce", skipna=True, keepdims=True), bound.values, None)
+        return transfers.on_host(found, name).reshape(())
+
+    assert call.operation.check_values
+    with suppress(ValueError):
+        call.operation.check_values({name: worst(name, each) for name, each in given.items()})
+        return
+    call.operation.check_values({name: on_host(each) for name, each in given.items()})
 
 
 def bound_for(
@@ -122,7 +148,14 @@ def with_all_axes(
     return np.expand_dims(values, others) if values.ndim else values
 
 
-def _bound(name: str, values: np.ndarray) -> Bound:
+def _bound(call: Call, name: str, value: Any, dtype: np.dtype, source: Array, axis: int) -> Bound:
+    """Return a bound as an operand. One on a GPU stays there, if it has the right dtype."""
+    may_stay = source.engine == "cuda" and len(getattr(value, "shape", ())) and dtype.kind != "m"
+    if may_stay and (array := adapt(value, name)).engine == "cuda" and array.dtype == dtype:
+        transfers.check_place(name, array, source)
+        keyword = call.keywords[name]
+        return Bound.of(name, array, axes_for(name, keyword, array.shape, source.shape, axis))
+    values = bound_for(call, name, value, dtype, source.shape, axis)
     if not values.ndim:
         return _scalar(name, values.flat[0])
     counts = values.view(np.int64) if values.dtype.kind == "m" else values

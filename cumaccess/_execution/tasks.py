@@ -182,7 +182,7 @@ def _task_for(
     if len(inputs.group_numbers) > 1 and not _takes_groups(plan, source, call.engine):
         inputs, facts, plan = planned(call.with_inputs(by=inputs.groups), in_order=True)
     if call.inputs:
-        inputs = with_values(inputs, call, plan.input_dtype, source.shape, axes[0], plan.is_masked)
+        inputs = with_values(inputs, call, plan, source, axes[0], execute)
     task = Task(
         call._replace(inputs=given.inputs),
         plan,

@@ -112,6 +112,17 @@ def beside_threads(arrays, kind, dtype, shape, axis):
     return replace(work, copy=partial(copy_on_threads, work.ours.args[0], _options.threads()))
 
 
+def with_capacities(xp, each, dtype, shape, axis):
+    """Return a sum with an upper bound for each cell or element, beside one with a scalar."""
+    x = random_data(xp, "cumsum", shape, dtype) - 0.5
+    room = xp.full(shape if each == "element" else (1, *shape[1:]), 3, dtype)
+    ours, scalar = (partial(ca.cumsum, x, axis, lower=0, upper=upper) for upper in (room, 3))
+    copy = copy_of(xp, x.nbytes + room.nbytes // 2)
+    return Workload(
+        ours, lambda found: close(found, scalar(), atol=1e-6), copy, x.nbytes, {"scalar": scalar}
+    )
+
+
 def workloads(arrays):
     engine = "cpu" if arrays.library == "numpy" else "cuda"
 
@@ -126,6 +137,9 @@ def workloads(arrays):
         for name in (*OPERATORS, "decay"):
             for shape in (*seven_shapes(arrays.bits), *ORDINARY[engine]):
                 yield row(f"Operator as {name} {dtype}", restated, name, dtype, *shape)
+        for each in "cell", "element":
+            shape = _SHAPES[engine]["down a cube"][-1]
+            yield row(f"a bound for each {each} {dtype}", with_capacities, each, dtype, *shape)
         for step in restock, soil:
             for kind, shapes in _SHAPES[engine].items():
                 for shape in shapes:

@@ -137,7 +137,8 @@ def _cpu_recurrences():
 def _gpu_recurrences():
     gated, row = r"decay= for each element float32 \(8, \d+, \d+\)", r" float32 \(" + _ONE_ROW
     return [
-        Goal("A `decay` for each element", gated, COPY, le, 1.2),
+        Goal("A `decay` for each element", gated, time_over("x + a", "CuPy's `x + a`"), le, 1.2),
+        Goal("The same", gated, COPY, le, 1.2),
         Goal("A scalar `decay` on one row", "decay=" + row, COPY, le, 1.3),
         Goal("Both bounds on one row", "lower=, upper=" + row, COPY, le, 1.5),
         _RESTATED,

@@ -86,6 +86,13 @@ def guest(library, size):
     )
 
 
+def gated(dtype, shape, axis):
+    """Scan with a decay of the data's shape, beside the sum of the two, which moves as much."""
+    work = GPU.running("decay= for each element", dtype, shape, axis)
+    work.peers["x + a"] = partial(GPU.xp.add, work.ours.args[0], work.ours.keywords["decay"])
+    return work
+
+
 def _plain(libraries, name, dtype, skipna=False, shapes=None):
     """Yield the seven shapes' workloads, each with what its peers can compile `ahead`."""
     keywords = {"skipna": True} if skipna else {}
@@ -131,7 +138,7 @@ def workloads(libraries):
     yield from GPU.running_workloads((*RUNNING, "cumvar", "logcumsumexp"))
     for dtype in FLOATS:
         for shape, axis in [*SEQUENCES, *seven_shapes(GPU.bits)]:
-            build = partial(GPU.running, "decay= for each element", dtype, shape, axis)
+            build = partial(gated, dtype, shape, axis)
             yield title_of(f"decay= for each element {dtype}", shape, axis), build
     yield from windows.workloads(replace(GPU, peers=libraries))
     yield from groups.on_gpu()

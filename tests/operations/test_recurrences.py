@@ -306,6 +306,17 @@ def test_a_missing_bound_spoils_all_but_a_skipped_step(scan, dtype, decay):
     np.testing.assert_array_equal(found, [[4, 4, 7, nan, nan], [0] * 5])
 
 
+def test_bounds_on_a_device(scan):
+    x, rising = np.full((2, 3), 4, "f4"), np.float32([1, 6, 9])
+    lower, upper = scan.view(rising), scan.view(np.stack([rising + 1] * 2))
+    assert scan("cumsum", x, 1, lower=0, upper=upper).tolist() == [[2, 6, 10]] * 2
+    assert scan("cumsum", x, 1, lower=lower, upper=upper).tolist() == [[2, 6, 10]] * 2
+    with pytest.raises(ValueError, match=r"9\.0 is above 8\.0"):
+        scan("cumsum", x, 1, lower=lower, upper=8)
+    with pytest.raises(ValueError, match="0 or more"):
+        scan("cumsum", x, 1, upper=8, decay=scan.view(5 - rising))
+
+
 def test_a_bound_or_a_decay_for_each_named_column(interpreted, dd):
     frame, room = pd.DataFrame({"a": [4, 4], "b": [6, 6]}), pd.Series({"b": 10, "a": 5})
     for data in frame, dd.from_pandas(frame, 2):
