@@ -36,9 +36,10 @@ def scan(call: Call, x: Any, axis: object) -> Any:
 
 def _without_gradient(call: Call, x: Tensor) -> str:
     """Name what a call has that the way back cannot follow, if anything."""
-    if "decay" in call.inputs and "bounds" in call.parameters:
+    has_bounds = call.operation.check_values is not None
+    if has_bounds and "decay" in call.inputs:
         return "with both decay and bounds"
-    if call.parameters.get("varies"):
+    if has_bounds and call.parameters["varies"]:
         return "with bounds that are arrays"
     is_complex = x.is_complex() or (call.dtype is not None and call.dtype.kind == "c")
     if call.operation.turns or (is_complex and "decay" in call.inputs):

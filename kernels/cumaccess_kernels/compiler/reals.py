@@ -115,6 +115,6 @@ def logaddexp2(a: Any, b: Any) -> Any:
 
 
 def hypot(x: Any, y: Any) -> Any:
-    """Return the length of a vector. libdevice's overflows for the largest floats."""
-    scale = np.where(np.maximum(abs(x), abs(y)) > 2.0**100, x.dtype.type(4), x.dtype.type(1))
-    return library.evaluate("hypot", x / scale, y / scale) * scale
+    """Return the length of a vector. libdevice's may be an ulp too long, and then overflow."""
+    short, long = np.minimum(abs(x), abs(y)), np.maximum(abs(x), abs(y))
+    return np.where(short < long * 2.0**-30, long, library.evaluate("hypot", x, y))
