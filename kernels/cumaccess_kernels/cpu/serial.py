@@ -24,6 +24,7 @@ from .scan.variant import CpuScanVariant, access_for
 from .vectors import WIDTH, broadcast, fills_vectors
 
 _MOST_SLOTS = 1 << 15  # for the groups of adjacent lanes, which should stay in cache
+_ELEMENTS_PER_STATE = 128  # so that wide rows of states are small beside the result
 _COSTLY = 60  # instructions in a step, beside which sorting and gathering take little time
 _FEW_LANES, _DEPTH = 32, 64  # so few adjacent lanes take so many steps in registers
 
@@ -83,12 +84,16 @@ def _plan(job: Serial, threads: int) -> tuple[Cut, list[Call]]:
         pieces = pieces._replace(piece=piece, interleaved=False)
     (outer, length, inner), unit = piece.extent, WIDTH if fills else 1
     threads = pool.threads_for(threads, piece.extent)
-    width = min(WIDEST_BUNDLE // (1 if pieces.interleaved else length), _MOST_SLOTS // groups)
+    if pieces.interleaved and outer == 1:  # memory is quickest in long runs
+        widest = max(WIDEST_BUNDLE, length * inner // (_ELEMENTS_PER_STATE * threads * groups))
+    else:
+        widest = WIDEST_BUNDLE // (1 if pieces.interleaved else length)
+    width = max(min(widest, _MOST_SLOTS // groups), 1)
     by_runs = bool(job.heads) and not fills and _is_costly(job)
     if by_runs:
         width = 1
     elif outer < threads and (fills or not pieces.interleaved):
-        width = min(width, unit * ceil_div(inner, unit * threads))
+        width = unit * ceil_div(inner, unit * threads * ceil_div(inner, width * threads))
     width = min(max(width & -unit, unit), inner)
     across = ceil_div(inner, width)
     bundles, is_wide = outer * across, pieces.interleaved and inner > _FEW_LANES
