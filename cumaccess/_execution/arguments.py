@@ -13,7 +13,7 @@ from .._checks import has_kernel
 from .._operations import Role
 from .._planning import Call
 from . import transfers
-from .inputs import axes_for, could_be_array
+from .elements import axes_for, could_be_array
 from .scalars import lane_axes
 
 _NUMBERS = bool, int, float

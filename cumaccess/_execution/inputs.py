@@ -2,20 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from numbers import Complex, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cumaccess_kernels.dtypes import kind_of
 from cumaccess_kernels.jobs import Bound
 
 from .._arrays import Array, HostArray, adapt
-from .._checks import fits, has_kernel
-from .._operations import Keyword, Role
+from .._operations import Role
 from .._operations.extremes import MAX, MIN
 from .._planning import Call, Plan
 from . import transfers
+from .elements import axes_for, per_element, with_all_axes
 from .keys import Groups, Periods, groups_of
 from .scalars import Initial, check_bound, check_initial, check_scalar, fitted_shape, shape_of
 from .times import Times, tick_of
@@ -139,15 +137,6 @@ def bound_for(
     return with_all_axes(name, keyword, values, shape, axis)
 
 
-def with_all_axes(
-    name: str, keyword: Keyword, values: np.ndarray, shape: tuple[int, ...], axis: int
-) -> np.ndarray:
-    """Return an input per element with an axis for each of the data's, unless it is a scalar."""
-    axes = axes_for(name, keyword, values.shape, shape, axis)
-    others = tuple(each for each in range(len(shape)) if each not in axes)
-    return np.expand_dims(values, others) if values.ndim else values
-
-
 def _bound(call: Call, name: str, value: Any, dtype: np.dtype, source: Array, axis: int) -> Bound:
     """Return a bound as an operand. One on a GPU stays there, if it has the right dtype."""
     may_stay = source.engine == "cuda" and len(getattr(value, "shape", ())) and dtype.kind != "m"
@@ -166,73 +155,3 @@ def _scalar(name: str, value: np.generic) -> Bound:
     if value.itemsize > 8:  # too wide to travel in place of an address
         return Bound.of(name, HostArray(np.array([value])), [None])
     return Bound.constant(name, value.view(np.int64) if value.dtype.kind in "mM" else value)
-
-
-def per_element(
-    name: str, keyword: Keyword, value: Any, shape: tuple[int, ...], axis: int
-) -> Bound:
-    """Return flags or numbers as an operand. Where they are masked, they are the keyword's gap."""
-    if keyword.gap is False:
-        array = _flags(name, value)
-    elif isinstance(value, Real) and not isinstance(value, np.timedelta64):
-        return Bound.constant(name, np.float64(value))
-    else:
-        array = _numbers(name, value, keyword.kinds)
-    if array.mask is not None:
-        array = HostArray(np.where(array.mask, keyword.gap, array.array))
-    return Bound.of(name, array, axes_for(name, keyword, array.shape, shape, axis))
-
-
-def _flags(name: str, value: Any) -> Array:
-    if not could_be_array(value):
-        raise TypeError(
-            f"{name} must be an array of bools, not {value!r}; accessors take names and frequencies"
-        )
-    array = adapt(value, name)
-    if array.dtype.kind != "b" and 0 not in array.shape:
-        raise TypeError(f"{name} must be an array of bools, not of {array.dtype}")
-    return array
-
-
-def _numbers(name: str, value: Any, kinds: str) -> Array:
-    is_complex = isinstance(value, Complex) and not isinstance(value, Real)
-    array = adapt(value if could_be_array(value) else np.array(value if is_complex else None), name)
-    if not has_kernel(array.dtype) or kind_of(array.dtype) not in kinds:
-        found = f"of {array.dtype}" if hasattr(value, "dtype") else type(value).__name__
-        sort = "a number" if "c" in kinds else "a real number"
-        raise TypeError(f"{name} must be {sort} or an array of them, not {found}")
-    return array
-
-
-def could_be_array(value: Any) -> bool:
-    """Tell whether an input is of a kind that `adapt` takes."""
-    protocols = "shape", "__dlpack__", "__cuda_array_interface__"
-    return isinstance(value, (np.ndarray, list, tuple, range, bool)) or any(
-        hasattr(value, each) for each in protocols
-    )
-
-
-def axes_for(
-    name: str, keyword: Keyword, own: tuple[int, ...], shape: tuple[int, ...], axis: int
-) -> range:
-    """Return the axes of the data along which an input of the shape `own` lies."""
-    if fits(own, (shape[axis],)):
-        # Flags that are constant along the axis are of no use, so only numbers have two readings.
-        if keyword.gap is not False and axis < len(shape) - 1 and own[0] == shape[-1] > 1:
-            raise ambiguous(name, own[0], len(shape), axis)
-        return range(axis, axis + 1)
-    if not fits(own, shape, broadcast=True):
-        raise ValueError(
-            f"{name} must have a value for each of the {shape[axis]} steps along the axis, or "
-            f"broadcast to the data's shape {shape}, not have shape {own}"
-        )
-    return range(len(shape) - len(own), len(shape))
-
-
-def ambiguous(name: str, size: int, ndim: int, axis: int) -> ValueError:
-    """Return the error for a 1-D input that is as long as the scanned axis and as the last."""
-    steps, lanes = (tuple(size if a == own else 1 for a in range(ndim)) for own in (axis, ndim - 1))
-    return ValueError(
-        f"{name} of shape ({size},) could be meant in two ways: reshape it to {steps} for one "
-        f"{name} for each step, or to {lanes} for one for each channel"
-    )

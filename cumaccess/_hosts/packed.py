@@ -8,7 +8,7 @@ import numpy as np
 from .._arrays import adapt, is_lazy, is_tensor
 from .._checks import check_axis, fits
 from .._execution import execute
-from .._execution.inputs import per_element
+from .._execution.elements import per_element
 from .._execution.keys import keys_in
 from .._execution.keys.factorize import factorize
 from .._execution.keys.given import checked, on_the_host

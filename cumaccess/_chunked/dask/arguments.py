@@ -13,7 +13,8 @@ from ..._arrays import Array, is_lazy
 from ..._checks import fits
 from ..._execution import execute
 from ..._execution.arguments import numbers_in
-from ..._execution.inputs import axes_for, bound_for, marked_stepwise, per_element
+from ..._execution.elements import axes_for, per_element
+from ..._execution.inputs import bound_for, marked_stepwise
 from ..._execution.keys import Groups, Periods, groups_of
 from ..._execution.scalars import check_initial, lane_axes
 from ..._execution.transfers import to_numpy

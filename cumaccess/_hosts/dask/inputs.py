@@ -10,7 +10,7 @@ import pandas as pd
 from dask.base import is_dask_collection
 
 from ..._chunked.graph import snapshot
-from ..._execution.inputs import ambiguous
+from ..._execution.elements import ambiguous
 from ..._execution.keys import several_keys
 from ..._operations import Keyword, Role
 from ..._planning import Call

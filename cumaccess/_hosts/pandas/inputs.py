@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._arrays import Array
 from ..._checks import fits
-from ..._execution.inputs import per_element, with_all_axes
+from ..._execution.elements import per_element, with_all_axes
 from ..._execution.scalars import shape_of
 from ..._execution.transfers import on_host, to_numpy
 from ..._operations import Keyword
