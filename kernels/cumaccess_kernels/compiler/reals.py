@@ -117,4 +117,5 @@ def logaddexp2(a: Any, b: Any) -> Any:
 def hypot(x: Any, y: Any) -> Any:
     """Return the length of a vector. libdevice's may be an ulp too long, and then overflow."""
     short, long = np.minimum(abs(x), abs(y)), np.maximum(abs(x), abs(y))
-    return np.where(short < long * 2.0**-30, long, library.evaluate("hypot", x, y))
+    too_short = long * 2.0 ** -((np.finfo(x.dtype).nmant + 3) // 2)  # to add half an ulp
+    return np.where(short < too_short, long, library.evaluate("hypot", x, y))
