@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 import cumaccess as ca
-from cumaccess_kernels.cuda import building, driver
-from cumaccess_kernels.cuda.serial import plan
 from cumaccess_kernels.cuda.tuning import tuning_for
 
 from ..support.functions import bucket
@@ -17,6 +15,9 @@ from ..support.tiers import exhaustive
     [(0, {}), (1, {}), *exhaustive((0, {"by": np.arange(40) // 9, "reverse": True}))],
 )
 def test_they_compile_and_round_each_product(simulator, ptx_of, monkeypatch, axis, keywords):
+    from cumaccess_kernels.cuda import building, driver  # which need numba-cuda
+    from cumaccess_kernels.cuda.serial import plan
+
     texts = []
     monkeypatch.setattr(plan, "tuning_for", lambda _: tuning_for((9, 0)))
     monkeypatch.setattr(building, "build", lambda *given: texts.append(given[:2]))

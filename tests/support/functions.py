@@ -55,7 +55,7 @@ def bucket(state, rain, capacity):
 _PARTS = [
     lambda a, b, c: a + b * c,
     lambda a, b, c: -a - b,
-    lambda a, b, c: np.where((a < b) | ~(c > 0), a, c),
+    lambda a, b, c: np.where((a < b) | ~np.greater(c, 0), a, c),
     lambda a, b, c: np.clip(a, -3, abs(b)),
     lambda a, b, c: a // (abs(b) + 1) + np.square(c),
     lambda a, b, c: np.minimum(a, b) * np.sign(c),
