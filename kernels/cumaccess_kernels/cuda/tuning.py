@@ -151,7 +151,7 @@ _SAFE = Tuning(
     shared_bytes=64 << 10,
 )
 _MEASURED = {
-    (9, 0): _SAFE._replace(  # an H100
+    (9, 0): _SAFE._replace(  # an H100 or an H200
         #                          threads bytes strip loads narrow blocks window ahead    polls
         wide_scan=ScanTuning(      256,    256,  512,  8,    16,    3,     128,   0,       1),
         long_scan=ScanTuning(      256,    256,  64,   8,    32,    3,     64,    2 << 20, 2),
