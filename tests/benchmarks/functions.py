@@ -109,8 +109,7 @@ def stepped(xp, step, dtype, shape, axis, keys=None):
 def beside_threads(arrays, kind, dtype, shape, axis):
     """Return a sum with bounds or decay, whose copy has as many threads."""
     work = arrays.running(kind, dtype, shape, axis)
-    flat = work.ours.args[0].reshape(-1)  # since threads share the first axis
-    return replace(work, copy=partial(copy_on_threads, flat, _options.threads()))
+    return replace(work, copy=partial(copy_on_threads, work.ours.args[0], _options.threads()))
 
 
 def with_capacities(xp, each, dtype, shape, axis):

@@ -32,6 +32,7 @@ _pool = ThreadPoolExecutor(1024)  # whose threads start only as they are needed
 
 
 def copy_on_threads(x, threads):
+    x = x.reshape(-1)
     out, share = np.empty_like(x), math.ceil(x.size / threads)
     parts = [slice(start, start + share) for start in range(0, x.size, share)]
     others = [_pool.submit(np.copyto, out[part], x[part]) for part in parts[1:]]
