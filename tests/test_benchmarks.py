@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from .benchmarks import checks, cliffs, goals, groups, records, tables, windows
+from .benchmarks import checks, cliffs, goals, groups, records, tables, training, windows
 from .benchmarks.arrays import Arrays
 from .benchmarks.measure import Effort, Host, Workload, medians
 from .benchmarks.shapes import LAYOUTS, seven_shapes, title_of
@@ -62,6 +62,24 @@ def test_a_check_of_windows_finds_one_wrong_value(case):
         wrong.flat[place] = np.nan_to_num(wrong.flat[place]) * 1.001 + 0.01
         with pytest.raises(AssertionError):
             work.check(wrong)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("axis", [1, 2])
+def test_a_check_of_training_passes_the_peers_and_finds_one_wrong_value(torch, jax, axis):
+    work = training.gated(Arrays("numpy", 0), "float32", (2, 5, 6), axis)
+    for name in ("lax.scan", "associative_scan", "loop"):
+        work.check(right := work.peers[name]())
+    for index in range(3):
+        wrong = [each.detach().clone() for each in right]
+        wrong[index][-1, -1, -1] += 0.01
+        with pytest.raises(AssertionError):
+            work.check(wrong)
+
+
+def test_a_failing_peer_of_training_is_left_out():
+    work = training.Training(int, bool, None, 0, {"broken": lambda: 1 / 0, "sound": int})
+    assert list(work.measure(Host(), Effort(0, 1))["seconds"]) == ["ours", "sound"]
 
 
 def test_a_check_of_groups_finds_one_wrong_value():

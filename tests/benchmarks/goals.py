@@ -68,10 +68,12 @@ def _memory_less_extras(figures):
 
 COPY = time_over("copy", "a copy")
 CUB, NUMPY = time_over("cub", "CUB"), time_over("numpy", "NumPy's time")
+FORWARD = time_over("forward", "the forward pass")
 BEST_PEER = Measure("x the best peer", _over_best, ("cupy", "torch", "jax"))
 IDEAL = Measure("x the ideal", _over_ideal, ("one thread",))
 SECONDS = Measure(" s", lambda figures: figures["seconds"]["ours"])
 MILLISECONDS = Measure(" ms", lambda figures: 1000 * figures["seconds"]["ours"])
+MICROSECONDS = Measure(" us", lambda figures: 10**6 * figures["seconds"]["ours"])
 MEMORY = Measure("x the result", _memory_less_extras)
 
 _FLOAT = r" float(32|64) "
@@ -90,7 +92,9 @@ _LAYOUT = r"(\w+ order|offset by one|reversed|column range|every second): "
 def _memory(*others):
     scans = "|".join([r"(cum|logcum|drawdown|lower=|decay=).* (float(32|64)|int\d+) \(", *others])
     groups = "one row by|by= (float|.*, 1,000 integers$)|.*(rolling mean|diff|shift) by 1,000 keys"
-    windows = rf"(\w+:? )*(rolling (\w+|mean by time,) {_SHORT}|ewm |(diff|shift) float)"
+    windows = (
+        rf"(?!training)(\w+:? )*(rolling (\w+|mean by time,) {_SHORT}|ewm |(diff|shift) float)"
+    )
     windows += "|Series rolling mean by time"
     masks = f"reset=|cumsum of a masked|{_FRAME}(Float|Int)64"
     tenth = time_over("a tenth", "a tenth's time")
@@ -143,6 +147,29 @@ def _gpu_recurrences():
         Goal("Both bounds on one row", "lower=, upper=" + row, COPY, le, 1.5),
         _RESTATED,
         Goal("`recurrence` down a cube", "recurrence restock down a cube", COPY, le, 1.4),
+    ]
+
+
+def _gpu_training():
+    gated, scans = "training: decay= ", "training: (cumprod|cummax|logcumsumexp) "
+    goals = []
+    for how in ("", "torch.compile", "jax.jit"):
+        for dtype, limit in ("float32", 0.6), ("bfloat16", 0.38):
+            work = f"`decay=` in {dtype}, forward and backward" + f", under `{how}`" * bool(how)
+            titles = f"training: {how and how + ', '}decay= {dtype}"
+            goals.append(Goal(work, titles, MILLISECONDS, le, limit))
+    return [
+        *goals,
+        Goal("Memory of both passes", gated, MEMORY._replace(unit="x one input"), le, 3.2),
+        Goal(
+            "`cumprod`, `cummax`, `logcumsumexp`, forward and backward",
+            scans,
+            time_over("torch", "PyTorch's time"),
+            le,
+            0.5,
+        ),
+        Goal("`cumsum` under `jax.jit`", "training: jax.jit, cumsum", MILLISECONDS, le, 0.5),
+        Goal("A tensor of 1,024 elements", "training: cumsum of a tensor", MICROSECONDS, le, 20),
     ]
 
 
@@ -213,6 +240,7 @@ GOALS = {
         Goal("The same with decimals", r"(floor|round)\(x, 2\)", COPY, le, 1.05),
         Goal("A call on 1,024 elements", r"\w+ \w+ of 1,024", time_over("cupy.cumsum"), le, 1.5),
         *_gpu_recurrences(),
+        *_gpu_training(),
         *_gpu_windows(),
         *_gpu_groups(),
         *_awkward(),
@@ -248,6 +276,7 @@ GOALS = {
         Goal('`reduce.max(reset="MS")`', ".*cube reduce.max", speed_over("xarray"), ge, 8),
         *_running(),
         *_cpu_recurrences(),
+        Goal("`decay=`, forward and backward", "training: decay=", FORWARD, le, 3.5),
         *_cpu_windows(),
         Goal("Ordinary shapes: frames", _ORDINARY_FRAME, speed_over("pandas"), ge, 9),
         Goal("The same", _ORDINARY_FRAME, speed_over("polars"), ge, 2.5),

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import statistics
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -130,6 +131,8 @@ class Device:
         return (time.perf_counter() - start) / calls
 
     def _wait(self, result=None):
+        if isinstance(result, tuple):  # the results of one call are ready together
+            result = result[-1]
         getattr(result, "block_until_ready", self.cupy.cuda.Device().synchronize)()
 
     def peak_bytes(self, call):
@@ -143,6 +146,8 @@ class Device:
 
     def release(self):
         self.cupy.get_default_memory_pool().free_all_blocks()
+        if torch := sys.modules.get("torch"):
+            torch.cuda.empty_cache()
 
 
 def clock_for(library):

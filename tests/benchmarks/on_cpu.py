@@ -10,7 +10,7 @@ import cumaccess as ca
 from cumaccess import _options
 
 from ..support.reference import NAMES
-from . import functions, groups, labelled_windows, running, threads
+from . import functions, groups, labelled_windows, running, threads, training
 from .arrays import RUNNING, Arrays
 from .checks import check, same
 from .frames import cube, frame, typed_frame
@@ -165,3 +165,4 @@ def workloads():
     yield from CPU.memory_workloads()
     for chunks in (20, 200):
         yield f"dask: cumsum of {chunks} chunks", partial(lazy, chunks)
+    yield from training.on_cpu(CPU)

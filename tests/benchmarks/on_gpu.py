@@ -7,17 +7,26 @@ from importlib import import_module
 
 import cumaccess as ca
 
-from . import functions, groups, windows
+from . import functions, groups, training, windows
 from .arrays import RUNNING, Arrays
 from .checks import check, close
 from .measure import QUEUED, Workload, tagged
 from .peers import compile_ahead, peers
 from .processes import FirstCall
-from .shapes import BITS, FLOATS, ORDINARY, ROUNDING, copy_of, random_data, seven_shapes, title_of
+from .shapes import (
+    BITS,
+    FLOATS,
+    ORDINARY,
+    ROUNDING,
+    SEQUENCES,
+    copy_of,
+    random_data,
+    seven_shapes,
+    title_of,
+)
 
 GPU = Arrays("cupy", BITS["cuda"])  # without peers
 SIZE = 2**GPU.bits
-SEQUENCES = [((8, 1536, 4096), 2), ((8, 4096, 1536), 1)]  # as a recurrent layer has them
 
 
 def small(name, dtype):
@@ -162,3 +171,5 @@ def workloads(libraries):
         yield from GPU.on_seven(f"host data: cumsum {dtype}", streamed, "cumsum", dtype)
     for name, axis in ("argmin", 0), ("floor", None):
         yield f"host data: {name} float32", partial(streamed, name, "float32", (SIZE,), axis)
+    yield "training: cumsum of a tensor of 1,024", partial(guest, "torch", 1024)
+    yield from training.on_gpu(replace(GPU, peers=libraries))

@@ -8,7 +8,8 @@ from collections import defaultdict
 from .shapes import work_of
 
 HEADING = f"""
-Ratios are our time over theirs: lower is better. Memory is our peak over the result.
+Ratios are our time over theirs: lower is better. Memory is our peak over the result
+(in training, over one input).
 {"workload":<64}{"ms":>10} {"copy":>5} {"memory":>6}  peers"""
 
 
@@ -48,6 +49,9 @@ def line(title, figures):
     memory = f"{figures['memory']:6.3f}" if "memory" in figures else ""
     peers = [
         f"{name} {over(figures, name):.3g}" for name in seconds if name not in ("ours", "copy")
+    ]
+    peers += [
+        f"{name}'s memory {peak:.3g}" for name, peak in figures.get("their memory", {}).items()
     ]
     return f"{title:<64}{seconds['ours'] * 1000:10.3f} {copy:>5} {memory:>6}  {'  '.join(peers)}"
 

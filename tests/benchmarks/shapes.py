@@ -29,6 +29,7 @@ ORDINARY = {
         ((7, 17_000_003), 1),
     ],
 }
+SEQUENCES = [((8, 1536, 4096), 2), ((8, 4096, 1536), 1)]  # as a recurrent layer has them
 
 
 def seven_shapes(bits):
