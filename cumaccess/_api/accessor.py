@@ -24,7 +24,7 @@ from .._operations import (
 from .._operations.keywords import ByGroupOrPeriod, LabelledKeywords, ReduceKeywords, Reducing
 from .._planning import Call
 from . import custom
-from .dynamo import never_traced
+from .dynamo import opaque
 from .public import Container
 from .windows import FAMILIES, WindowMethods
 
@@ -127,7 +127,7 @@ class Accessor(_Methods):
         """The reductions, as in ``obj.cum.reduce.max()``. They return what the host's own do."""
         return self._Reductions(self._obj, self._run, self._source, self._kept)
 
-    @never_traced
+    @opaque
     def groupby(self, by: Any = None, *, order_by: Any = None, dropna: bool = True) -> Self:
         """Return `.cum` with some keys bound, for every scan, window and reduction.
 

@@ -12,7 +12,7 @@ from .. import _options
 from .._operations import Keyword, Operation, Role, Span
 from .._operations.keywords import declared
 from .._planning import Call
-from .dynamo import never_traced
+from .dynamo import opaque
 from .signatures import OfContainers, Settings, docstring, signature_of
 
 _FIELDS = frozenset(Call._fields) - {"span"}  # which as a keyword is pandas' span of a decay
@@ -62,14 +62,10 @@ class Container(NamedTuple):
             is_literal = _LITERALS.issuperset(map(type, given.values()))
             return _on_engine((remembered if is_literal else translated)(**given))
 
-        def function(x: Any, *args: Any, **given: Any) -> Any:
-            is_usual = usual and "torch._dynamo" not in sys.modules and len(args) <= leading
-            if is_usual and settings.issuperset(given) and not _options.engine():
+        def called(x: Any, *args: Any, **given: Any) -> Any:
+            is_usual = usual and len(args) <= leading and settings.issuperset(given)
+            if is_usual and not _options.engine():
                 return run(usual, x, *args, **given)  # since there is nothing to check
-            return in_full(x, args, given)
-
-        @never_traced
-        def in_full(x: Any, args: tuple[Any, ...], given: dict[str, Any]) -> Any:
             if len(args) > len(positional):
                 signature.bind(x, *args)  # raises, in Python's own words
             for key, value in zip(positional, args, strict=False):
@@ -80,10 +76,11 @@ class Container(NamedTuple):
             return run(check(given), x, **own)
 
         usual = None if operation.family else translated()  # a window has no default
+        has_x = self.first == "x"
+        function = opaque(called, name if has_x and not operation.family else "")
         vars(function).update(__signature__=signature, operation=operation, span=span, check=check)
         function.__name__ = function.__qualname__ = name
         function.__module__, example = "cumaccess", self.example.replace("{name}", name)
-        has_x = self.first == "x"
         function.__doc__ = docstring(operation, span, parameters, example, self.as_list, has_x)
         return function
 

@@ -10,6 +10,7 @@ from .._operations.custom import WINDOWS
 from .._operations.keywords import declared
 from . import custom
 from .durations import as_duration
+from .dynamo import opaque
 from .public import Container
 from .signatures import describe, docstring, signature_of
 
@@ -116,8 +117,10 @@ class WindowMethods:
         parameters["engine"] = parameters.pop("engine")
         signature = signature_of(first, positional, parameters, required=["window"])
 
-        def function(x: Any, *args: Any, **keywords: Any) -> Any:
+        def opened(x: Any, *args: Any, **keywords: Any) -> Any:
             return self.open(name, x, _by_name(name, signature, args, keywords))
+
+        function = opaque(opened, name if first == "x" else "")
 
         call = self.example(name, family.example).format(data=windows.DATA, labels=_LABELS)
         means = family.statistics["mean"].examples[0].result
@@ -162,6 +165,7 @@ class WindowMethods:
         parameters = {k: known[k] for k in (*positional, *known) if k not in others}
         signature = signature_of("self", positional, parameters, required=["other"])
 
+        @opaque
         def method(windows: Windows, /, *args: Any, **keywords: Any) -> Any:
             if args or keywords or "other" in parameters:
                 keywords = _by_name(operation.function, signature, args, keywords)

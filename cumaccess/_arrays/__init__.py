@@ -14,7 +14,16 @@ from .base import Array
 from .host import HostArray
 from .masked import MaskedArray
 
-__all__ = ["Array", "HostArray", "MaskedArray", "adapt", "is_lazy", "is_tensor", "loaded"]
+__all__ = [
+    "Array",
+    "HostArray",
+    "MaskedArray",
+    "adapt",
+    "is_lazy",
+    "is_tensor",
+    "is_trainable",
+    "loaded",
+]
 
 _PLAIN = (list, tuple, range, int, float, complex, np.generic)
 # An unknown array with one of these has more to it than its memory.
@@ -58,6 +67,11 @@ def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
 def is_tensor(x: Any) -> bool:
     """Tell whether something is a PyTorch tensor."""
     return isinstance(x, loaded("torch", "Tensor"))
+
+
+def is_trainable(x: Any) -> bool:
+    """Tell whether something is PyTorch's or JAX's array, which may have a shape but no values."""
+    return is_tensor(x) or isinstance(x, loaded("jax", "Array"))
 
 
 def is_lazy(x: Any) -> bool:

@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from cumaccess_kernels.views import View, dense_strides
 
 from .._checks import Engine
 
+# The dtypes of results for which a library has its own: pairs of NumPy's and that one.
+Substitutes: TypeAlias = tuple[tuple[np.dtype, np.dtype], ...]
+
 
 class Array(View, ABC):
     """A container, seen as strided memory."""
@@ -24,6 +27,7 @@ class Array(View, ABC):
     mask: Any = None  # the values of `flags`, which are on the host
     place: Any = "host memory"  # where it lives, in words
     read_only = False
+    substitutes: Substitutes = ()
     after_write: Callable[[], object] | None = None  # called by `written`, for its library's sake
 
     def is_writable(self) -> bool:
@@ -56,6 +60,20 @@ class Array(View, ABC):
         part.address += int(start) * self.strides[axis]
         part.shape = (*self.shape[:axis], int(stop - start), *self.shape[axis + 1 :])
         return part
+
+    def flipped(self, axis: int) -> "Array":
+        """Return a view with one axis reversed."""
+        view, stride = copy.copy(self), self.strides[axis]
+        view.address += max(self.shape[axis] - 1, 0) * stride
+        view.strides = (*self.strides[:axis], -stride, *self.strides[axis + 1 :])
+        return view
+
+    def is_in_graph(self) -> bool:
+        """Tell whether its library is capturing a CUDA graph, and keeps all it allocates for that.
+
+        The host cannot wait then, so nothing may look at values.
+        """
+        return False
 
     def temporary(
         self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype

@@ -59,8 +59,9 @@ class DeviceArray(Array):
         """Raise if this array's stream is being captured, since the host is to wait for it."""
         if driver.is_capturing(self.stream):
             raise RuntimeError(
-                "a CUDA graph cannot capture this call, which waits for the host: as do initial, "
-                'by, arguments in host memory, engine="cpu", sums of durations, idxmin and idxmax'
+                "a CUDA graph cannot capture this call, which waits for the host: as do arguments "
+                'in host memory, engine="cpu", sums of durations, idxmin, idxmax, and any by but '
+                "PyTorch's integers"
             )
 
     def sorter(self, length: int) -> groups.Sorter[Array]:
@@ -158,6 +159,9 @@ class CudaTensor(DeviceArray):
 
     temporary = allocate  # PyTorch's allocator keeps a pool for each graph
 
+    def is_in_graph(self) -> bool:
+        return driver.is_capturing(self.stream)
+
     def container(self) -> Any:
         return self.array.owner
 
@@ -214,6 +218,17 @@ def numba_array(
 def device_of(address: int) -> int:
     """Return the device that holds an array, which has no address if it is empty."""
     return driver.device_of(address) if address else driver.current_device()
+
+
+class Lent(DeviceArray):
+    """Memory that a compiler lends for one call on its stream. New arrays come from our pool."""
+
+    def allocate(self, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype) -> Array:
+        memory = driver.PooledMemory(self.stream, math.prod(shape) * dtype.itemsize)
+        return Lent(Outline(shape, strides, dtype, memory), memory.address, self.stream)
+
+    def container(self) -> Any:
+        return self
 
 
 class Staging(DeviceArray):

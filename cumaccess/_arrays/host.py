@@ -44,6 +44,9 @@ class HostArray(Array):
         index = (slice(None),) * axis + (slice(start, stop),)
         return HostArray(np.atleast_1d(np.asarray(self.array))[index])
 
+    def flipped(self, axis: int) -> Array:
+        return HostArray(np.flip(self.array, axis))
+
     def run(self, job: Job, buffers: Buffers) -> None:
         engine = cpu_module("engine")
         # Looking up the limit would slow small jobs down.

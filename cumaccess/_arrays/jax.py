@@ -8,30 +8,54 @@ import jax
 import jax.experimental
 import numpy as np
 
+from cumaccess_kernels.cuda import support
+from cumaccess_kernels.views import as_numpy
+
 from .._checks import check_dtype_name
-from .base import Array
-from .dlpack import Library
-from .producers import adapt_producer
+from .base import Array, Substitutes
+from .dlpack import Library, borrow
+from .host import HostArray
+from .producers import ON_HOST, adapt_producer
 
 _enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
+_NARROWER = tuple((np.dtype(wide), np.dtype(narrow)) for wide, narrow in ("qi", "QI", "df", "DF"))
+
+
+def substitutes_for(dtype: np.dtype) -> Substitutes:
+    """Return those for data of a dtype. Without x64, results have 32 bits unless the data don't."""
+    return () if jax.config.jax_enable_x64 or dtype in dict(_NARROWER) else _NARROWER
 
 
 def adapt_jax(x: Any, name: str) -> Array:
     """Return the adapter for a JAX array, which must have values and a single device."""
     if isinstance(x, jax.core.Tracer):
         raise TypeError(
-            f"{name} is a traced JAX value, which has no memory yet. Call cumaccess outside "
-            "jax.jit, grad and vmap, or through jax.pure_callback"
+            f"{name} is a traced JAX value, which has no memory yet. Only the array functions "
+            "take those: use accessors and an Accumulator outside jax.jit, grad and vmap"
         )
     if len(x.devices()) > 1:
         raise TypeError(f"{name} must be on one device, not sharded over {len(x.devices())}")
     check_dtype_name(str(x.dtype))
     array: Any = adapt_producer(x, name, _Jax(x))
-    array.read_only = True
+    array.read_only, array.substitutes = True, substitutes_for(array.dtype)
     if array.engine == "cuda":
         # JAX cannot donate a buffer while a DLPack capsule has it. `take` guards it instead.
         array.owner = None
     return array
+
+
+def adapt_buffer(buffer: Any, context: Any) -> Array:
+    """Return the adapter for memory that XLA lends to a callback, which gets that `context`."""
+    outline, address, _ = borrow(buffer, None)
+    kind, device = buffer.__dlpack_device__()
+    if kind in ON_HOST:
+        return HostArray(as_numpy(outline, address))
+    support.require()
+    from cumaccess_kernels.cuda.driver import Stream
+
+    from .device import Lent
+
+    return Lent(outline, address, Stream(device, context.stream))
 
 
 @contextmanager

@@ -9,19 +9,19 @@ from .base import Array
 from .dlpack import LEGACY_STREAM, Library, borrow
 from .host import ForeignArray, HostArray
 
-_ON_HOST = (1, 3)  # DLPack's device types: the CPU, and pinned memory
+ON_HOST = (1, 3)  # DLPack's device types: the CPU, and pinned memory
 _ON_CUDA = (2, 13)  # a GPU, and managed memory
 
 
 def adapt_producer(x: Any, name: str, library: Library | None) -> Array:
     """Return the adapter for a producer. With no `library`, results are NumPy's or Numba's."""
     kind, device = map(int, x.__dlpack_device__())
-    if kind not in _ON_HOST + _ON_CUDA:
+    if kind not in ON_HOST + _ON_CUDA:
         raise TypeError(f"{name} must be on the CPU or on CUDA, not on DLPack's device {kind}")
     if kind in _ON_CUDA:
         support.require()
     try:
-        outline, address, read_only = borrow(x, None if kind in _ON_HOST else LEGACY_STREAM)
+        outline, address, read_only = borrow(x, None if kind in ON_HOST else LEGACY_STREAM)
     except BufferError as error:
         raise TypeError(f"{name} cannot share its memory: {error}") from None
     array: Array

@@ -13,7 +13,7 @@ from cumaccess_kernels.dtypes import BFLOAT16
 from cumaccess_kernels.views import Outline, as_numpy
 
 from .._checks import check_dtype_name
-from .base import Array
+from .base import Array, Substitutes
 from .host import ForeignArray
 
 # The public way builds an object, and takes several microseconds.
@@ -23,43 +23,70 @@ _current_stream = getattr(
 # The dispatch modes that record or fake each operation. Others, such as counters, do no harm.
 _TRACING_MODES = tuple(_C._TorchDispatchModeKey.__members__.values())
 _PRE_DISPATCH = _C.DispatchKey.PreDispatch
+_PLAIN_DISPATCH, _IS_ROCM = torch.Tensor.__torch_dispatch__, torch.version.hip is not None
+_SIGNED = ((np.dtype(np.uint64), np.dtype(np.int64)),)
+_ONLY = "Only array functions whose x is a tensor"
 
 
 def adapt_tensor(tensor: torch.Tensor, name: str) -> Array:
-    """Return the adapter for a tensor, unless that would lose its gradient."""
-    check_tensor(tensor, name)
+    """Return the adapter for a tensor, unless that would lose its gradient or escape a trace."""
+    if not is_plain(tensor):
+        check_dense(tensor, name)
+        raise TypeError(
+            f"{name} is traced, inside torch.func, dual or without memory. {_ONLY} take that"
+        )
     if tensor.requires_grad and torch.is_grad_enabled():
         raise TypeError(
-            f"{name} requires a gradient, which this call does not have: only sums, products, "
-            "minima, maxima and logcumsumexp of floats do, without out. Pass .detach() or use "
-            "torch.no_grad()"
+            f"{name} requires a gradient. {_ONLY} have one; pass .detach() or use torch.no_grad()"
         )
+    return view_of(tensor)
+
+
+def view_of(tensor: torch.Tensor) -> Array:
+    """Return the adapter for the memory of a plain tensor."""
     # A conjugate view only notes that its memory means something else, and autograd's zero tensor
     # has none. A copy has the values, but is no `out`.
     address = _address(tensor)
     if (tensor.is_conj() or tensor.is_neg()) if address else tensor._is_zerotensor():
-        array = adapt_tensor(tensor.clone(), name)
+        array = view_of(tensor.detach().clone())
         array.read_only = True
         return array
     array = (_on_host if tensor.is_cpu else _on_gpu)(tensor, address)
     array.after_write = lambda: torch.autograd.graph.increment_version(tensor)
+    array.substitutes = substitutes_for(array.dtype)
     return array
 
 
-def check_tensor(tensor: torch.Tensor, name: str) -> None:
-    """Raise unless a tensor is its memory and, at most, a backward gradient."""
-    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
-        raise TypeError(f"{name} has a forward-mode gradient, but only backward ones are supported")
-    if _is_tracing():
-        raise TypeError(
-            f"{name} is being traced, as by make_fx, torch.export or torch.jit.trace, which would "
-            "record the result as a constant. Call cumaccess outside the trace"
-        )
-    if not _is_plain(tensor):
-        raise TypeError(
-            f"{name} must be a dense tensor with memory of its own, on the CPU or on CUDA: "
-            "not sparse, nested, quantized, distributed, or inside torch.func"
-        )
+def substitutes_for(dtype: np.dtype) -> Substitutes:
+    """Return those for data of a dtype. Totals of small unsigned integers are signed."""
+    return _SIGNED if dtype.kind == "u" and dtype.itemsize < 8 else ()
+
+
+def is_plain(*tensors: torch.Tensor) -> bool:
+    """Tell whether tensors are just their memory and, at most, a backward gradient."""
+    if _is_tracing() or _C._are_functorch_transforms_active():
+        return False
+    for tensor in tensors:
+        if type(tensor).__torch_dispatch__ != _PLAIN_DISPATCH or not _is_dense(tensor):
+            return False
+        if not (tensor.is_cpu or tensor.is_cuda) or _is_dual(tensor):
+            return False
+        try:
+            tensor.data_ptr()
+        except RuntimeError:  # a wrapper that has outlived its transformation
+            return False
+    return True
+
+
+def is_transformed(*tensors: torch.Tensor) -> bool:
+    """Tell whether `torch.func` or forward mode may want to batch or differentiate a call."""
+    if _C._are_functorch_transforms_active():
+        return not any(map(torch._is_functional_tensor, tensors))
+    return any(map(_is_dual, tensors))
+
+
+def _is_dual(tensor: torch.Tensor) -> bool:
+    return forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None
 
 
 def _is_tracing() -> bool:
@@ -68,20 +95,30 @@ def _is_tracing() -> bool:
     return _C._dispatch_tls_is_dispatch_key_included(_PRE_DISPATCH) or _C._is_tracing()
 
 
-def _is_plain(tensor: torch.Tensor) -> bool:
-    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
-        return False
-    if type(tensor).__torch_dispatch__ != torch.Tensor.__torch_dispatch__:
-        return False
-    try:
-        tensor.data_ptr()
-    except RuntimeError:
-        return False
-    return tensor.is_cpu or (tensor.is_cuda and torch.version.hip is None)
+def _is_dense(tensor: torch.Tensor) -> bool:
+    is_on_rocm = _IS_ROCM and tensor.is_cuda
+    return tensor.layout is torch.strided and not (
+        tensor.is_nested or tensor.is_quantized or is_on_rocm
+    )
+
+
+def check_dense(tensor: torch.Tensor, name: str) -> None:
+    """Raise, with the cause, if no kernel could ever take a tensor."""
+    causes = {
+        "nested: pad it, or pack its sequences": tensor.is_nested,
+        "sparse: call to_dense()": tensor.layout is not torch.strided,
+        "quantized: call dequantize()": tensor.is_quantized,
+        "distributed: call to_local() or full_tensor()": hasattr(tensor, "device_mesh"),
+        "on ROCm": _IS_ROCM and tensor.is_cuda,
+        f"on {tensor.device.type}": not (tensor.is_cpu or tensor.is_cuda or tensor.is_meta),
+    }
+    for cause, holds in causes.items():
+        if holds:
+            raise TypeError(f"{name} must be dense, on the CPU or on CUDA, but is {cause}")
 
 
 def _outline(tensor: torch.Tensor) -> Outline:
-    dtype = _numpy_dtype(tensor.dtype)
+    dtype = numpy_dtype(tensor.dtype)
     strides = tuple([stride * dtype.itemsize for stride in tensor.stride()])
     return Outline(tuple(tensor.shape), strides, dtype, tensor)
 
@@ -93,18 +130,28 @@ def _address(tensor: torch.Tensor) -> int:
 
 
 @cache
-def _numpy_dtype(dtype: torch.dtype) -> np.dtype:
+def numpy_dtype(dtype: torch.dtype) -> np.dtype:
+    """Return NumPy's dtype, or raise if the engines have no such."""
     return check_dtype_name(str(dtype).removeprefix("torch."))
 
 
+@cache  # NumPy takes microseconds to spell a name
+def torch_dtype(dtype: np.dtype) -> torch.dtype:
+    """Return PyTorch's dtype."""
+    return getattr(torch, dtype.name)
+
+
 def _on_host(tensor: torch.Tensor, address: int) -> Array:
-    return ForeignArray(as_numpy(_outline(tensor), address), _from_numpy)
+    return ForeignArray(as_numpy(_outline(tensor), address), from_numpy)
 
 
 def _on_gpu(tensor: torch.Tensor, address: int) -> Array:
-    adapter, stream_type = _gpu_classes()
-    device = tensor.get_device()
-    return adapter(_outline(tensor), address, stream_type(device, _current_stream(device)))
+    return _gpu_classes()[0](_outline(tensor), address, stream_of(tensor.get_device()))
+
+
+def stream_of(device: int) -> Any:
+    """Return the current stream of a GPU."""
+    return _gpu_classes()[1](device, _current_stream(device))
 
 
 @cache
@@ -117,7 +164,8 @@ def _gpu_classes() -> tuple[Any, Any]:
     return CudaTensor, Stream
 
 
-def _from_numpy(array: np.ndarray) -> torch.Tensor:
+def from_numpy(array: np.ndarray) -> torch.Tensor:
+    """Return a tensor with the same memory."""
     if array.dtype == BFLOAT16:
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)

@@ -15,7 +15,16 @@ from .._planning import Call, Plan
 from . import transfers
 from .elements import axes_for, per_element, with_all_axes
 from .keys import Groups, Periods, groups_of
-from .scalars import Initial, check_bound, check_initial, check_scalar, fitted_shape, shape_of
+from .scalars import (
+    Initial,
+    Opening,
+    check_bound,
+    check_initial,
+    check_scalar,
+    fitted_shape,
+    lane_axes,
+    shape_of,
+)
 from .times import Times, tick_of
 
 
@@ -25,7 +34,7 @@ class Inputs(NamedTuple):
     operands: tuple[Bound, ...] = ()
     groups: Groups | None = None
     group_numbers: range = range(1)
-    initial: Initial | None = None
+    initial: Initial | Opening | None = None
     times: Times | None = None
 
 
@@ -77,13 +86,13 @@ def with_values(
     inputs: Inputs, call: Call, plan: Plan, source: Array, axis: int, execute: Callable[..., Any]
 ) -> Inputs:
     """Add the scalars, the bounds and `initial`, in the dtype that the plan asks for."""
-    dtype, shape, masked = plan.input_dtype, source.shape, plan.is_masked
+    dtype, shape = plan.input_dtype, source.shape
     keywords, operands = call.keywords, {each.operand.name: each for each in inputs.operands}
     added, checked = [], {}
     for name, value in call.inputs.items():
         keyword = keywords[name]
         if keyword.role is Role.PER_LANE:
-            inputs = inputs._replace(initial=check_initial(value, dtype, shape, axis, masked))
+            inputs = inputs._replace(initial=_initial(call, value, plan, source, axis))
         elif keyword.role is Role.SCALAR:
             added.append(_scalar(name, check_scalar(name, value, dtype)))
         elif keyword.endless is not None:
@@ -95,9 +104,31 @@ def with_values(
                 raise TypeError(f"{name} must be real for {subject} in {dtype}")
             if call.operation.check_values:
                 checked[name] = operands[name]
-    if len(checked) > 1:
+    if len(checked) > 1 and not (source.is_in_graph() and _arrays_in(checked)):
         _check_together(call, checked, dtype, len(shape), execute)
     return inputs._replace(operands=(*inputs.operands, *added)) if added else inputs
+
+
+def _initial(call: Call, value: Any, plan: Plan, source: Array, axis: int) -> Initial | Opening:
+    """Return `initial`. Beside data on a GPU, a scalar or an array there keeps off the host."""
+    dtype, shape = plan.input_dtype, source.shape
+    is_plain = not (plan.overflow or "carry" in plan.main.reads or dtype.kind in "mM")
+    stays = is_plain and source.engine == "cuda" and call.engine != "cpu"
+    array = adapt(value, "initial") if stays and hasattr(value, "shape") else None
+    if array and array.engine == "cuda" and np.can_cast(array.dtype, dtype):
+        transfers.check_place("initial", array, source)
+        own = array.array.shape
+        given = Bound.of("opening", array, lane_axes("initial", own, shape, axis))
+        return Opening(given, fitted_shape("initial", own, shape, axis), dtype)
+    initial = check_initial(value, dtype, shape, axis, plan.is_masked)
+    if stays and initial.values.size == 1 and dtype.itemsize <= 8:
+        given = Bound.constant("opening", initial.values.flat[0])
+        return Opening(given, initial.values.shape, dtype)
+    return initial
+
+
+def _arrays_in(given: dict[str, Bound]) -> bool:
+    return not all(each.operand.constant for each in given.values())
 
 
 def _check_together(

@@ -7,14 +7,14 @@ import numpy as np
 
 from cumaccess_kernels.cuda import support
 from cumaccess_kernels.jobs import Bound, Buffers, Job, Operand, Reduction, Scan, Serial, Window
-from cumaccess_kernels.operators import Element, Finished, Operator, State
+from cumaccess_kernels.operators import Element, Finished, Opened, Operator, State
 from cumaccess_kernels.operators.words import WORD, fields_of, packed_dtype
-from cumaccess_kernels.views import Outline, View, dense_strides
+from cumaccess_kernels.views import Outline, View, c_strides, dense_strides
 
 from .._arrays import Array, HostArray
 from .._checks import Engine
 from .._planning import Step
-from .scalars import Initial
+from .scalars import Initial, Opening
 from .transfers import in_order, move, streams, to_numpy, transfer, workspace
 
 
@@ -25,11 +25,12 @@ class Launch(NamedTuple):
     source: Array
     engine: Engine | None = None
     operands: tuple[Bound, ...] = ()
-    seeds: np.ndarray | None = None  # the packed state that each lane starts in
+    seeds: Array | None = None  # the packed state that each lane starts in
+    opening: Opening | None = None  # or else what the engine is to make those of
 
     def run(self, out: Array | None = None, room: Array | None = None) -> Array:
         """Return the result, which is in `out`, or in the new array `room`, or in another."""
-        step, source, engine, operands, seeds = self
+        step, source, engine, operands, seeds, opening = self
         job, dtype = step.job, step.dtype
         if step.reduces_to is not None:
             target = room or source.allocate(step.shape, step.strides(dtype.itemsize), dtype)
@@ -51,7 +52,7 @@ class Launch(NamedTuple):
                 transfer(result, target)
         elif out is None and source.engine == "cpu":
             self._run(job, source, target)
-        elif out is None and seeds is None and not operands:
+        elif not (out or seeds or opening or operands) and target.strides == job.target:
             source.run(job, Buffers(source, target))
         elif out and any(
             out.clashes_with(each) or (not in_place and out.coincides_with(each))
@@ -127,27 +128,44 @@ class Launch(NamedTuple):
         source = self.source
         return source if self._is_streamed() else move(source, workspace(source, self.engine))
 
+    def seeded(self, seeds: Array) -> "Launch":
+        """Return this with packed states to start each lane, or each of its runs, from."""
+        if "initial" not in self.step.reads:
+            return self._replace(seeds=seeds, opening=None)
+        operand = Operand("initial", packed_dtype(self.step.one_run))
+        bound = Bound(operand, seeds, tuple(range(len(self.source.shape))))
+        return self._replace(operands=(*self.operands, bound), opening=None)
+
+    def _run_opened(self, job: Job, source: Array, target: View, opening: Opening) -> None:
+        """Turn `initial` into seeds first, by a reduction of one element for each."""
+        scan: Any = job
+        operator, shape = Opened(self.step.one_run, opening.dtype), opening.shape
+        packed, unread = packed_dtype(operator), (0,) * len(shape)
+        strides = c_strides(shape, packed.itemsize)
+        lifting = Reduction(operator, scan.dtype, shape, (scan.axis,), shape, unread, strides)
+        given, words = opening.given, (*strides, WORD.itemsize)
+        lifting = lifting._replace(
+            operands=(given.operand,), operand_strides=(given.strides(len(shape)),), summarizes=True
+        )
+        with closing(source.temporary(shape + packed.shape, words, WORD)) as seeds:
+            with in_order(source, _arrays((given,))):
+                source.run(lifting, Buffers(source, seeds, None, (given.values,)))
+            self.seeded(seeds)._run(job, source, target)
+
     def _run(self, job: Job, source: Array, target: View) -> None:
+        if self.opening:
+            self._run_opened(job, source, target, self.opening)
+            return
         operands, seeds = _beside(source, self.operands) if self.operands else (), self.seeds
         if self.engine == "cuda" and source.engine == "cpu":
             support.require()
             from .streaming import jobs
 
-            jobs.run(job, source, target, seeds, operands)
+            jobs.run(job, source, target, seeds.array if seeds else None, operands)
             return
-        changes: dict[str, Any] = {}
-        if (source.strides, target.strides) != (job.source, job.target):
-            changes = {"source": source.strides, "target": target.strides}
-        if seeds is not None:
-            changes["seeds"] = np.broadcast_to(seeds[..., 0], job.shape).strides
-        if operands:
-            changes["operands"] = tuple([each.operand for each in operands])
-            changes["operand_strides"] = tuple(
-                [each.strides(len(source.shape)) for each in operands]
-            )
-        job = job._replace(**changes) if changes else job  # whose plan an engine finds by identity
-        states = None if seeds is None else move(HostArray(seeds), source)
-        buffers = Buffers(source, target, states, tuple([each.values for each in operands]))
+        seeds = seeds and move(seeds, source)
+        job = laid_out(job, source, target, seeds, operands)
+        buffers = Buffers(source, target, seeds, tuple([each.values for each in operands]))
         if source.engine == "cpu" or not operands:
             source.run(job, buffers)
         else:
@@ -155,6 +173,22 @@ class Launch(NamedTuple):
                 source.run(job, buffers)
         if isinstance(job, Serial):
             _fetch_carry(self.operands, operands)
+
+
+def laid_out(
+    job: Job, source: View, target: View, seeds: View | None, operands: tuple[Bound, ...]
+) -> Job:
+    """Return a job with the strides of its memory, and with its operands."""
+    changes: dict[str, Any] = {}
+    if (source.strides, target.strides) != (job.source, job.target):
+        changes = {"source": source.strides, "target": target.strides}
+    if seeds:
+        lanes = zip(seeds.shape[:-1], seeds.strides, strict=False)
+        changes["seeds"] = tuple([stride * (size > 1) for size, stride in lanes])
+    if operands:
+        changes["operands"] = tuple([each.operand for each in operands])
+        changes["operand_strides"] = tuple([each.strides(len(source.shape)) for each in operands])
+    return job._replace(**changes) if changes else job  # whose plan an engine finds by identity
 
 
 @np.errstate(all="ignore")  # a mean divides by 0
@@ -182,7 +216,7 @@ def bind(
     source: Array,
     engine: Engine | None,
     operands: tuple[Bound, ...],
-    initial: Initial | None = None,
+    initial: Initial | Opening | None = None,
 ) -> Launch:
     """Give a step those of some operands that it reads."""
     if operands or step.constants:
@@ -190,11 +224,9 @@ def bind(
         operands += step.constants
     if initial and "opening" in step.reads:
         return Launch(step, source, engine, operands + initial.operands())
-    seeds = initial.seeds(step.one_run) if initial else None
-    if seeds is not None and "initial" in step.reads:
-        operand, axes = Operand("initial", packed_dtype(step.one_run)), range(len(source.shape))
-        operands, seeds = (*operands, Bound(operand, HostArray(seeds), tuple(axes))), None
-    return Launch(step, source, engine, operands, seeds)
+    if isinstance(initial, Initial):
+        return Launch(step, source, engine, operands).seeded(HostArray(initial.seeds(step.one_run)))
+    return Launch(step, source, engine, operands, None, initial)
 
 
 def _arrays(operands: tuple[Bound, ...]) -> list[Array]:

@@ -25,7 +25,7 @@ def launches(call: Call, plan: Plan, source: Array, inputs: Inputs) -> dict[str,
         initial = None
         if scan.initial is not None:
             everywhere = np.full((1,) * mask.ndim, scan.initial is True)
-            values = inputs.initial.absent if inputs.initial else everywhere
+            values = inputs.initial.absent if isinstance(inputs.initial, Initial) else everywhere
             initial = Initial(values, np.zeros_like(values))
         found[name] = bind(step, HostArray(scan.data(mask)), call.engine, inputs.operands, initial)
     return found
@@ -73,7 +73,7 @@ def _masks_any(plan: Plan, source: Array, inputs: Inputs) -> bool:
     assert plan.mask
     if source.mask is not None or plan.mask.masks_more:
         return True
-    return inputs.initial is not None and bool(inputs.initial.absent.any())
+    return isinstance(inputs.initial, Initial) and bool(inputs.initial.absent.any())
 
 
 def _own_mask(source: Array) -> np.ndarray:

@@ -5,7 +5,7 @@ them all, and leave the others here, where the later calls find them in the same
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -28,13 +28,23 @@ class Outputs(NamedTuple):
         """Return the next result, and compute them all if it is the first."""
         if self.arrays:
             return self.arrays.popleft()
-        axes, operands = tuple(range(len(launch.source.shape))), list(launch.operands)
-        for step in self.steps:
-            job: Any = step.job
-            array = launch.source.allocate(job.shape, job.target, step.dtype)
-            operands.append(Bound(Operand("output", step.dtype, writes=job.operator), array, axes))
-            self.arrays.append(array)
-        return launch._replace(operands=tuple(operands)).run(None, room)
+        self.arrays.extend(room_for(step, launch.source) for step in self.steps)
+        return also_writing(launch, self.steps, self.arrays).run(None, room)
+
+
+def room_for(step: Step, source: Array) -> Array:
+    """Allocate a step's result."""
+    return source.allocate(step.shape, step.strides(step.dtype.itemsize), step.dtype)
+
+
+def also_writing(launch: Launch, steps: Iterable[Any], arrays: Iterable[Array]) -> Launch:
+    """Return a scan that also writes the results of other steps, which have its states."""
+    axes = tuple(range(len(launch.source.shape)))
+    outputs = (
+        Bound(Operand("output", step.dtype, writes=step.job.operator), array, axes)
+        for step, array in zip(steps, arrays, strict=True)
+    )
+    return launch._replace(operands=(*launch.operands, *outputs))
 
 
 class _Passes(NamedTuple):

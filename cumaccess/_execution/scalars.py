@@ -47,6 +47,18 @@ class Initial(NamedTuple):
         return tuple(Bound.of(k, HostArray(v), range(v.ndim)) for k, v in arrays.items())
 
 
+class Opening(NamedTuple):
+    """`initial` as an operand, for data on a GPU. It needs no copy from or to the host."""
+
+    given: Bound
+    shape: tuple[int, ...]  # with one axis for each of the data's
+    dtype: np.dtype  # that it is taken in
+
+    def operands(self) -> tuple[Bound, ...]:
+        """Return it for an operator that reads it at each element."""
+        return (self.given,)
+
+
 def check_initial(
     initial: Any,
     dtype: np.dtype,

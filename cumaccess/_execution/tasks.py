@@ -1,6 +1,7 @@
 """A call on one array, which is checked first and run later, so that errors come before work."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from cumaccess_kernels.jobs import Bound, Scan, Serial
 from .._arrays import Array, HostArray, MaskedArray, adapt
 from .._arrays.host import cpu_module
 from .._checks import Axes, Engine
-from .._operations import Rules
+from .._operations import Operation, Rules
 from .._planning import Call, Facts, Plan, plan_for
 from . import masks, results
 from .arguments import arguments_of
@@ -37,6 +38,7 @@ class Task:
     target: Array | None = None  # the same, adapted
     room: Array | None = None  # for a new result, if it is not to be allocated as usual
     outputs: results.Outputs | None = None  # if its job computes other calls' results too
+    plan_of: Callable[[Operation], Plan] | None = None  # the same call, with another operation
 
     @property
     def nbytes(self) -> int:
@@ -71,11 +73,7 @@ class Task:
         mask = None
         if plan.is_masked:  # before the result may overwrite the data's
             mask = masks.result_mask(call, plan, source, self.inputs, launches)
-        if plan.overflow and not self._surely_fits():
-            wraps = launches["overflow"].to_numpy()
-            refuse_overflow(
-                wraps if mask is None else wraps & ~mask, call.rules, call.name, plan.dtype
-            )
+        self._refuse_overflow(launches, mask)
         main = launches["main"]
         result = self.outputs.run(main, self.room) if self.outputs else main.run(target, self.room)
         if target:
@@ -89,13 +87,25 @@ class Task:
             target.set_mask(mask, source)
         return self.out if target else result.container()
 
+    def fill(self, room: Array, launches: dict[str, Launch]) -> None:
+        """Write the result of data without a mask to a new array, of any layout."""
+        self._refuse_overflow(launches, None)
+        launches["main"].run(None, room)
+
+    def _refuse_overflow(self, launches: dict[str, Launch], mask: np.ndarray | None) -> None:
+        if self.plan.overflow and not self._surely_fits():
+            call, wraps = self.call, launches["overflow"].to_numpy()
+            wraps = wraps if mask is None else wraps & ~mask
+            refuse_overflow(wraps, call.rules, call.name, self.plan.dtype)
+
     def _surely_fits(self) -> bool:
         """Tell whether the result is far from overflowing, which is quicker than a probe."""
         if self.plan.sizes is None:
             return False
         inputs = self.inputs
         sizes = bind(self.plan.sizes, self.source, self.call.engine, inputs.operands)
-        first = abs(inputs.initial.values.astype(float)).max(initial=0) if inputs.initial else 0
+        initial: Any = inputs.initial  # which is on the host
+        first = abs(initial.values.astype(float)).max(initial=0) if initial else 0
         return sizes.to_numpy().item() + first < 2.0**62
 
 
@@ -108,6 +118,8 @@ def execute(call: Call, x: Any, axis: object, out: Any = None) -> Any:
         if plan.is_plain:
             return _run_small(plan, x)
     source = adapt(x, "x")
+    if source.substitutes:
+        call = call._replace(substitutes=source.substitutes)
     if is_usual and type(source) is not MaskedArray:
         plan = plan_for(call[:-1], source.dtype, source.array.shape, source.strides, axis)
         if plan.is_plain:
@@ -152,6 +164,8 @@ def _task_for(
     positions: np.ndarray | None = None,
 ) -> Task:
     layout = source.dtype, source.array.shape, source.strides
+    if source.substitutes:
+        call = call._replace(substitutes=source.substitutes)
     is_masked = type(source) is MaskedArray
     target = None if out is None else adapt(out, "out", convert=False)
     in_place = target is not None and target.coincides_with(source)
@@ -191,10 +205,9 @@ def _task_for(
         out,
         target and _checked(target, source, plan),
     )
+    task.plan_of = lambda each: plan_for((each, *call[1:-1]), *layout, axes, facts)
     if call.operation.infers_dtypes and not is_chunk and call.engine in (None, source.engine):
-        task.outputs = results.outputs_for(
-            call.operation, lambda each: plan_for((each, *call[1:-1]), *layout, axes, facts)
-        )
+        task.outputs = results.outputs_for(call.operation, task.plan_of)
     return task
 
 

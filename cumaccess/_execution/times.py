@@ -55,6 +55,7 @@ class Times:
     def check(self, execute: Callable[..., Any], by: Groups | None, may_descend: bool) -> None:
         """Raise if a time is missing, or if times go back within a group."""
         as_given = by is None or by.order is None
+        self.is_checked |= self.values.is_in_graph()
         if not (self.is_checked or 0 in self.values.shape or (as_given and self._plainly_ascend())):
             lowest, highest = self._turns(execute, by)
             if highest > 1:

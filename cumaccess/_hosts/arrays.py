@@ -7,29 +7,26 @@ import numpy as np
 import pandas as pd
 
 from .. import _execution
-from .._arrays import adapt, is_lazy
+from .._arrays import adapt, is_lazy, is_trainable
 from .._checks import check_axis
 from .._chunked import Context
 from .._chunked.casts import like_earlier
-from .._frameworks.pytorch import has_gradient
+from .._execution.packed import with_runs
+from .._frameworks import framework_for
 from .._planning import Call
 from .columns import Pending
 from .host import BatchAxis, Host, with_times
 from .moves import Gather, needs_gather
-from .packed import with_runs
 
 
 def apply(call: Call, x: Any, axis: object = None, out: Any = None) -> Any:
-    """Send a call on any array into dask's graph, into PyTorch's, or to an engine."""
-    if call.inputs:
+    """Send a call on any array into dask's graph, into a framework's, or to an engine."""
+    if call.inputs or type(x) is not np.ndarray:
+        if framework := framework_for(call, x):
+            return framework(call, x, axis, out)
         call = with_runs(call, x, axis)
-    if type(x) is not np.ndarray:
         if is_lazy(x):
             return _lazily(Pending, call, x, axis, out)
-        if out is None and has_gradient(call, x):
-            from .._frameworks.pytorch import reductions, scans
-
-            return (scans.scan if call.span == "scan" else reductions.Reduce.apply)(call, x, axis)
     return _execution.execute(call, x, axis, out)
 
 
@@ -77,7 +74,7 @@ class ArrayHost(Host):
 
     def resolve(self, call: Call) -> Call:
         """Convert any times, and keys that have several axes. No batch could go on from those."""
-        if call.inputs and not self.context:
+        if call.inputs and not (self.context or framework_for(call, self.x)):
             call = with_runs(call, self.x, self.axis)
         if not (call.operation.family and call.inputs):
             return call
@@ -85,6 +82,8 @@ class ArrayHost(Host):
 
     def scan(self, call: Call) -> Any:
         """Scan along the axis."""
+        if not self.context and (framework := framework_for(call, self.x)):
+            return framework(call, self.x, self.axis, None)
         return defer(call, self.x, self.axis, self.context, self._name)()
 
     @property
@@ -93,6 +92,7 @@ class ArrayHost(Host):
 
     def batch_axis(self) -> BatchAxis:
         """Describe it."""
-        shape = (self.x.shape or (1,)) if is_lazy(self.x) else adapt(self.x, self._name).shape
+        has_shape = is_lazy(self.x) or is_trainable(self.x)
+        shape = (self.x.shape or (1,)) if has_shape else adapt(self.x, self._name).shape
         axis = check_axis(self.axis, len(shape))
         return BatchAxis(shape[axis], {len(shape) - axis})

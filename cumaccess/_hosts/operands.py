@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import adapt, is_lazy, is_tensor
+from .._arrays import adapt, is_lazy, is_tensor, is_trainable
 
 
 def broadcast(values: tuple[Any, ...]) -> tuple[int, list[Any]]:
@@ -47,7 +47,9 @@ def broadcast(values: tuple[Any, ...]) -> tuple[int, list[Any]]:
 def _shape_of(value: Any) -> tuple[int, ...]:
     if isinstance(value, int | float | np.generic):
         return ()
-    return tuple(value.shape if is_lazy(value) else adapt(value, "x").array.shape)
+    return tuple(
+        value.shape if is_lazy(value) or is_trainable(value) else adapt(value, "x").array.shape
+    )
 
 
 def _broadcast_to(value: Any, shape: tuple[int, ...]) -> Any:

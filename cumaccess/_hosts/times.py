@@ -9,7 +9,7 @@ from pandas.api.extensions import ExtensionArray
 
 from cumaccess_kernels.dtypes import NAT, native
 
-from .._arrays import is_lazy
+from .._arrays import is_lazy, is_trainable
 from .._chunked import Context
 from .._chunked.states import in_finer_unit
 from .._execution.times import Times
@@ -26,11 +26,11 @@ class _Converted(NamedTuple):
 
 
 def times_of(name: str, given: Any, labels: Any, length: Any, context: Context | None) -> Any:
-    """Return an input of times as `Times`, unless it is lazy, or None if there are none.
+    """Return an input of times as `Times`, unless it may lack values, or None if there are none.
 
     `given` may stand for the `labels`, which an array lacks.
     """
-    if is_lazy(given):
+    if is_lazy(given) or (is_trainable(given) and not context):
         return given
     source = labels if isinstance(given, Labels) else given
     if length == 0 and source is not None:  # whose dtype may be anything

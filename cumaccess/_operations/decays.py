@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Annotated, Any
@@ -10,7 +11,9 @@ import numpy as np
 
 from cumaccess_kernels.operators import Operator, decays, moments
 
+from .gradients.moments import OfMoments
 from .keywords import Grouped, Keyword, Keywords, Role
+from .missing import left_to_operator
 from .operation import Example, Operation
 from .setup import Setup
 from .spans import BY_TIME, Duration, Labels, check_min_periods
@@ -148,6 +151,16 @@ def _moments(kind: type[moments.Variance], setup: Setup) -> Operator:
     return _weighted(decays.WeightedMoments(kind(setup.dtype)), setup)
 
 
+def _shares(setup: Setup) -> Operator:
+    clock = (decays.Time if setup.parameters["by_time"] else decays.Steps)(to_first=False)
+    weights = decays.WeightedMean(setup.dtype), clock, False
+    return decays.Shares(setup.dtype, *weights, setup.parameters["adjust"])
+
+
+def _losses(setup: Setup) -> Operator:
+    return _weighted(decays.WeightedMean(setup.dtype), setup, decays.Losses)
+
+
 def _missing(operator: Operator, setup: Setup) -> Operator:
     # All but a sum divide by the weights, and so are NaN for no values without a count.
     counts = values_needed(setup) > 1 or isinstance(operator, decays.ExponentialSum)
@@ -176,6 +189,7 @@ def _statistic(name: str, what: str, results: list[float], **traits: Any) -> Ope
         examples=[Example(DATA, results, OTHER_DATA * is_paired)],
         missing=_missing,
         constants=_constants,
+        gradient=None if is_paired else OfMoments(name),
         **traits,
     )
 
@@ -219,6 +233,14 @@ _STATISTICS = (
         [_NAN, -1.0, -0.75, 0.81, 0.2],
         operator=partial(_moments, moments.Correlation),
         keywords=_CorrKeywords,
+    ),
+)
+# What gradients need to know of the weights. The first two are exclusive scans.
+_WEIGHING = (
+    replace(_STATISTICS[1], name="share", operator=_shares, missing=skip_missing, gradient=None),
+    replace(_STATISTICS[1], name="loss", operator=_losses, missing=left_to_operator, gradient=None),
+    replace(
+        _STATISTICS[2], name="count", operator=partial(_moments, moments.Freedom), gradient=None
     ),
 )
 EWM = {each.name: each for each in _STATISTICS}

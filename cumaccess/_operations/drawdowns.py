@@ -7,6 +7,7 @@ import numpy as np
 from cumaccess_kernels.dtypes import native
 from cumaccess_kernels.operators import Drawdown, RelativeDrawdown, Rises
 
+from .gradients.steps import Falls, OfSteps, RelativeFalls
 from .keywords import Grouped, Keyword, Reversible, Seeded, Skipping
 from .missing import skip
 from .operation import Example, Operation, Probe
@@ -45,6 +46,7 @@ _AS_SHARE = Operation(
     qualifier=" with relative=True",
     operator=lambda setup: RelativeDrawdown(setup.dtype),
     keywords=_Keywords,
+    gradient=OfSteps(RelativeFalls, state="max"),
 )
 DRAWDOWN = Operation(
     name="drawdown",
@@ -65,4 +67,5 @@ DRAWDOWN = Operation(
     measures="amount",
     overflow=_rises,
     within_sizes=True,
+    gradient=OfSteps(Falls, state="max"),
 )

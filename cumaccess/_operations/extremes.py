@@ -1,6 +1,5 @@
 """Minima and maxima, with their positions and labels."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -10,6 +9,8 @@ from cumaccess_kernels import operators
 from cumaccess_kernels.dtypes import for_kernels, has_nan, native
 from cumaccess_kernels.operators import Operator
 
+from .gradients.reductions import of_extreme
+from .gradients.steps import Maxima, Minima, OfSteps
 from .keywords import (
     Directed,
     Gapped,
@@ -63,13 +64,6 @@ def _locate(extreme: Any, setup: Setup) -> Operator:
     return operators.SkipMasked(operator, keeps_gaps) if masked else operator
 
 
-def _slopes(before: Any, value: Any, after: Any, given: Mapping[str, Any]) -> Any:
-    # Of equal extremes, that at the lowest position counts.
-    replaces = (value == after) & ((before != after) | given["reverse"])
-    replaces |= value.isnan() & ~before.isnan()
-    return ~replaces, replaces
-
-
 _LOWS, _HIGHS = "[3, 1, 1, 2]", "[5, 8, 8, 6]"
 
 ARGMIN = Operation(
@@ -119,7 +113,7 @@ MIN = Operation(
     measures="level",
     ufunc=np.minimum,
     locator=ARGMIN,
-    slopes=_slopes,
+    gradient=OfSteps(Minima, reduction=of_extreme),
 )
 MAX = replace(
     MIN,
@@ -130,4 +124,5 @@ MAX = replace(
     operator=_maximum,
     ufunc=np.maximum,
     locator=ARGMAX,
+    gradient=OfSteps(Maxima, reduction=of_extreme),
 )

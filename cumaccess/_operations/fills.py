@@ -11,6 +11,7 @@ from cumaccess_kernels.operators.base import choose
 from cumaccess_kernels.operators.words import from_parts, parts_of
 
 from .._checks import check_integer
+from .gradients.steps import Fills, OfSteps
 from .keywords import Grouped, Keyword, Keywords
 from .missing import left_to_operator
 from .operation import Example, Operation
@@ -134,6 +135,7 @@ FFILL = Operation(
     measures="level",
     mask=_UNFILLED,
     is_blank=lambda state: state[-1] >= _NEVER,
+    gradient=OfSteps(Fills),
 )
 BFILL = replace(
     FFILL,

@@ -1,20 +1,14 @@
 """`log(sum(exp(x)))`."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from cumaccess_kernels.operators import LogSumExp
+from cumaccess_kernels.operators import LogOdds, LogSumExp
 
+from .gradients.steps import OfOdds, OfSteps, Shares
 from .keywords import SeededKeywords
 from .operation import Example, Operation
-
-
-def _share(part: Any, whole: Any) -> Any:
-    """Return `exp(part - whole)` of tensors, without the NaN of two infinities."""
-    distance = (part - whole).masked_fill(part == np.inf, 0)
-    return distance.masked_fill(part == -np.inf, -np.inf).exp()
-
 
 LOGSUMEXP = Operation(
     name="logsumexp",
@@ -27,5 +21,12 @@ LOGSUMEXP = Operation(
     implies=lambda given: {} if given.get("gaps") == "keep" else {"gaps": "carry"},
     neutral=True,
     ufunc=np.logaddexp,
-    slopes=lambda before, value, after, _: (_share(before, after), _share(value, after)),
+    gradient=OfSteps(Shares, through="odds"),
+)
+# The gradient follows from these, and not from the results: 1e20 + log(2) is 1e20.
+_ODDS = replace(
+    LOGSUMEXP,
+    name="odds",
+    operator=lambda setup: LogOdds(setup.dtype),
+    gradient=OfOdds(Shares, through="odds"),
 )

@@ -9,6 +9,7 @@ import numpy as np
 from cumaccess_kernels.operators import Deviation, Mean, SplitMean, Variance
 
 from .._checks import check_integer
+from .gradients.moments import OfMoments
 from .keywords import Keyword, Keywords, ScanKeywords
 from .operation import Example, Operation
 
@@ -33,6 +34,7 @@ MEAN = Operation(
     operator=lambda setup: (SplitMean if setup.dtype == np.float64 else Mean)(setup.dtype),
     keywords=ScanKeywords,
     measures="level",
+    gradient=OfMoments("mean"),
 )
 VAR = Operation(
     name="var",
@@ -43,6 +45,7 @@ VAR = Operation(
     keywords=_Keywords,
     constants=lambda setup: {"ddof": np.float64(setup.parameters["ddof"])},
     too_few="ddof",
+    gradient=OfMoments("var"),
 )
 STD = replace(
     VAR,
@@ -52,4 +55,5 @@ STD = replace(
     examples=[Example("[1, 5]", [0.0, 2.0], "ddof=0")],
     operator=lambda setup: Deviation(setup.dtype),
     measures="amount",
+    gradient=OfMoments("std"),
 )

@@ -12,6 +12,7 @@ from cumaccess_kernels.jobs import Reach
 from cumaccess_kernels.operators import Operator, State
 
 from .._checks import describe_kinds, has_kernel
+from .gradients import Gradient
 from .missing import skip
 from .setup import Setup
 
@@ -106,8 +107,7 @@ class Operation(Generic[P]):
     within_sizes: bool = False  # whether no result exceeds the sum of the values' sizes
     states_convert: bool = True  # whether a batch of floats can go on from a state of integers
     is_blank: Callable[[State], Any] | None = None  # which states can go on in any dtype at all
-    # For a step `after = f(before, value)` on tensors: how `after` changes with the other two.
-    slopes: Callable[..., tuple[Any, Any]] | None = None
+    gradient: Gradient | None = None
 
     def __post_init__(self) -> None:
         _KNOWN[self.__dask_tokenize__()] = self
@@ -117,6 +117,10 @@ class Operation(Generic[P]):
 
     def __dask_tokenize__(self) -> str:
         return self.family + self.name + self.qualifier
+
+    def relative(self, name: str) -> "Operation":
+        """Return the operation of some name in its own family or, failing that, in none."""
+        return _KNOWN.get(self.family + name) or _KNOWN[name]
 
     @cached_property
     def has_window(self) -> bool:
@@ -157,6 +161,11 @@ class Operation(Generic[P]):
     def keeps_masks(self) -> bool:
         """Whether its result for masked data is masked. Positions and counts are plain."""
         return self.result not in ("position", "label", "count")
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether its results are positions or counts, even if they are held as floats."""
+        return not self.keeps_masks
 
     @property
     def has_typed_states(self) -> bool:

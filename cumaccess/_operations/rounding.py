@@ -8,6 +8,7 @@ from cumaccess_kernels import operators
 from cumaccess_kernels.dtypes import native
 
 from .._checks import describe_kinds
+from .gradients import Flat
 from .keywords import Keyword, OnEngine, one_of
 from .operation import Example, Operation
 from .setup import Setup
@@ -59,6 +60,7 @@ FLOOR = Operation(
     dtype=native,
     keywords=OnEngine,
     implies=lambda _: {"mode": "floor"},
+    gradient=Flat(),
 )
 CEIL = replace(
     FLOOR,
@@ -84,4 +86,5 @@ ROUND = Operation(
     operator=_operator,
     dtype=native,
     keywords=_ToNearest,
+    gradient=Flat(),
 )

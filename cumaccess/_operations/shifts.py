@@ -13,6 +13,7 @@ from cumaccess_kernels.operators import Operator, ends
 
 from .._checks import check_integer, is_missing
 from .drawdowns import of_difference, of_peak
+from .gradients.moves import OfShifts
 from .keywords import Grouped, Keyword, Keywords, Role
 from .missing import left_to_operator
 from .operation import Example, Operation, Probe
@@ -122,6 +123,7 @@ SHIFT = replace(
     measures="level",
     mask=_MASKED,
     is_blank=lambda state: state[-1],
+    gradient=OfShifts(),
 )
 DIFF = replace(
     SHIFT,

@@ -13,6 +13,8 @@ from cumaccess_kernels.dtypes import computed_in, kind_of
 from cumaccess_kernels.operators import Operator
 
 from .._checks import check_integer, describe_kinds
+from .gradients.reductions import of_product, of_sum
+from .gradients.steps import OfSteps, Products, Totals
 from .keywords import Keyword, Keywords, Role, SeededKeywords, Typed
 from .missing import skip
 from .operation import Example, Operation, Probe, as_float, widened
@@ -137,7 +139,7 @@ SUM = Operation(
     ufunc=np.add,
     overflow=partial(_wraps, np.add),
     within_sizes=True,
-    slopes=lambda before, value, after, given: (given.get("decay", 1), 1),
+    gradient=OfSteps(Totals, reduction=of_sum),
 )
 PROD = Operation(
     name="prod",
@@ -152,7 +154,7 @@ PROD = Operation(
     neutral=True,
     ufunc=np.multiply,
     overflow=partial(_wraps, np.multiply),
-    slopes=lambda before, value, after, _: (value, before),
+    gradient=OfSteps(Products, reduction=of_product),
 )
 
 
@@ -196,12 +198,6 @@ def _saturates(setup: Setup) -> Probe | None:
     return Probe(operators.Saturates(skip(_clamped(before), before), unbounded), exclusive=True)
 
 
-def _clamped_slopes(before: Any, value: Any, after: Any, given: Mapping[str, Any]) -> Any:
-    total, bounds = before + value, (float(given.get(*each)) for each in _NO_BOUND.items())
-    inside = total.clamp(*bounds) == total
-    return inside, inside
-
-
 def _decayed(setup: Setup) -> Operator:
     _check_dtype(setup, "fc", "with decay")
     is_complex = setup.dtype.kind == "c"
@@ -228,7 +224,6 @@ CLAMPED = replace(
     overflow=_saturates,
     within_sizes=False,
     states_convert=False,
-    slopes=_clamped_slopes,
 )
 DECAYED = replace(
     SUM,

@@ -25,6 +25,9 @@ from cumaccess_kernels.operators.windows import (
 
 from . import extremes, spans
 from .counts import COUNT
+from .gradients import Gradient
+from .gradients.moments import OfMoments
+from .gradients.moves import OfExtremes
 from .keywords import Keyword, Keywords, Role
 from .logsumexp import LOGSUMEXP
 from .moments import MEAN, STD, VAR, Freed
@@ -89,7 +92,8 @@ def _becomes_float(setup: Setup) -> bool:
     return setup.widens or setup.lacks_keys or needed > (0 if may_be_empty else 1)
 
 
-def _before_its_time(operator: Operator, setup: Setup) -> Operator:
+def before_its_time(operator: Operator, setup: Setup) -> Operator:
+    """Have an exclusive scan with times leave out all the steps at each one's own time."""
     return BeforeItsTime(operator) if setup.exclusive and "time" in setup.inputs else operator
 
 
@@ -107,18 +111,18 @@ def _quickest(operator: Operator, setup: Setup) -> Operator:
 
 def _of_values(operator: Operator, setup: Setup) -> Operator:
     operator = at_least(_quickest(operator, setup), setup, _becomes_float(setup))
-    return _before_its_time(skip_missing(operator, setup), setup)
+    return before_its_time(skip_missing(operator, setup), setup)
 
 
 def _of_rows(operator: Operator, setup: Setup) -> Operator:
-    return _before_its_time(at_least(operator, setup, _becomes_float(setup)), setup)
+    return before_its_time(at_least(operator, setup, _becomes_float(setup)), setup)
 
 
 def _of_positions(extreme: Any, setup: Setup) -> Operator:
     later = setup.parameters["ties"] == "last"
     index = np.dtype(np.int64) if "position" in setup.inputs else setup.tally
     operator = at_least(operators.Position(replace(extreme, nan="absent"), later, index), setup)
-    return _before_its_time(skip_missing(operator, setup), setup)
+    return before_its_time(skip_missing(operator, setup), setup)
 
 
 def _sum(setup: Setup) -> Operator:
@@ -138,7 +142,7 @@ def _wraps(ufunc: np.ufunc, setup: Setup) -> Probe | None:
     if setup.dtype.kind not in "iu" or _becomes_float(setup) or is_safe:
         return None
     probe = skip_missing(operators.Overflows(setup.dtype, ufunc), setup)
-    return Probe(_before_its_time(probe, setup), setup.exclusive)
+    return Probe(before_its_time(probe, setup), setup.exclusive)
 
 
 def _end(which: Any) -> Callable[[Setup], Operator]:
@@ -198,6 +202,12 @@ _STATISTICS = (
     _Statistic(_CORR, "the correlation in", [_NAN, -1, -0.65, 0.68, 0.37, 0.49], *_PAIR),
 )
 
+_GRADIENTS: dict[str, Gradient] = {
+    **{name: OfMoments(name) for name in ("sum", "mean", "var", "std")},
+    "min": OfExtremes("argmin", operators.Minimum),
+    "max": OfExtremes("argmax", operators.Maximum),
+}
+
 
 def _family(family: str, keywords: type, implies: Callable, reach: Any) -> dict[str, Operation]:
     found: dict[str, Operation] = {}
@@ -207,7 +217,7 @@ def _family(family: str, keywords: type, implies: Callable, reach: Any) -> dict[
             name="too few" + " for a total" * neutral,
             family=family,
             operator=lambda setup: TooFew(BOOL, setup.tally),
-            missing=_before_its_time,
+            missing=before_its_time,
             keywords=keywords,
             constants=fewest,
             reach=reach,
@@ -240,7 +250,7 @@ def _family(family: str, keywords: type, implies: Callable, reach: Any) -> dict[
             mask=mask_for(base.neutral),
             too_few="",
             ufunc=None,
-            slopes=None,
+            gradient=_GRADIENTS.get(base.name),
         )
     return found
 

@@ -30,6 +30,7 @@ class Call(NamedTuple):
     widens: bool = False  # whether integers become floats, even if none is missing
     # Whether the inputs per lane may differ by step. A chunk's own shape cannot always tell.
     stepwise: bool = False
+    substitutes: tuple[tuple[np.dtype, np.dtype], ...] = ()  # as the data's `Array` has them
     inputs: Mapping[str, Any] = {}  # the keywords that are data, if they are given
 
     @property

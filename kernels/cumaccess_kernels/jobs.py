@@ -11,14 +11,14 @@ import numpy as np
 
 from .dtypes import bits_dtype
 from .operators import CARRY, HEAD, RESET, Element, Elementwise, Input, Operator, Values
+from .operators.adjoints import LAGGED, LAST
 from .operators.custom import Recurrence
 from .operators.words import WORD, from_bits, to_bits
 from .views import View
 
-# The inputs that only engines read. These three locate a lane's and group's entry in the carry.
+# The inputs that only engines read. With `LAST`, these two locate a group's entry in the carry.
 SLOT = Input("slot")  # the index of its group in the carry's tables
 ENDS = Input("ends", np.False_)  # whether it is the last of its group to be scanned
-LAST = Input("last")  # without groups, the position of that element
 # For groups that interleave, scans take either of these, and windows the second.
 GROUP = Input("group")  # its group's number, one of the job's `groups`
 ORDER = Input("order")  # the position to scan at this step, so that groups become adjacent
@@ -41,6 +41,11 @@ class Operand(NamedTuple):
     def in_scan_order(self) -> bool:
         """Whether an `ORDER` is already applied to it, so that it is indexed by step."""
         return self.name in (ORDER.name, HEAD.name)
+
+    @property
+    def lags(self) -> bool:
+        """Whether each element gets the value at the next step that is scanned."""
+        return self.name == LAGGED.name
 
     def read(self, address: Values, load: Callable[[Values, np.dtype], Values]) -> Values:
         """Return its value in a kernel, given an engine's function that loads raw bits."""

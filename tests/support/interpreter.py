@@ -50,6 +50,10 @@ def interpret(job, buffers):
         for operand, *rest in located
         if operand.name != "carry" and not operand.writes
     ]
+    operands = [
+        (each, np.concatenate([found[1:], found[-1:]]) if each.lags else found)
+        for each, found in operands
+    ]
     if isinstance(job, Window):
         target = steps(buffers.target.address, job.target, operator.dtype)
         _windows(job, values, positions, operands, target)

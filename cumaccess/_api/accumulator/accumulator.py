@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._checks import check_choice
 from ..custom import Operator
-from ..dynamo import never_traced
+from ..dynamo import opaque
 from . import forgetting, functions, storing
 from .keywords import with_initial
 from .progress import METHODS, Progress, check_keywords, check_own_keywords, scan_batch
@@ -47,7 +47,7 @@ class Accumulator:
         self._progress = Progress()
         self._locks: dict[int, threading.Lock] = {}
 
-    @never_traced
+    @opaque
     def update(
         self,
         batch: Any,
@@ -120,7 +120,7 @@ class Accumulator:
             self._keywords, self._progress = shared, progress
         return result
 
-    @never_traced
+    @opaque
     def forget(self, keys: Any) -> None:
         """Drop some groups. If one of their keys comes again, it starts a new group.
 

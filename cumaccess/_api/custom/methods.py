@@ -6,7 +6,7 @@ from typing import Any
 from ..._operations import Keyword, Span
 from ..._operations.custom import RecurrenceKeywords
 from ..._operations.keywords import ScanKeywords
-from ..dynamo import never_traced
+from ..dynamo import opaque
 from ..public import Container
 from ..signatures import describe, signature_of
 from .operator import Operator
@@ -59,8 +59,7 @@ def method(
     )
     name = "recurrence" if is_step else "scan"
 
-    @never_traced
-    def function(*args: Any, **keywords_given: Any) -> Any:
+    def called(*args: Any, **keywords_given: Any) -> Any:
         try:
             given = signature.bind(*args, **keywords_given).arguments
         except TypeError as error:
@@ -74,6 +73,7 @@ def method(
         found = recorded(defined, [*values, *given.pop("others", ())], at, initial, keywords)
         return run(container, found, given, span)
 
+    function = opaque(called, name * has_x)
     function.__doc__ = _docstring(container, first, name, known, span == "reduce")
     function.__name__ = function.__qualname__ = name
     vars(function)["__signature__"], function.__module__ = signature, "cumaccess"
@@ -102,7 +102,7 @@ def _docstring(
 def window_method(container: Container, family: str, keywords: type, example: str) -> Any:
     """Return the `scan` of a family of windows. `example` opens some."""
 
-    @never_traced
+    @opaque
     def scan(self: Any, op: Operator, *others: Any, **settings: Any) -> Any:
         check_operator(op)
         at, values = 0, [self._obj, *others]

@@ -31,8 +31,8 @@ class DeviceGroups:
     def __init__(self, workspace: Any, length: int, keys: list[Array], known: Arranged) -> None:
         for key in keys:
             transfers.check_place("by", key, workspace)
-        workspace.refuse_capture()
         self.workspace, self.sorter = workspace, workspace.sorter(length)
+        self.is_blind = workspace.is_in_graph() and all(key.dtype.kind in "biu" for key in keys)
         self.keys = [transfers.move(key, workspace) for key in keys]
         self.known = {k: transfers.move(each, workspace) for k, each in known.operands.items()}
 
@@ -61,7 +61,7 @@ class DeviceGroups:
     @cached_property
     def _survey(self) -> Any:
         with self._working():
-            return self.sorter.survey(self.keys)
+            return (self.sorter.presume if self.is_blind else self.sorter.survey)(self.keys)
 
     @property
     def _null_keys(self) -> Array | None:
@@ -69,6 +69,7 @@ class DeviceGroups:
 
     @contextmanager
     def _working(self) -> Iterator[None]:
-        self.workspace.refuse_capture()
+        if not self.is_blind:
+            self.workspace.refuse_capture()
         with transfers.in_order(self.workspace, self.keys), self.workspace.stream:
             yield

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..dtypes import BOOL, HALVES, NAT
 from ..operators.exactness import exact
+from ..operators.words import make_complex
 from . import floats, integers, library, reals, series
 from .instructions import binary, compare, emitted, unsigned
 from .standins import Value, as_bit, as_value, builder
@@ -37,7 +38,7 @@ def apply(function: Any, *inputs: Any, **keywords: Any) -> Any:
         return as_value(function(*(0 if isinstance(v, Value) else v for v in inputs)), BOOL, count)
     dtypes = [BOOL if type(v) is bool else getattr(v, "dtype", type(v)) for v in inputs]
     *wanted, _ = function.resolve_dtypes((*dtypes, None))
-    if wanted[0] in HALVES or wanted[0].kind == "c":
+    if wanted[0] in HALVES or (wanted[0].kind == "c" and "c" not in UFUNCS[function]):
         raise TypeError(f"traced code cannot compute in {wanted[0]}; convert it first")
     operands = [as_value(v, dtype, count) for v, dtype in zip(inputs, wanted, strict=True)]
     for kinds, rule in UFUNCS[function].items():
@@ -127,6 +128,14 @@ def _same(value: Value) -> Value:
     return value
 
 
+def _plus(a: Any, b: Any) -> Any:
+    return make_complex(a.real + b.real, a.imag + b.imag)
+
+
+def _times(a: Any, b: Any) -> Any:
+    return make_complex(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
+
+
 def _to_whole(name: str) -> dict[str, Rule]:
     return {"f": emitted(floats.to_whole, name), "biu": _same}
 
@@ -144,9 +153,9 @@ _FUNCTIONS: dict[Any, Rule] = {np.where: _where, np.clip: _clip}
 
 # Each ufunc's rules, by the kinds of dtype that its first operand may have.
 UFUNCS: dict[np.ufunc, dict[str, Rule]] = {
-    np.add: {"f": binary("fadd"), "iu": binary("add"), "b": binary("or_")},
+    np.add: {"f": binary("fadd"), "iu": binary("add"), "b": binary("or_"), "c": _plus},
     np.subtract: {"f": binary("fsub"), "iu": binary("sub")},
-    np.multiply: {"f": reals.multiply, "iu": binary("mul"), "b": binary("and_")},
+    np.multiply: {"f": reals.multiply, "iu": binary("mul"), "b": binary("and_"), "c": _times},
     np.true_divide: {"f": binary("fdiv")},
     np.floor_divide: {"f": reals.floor_divide, "iu": integers.floor_divide},
     np.remainder: {"f": reals.remainder, "iu": integers.remainder},
@@ -160,7 +169,7 @@ UFUNCS: dict[np.ufunc, dict[str, Rule]] = {
     np.lcm: {"iu": integers.lcm},
     # Signs
     np.positive: {"iuf": _same},
-    np.conjugate: {"iuf": _same},
+    np.conjugate: {"iuf": _same, "c": lambda z: make_complex(z.real, -z.imag)},
     np.negative: {"f": reals.negative, "iu": lambda value: 0 - value},
     np.absolute: {"f": reals.absolute, "i": lambda x: np.maximum(x, 0 - x), "bu": _same},
     np.fabs: {"f": reals.absolute},

@@ -17,6 +17,7 @@ Scratch: TypeAlias = Callable[[int], View]
 
 _Attribute = api.CUdevice_attribute
 _LEGACY_STREAM = (0, 1)  # both mean the default one
+_POOL_BYTES = 128 << 20
 
 
 def _checked(result: tuple[Any, ...]) -> Any:
@@ -101,6 +102,35 @@ class Memory:
                 _checked(api.cuMemFree(address))
 
     __del__ = free
+
+
+class PooledMemory:
+    """The same, but allocated and freed in the order of its stream, so that nothing waits."""
+
+    def __init__(self, stream: Stream, size: int) -> None:
+        self.stream, self.address = stream, 0
+        if size:
+            with stream:
+                found = api.cuMemAllocFromPoolAsync(size, _pool(stream.device), stream.handle)
+                self.address = int(_checked(found))
+
+    def __del__(self) -> None:
+        if self.address and not sys.is_finalizing():
+            with self.stream:
+                free(self.stream, self.address)
+
+
+@cache
+def _pool(device: int) -> Any:
+    """Return a pool that keeps some memory. The device's own gives all back at each wait."""
+    properties = api.CUmemPoolProps()
+    properties.allocType = api.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+    properties.location.type = api.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+    properties.location.id = device
+    pool = _checked(api.cuMemPoolCreate(properties))
+    threshold = api.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
+    _checked(api.cuMemPoolSetAttribute(pool, threshold, api.cuuint64_t(_POOL_BYTES)))
+    return pool
 
 
 class PinnedMemory:

@@ -3,7 +3,9 @@
 from collections.abc import Container
 from typing import Any
 
-from ..jobs import SLOT, Operand, element_of
+import numpy as np
+
+from ..jobs import LAST, SLOT, Operand, element_of
 from ..layout import Piece, Strided
 from ..operators import CARRY, Element, State, Values
 from ..operators.words import to_bits
@@ -28,11 +30,19 @@ def read_element(
     for operand, array in zip(variant.operands, part.operands, strict=True):
         if operand.name != CARRY.name and not operand.writes and operand not in found:
             index = at if operand.in_scan_order else place
+            index = onward(variant, part, at) if operand.lags else index
             found[operand] = read_operand(operand, array, index, wanted)
     slot = next((found[operand] for operand in found if operand.name == SLOT.name), None)
     tables = _tables(variant, part, slot)
     carry = [(operand, read_operand(operand, table, at, wanted)) for operand, table in tables]
     return element_of(value, part.positions.at(0, place[1], 0), [*found.items(), *carry])
+
+
+def onward(variant: Any, part: Piece, at: tuple) -> tuple:
+    """Return the coordinates of the next step or, at a lane's last one, its own."""
+    last = part.operands[[each.name for each in variant.operands].index(LAST.name)].address
+    outer, step, column = at
+    return outer, np.where(part.positions.at(0, step, 0) == last, step, step + 1), column
 
 
 def store_outputs(

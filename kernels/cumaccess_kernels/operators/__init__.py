@@ -39,10 +39,11 @@ from .segmented import (
     WithinPeriods,
 )
 from .spirals import ComplexDecayedSum
-from .starts import NO_OPENING, OPENING, FromFirst
+from .starts import NO_OPENING, OPENING, FromFirst, Opened
 from .statistics import (
     Count,
     Drawdown,
+    LogOdds,
     LogSumExp,
     Mean,
     RelativeDrawdown,
@@ -50,7 +51,7 @@ from .statistics import (
     Streak,
 )
 from .windows import TIME
-from .wrappers import Resumed, WithConstants
+from .wrappers import Cast, Resumed, WithConstants
 
 __all__ = [
     "CARRY",
@@ -68,6 +69,7 @@ __all__ = [
     "START",
     "TIME",
     "UPPER",
+    "Cast",
     "ClampedIntegerSum",
     "ClampedSum",
     "CompensatedSum",
@@ -88,6 +90,7 @@ __all__ = [
     "Input",
     "KeepGaps",
     "LeakySum",
+    "LogOdds",
     "LogSumExp",
     "Magnitudes",
     "Maximum",
@@ -95,6 +98,7 @@ __all__ = [
     "Minimum",
     "MissingUntilSeen",
     "OfDurations",
+    "Opened",
     "Operator",
     "Outermost",
     "Overflows",

@@ -42,6 +42,10 @@ class Clock(ABC):
     def shares(self, decay: Values, rate: Values) -> State:
         """Return the weights of the past and of a new value, in pandas' unadjusted recurrence."""
 
+    @abstractmethod
+    def tick(self, fields: State, element: Element) -> Values:
+        """Return the decay of an element's own step, given fields for which none was skipped."""
+
     def normalize(self, fields: State) -> State:
         """Do as an operator does."""
         return fields
@@ -71,6 +75,9 @@ class Steps(Clock):
         inverse = 1 / (decay + rate)
         return decay * inverse, rate * inverse
 
+    def tick(self, fields: State, element: Element) -> Values:
+        return np.where(np.isnan(element.value), element[IDLE], element[DECAY])
+
     def normalize(self, fields: State) -> State:
         tiny = np.finfo(np.float64).smallest_normal  # a decay could stay subnormal, which is slow
         return tuple(np.where(each < tiny, 0.0, each) for each in fields)
@@ -97,6 +104,8 @@ class Time(Clock):
 
     def shares(self, decay: Values, rate: Values) -> State:
         return decay, 1 - decay
+
+    tick = since
 
 
 def _decay(then: Values, now: Values, rate: Values) -> Values:
@@ -222,6 +231,29 @@ class ExponentialSum(Exponential):
     def finish(self, state: State, element: Element) -> Values:
         clock, moments = self._split(state)
         return self._weighted(moments, self.clock.since(clock, element))[1].astype(self.dtype)
+
+
+@dataclass(frozen=True)
+class Shares(Exponential):
+    """In an exclusive scan, each value's part of all the weight, as it comes."""
+
+    adjusts: bool
+
+    def finish(self, state: State, element: Element) -> Values:
+        fields, (weight, _) = self._split(state)
+        decay, *_ = self.clock.join(fields, self.clock.lift(element), weight > 0, np.True_)
+        if self.adjusts:
+            share = 1 / (1 + weight * decay)
+        else:
+            share = np.where(weight > 0, self.clock.shares(decay, element[RATE])[1], 1.0)
+        return np.where(np.isnan(element.value), 0.0, share)
+
+
+class Losses(Exponential):
+    """In an exclusive scan that skips nothing, the part of each weight that a step takes away."""
+
+    def finish(self, state: State, element: Element) -> Values:
+        return 1 - self.clock.tick(self._split(state)[0], element)
 
 
 class Unadjusted(Exponential):

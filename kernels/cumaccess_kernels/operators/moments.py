@@ -100,6 +100,13 @@ class StandardError(Variance):
         return np.sqrt(sums[0] / (freedom * count))
 
 
+class Freedom(Variance):
+    """The degrees of freedom over the count, by which a biased variance is divided."""
+
+    def _statistic(self, count: Values, freedom: Values, *sums: Values) -> Values:
+        return freedom / count
+
+
 class Covariance(Variance):
     """The covariance with `OTHER`."""
 

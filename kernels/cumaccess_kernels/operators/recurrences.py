@@ -74,6 +74,22 @@ class _ModeratelyDecayedSum(DecayedSum):
         return total * mantissa
 
 
+class GatedSum(Operator):
+    """The same for decays that are bools. A state is whether all were true, and the outcome."""
+
+    inputs = (DECAY,)
+    identity = np.int32(1), np.float64(0)
+
+    def lift(self, element: Element) -> State:
+        return element[DECAY].astype(np.int32), element.value.astype(np.float64)
+
+    def combine(self, left: State, right: State) -> State:
+        return left[0] & right[0], np.where(right[0] != 0, left[1], 0.0) + right[1]
+
+    def finish(self, state: State, element: Element) -> Values:
+        return state[1].astype(self.dtype)
+
+
 def _powers_of_two(exponent: Values) -> State:
     """Return `2.0**exponent` as two factors, finite and not subnormal, which would be slow."""
     if getattr(exponent, "count", 0):  # a CPU's vector

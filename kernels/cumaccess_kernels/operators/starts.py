@@ -70,5 +70,20 @@ class FromFirst(Wrapper):
         return state[:-count], state[-count:]
 
 
+@dataclass(frozen=True)
+class Opened(Wrapper):
+    """For a reduction of single elements, which turns each lane's `OPENING` into its seed."""
+
+    opening: np.dtype
+
+    shortcut = None
+
+    def lift(self, element: Element) -> State:
+        return self.inner.lift(Element(element[OPENING].astype(self.opening)))
+
+    def merge(self, one: State, other: State) -> State:
+        return self.inner.combine(one, other)  # of which one is the identity
+
+
 def _earlier(first: State, later: State) -> State:
     return choose(first[-1] != _NO_ELEMENTS, first, later)

@@ -115,6 +115,15 @@ class LogSumExp(Operator):
         return (state[0] + log1p(state[1])).astype(self.dtype)
 
 
+class LogOdds(LogSumExp):
+    """In an exclusive scan, each element less the `LogSumExp` of those before it."""
+
+    def finish(self, state: State, element: Element) -> Values:
+        value = element.value.astype(np.float64)
+        ahead = np.where(value == state[0], 0.0, value - state[0])  # of two infinities too
+        return np.where(value == -np.inf, value, ahead - log1p(state[1]))
+
+
 class Drawdown(Maximum):
     """Each element less the maximum so far."""
 

@@ -132,6 +132,19 @@ class Hiding(Wrapper):
 
 
 @dataclass(frozen=True)
+class Cast(Wrapper):
+    """Store results in another dtype."""
+
+    stored: np.dtype
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dtype", self.stored)
+
+    def finish(self, state: State, element: Element) -> Values:
+        return self.inner.output(state, element)
+
+
+@dataclass(frozen=True)
 class WithConstants(Wrapper):
     """Holds the inputs that `finish` reads, since a reduction finishes with a blank element."""
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import Static
-from ...jobs import ORDER, SLOT, Operand, Scan, element_of, is_last
+from ...jobs import LAST, ORDER, SLOT, Operand, Scan, element_of, is_last
 from ...layout import Piece, Strided
 from ...operators import CARRY, Element, Operator, State, Values
 from ..vectors import Span, read_operand
@@ -77,7 +77,8 @@ class CpuScanVariant(Static):
                 position = read_operand(operand, span(array, operand.dtype, uniform))
                 ordered = (position - block.positions.address) * block.positions.step
         for operand, array, uniform in described:
-            spans.append(span(array, operand.dtype, uniform, operand.in_scan_order))
+            own = span(array, operand.dtype, uniform, operand.in_scan_order)
+            spans.append(self._onward(block, lane, step, array, own) if operand.lags else own)
         steps = step + np.arange(width) if self.along and picked is None else step
         located = list(zip(self.operands, spans, strict=True))
         tables = [(operand, at) for operand, at in located if operand.name == CARRY.name]
@@ -99,6 +100,15 @@ class CpuScanVariant(Static):
             return elements, Entries(tables, slot, is_last(elements))
         further = (at for operand, at in located if operand.writes)
         return elements, Targets([span(block.target, self.operator.dtype), *further])
+
+    def _onward(self, block: Piece, lane: Values, step: Values, array: Strided, span: Span) -> Span:
+        """Move a span on by one step, as far as its lane goes."""
+        last = block.operands[[each.name for each in self.operands].index(LAST.name)].address
+        left = (last - block.positions.at(0, step, lane)) * block.positions.step
+        moved = span._replace(address=span.address + np.minimum(left, 1) * array.step)
+        if not self.along:
+            return moved
+        return moved._replace(filled=np.maximum(np.minimum(span.filled, left), 1))
 
     def output(self, state: State, elements: Element) -> tuple[Values, ...]:
         """Return what to store at that destination."""

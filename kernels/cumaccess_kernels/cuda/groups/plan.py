@@ -76,6 +76,15 @@ class Sorter(Generic[Memory]):
             null_keys if flags & survey.MISSING else None,
         )
 
+    def presume(self, arrays: list[View]) -> Survey[Memory]:
+        """Do without a look at some integer keys, which may then have any value of their dtype."""
+        known = []
+        for array in arrays:
+            size = array.dtype.itemsize
+            limits = np.iinfo(f"u{size}" if size < 4 and array.dtype.kind != "i" else f"i{size}")
+            known.append(Key(array, int(limits.min), int(limits.max), 0))
+        return Survey(known, None, None)
+
     def numbers(self, known: list[Key]) -> tuple[View, range] | None:
         """Return a number for each step's group and their range, if tables can be that long."""
         (first, *others), needed, bits = known, sum(key.bits for key in known), GROUP_BITS[-1]

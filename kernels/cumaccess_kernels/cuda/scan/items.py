@@ -20,7 +20,7 @@ from ..elements import store_entry, store_outputs
 from ..states import load_words
 from ..tiles import Tile, coordinates, inside, low_bits
 from ..tiling import bits
-from .operands import element_at, read_flags, read_per_lane, reordered
+from .operands import element_at, read_beyond, read_flags, read_per_lane, reordered
 from .staging import as_stored, slot_offset
 from .variant import CudaScanVariant, Plane
 
@@ -171,10 +171,12 @@ def _sweep(
         # The compiler would widen both small integers anew for each comparison.
         operator, start = replace(operator, dtype=np.dtype(np.int32)), (start[0].astype(np.int32),)
     per_lane = read_per_lane(variant, tile, (items.outer, 0, items.column), items.length > 0)
+    last = items.outer, items.step + items.length - 1, items.column
+    beyond = read_beyond(variant, tile, last, items.length > 0)
 
     def take(current: tuple[Values, State]) -> tuple[Values, State]:
         first, state = current
-        batch, stop = _read(variant, tile, items, first, per_lane), first + variant.batch
+        batch, stop = _read(variant, tile, items, first, per_lane, beyond), first + variant.batch
         if (shortcut := operator.shortcut) is None:
             return stop, work(operator, batch, state)
         asked = (each.replace(span=min(variant.max_items, UNNORMALIZED)) for each in batch.elements)
@@ -218,6 +220,7 @@ def _read(
     items: ThreadItems,
     first: Values,
     per_lane: dict[Operand, Values],
+    beyond: Values,
 ) -> _Batch:
     staged = {}
     for plane in variant.planes:
@@ -225,7 +228,10 @@ def _read(
             offsets = _offsets(variant, tile, items, plane, first)
             width = variant.batch // len(offsets)
             slots = [slot for at in offsets for slot in gpu.load_shared(at, plane.slot, width)]
-            staged[plane.read.which] = [from_bits(slot, plane.read.dtype) for slot in slots]
+            which, values = plane.read.which, [from_bits(slot, plane.read.dtype) for slot in slots]
+            lags = which >= OPERANDS and variant.operands[which - OPERANDS].lags
+            own = variant, tile, items, plane, first
+            staged[which] = _lagged(*own, values, beyond) if lags else values
     flags = [(each >> first.astype(each.dtype)).astype(WORD) for each in items.flags]
     elements = []
     for k, value in enumerate(staged.pop(SOURCE)):
@@ -234,6 +240,22 @@ def _read(
         at = items.outer, items.step + first + k, items.column
         elements.append(element_at(variant, tile, value, known, at, first + k < items.length))
     return _Batch(first, elements)
+
+
+def _lagged(
+    variant: CudaScanVariant,
+    tile: Tile,
+    items: ThreadItems,
+    plane: Plane,
+    first: Values,
+    values: list[Values],
+    beyond: Values,
+) -> list[Values]:
+    """Move a batch's values back by one step. The next batch has not been written over yet."""
+    later = np.where(first + variant.batch < items.length, first + variant.batch, first)
+    (slot,) = gpu.load_shared(_offsets(variant, tile, items, plane, later)[0], plane.slot, 1)
+    moved = enumerate([*values[1:], from_bits(slot, beyond.dtype)], 1)
+    return [np.where(first + k < items.length, value, beyond) for k, value in moved]
 
 
 def _write(

@@ -10,7 +10,7 @@ from ...jobs import ORDER, Operand
 from ...operators import Element, Values
 from ...operators.words import WORD
 from .. import primitives as gpu
-from ..elements import read_element
+from ..elements import onward, read_element
 from ..tiles import Tile, read_operand
 from .variant import CudaScanVariant
 
@@ -31,6 +31,18 @@ def read_per_lane(
     """Return the operands that have one value along a lane."""
     located = ((variant.operands[each], tile.part.operands[each]) for each in variant.per_lane)
     return {operand: read_operand(operand, array, at, wanted) for operand, array in located}
+
+
+def read_beyond(variant: CudaScanVariant, tile: Tile, last: tuple, wanted: Values) -> Values:
+    """Return a staged operand that lags for a thread's `last` item, or None if there is none.
+
+    That value lies in another thread's slots, which a result may have replaced, or in another tile.
+    """
+    for index in variant.staged:
+        if (operand := variant.operands[index]).lags:
+            at = onward(variant, tile.part, last)
+            return read_operand(operand, tile.part.operands[index], at, wanted)
+    return None
 
 
 def read_flags(

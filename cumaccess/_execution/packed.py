@@ -5,26 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import adapt, is_lazy, is_tensor
+from .._arrays import adapt, is_lazy, is_tensor, is_trainable
 from .._checks import check_axis, fits
-from .._execution import execute
-from .._execution.elements import per_element
-from .._execution.keys import keys_in
-from .._execution.keys.factorize import factorize
-from .._execution.keys.given import checked, on_the_host
-from .._execution.transfers import on_host, to_numpy
 from .._operations.extremes import MAX
 from .._operations.runs import CHANGES, HEADS, PERHAPS_NEW
 from .._planning import Call
+from .elements import per_element
+from .keys import keys_in
+from .keys.factorize import factorize
+from .keys.given import checked, on_the_host
+from .tasks import execute
+from .transfers import on_host, to_numpy
 
 
 def with_runs(call: Call, x: Any, axis: object) -> Call:
     """Return a call with `reset` in place of any keys that have several axes."""
-    keys = keys_in(by := call.inputs.get("by"))
+    if (by := call.inputs.get("by")) is None:
+        return call
+    keys = keys_in(by)
     is_nested = isinstance(by, list) and len(keys) > 1 and all(type(key) is list for key in keys)
     if not (is_nested or any(len(getattr(key, "shape", ())) > 1 for key in keys)):
         return call
-    shape = x.shape if is_lazy(x) or is_tensor(x) else adapt(x, "x").shape
+    shape = x.shape if is_lazy(x) or is_trainable(x) else adapt(x, "x").shape
     if is_nested:
         if (len(keys), len(keys[0])) == tuple(shape[:2]):
             raise ValueError(
@@ -40,13 +42,14 @@ def with_runs(call: Call, x: Any, axis: object) -> Call:
         )
     keys = [_with_all_axes(key, tuple(shape), axis) for key in keys]
     if len(keys) > 1 or np.ma.isMaskedArray(keys[0]) or not _are_integers(keys[0]):
-        keys = [_numbered(keys)]
+        keys = [numbered(keys)]
     (key,) = keys
     if 0 in key.shape:
         return call.with_inputs(by=None)
-    changes = execute(Call(CHANGES, exclusive=True), key, axis)
-    if on_host(execute(Call(MAX, "reduce", keepdims=True), changes, None), "by") == PERHAPS_NEW:
-        _check_adjacent(on_host(key, "by"), on_host(changes, "by") != 0, axis)
+    if not adapt(key, "by").is_in_graph():
+        changes = execute(Call(CHANGES, exclusive=True), key, axis)
+        if on_host(execute(Call(MAX, "reduce", keepdims=True), changes, None), "by") == PERHAPS_NEW:
+            _check_adjacent(on_host(key, "by"), on_host(changes, "by") != 0, axis)
     heads = execute(Call(HEADS, exclusive=True), key, axis)
     if reset is not None:
         own = per_element("reset", call.keywords["reset"], reset, tuple(shape), axis)
@@ -60,6 +63,12 @@ def _with_all_axes(key: Any, shape: tuple[int, ...], axis: int) -> Any:
     if len(own) <= 1:
         codes = factorize([on_the_host(checked("by", key, shape[axis]))]).as_key()
         return np.expand_dims(codes, tuple(each for each in range(len(shape)) if each != axis))
+    check_shape(own, shape, axis)
+    return key.detach() if is_tensor(key) else key
+
+
+def check_shape(own: tuple[int, ...], shape: tuple[int, ...], axis: int) -> None:
+    """Raise unless keys that have several axes fit the data."""
     if not (
         len(own) == len(shape) and fits(own, shape, broadcast=True) and own[axis] == shape[axis]
     ):
@@ -67,14 +76,13 @@ def _with_all_axes(key: Any, shape: tuple[int, ...], axis: int) -> Any:
             f"by must have a key for each of the {shape[axis]} steps along the axis, or the data's "
             f"shape {shape} with a 1 for any axis whose lanes share their keys, not shape {own}"
         )
-    return key.detach() if is_tensor(key) else key
 
 
 def _are_integers(key: Any) -> bool:
     return CHANGES.takes(key.dtype if isinstance(key, np.ndarray) else adapt(key, "by").dtype)
 
 
-def _numbered(keys: list[Any]) -> np.ndarray:
+def numbered(keys: list[Any]) -> np.ndarray:
     """Return integers that change wherever one of some keys does."""
     keys = [key if isinstance(key, np.ndarray) else on_host(key, "by") for key in keys]
     shape = reduce(np.broadcast_shapes, (key.shape for key in keys))

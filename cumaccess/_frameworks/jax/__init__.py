@@ -1,0 +1,1 @@
+"""The primitives `cumaccess` and `cumaccess_tangent`."""

@@ -1,0 +1,64 @@
+"""A public function's call on a tensor."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._arrays.pytorch import check_dense, is_plain
+from ..._execution import execute
+from ..._execution.keys import several_keys
+from ..._execution.packed import with_runs
+from ..._planning import Call
+from ..recording import record
+from . import replays
+from .operation import PYTORCH
+
+_HALVES = torch.float16, torch.bfloat16
+
+
+def apply(call: Call, x: Tensor, axis: object, out: Any) -> Any:
+    """Compute at once, unless PyTorch has to record the call."""
+    if x.dtype in _HALVES and _autocasts(call, x):
+        call = call._replace(dtype=np.dtype(np.float32))
+    tensors = [x] if out is None and not call.inputs else _tensors_in(call, x, out)
+    wants_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
+    if not wants_gradient and is_plain(*tensors):
+        if not (call.inputs or out is not None):
+            return replays.result_of(call, x, axis)
+        return execute(with_runs(call, x, axis), x, axis, out)
+    for tensor in tensors:
+        check_dense(tensor, "x" if tensor is x else "each tensor")
+    result = record(PYTORCH, call, x, axis)
+    return result if out is None else _written(result, out)
+
+
+def _autocasts(call: Call, x: Tensor) -> bool:
+    """Tell whether autocast widens PyTorch's own: all totals on CUDA, and `prod` anywhere."""
+    if call.dtype is not None or "dtype" not in call.keywords or call.operation.turns:
+        return False
+    is_product = call.span == "reduce" and call.operation.ufunc is np.multiply
+    return (x.is_cuda or (is_product and x.is_cpu)) and torch.is_autocast_enabled(x.device.type)
+
+
+def _tensors_in(call: Call, x: Tensor, out: Any) -> list[Tensor]:
+    keys = by if several_keys(by := call.inputs.get("by")) else ()
+    return [each for each in (x, *call.inputs.values(), *keys, out) if isinstance(each, Tensor)]
+
+
+def _written(result: Tensor, out: Any) -> Tensor:
+    if not isinstance(out, Tensor):
+        raise TypeError(f"out must be a tensor where x is traced, not {type(out).__name__}")
+    if torch.is_grad_enabled() and (result.requires_grad or out.requires_grad):
+        raise TypeError(
+            "a call with out has no gradient, but one of its tensors requires a gradient: leave "
+            "out away, or use torch.no_grad()"
+        )
+    if out.dtype != result.dtype:
+        raise TypeError(f"out must have the result's dtype, {result.dtype}, not {out.dtype}")
+    if out.shape != result.shape:
+        raise ValueError(
+            f"out must have the result's shape, {tuple(result.shape)}, not {tuple(out.shape)}"
+        )
+    return out.copy_(result)
