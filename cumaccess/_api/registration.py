@@ -1,4 +1,4 @@
-"""Give a library's objects their accessor once it is imported, which takes long. It has no hook.
+"""Register with a library once it is imported, which takes long. It has no hook.
 
 A host's package imports its library first, so that none of its modules is half done by then.
 """
@@ -11,15 +11,20 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# For each library, the module that registers its accessor.
-_ACCESSORS = {"xarray": ".xarray", "dask.dataframe": ".dask"}
+# For each library, the module that registers its accessor, or the operation that an exported
+# program needs in order to load.
+_MODULES = {
+    "xarray": ".xarray",
+    "dask.dataframe": ".dask",
+    "torch": ".._frameworks.pytorch.operation",
+}
 
 
 def _register(library: str) -> None:
     try:
-        importlib.import_module(_ACCESSORS[library], __package__)
-    except ImportError as error:  # which must not break the import of the library itself
-        warnings.warn(f"this {library} is too old to have .cum ({error})", stacklevel=2)
+        importlib.import_module(_MODULES[library], __package__)
+    except (ImportError, AttributeError) as error:  # which must not break the library's import
+        warnings.warn(f"this {library} is too old for cumaccess ({error})", stacklevel=2)
 
 
 class _Loader:
@@ -61,8 +66,8 @@ class _Finder:
 
 
 def register_when_imported() -> None:
-    """Register each accessor now if its library is there, or else as soon as it is."""
-    for library in _ACCESSORS:
+    """Register now with each library that is there, or else as soon as it is."""
+    for library in _MODULES:
         if sys.modules.get(library):
             _register(library)
         else:

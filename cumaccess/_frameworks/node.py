@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cumaccess_kernels.dtypes import kind_of
+
 from .._arrays import Array, HostArray
 from .._checks import Axes
 from .._execution import Task, prepare, results
@@ -132,7 +134,12 @@ def _plans(node: Node, dtypes: tuple[np.dtype, ...], ndim: int) -> list[Plan]:
     times = {k: v[:0] for k, v in call.inputs.items() if call.keywords[k].role is Role.TIME}
     with results.within(None):
         task: Any = prepare(call.with_inputs(**times), stand_ins[0], node.axes)
-    return [task.plan, *map(task.plan_of or id, node.further)]
+    return [task.plan, *(task.plan_of(each) for each in node.further)]
+
+
+def is_discrete(node: Node, dtype: np.dtype) -> bool:
+    """Tell whether a result is integers, or positions or counts even if they are floats."""
+    return kind_of(dtype) not in "fc" or not node.operations[0].keeps_masks
 
 
 def is_for_each_step(call: Call, name: str) -> bool:

@@ -19,7 +19,7 @@ from .._execution.transfers import on_host, to_numpy
 from .._operations import Role
 from .._planning import Call, input_dtype, refuse_empty
 from .library import Library
-from .node import Node
+from .node import Node, is_discrete
 from .spans import along, beyond
 
 
@@ -43,7 +43,7 @@ def record(library: Library, call: Call, x: Any, axis: object) -> Any:
 def _bound(library: Library, call: Call, x: Any, axes: Any) -> Any:
     node, arrays = Node.of(library, call, x, axes)
     (plan,) = node.plans(library, arrays)
-    if call.operation.is_discrete or kind_of(plan.dtype) not in "fc":
+    if is_discrete(node, plan.dtype):
         arrays = list(map(library.detached, arrays))
     return library.bind(node, arrays)[0]
 
@@ -93,6 +93,8 @@ def _input(library: Library, call: Call, name: str, value: Any, x: Any, axis: in
         sizes = dict(zip(axes_for(name, keyword, own, shape, axis), own, strict=True))
         array = array.reshape(tuple(sizes.get(each, 1) for each in range(len(shape))))
     if name == "reset":  # whose shifts need a flag for each step
+        if (dtype := library.dtype_of(array)).kind != "b" and 0 not in own:
+            raise TypeError(f"reset must be an array of bools, not of {dtype}")
         array = library.xp.broadcast_to(
             array, (*array.shape[:axis], shape[axis], *array.shape[axis + 1 :])
         )

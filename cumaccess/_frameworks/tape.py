@@ -138,7 +138,7 @@ class Tape:
     def firsts(self, like: Any) -> Any:
         """Return true at the first step of each group and run to be scanned."""
         return spans.beyond(
-            self.library, self.call, like, *self.axes, -1 if self.call.reverse else 1
+            self.library, self.call, like, self.axes[0], -1 if self.call.reverse else 1
         )
 
     def steps(self, like: Any) -> Any:
@@ -175,7 +175,7 @@ class Tape:
             # A mirrored run starts where it ended.
             way = -1 if call.reverse else 1
             flags = spans.neighbours(
-                self.library, cuts["reset"], *self.axes, way, by=cuts.get("by")
+                self.library, cuts["reset"], self.axes[0], way, by=cuts.get("by")
             )
             cuts["reset"] = flags
         return call._replace(inputs={**cuts, **inputs})

@@ -12,7 +12,7 @@ from .._checks import check_axis
 from .._chunked import Context
 from .._chunked.casts import like_earlier
 from .._execution.packed import with_runs
-from .._frameworks import framework_for
+from .._frameworks.dispatch import framework_for
 from .._planning import Call
 from .columns import Pending
 from .host import BatchAxis, Host, with_times

@@ -1,11 +1,13 @@
 """The arrays and scalars that a user's function takes together, without labels."""
 
 import math
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from .._arrays import adapt, is_lazy, is_tensor, is_trainable
+from .._checks import fits
 
 
 def broadcast(values: tuple[Any, ...]) -> tuple[int, list[Any]]:
@@ -27,14 +29,15 @@ def broadcast(values: tuple[Any, ...]) -> tuple[int, list[Any]]:
 
     at = max(range(len(found)), key=rank)
     shape = shapes[at]
-    if not any(math.isnan(size) for each in shapes for size in each):
-        try:
-            shape = np.broadcast_shapes(*shapes)
-        except ValueError:
+    if all(size == size for each in shapes for size in each):  # dask may not know some
+        # NumPy's function would turn a trace's symbolic sizes into constants.
+        axes = list(zip_longest(*(each[::-1] for each in shapes), fillvalue=1))[::-1]
+        shape = tuple(next((size for size in sizes if size != 1), 1) for sizes in axes)
+        if not all(fits(each, shape, broadcast=True) for each in shapes):
             raise ValueError(
                 f"the operands must broadcast, but have the shapes {', '.join(map(str, shapes))}; "
                 "for a value for each step of a leading axis, add axes as in a[:, None]"
-            ) from None
+            )
     # An input with one axis could pass for one along the scanned axis.
     found = [
         e[None] if len(own) == 1 < len(shape) else e for e, own in zip(found, shapes, strict=True)

@@ -35,6 +35,7 @@ class _Backward(Operation):
 def backward_for(total: Operation, operator: Backward | Claims) -> Operation:
     """Return the operation that runs an operator over the spans of a sum."""
     hints = {each.name: _OPERAND for each in operator.inputs}
+    keywords: Any = total.keywords
     own = type("Operands", (Keywords,), {"__annotations__": hints} | dict.fromkeys(hints))
     return _Backward(
         total=total,
@@ -46,7 +47,7 @@ def backward_for(total: Operation, operator: Backward | Claims) -> Operation:
         kinds="fc",
         dtype=lambda source: operator.dtype,
         input_dtype=lambda source: np.dtype(complex),  # so that any operand will do
-        keywords=type("Keywords", (total.keywords, own), {}),
+        keywords=type("Keywords", (keywords, own), {}),
         constants=_last,
         reach=total.reach,
         gradient=_OfBackward() if isinstance(operator, Backward) else OfClaims(),

@@ -163,11 +163,6 @@ class Operation(Generic[P]):
         return self.result not in ("position", "label", "count")
 
     @property
-    def is_discrete(self) -> bool:
-        """Whether its results are positions or counts, even if they are held as floats."""
-        return not self.keeps_masks
-
-    @property
     def has_typed_states(self) -> bool:
         """Whether its states depend on the data's dtype, so that all chunks need the same one."""
         return self.result != "count"

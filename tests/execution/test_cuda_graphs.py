@@ -18,6 +18,8 @@ SIZE = 2**22  # several tiles, which need scratch
 CALLS = {
     "scan": lambda y, x: ca.cumsum(x, out=y),
     "scan with a side": lambda y, x: ca.cumsum(x, decay=x, out=y),
+    "scan from a number": lambda y, x: ca.cummax(x, initial=3, out=y),
+    "scan from an array": lambda y, x: ca.cumsum(x, initial=x[0], out=y),
     "reduction": lambda y, x: ca.sum(x, keepdims=True, out=y[:1]),
     "overlapping out": lambda y, x: ca.cummax(ca.cumsum(x, out=y)[:-1], out=y[1:]),
     "overlapping rounding": lambda y, x: ca.floor(ca.cumsum(x, out=y)[1:], out=y[:-1]),
@@ -107,8 +109,7 @@ def test_dropping_our_memory_does_not_break_a_capture(cupy):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda x: ca.cumsum(x, initial=1),
-        lambda x: ca.cumsum(x, initial=x[0]),
+        lambda x: ca.cumsum(x[None], 0, initial=np.ones(3)),
         lambda x: ca.cumsum(x, by=x),
         lambda x: ca.cumsum(x, by=[0, 0, 1]),
         lambda x: ca.cumsum(x, reset=np.zeros(3, bool)),

@@ -17,11 +17,12 @@ from ..support.windows import check_window_call, random_times, random_window_cal
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float16", bfloat16, "f4", "c8"])
 def test_every_kind_of_call(guest, dtype):
     x = sample("cumsum", (6, 20), "int64").clip(0).astype(dtype)
+    own = {"uint64": "int64"} if hasattr(guest, "torch") else {"int64": "i4", "uint64": "u4"}
     calls = [("cumsum", 1), ("sum", None)]
     calls += [("argmax", 1), ("ceil", 0)] * (x.dtype.kind != "c")
     for name, axis in calls:
         result, right = guest(name, x, axis), np.asarray(getattr(ca, name)(x, axis))
-        assert result.dtype == right.dtype
+        assert result.dtype == own.get(right.dtype.name, right.dtype)
         assert_same(result.astype(complex), right.astype(complex))
 
 
@@ -46,13 +47,6 @@ def test_windows_by_time(guest):
     steps = guest.put(np.int64([1, 1, 2, 3]))
     before = ca.expanding(guest.put(np.float32([1, 2, 4, 8])), on=steps, closed="left").sum()
     assert_same(guest.get(before), np.float32([np.nan, np.nan, 3, 7]))
-
-
-def test_windows_refuse_a_gradient(torch):
-    x = torch.ones(4, requires_grad=True)
-    for call in ca.rolling(x, 2).sum, lambda: ca.ewm(x.detach(), com=1).cov(x), lambda: ca.diff(x):
-        with pytest.raises((TypeError, ValueError), match="grad"):
-            call()
 
 
 def test_nothing_is_copied(guest):

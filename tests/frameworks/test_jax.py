@@ -1,4 +1,4 @@
-"""JAX's arrays: commitment, donation, traces and streams."""
+"""JAX's arrays: commitment, donation, dtypes and streams."""
 
 import gc
 
@@ -72,25 +72,22 @@ def test_jax_donates_without_waiting(jax, cupy, slow_ones, donated, jit):
             assert np.array_equal(arrays["result"], np.arange(1, size + 1))
 
 
-def test_jax_results_keep_64_bits(jax, device):
-    x = jax.device_put(np.int32([2**31 - 1] * 2), jax.devices(device)[0])
-    assert ca.cumsum(x).tolist() == [2**31 - 1, 2**32 - 2]
-    assert ca.cumsum(x, dtype="int32").dtype == "int32"
-    assert not jax.config.jax_enable_x64
+def test_jax_results_have_32_bits_without_x64(jax, device):
+    x = jax.device_put(np.int32([2**30, 2**30 - 1]), jax.devices(device)[0])
+    for call in ca.cumsum, jax.jit(ca.cumsum):
+        assert (call(x).dtype, call(x).tolist()) == ("int32", [2**30, 2**31 - 1])
+    for call in ca.cummean, jax.jit(ca.cummean):
+        assert (call(x).dtype, call(x).tolist()) == ("float32", [2**30, 2**30])
+    assert ca.cumsum(x + 1, dtype="int64").tolist() == [2**30 + 1, 2**31 + 1]
+    with jax.enable_x64(True):
+        assert ca.cumsum(x + 1).tolist() == jax.jit(ca.cumsum)(x + 1).tolist()
+        assert ca.cumsum(x + 1).tolist() == [2**30 + 1, 2**31 + 1]
 
 
 def test_jax_arrays_are_never_written_to(jax):
     x = jax.numpy.ones(3)
     with pytest.raises(ValueError, match="out must be writable"):
         ca.cumsum(x, out=x)
-
-
-def test_traced_jax_values_are_refused(jax):
-    x = jax.numpy.ones((2, 3))
-    for transformed in (jax.jit(ca.sum), jax.grad(ca.sum), jax.vmap(ca.sum)):
-        with pytest.raises(TypeError, match="x is a traced JAX value"):
-            transformed(x)
-    assert jax.jit(lambda scale: scale * ca.sum(x))(2.0) == 12  # x itself is not traced there
 
 
 def test_jax_data_in_xarray(jax):

@@ -1,4 +1,4 @@
-"""PyTorch's tensors: their layouts, traces and streams."""
+"""PyTorch's tensors: their layouts, conventions and streams."""
 
 import numpy as np
 import pytest
@@ -33,16 +33,97 @@ def test_a_tensor_as_out(torch, device):
         loss.backward()
 
 
-def test_tensors_that_are_refused(torch):
-    x = torch.ones(2, 2)
-    for bad in (x.to_sparse(), x.to("meta"), x.to(torch.float8_e4m3fn)):
-        with pytest.raises(TypeError, match="must be"):
-            ca.cumsum(bad, 0)
-    with pytest.raises(TypeError, match=r"torch\.func"):
-        torch.vmap(ca.cumsum)(x)
+def test_each_refusal_names_its_cause(torch):
+    from torch.autograd import forward_ad
+
+    x, leaf = torch.ones(2, 2), torch.ones(2, requires_grad=True)
     z = torch.ones(2, dtype=torch.complex64)
-    with pytest.raises(ValueError, match="out must be writable"):
-        ca.cumsum(z, out=z.conj())
+    refusals = {
+        "is sparse": lambda: ca.cumsum(x.to_sparse(), 0),
+        "is nested": lambda: ca.sum(torch.nested.nested_tensor([z.real], layout=torch.jagged)),
+        "not float8_e4m3fn": lambda: ca.cumsum(x.to(torch.float8_e4m3fn), 0),
+        "out must be writable": lambda: ca.cumsum(z, out=z.conj()),
+        "with out has no gradient": lambda: ca.cumsum(leaf, out=x[0]),
+        "one of its tensors requires": lambda: ca.cumsum(x[0], out=leaf),
+        "initial requires a gradient": lambda: ca.cumsum(x.numpy(), 0, initial=leaf),
+        "batch requires a gradient": lambda: ca.Accumulator("sum").update(leaf),
+        "decay is traced": lambda: torch.vmap(lambda a: ca.cumsum(np.ones(2), decay=a))(x),
+        "by must be integers": lambda: torch.vmap(lambda k: ca.cumsum(k, by=k))(x),
+        "initial must be a real": lambda: ca.cumsum(leaf, initial=z[0]),
+        "no forward-mode": lambda: torch.func.jvp(ca.cumsum, (x[0],), (x[1],)),
+    }
+    for cause, call in refusals.items():
+        with pytest.raises((TypeError, ValueError), match=cause):
+            call()
+    with forward_ad.dual_level(), pytest.raises(TypeError, match="no forward-mode"):
+        ca.cumsum(forward_ad.make_dual(x[0], x[1]))
+
+
+def test_result_dtypes_are_pytorch_s(torch, device):
+    x = torch.tensor([200, 100], dtype=torch.uint8, device=device)
+    for ours, theirs in (ca.cumsum, torch.cumsum), (ca.sum, torch.sum):
+        torch.testing.assert_close(ours(x, 0), theirs(x, 0))
+        torch.testing.assert_close(torch.vmap(ours)(x[None])[0], theirs(x, 0))
+    assert ca.cumsum(x, dtype=torch.uint64).dtype == torch.uint64
+
+
+def test_autocast_widens_what_it_does_of_pytorch_s_own(torch, device):
+    x = torch.full((4,), 2, dtype=torch.bfloat16, device=device, requires_grad=True)
+    with torch.autocast(device, torch.bfloat16):
+        for name in "cumsum", "sum", "prod":
+            found, wanted = getattr(ca, name)(x, 0), getattr(torch, name)(x, 0)
+            torch.testing.assert_close(found, wanted)
+            torch.testing.assert_close(*(torch.autograd.grad(e.sum(), x) for e in (found, wanted)))
+        assert ca.cummax(x).dtype == ca.cumsum(x, dtype=x.dtype).dtype == x.dtype
+
+
+def test_inference_mode(torch, device):
+    weight = torch.ones(3, device=device, requires_grad=True)
+    with torch.inference_mode():
+        x = ca.cumsum(weight, decay=weight)
+        assert x.is_inference()
+        assert ca.cumsum(x, out=x).tolist() == [1, 3, 6]
+    assert ca.cumsum(x).tolist() == [1, 4, 10]
+
+
+def test_what_is_not_needed_is_not_kept(torch):
+    x, decay = torch.ones(2, 3, requires_grad=True)
+
+    def kept(call):
+        saved = []
+        with torch.autograd.graph.saved_tensors_hooks(saved.append, lambda _: None):
+            call()
+        return len(saved)
+
+    assert kept(lambda: ca.cumsum(x)) == kept(lambda: ca.cumsum(x, decay=0.5)) == 0
+    assert kept(lambda: ca.cumsum(x, decay=decay.detach())) == 1
+    assert kept(lambda: ca.cumsum(x, decay=decay)) == 2  # the decay and the result
+    result = ca.cumsum(x, decay=decay)
+    result += 1
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        result.sum().backward()
+
+
+def test_numpy_s_arguments_may_change_before_the_way_back(torch):
+    x = torch.ones(3, dtype=torch.float64, requires_grad=True)
+    by, decay = np.array([1, 0, 1]), np.array([0.5, 9, 9], ">f8")[::-1]
+    total = ca.cumsum(x, by=by, decay=decay).sum()
+    by[:], decay[:] = 10**9, 7
+    assert torch.autograd.grad(total, x)[0].tolist() == [1.5, 1, 1]
+
+
+def test_a_repeated_call_takes_new_memory_and_numbers(torch, gpu):
+    """Such a call is only launched again."""
+    for decay in 0.5, 0.5, -0.5, 0.0:
+        x = torch.rand(3, 70_001, device="cuda", dtype=torch.float64)
+        for view in x, x[1:], x[:, 1:], x[:, :-1], x.T:
+            wanted = ca.cumsum(view.cpu().numpy(), 1, decay=decay)
+            found = ca.cumsum(view.clone().requires_grad_(), 1, decay=decay)
+            np.testing.assert_allclose(found.detach().cpu(), wanted, atol=1e-12)
+            torch.testing.assert_close(ca.cumsum(view, 1), view.cumsum(1))
+            torch.testing.assert_close(ca.max(view), view.max())
+    z = torch.tensor([1j, 2], device="cuda")
+    assert [ca.cumsum(each).tolist() for each in (z, z.conj())] == [[1j, 2 + 1j], [-1j, 2 - 1j]]
 
 
 def test_a_second_derivative_through_a_zero_tensor(torch, device):
@@ -73,39 +154,6 @@ def test_freed_storage_is_refused(torch, device, start):
             ca.cumsum(**{"x": x, name: freed})
 
 
-@pytest.mark.parametrize("pre_dispatch", [False, True])
-def test_a_trace_never_bakes_a_result_in(torch, pre_dispatch):
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    calls = (
-        lambda x: ca.cumsum(x),
-        lambda x: ca.sum(x),
-        lambda x: ca.floor(x),
-        lambda x: ca.cumsum(np.ones(3), decay=x),
-    )
-    for call in calls:
-        for wanted in False, True:
-            with pytest.raises(TypeError, match="is being traced"):
-                make_fx(call, pre_dispatch=pre_dispatch)(torch.ones(3, requires_grad=wanted))
-
-
-@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
-def test_only_modes_that_trace_are_refused(torch):
-    from torch.utils.flop_counter import FlopCounterMode
-
-    x = torch.ones(3)
-    with FlopCounterMode(display=False):
-        assert ca.cumsum(x).tolist() == [1, 2, 3]
-    faking = torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True)
-    with faking, pytest.raises(TypeError, match="x is being traced"):
-        ca.cumsum(x)
-    if hasattr(torch.jit, "trace"):  # which PyTorch 2.16 lacks
-        with pytest.raises(TypeError, match="x is being traced"):
-            torch.jit.trace(lambda x: ca.cumsum(x), x)
-    with pytest.raises((TypeError, ValueError), match="memory"):
-        torch.func.functionalize(ca.cumsum)(x)
-
-
 def test_pytorch_work_is_queued_on_its_current_stream(torch, gpu):
     def work(x):
         return ca.sum(ca.floor(ca.cummax(x))), ca.cumsum(x)
@@ -120,15 +168,3 @@ def test_pytorch_work_is_queued_on_its_current_stream(torch, gpu):
         assert not side.query()  # the host did not wait
         assert total.item() == 10**6
         assert_same(running.cpu().numpy(), np.arange(1.0, 10**6 + 1))
-
-
-def test_torch_compile_leaves_the_call_alone(torch):
-    graphs = []
-
-    def backend(graph, inputs):
-        graphs.append(graph)
-        return graph
-
-    compiled = torch.compile(lambda x: ca.cumsum(x * 2) + 1, backend=backend)
-    assert compiled(torch.ones(3)).tolist() == [3, 5, 7]
-    assert len(graphs) == 2  # one before it, and one after

@@ -12,13 +12,13 @@ BROADCAST = {"inputs": ("u4 for each lane", "u4 for each step"), "outputs": ()}
 BACKWARDS = {"reverse": True, "exclusive": True}
 KINDS = [
     {},
-    MIXED | BACKWARDS,
-    ASKEW,
-    BROADCAST,
+    MIXED | BACKWARDS | {"lags": True},
+    ASKEW | {"lags": True},
+    BROADCAST | {"lags": True},
     {"source": "u1", "inputs": ("u8 dense", "u2 dense")},
-    {"source": "u8", "reverse": True},
+    {"source": "u8", "reverse": True, "lags": True},
     {"outputs": ("u8 dense",) * 3 + ("u2 flipped",), "exclusive": True},  # too many to stage
-    {"cuts": "reset"},
+    {"cuts": "reset", "lags": True},
     {"cuts": "group", **ASKEW},
     {"cuts": "order", **MIXED},
 ]

@@ -76,10 +76,23 @@ class Torch(Backend):
     def get(self, tensor):
         assert tensor.device.type == self.device
         if tensor.dtype == self.torch.bfloat16:
-            return self.get(tensor.view(self.torch.int16)).view(bfloat16)
-        return tensor.cpu().numpy()
+            return self.get(tensor.detach().view(self.torch.int16)).view(bfloat16)
+        return tensor.detach().cpu().resolve_conj().numpy()
 
     view = put
+
+    def vjp(self, function, arrays, weights):
+        """Return a function's result, and the derivatives of its weighted sum's real part."""
+        leaves = [self.put(each).requires_grad_() for each in arrays]
+        result = function(*leaves)
+        grad = self.put(np.asarray(np.conj(weights)))
+        grads = self.torch.autograd.grad(result, leaves, grad, materialize_grads=True)
+        return self.get(result), [self.get(each).conj() for each in grads]
+
+    def pulled_back(self, function, tensors, grad):
+        """Return gradients that can be differentiated again."""
+        leaves = [each if each.requires_grad else each.requires_grad_() for each in tensors]
+        return self.torch.autograd.grad(function(*leaves), leaves, grad, create_graph=True)
 
 
 class Jax(Backend):
@@ -96,3 +109,14 @@ class Jax(Backend):
         return np.asarray(array)
 
     view = put
+
+    def vjp(self, function, arrays, weights):
+        def both(weights, *arrays):
+            result, pull = self.jax.vjp(function, *arrays)
+            return result, pull(weights)
+
+        result, grads = self.jax.jit(both)(*map(self.put, (np.asarray(weights), *arrays)))
+        return self.get(result), list(map(self.get, grads))
+
+    def pulled_back(self, function, arrays, grad):
+        return self.jax.vjp(function, *arrays)[1](grad)

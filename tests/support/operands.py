@@ -5,6 +5,7 @@ import numpy as np
 from cumaccess._arrays import adapt
 from cumaccess_kernels.jobs import Bound, Buffers, Operand, Scan
 from cumaccess_kernels.operators import Input, Operator, Segmented
+from cumaccess_kernels.operators.adjoints import LAGGED
 
 from .interpreter import interpret
 from .reference import assert_same
@@ -12,15 +13,19 @@ from .reference import assert_same
 FACTOR, TERM = Input("factor"), Input("term")
 
 
+def term_of(element):
+    return element[LAGGED] if element[TERM] is None else element[TERM]
+
+
 class Linear(Operator):
     """`y = y * (factor | 1) + x + term` modulo 2^32, which no misplaced operand leaves right."""
 
-    inputs = FACTOR, TERM
+    inputs = FACTOR, TERM, LAGGED
     identity = np.uint32(1), np.uint32(0)
 
     def lift(self, element):
         x, factor, term = (
-            each.astype(np.uint32) for each in (element.value, element[FACTOR], element[TERM])
+            each.astype(np.uint32) for each in (element.value, element[FACTOR], term_of(element))
         )
         return factor | 1, x + term
 
@@ -37,7 +42,7 @@ class Tagged(Linear):
     counter = np.dtype(np.int64)
 
     def finish(self, state, element):
-        own = element.position.astype(np.uint32) + element[TERM].astype(np.uint32)
+        own = element.position.astype(np.uint32) + term_of(element).astype(np.uint32)
         return (state[0] + state[1] ^ own) + element.value.astype(np.uint32)
 
 
@@ -64,8 +69,9 @@ def check_operands(
     cuts=None,
     reverse=False,
     exclusive=False,
+    lags=False,
 ):
-    """Check a scan. `cuts` is "reset", "group", "order" or "route"."""
+    """Check a scan. `cuts` is "reset", "group", "order" or "route". The term may lag."""
     rng, length, dtype = np.random.default_rng(0), shape[axis], np.dtype(source)
 
     def random(described):
@@ -76,9 +82,8 @@ def check_operands(
         return operator if cuts in (None, "group") else Segmented(operator, exclusive)
 
     x, target = random(f"{source} dense"), random(f"{source} dense")
-    given = [
-        (each.name, random(how), None) for each, how in zip(Linear.inputs, inputs, strict=True)
-    ]
+    read = FACTOR, LAGGED if lags else TERM
+    given = [(each.name, random(how), None) for each, how in zip(read, inputs, strict=True)]
     given += [("output", each, cut(Tagged(each.dtype))) for each in map(random, outputs)]
     heads, order, route = rng.random(length) < 0.01, *(rng.permutation(length) for _ in "ab")
     steps = {
@@ -97,6 +102,7 @@ def check_operands(
             for (name, _, writes), each in zip(given, rest, strict=True)
         ]
         bound += [Bound.of(name, adapt(view(each), name), [axis]) for name, each in steps.items()]
+        bound += [Bound.constant("last", np.int64(0 if reverse else length - 1))] * lags
         job = Scan(
             *(cut(Linear(dtype)), dtype, shape, axis, reverse, exclusive, x.strides, x.strides),
             operands=tuple(each.operand for each in bound),

@@ -50,6 +50,7 @@ def staged_operands(backend):
     inputs, outputs = ("u2 flipped", "u4 dense"), ("u8 dense", "u4 offset", "u2 dense")
     for shape, axis in ((40_001,), 0), ((1_031, 64), 0), ((1_001, 7), 1), ((9_001, 3), 0):
         check_operands(backend, shape, axis, inputs=inputs, outputs=outputs)
+        check_operands(backend, shape, axis, reverse=True, exclusive=True, lags=True)
 
 
 def groups(backend):

@@ -77,8 +77,14 @@ def _tangents(*arrays: Any, derivative: Derivative, outlines: tuple[Any, ...]) -
 def _transposed(grads: Sequence[Any], *arrays: Any, derivative: Derivative, **_: Any) -> list[Any]:
     saved = arrays[: -len(derivative.wanted)]
     found = derivative.gradients(JAX, saved, list(map(ad.instantiate_zeros, grads)))
-    given = zip(arrays[len(saved) :], found, strict=True)
-    return [None] * len(saved) + [g if ad.is_undefined_primal(a) else None for a, g in given]
+    return [None] * len(saved) + list(map(_cotangent, arrays[len(saved) :], found))
+
+
+def _cotangent(tangent: Any, grad: Any) -> Any:
+    if not ad.is_undefined_primal(tangent):
+        return None
+    sharding = tangent.aval.sharding
+    return jax.sharding.reshard(grad, sharding) if any(sharding.spec) else grad
 
 
 def _tangents_batched(arrays: Sequence[Any], dims: Sequence[int | None], **own: Any) -> Any:
@@ -102,7 +108,10 @@ class _Jax(Library):
     xp, conjugates = jnp, False
 
     def bind(self, node: Node, arrays: Sequence[Any]) -> Sequence[Any]:
-        return call_p.bind(*arrays, node=node)
+        # In `shard_map`, a gradient is added up over the devices that an array did not vary along.
+        varying = [jax.typeof(each).manual_axis_type.varying for each in arrays]
+        lacking = (tuple(frozenset().union(*varying) - each) for each in varying)
+        return call_p.bind(*map(partial(jax.lax.pcast, to="varying"), arrays, lacking), node=node)
 
     def owns(self, value: Any) -> bool:
         return isinstance(value, jax.Array)

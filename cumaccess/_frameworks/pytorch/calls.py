@@ -8,9 +8,9 @@ from torch import Tensor
 
 from ..._arrays.pytorch import check_dense, is_plain
 from ..._execution import execute
-from ..._execution.keys import several_keys
 from ..._execution.packed import with_runs
 from ..._planning import Call
+from ..dispatch import values_in
 from ..recording import record
 from . import replays
 from .operation import PYTORCH
@@ -22,11 +22,11 @@ def apply(call: Call, x: Tensor, axis: object, out: Any) -> Any:
     """Compute at once, unless PyTorch has to record the call."""
     if x.dtype in _HALVES and _autocasts(call, x):
         call = call._replace(dtype=np.dtype(np.float32))
-    tensors = [x] if out is None and not call.inputs else _tensors_in(call, x, out)
+    if not (call.inputs or x.requires_grad) and out is None and is_plain(x):
+        return replays.result_of(call, x, axis)
+    tensors = [each for each in (*values_in(call, x), out) if isinstance(each, Tensor)]
     wants_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
     if not wants_gradient and is_plain(*tensors):
-        if not (call.inputs or out is not None):
-            return replays.result_of(call, x, axis)
         return execute(with_runs(call, x, axis), x, axis, out)
     for tensor in tensors:
         check_dense(tensor, "x" if tensor is x else "each tensor")
@@ -40,11 +40,6 @@ def _autocasts(call: Call, x: Tensor) -> bool:
         return False
     is_product = call.span == "reduce" and call.operation.ufunc is np.multiply
     return (x.is_cuda or (is_product and x.is_cpu)) and torch.is_autocast_enabled(x.device.type)
-
-
-def _tensors_in(call: Call, x: Tensor, out: Any) -> list[Tensor]:
-    keys = by if several_keys(by := call.inputs.get("by")) else ()
-    return [each for each in (x, *call.inputs.values(), *keys, out) if isinstance(each, Tensor)]
 
 
 def _written(result: Tensor, out: Any) -> Tensor:

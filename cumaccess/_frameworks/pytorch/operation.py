@@ -11,7 +11,7 @@ from ..._arrays import pytorch as tensors
 from ..._arrays.base import Substitutes
 from ..batching import batched
 from ..library import Library
-from ..node import Node, as_text, from_text
+from ..node import Node, as_text, from_text, is_discrete
 from ..tape import Derivative, refuse_without_gradient
 from .replays import results_of
 
@@ -48,8 +48,11 @@ def _gradients(ctx: Any, grads: Sequence[Tensor]) -> list[Tensor | None]:
 
 
 def _save_for_operation(ctx: Any, inputs: tuple[str, list[Tensor]], output: list[Tensor]) -> None:
-    text, arrays = inputs
-    _save(ctx, from_text(text), arrays, [each.requires_grad for each in arrays], output)
+    node, arrays = from_text(inputs[0]), inputs[1]
+    if is_discrete(node, PYTORCH.dtype_of(output[0])):  # `make_fx` forgets that they were detached
+        ctx.mark_non_differentiable(*output)
+    else:
+        _save(ctx, node, arrays, [each.requires_grad for each in arrays], output)
 
 
 torch.library.register_autograd(

@@ -44,7 +44,9 @@ class _Replay(NamedTuple):
             for shape, strides, dtype in self.results
         ]
         views: Any = [_Memory(each.data_ptr()) for each in (*tensors, *targets)]
-        operands = tuple([views[each] if type(each) is int else each for each in self.operands])
+        operands: Any = tuple(
+            [views[each] if type(each) is int else each for each in self.operands]
+        )
 
         def scratch(size: int) -> _Memory:
             memory = torch.empty(size, dtype=torch.uint8, device=device)

@@ -17,7 +17,7 @@ from .spirals import ComplexDecayedSum
 from .words import from_parts, parts_of
 
 LAST = Input("last")  # without groups, the position of a lane's last element to be scanned
-# In a scan without groups, this is read at the next step. At the `LAST` one it is of no use.
+# In a scan without groups, this is read at the next step. At the `LAST` one it is its own.
 LAGGED = Input("lagged")
 CHOSEN, BEST, STEP = Input("chosen"), Input("best"), Input("step")
 
