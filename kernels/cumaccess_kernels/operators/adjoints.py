@@ -97,6 +97,7 @@ class Backward(Operator):
     is_quick: bool = False  # whether it is its own shortcut
 
     exactly_associative = False
+    joins_prefixes = True
 
     @property
     def inputs(self) -> tuple[Input, ...]:
