@@ -88,16 +88,17 @@ def _input(library: Library, call: Call, name: str, value: Any, x: Any, axis: in
     if keyword.role is Role.SCALAR and own:
         raise ValueError(f"{name} must be a scalar, not of shape {own}")
     if keyword.role is Role.PER_LANE:
-        array = array.reshape(fitted_shape(name, own, shape, axis))
+        fitted = fitted_shape(name, own, shape, axis)
+        array = array if len(own) == len(shape) else array.reshape(fitted)
     elif len(own) != len(shape) or own != shape:
         sizes = dict(zip(axes_for(name, keyword, own, shape, axis), own, strict=True))
         array = array.reshape(tuple(sizes.get(each, 1) for each in range(len(shape))))
     if name == "reset":  # whose shifts need a flag for each step
         if (dtype := library.dtype_of(array)).kind != "b" and 0 not in own:
             raise TypeError(f"reset must be an array of bools, not of {dtype}")
-        array = library.xp.broadcast_to(
-            array, (*array.shape[:axis], shape[axis], *array.shape[axis + 1 :])
-        )
+        if array.shape[axis] != shape[axis]:
+            steps = (*array.shape[:axis], shape[axis], *array.shape[axis + 1 :])
+            array = library.xp.broadcast_to(array, steps)
     if not keyword.is_typed or call.operation.infers_dtypes:
         return array
     dtype, kind = input_dtype(call, library.dtype_of(x)), library.dtype_of(array).kind

@@ -15,7 +15,14 @@ from .shapes import SEQUENCES, copy_of, random_data, title_of
 
 # The ordinary shapes have as many elements as the round ones, so that one goal suits both.
 GATED = [*SEQUENCES, ((12, 1400, 3001), 2), ((12, 3001, 1400), 1)]
-GATED_ON_CPU = [((4, 512, 2048), 2), ((4, 2048, 512), 1), ((3, 700, 2001), 2), ((3, 2001, 700), 1)]
+# The last two are so small that the allocator keeps one result's pages, but not those of three.
+GATED_ON_CPU = [
+    ((8, 1024, 2048), 2),
+    ((8, 2048, 1024), 1),
+    ((5, 1001, 3001), 2),
+    ((5, 3001, 1001), 1),
+]
+GATED_ON_CPU += [((3, 700, 2001), 2), ((3, 2001, 700), 1)]
 MATRICES = [(shape, axis) for shape in [(8192, 8192), (7001, 9587)] for axis in (1, 0)]
 WINDOW, ALPHA = 100, 0.1
 JAX_QUEUED = 20  # enough to hide the wait for the last call

@@ -154,6 +154,15 @@ def test_a_variance_s_gradient_at_its_corners(guest):
     assert found == [-2, 2]  # a missing result passes nothing back
 
 
+@pytest.mark.parametrize("dtype", ["f4", bfloat16])
+def test_decays_whose_product_overflows_leave_a_gradient_of_0(guest, dtype):
+    """The total is 0 while they grow, and a decay of 0 comes before any gradient."""
+    decay, weights = np.full(20_000, 2, dtype), np.zeros(20_000, dtype)
+    decay[[15_000, -1]], weights[[3, -1]] = 0, 1
+    _, (found, _) = guest.vjp(lambda x, a: ca.cumsum(x, decay=a), [0 * decay, decay], weights)
+    assert found.tolist() == [8, 4, 2, 1, *[0] * 19_995, 1]
+
+
 def test_gradients_have_the_input_s_dtype_and_do_not_stall(guest):
     assert gradient(guest, ca.cummax, np.zeros(4096), "f2")[:2] == [4096, 0]
     assert gradient(guest, partial(ca.cumsum, decay=1), np.ones(512), bfloat16)[0] == 512

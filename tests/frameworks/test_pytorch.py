@@ -112,17 +112,17 @@ def test_numpy_s_arguments_may_change_before_the_way_back(torch):
     assert torch.autograd.grad(total, x)[0].tolist() == [1.5, 1, 1]
 
 
-def test_a_repeated_call_takes_new_memory_and_numbers(torch, gpu):
+def test_a_repeated_call_takes_new_memory_and_numbers(torch, device):
     """Such a call is only launched again."""
     for decay in 0.5, 0.5, -0.5, 0.0:
-        x = torch.rand(3, 70_001, device="cuda", dtype=torch.float64)
+        x = torch.rand(3, 70_001, device=device, dtype=torch.float64)
         for view in x, x[1:], x[:, 1:], x[:, :-1], x.T:
             wanted = ca.cumsum(view.cpu().numpy(), 1, decay=decay)
             found = ca.cumsum(view.clone().requires_grad_(), 1, decay=decay)
             np.testing.assert_allclose(found.detach().cpu(), wanted, atol=1e-12)
             torch.testing.assert_close(ca.cumsum(view, 1), view.cumsum(1))
             torch.testing.assert_close(ca.max(view), view.max())
-    z = torch.tensor([1j, 2], device="cuda")
+    z = torch.tensor([1j, 2], device=device)
     assert [ca.cumsum(each).tolist() for each in (z, z.conj())] == [[1j, 2 + 1j], [-1j, 2 - 1j]]
 
 

@@ -1,5 +1,6 @@
 """A public function's call on a tensor."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from ..._execution import execute
 from ..._execution.packed import with_runs
 from ..._planning import Call
 from ..dispatch import values_in
+from ..library import Library
 from ..recording import record
 from . import replays
-from .operation import PYTORCH
+from .operation import PYTORCH, wants_gradient
 
 _HALVES = torch.float16, torch.bfloat16
+_NUMBERS = frozenset({type(None), int, float})
 
 
 def apply(call: Call, x: Tensor, axis: object, out: Any) -> Any:
@@ -25,13 +28,24 @@ def apply(call: Call, x: Tensor, axis: object, out: Any) -> Any:
     if not (call.inputs or x.requires_grad) and out is None and is_plain(x):
         return replays.result_of(call, x, axis)
     tensors = [each for each in (*values_in(call, x), out) if isinstance(each, Tensor)]
-    wants_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
-    if not wants_gradient and is_plain(*tensors):
+    if not wants_gradient(tensors) and is_plain(*tensors):
         return execute(with_runs(call, x, axis), x, axis, out)
-    for tensor in tensors:
-        check_dense(tensor, "x" if tensor is x else "each tensor")
-    result = record(PYTORCH, call, x, axis)
+
+    def recorded(library: Library) -> list[Tensor]:
+        for tensor in tensors:
+            check_dense(tensor, "x" if tensor is x else "each tensor")
+        return [record(library, call, x, axis)]
+
+    (result,) = PYTORCH.remembering(recorded, _key_for(call, axis), tensors)
     return result if out is None else _written(result, out)
+
+
+def _key_for(call: Call, axis: object) -> Hashable:
+    """Return all of a call but its tensors, or None unless that is plain numbers."""
+    inputs = [(k, None if isinstance(v, Tensor) else v) for k, v in call.inputs.items()]
+    if _NUMBERS.issuperset([type(axis), *[type(value) for _, value in inputs]]):
+        return call[:-1], repr((axis, inputs))  # by which 0 differs from 0.0 and -0.0
+    return None
 
 
 def _autocasts(call: Call, x: Tensor) -> bool:
@@ -45,7 +59,7 @@ def _autocasts(call: Call, x: Tensor) -> bool:
 def _written(result: Tensor, out: Any) -> Tensor:
     if not isinstance(out, Tensor):
         raise TypeError(f"out must be a tensor where x is traced, not {type(out).__name__}")
-    if torch.is_grad_enabled() and (result.requires_grad or out.requires_grad):
+    if wants_gradient([result, out]):
         raise TypeError(
             "a call with out has no gradient, but one of its tensors requires a gradient: leave "
             "out away, or use torch.no_grad()"

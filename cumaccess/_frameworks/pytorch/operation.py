@@ -1,6 +1,7 @@
 """Register the operation with its rules, and bind nodes to it or to autograd."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..batching import batched
 from ..library import Library
 from ..node import Node, as_text, from_text, is_discrete
 from ..tape import Derivative, refuse_without_gradient
-from .replays import results_of
+from .replays import remember, results_of
 
 _NAME = "cumaccess::call"
 torch.library.define(
@@ -43,7 +44,9 @@ def _save(
 
 
 def _gradients(ctx: Any, grads: Sequence[Tensor]) -> list[Tensor | None]:
-    found = iter(ctx.derivative.gradients(PYTORCH, ctx.saved_tensors, grads))
+    derivative, saved = ctx.derivative, ctx.saved_tensors
+    rule = partial(derivative.gradients, saved=saved, grads=grads)
+    found = iter(PYTORCH.remembering(rule, derivative, [*saved, *grads]))
     return [next(found) if is_wanted else None for is_wanted in ctx.wanted]
 
 
@@ -110,18 +113,48 @@ class _Transformed(torch.autograd.Function):
         return tuple(batched(PYTORCH, node(), arrays, dims[1:])), 0
 
 
+def wants_gradient(arrays: Sequence[Tensor]) -> bool:
+    """Tell whether autograd is to record what is made of some tensors."""
+    return torch.is_grad_enabled() and any(each.requires_grad for each in arrays)
+
+
 class _PyTorch(Library):
     xp, conjugates = torch, True
 
     def bind(self, node: Node, arrays: Sequence[Tensor]) -> Sequence[Tensor]:
-        wants_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in arrays)
-        if wants_gradient:
-            refuse_without_gradient(node.operations[0], node.name)
         if tensors.is_plain(*arrays):
-            return _Eager.apply(node, *arrays) if wants_gradient else results_of(node, arrays)
+            return self._bind_plain(node, arrays)
+        if wants_gradient(arrays):
+            refuse_without_gradient(node.operations[0], node.name)
         if tensors.is_transformed(*arrays):
             return _Transformed.apply(lambda: node, *arrays)  # or it would be taken apart
         return torch.ops.cumaccess.call(as_text(node), list(arrays))
+
+    def _bind_plain(self, node: Node, arrays: Sequence[Tensor]) -> Sequence[Tensor]:
+        return _Eager.apply(node, *arrays) if wants_gradient(arrays) else results_of(node, arrays)
+
+    def remembering(
+        self, function: Callable[[Library], Sequence[Tensor]], key: Hashable, given: list[Tensor]
+    ) -> Sequence[Tensor]:
+        """Call a function that depends only on a key and on the outlines of some tensors.
+
+        If all it does is to bind them to one node, that is done at once the next time.
+        """
+        if key is None or not tensors.is_plain(*given):
+            return function(self)
+        places = [*map(id, given)]  # which tell if two are the same
+        key = (
+            key,
+            *[(each.dtype, each.shape, each.is_cpu, places.index(id(each))) for each in given],
+        )
+        if known := _shortcuts.get(key):
+            return self._bind_plain(known[0], [given[at] for at in known[1]])
+        found = function(watched := _Watched())
+        if len(watched.calls) == 1:
+            ((node, arrays, results),) = watched.calls
+            if [*map(id, found)] == [*map(id, results)] and set(map(id, arrays)) <= set(places):
+                remember(_shortcuts, key, (node, [places.index(id(each)) for each in arrays]))
+        return found
 
     def owns(self, value: Any) -> bool:
         return isinstance(value, Tensor)
@@ -169,4 +202,14 @@ class _PyTorch(Library):
         return [torch.stack(each) for each in zip(*found, strict=True)]
 
 
+class _Watched(_PyTorch):
+    def __init__(self) -> None:
+        self.calls: list[tuple[Node, Sequence[Tensor], Sequence[Tensor]]] = []
+
+    def bind(self, node: Node, arrays: Sequence[Tensor]) -> Sequence[Tensor]:
+        self.calls.append((node, arrays, found := super().bind(node, arrays)))
+        return found
+
+
 PYTORCH = _PyTorch()
+_shortcuts: dict[Hashable, tuple[Node, list[int]]] = {}

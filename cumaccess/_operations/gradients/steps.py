@@ -84,6 +84,8 @@ def _unless(at: Point, condition: Values, grad: Values) -> Values:
 class Totals(Steps):
     """`clip(decay * before + x, lower, upper)`, or any part of that. A tie is not clipped."""
 
+    is_well_conditioned = True
+
     def is_idle(self, at: Point) -> Values:
         if self.skips and "decay" in self.given:
             return at.xp.isnan(at.x) & at.xp.isnan(at.decay)

@@ -107,6 +107,7 @@ class Tuning(NamedTuple):
     heavy_scan: ScanTuning  # along lanes, with states of five or six words
     long_heavy_scan: ScanTuning  # the same, of few lanes
     staged_scan: ScanTuning  # across many lanes, with such states and staged operands
+    backward_scan: tuple[ScanTuning, ScanTuning]  # with an operand that lags: along lanes, across
     reduce: ReduceTuning
     map: MapTuning
     window: tuple[WindowTuning, WindowTuning]  # usually, and if a window needs longer tiles
@@ -130,6 +131,8 @@ _SAFE = Tuning(
     heavy_scan=ScanTuning(     256,    128,  512,  8,    16,    3,     128,   0,    2),
     long_heavy_scan=ScanTuning(256,    128,  64,   8,    16,    3,     128,   0,    2),
     staged_scan=ScanTuning(    256,    128,  512,  8,    16,    3,     128,   0,    2),
+    backward_scan=(ScanTuning( 256,    128,  512,  8,    16,    3,     128,   0,    2),
+                   ScanTuning( 256,    128,  512,  8,    16,    3,     128,   0,    2)),
     reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, width=32),
     map=MapTuning(threads=256, loads=4, narrow_loads=8),
     #                         threads blocks items searched registers team
@@ -158,6 +161,8 @@ _MEASURED = {
         heavy_scan=ScanTuning(     128,    256,  512,  8,    16,    6,     128,   0,       1),
         long_heavy_scan=ScanTuning(128,    512,  64,   8,    32,    3,     64,    2 << 20, 2),
         staged_scan=ScanTuning(    256,    256,  512,  8,    16,    3,     128,   2 << 20, 1),
+        backward_scan=(ScanTuning( 128,    256,  512,  8,    16,    6,     128,   0,       1),
+                       ScanTuning( 128,    512,  512,  8,    16,    4,     128,   2 << 20, 1)),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
         tables=TableTuning(132, 228 << 10, 20, 2, 8, 16, 8, 64 << 10),
         sort=SortTuning(7, 2048, 16, 256, 16 * 132, 1 << 14, 1 << 23, 21),

@@ -4,15 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..dtypes import computed_in
+from ..dtypes import HALVES, computed_in
 from .arithmetic import Sum
 from .base import SPAN, Element, Input, Operator, Shortcut, State, Values, choose
 from .extremes import Extreme
-from .recurrences import DecayedSum, GatedSum
+from .recurrences import DecayedSum, GatedSum, PlainDecayedSum
 from .spirals import ComplexDecayedSum
 from .words import from_parts, parts_of
 
@@ -51,6 +51,8 @@ class Adjoint(ABC):
 
     exclusive: bool  # as the way there was
 
+    is_well_conditioned: ClassVar = False  # whether float32 is wide enough for half precision
+
     def slope(self, at: Point) -> Values:
         """Return the share of the sums that goes on to the step before, or None for all."""
         return None
@@ -81,10 +83,6 @@ def through(at: Point, slope: Values, grad: Values) -> Values:
     return at.xp.where(slope, grad, 0.0) if slope.dtype == at.xp.bool else slope * grad
 
 
-def _wide(value: Values) -> Values:
-    return value.astype(np.promote_types(value.dtype, np.float64))
-
-
 @dataclass(frozen=True)
 class Backward(Operator):
     """One gradient of an adjoint. A state is that of a sum, with a total for each term."""
@@ -109,6 +107,12 @@ class Backward(Operator):
         return self.adjoint.exclusive or self.adjoint.slope(self._sample) is not None
 
     @property
+    def _held(self) -> np.dtype:
+        """The dtype of real sums."""
+        is_single = self.source in HALVES and self.adjoint.is_well_conditioned
+        return np.dtype(np.float32 if is_single else np.float64)
+
+    @property
     def _sample(self) -> Point:
         ones = {name: np.ones((), dtype)[()] for name, dtype in self.operands}
         return self._point(Element(np.ones((), self.source)[()], np.int64(0), last=0, **ones))
@@ -120,8 +124,8 @@ class Backward(Operator):
         slope, terms = self.adjoint.slope(self._sample), self.adjoint.scanned(self._sample)
         if any(each.dtype.kind == "c" for each in terms):
             return ComplexDecayedSum(np.dtype(complex)), len(terms), 2
-        kind = Sum if slope is None else GatedSum if slope.dtype == bool else DecayedSum
-        total = kind(computed_in(self.source))
+        decayed = DecayedSum if self.source == self._held else PlainDecayedSum
+        total = (Sum if slope is None else GatedSum if slope.dtype == bool else decayed)(self._held)
         return total.shortcut.operator if self.is_quick and total.shortcut else total, len(terms), 1
 
     @property
@@ -144,7 +148,8 @@ class Backward(Operator):
         (total, _, size), at = self._sums, self._point(element)
         slope = self.adjoint.slope(at)
         shared = total.lift(Element(_ZERO) if slope is None else Element(_ZERO, decay=slope))
-        return (*shared[:-size], *(e for term in self.adjoint.scanned(at) for e in parts_of(term)))
+        parts = (part for term in self.adjoint.scanned(at) for part in parts_of(term))
+        return (*shared[:-size], *(each.astype(shared[-1].dtype) for each in parts))
 
     def combine(self, left: State, right: State) -> State:
         return self._joined(list(map(self._sums[0].combine, self._each(left), self._each(right))))
@@ -166,16 +171,19 @@ class Backward(Operator):
         return (*states[0], *(field for each in states[1:] for field in each[-self._sums[2] :]))
 
     def _point(self, element: Element) -> Point:
+        def wide(value: Values) -> Values:
+            return value.astype(complex if value.dtype.kind == "c" else self._held)
+
         def read(name: str) -> Values:
             if name == "grad":  # a window's `finish` has no value, and needs none
-                return _wide(element.value.astype(computed_in(self.source)))
+                return wide(element.value)
             if name == "is_last":
                 return element.position == element[LAST]
             value = element[Input(name)]
-            value = value.astype(computed_in(value.dtype))
+            value = wide(value) if value.dtype == float else value.astype(computed_in(value.dtype))
             return np.conjugate(value) if self.conjugates and value.dtype.kind == "c" else value
 
-        return Point(np, _wide, read)
+        return Point(np, wide, read)
 
 
 @dataclass(frozen=True)

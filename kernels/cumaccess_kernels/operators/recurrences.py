@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..dtypes import HALVES
 from .arithmetic import NO_EXPONENT, Product, power_of_two
 from .base import SPAN, Element, Input, Operator, Shortcut, State, Values
 from .bounds import clip
@@ -22,6 +23,10 @@ class DecayedSum(Operator):
     @property
     def identity(self) -> State:
         return (*_FACTORS.identity, np.float64(0))
+
+    @property
+    def joins_prefixes(self) -> bool:
+        return self.dtype in HALVES  # which drop over 40 bits of the state
 
     @property
     def shortcut(self) -> Shortcut:
@@ -72,6 +77,38 @@ class _ModeratelyDecayedSum(DecayedSum):
 
     def _times(self, total: Values, mantissa: Values, exponent: Values) -> Values:
         return total * mantissa
+
+
+class PlainDecayedSum(Operator):
+    """The same with no exponent apart, for data that are narrower than its dtype."""
+
+    inputs = (DECAY,)
+
+    @property
+    def identity(self) -> State:
+        return self.dtype.type(1), self.dtype.type(0)
+
+    @property
+    def shortcut(self) -> Shortcut:
+        return Shortcut(_StepOfPlainDecayedSum(self.dtype), lambda element: np.False_)
+
+    def lift(self, element: Element) -> State:
+        return element[DECAY].astype(self.dtype), element.value.astype(self.dtype)
+
+    def combine(self, left: State, right: State) -> State:
+        return self._times(left[0], right[0]), self._times(left[1], right[0]) + right[1]
+
+    def finish(self, state: State, element: Element) -> Values:
+        return state[1]
+
+    def _times(self, one: Values, other: Values) -> Values:
+        """The product of many decays may overflow, and must still leave a 0 as it is."""
+        return np.where((one == 0) | (other == 0), 0.0, one * other)
+
+
+class _StepOfPlainDecayedSum(PlainDecayedSum):
+    def _times(self, one: Values, other: Values) -> Values:
+        return one * other
 
 
 class GatedSum(Operator):

@@ -84,6 +84,9 @@ class Opened(Wrapper):
     def merge(self, one: State, other: State) -> State:
         return self.inner.combine(one, other)  # of which one is the identity
 
+    def finish(self, state: State, element: Element) -> Values:
+        return np.zeros((), self.dtype)[()]  # since only the states are stored
+
 
 def _earlier(first: State, later: State) -> State:
     return choose(first[-1] != _NO_ELEMENTS, first, later)

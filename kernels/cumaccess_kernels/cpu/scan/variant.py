@@ -45,7 +45,7 @@ class CpuScanVariant(Static):
     rakes: bool  # whether it goes along by a raking scan
     narrow: bool  # whether it goes across so few lanes that the rows of many steps stay in cache
     uniform: tuple[bool, ...]  # for each operand, whether a vector's elements share one value of it
-    dense: bool  # whether the elements of a vector are adjacent in every other array
+    dense: int  # 1 if a vector's elements are adjacent in every other array, -1 if so but backwards
     writes: bool  # whether it writes results, or else only finds each block's total
     summarizes: bool  # whether it writes last states instead, as in `Scan`
 
@@ -63,7 +63,9 @@ class CpuScanVariant(Static):
         ) -> Span:
             stride = array.step if self.along else array.inner
             # A constant stride lets LLVM drop the other ways to move a vector.
-            known = None if uniform else np.int64(dtype.itemsize) if self.dense else stride
+            known = (
+                None if uniform else np.int64(self.dense * dtype.itemsize) if self.dense else stride
+            )
             if (steps := picked if in_scan_order or ordered is None else ordered) is None:
                 return Span(array.at(0, step, lane), known, filled, width)
             if self.along:
@@ -118,7 +120,7 @@ class CpuScanVariant(Static):
         return tuple(each.output(state, elements) for each in (self.operator, *further))
 
 
-def access_for(job: Scan, piece: Piece, along: bool) -> tuple[tuple[bool, ...], bool]:
+def access_for(job: Scan, piece: Piece, along: bool) -> tuple[tuple[bool, ...], int]:
     """Return a variant's `uniform` and `dense`."""
     arrays = piece.source, piece.target, *piece.operands
     strides = [each.step if along else each.inner for each in arrays]
@@ -126,4 +128,5 @@ def access_for(job: Scan, piece: Piece, along: bool) -> tuple[tuple[bool, ...], 
     pairs = zip(job.operands, strides[2:], strict=True)
     uniform = tuple(stride == 0 and not operand.writes for operand, stride in pairs)
     checked = zip(strides, dtypes, (False, False, *uniform), strict=True)
-    return uniform, all(exempt or stride == dtype.itemsize for stride, dtype, exempt in checked)
+    ways = {stride / dtype.itemsize for stride, dtype, exempt in checked if not exempt}
+    return uniform, int(ways.pop()) if ways in ({1}, {-1}) else 0

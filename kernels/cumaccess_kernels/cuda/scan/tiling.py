@@ -74,7 +74,9 @@ def _fitted(
         job.operator, job.dtype, job.exclusive, row, form, chunk, False, *more
     )
     variant = replace(variant, most_chunk=variant.chunk)  # so that like kernels are one
-    if is_heavy and not interleaved:
+    if not is_long and any(job.operands[each].lags for each in staged):
+        variant = replace(variant, tuning=tuning.backward_scan[interleaved], unroll=2 * BATCH)
+    elif is_heavy and not interleaved:
         other = replace(variant, tuning=tuning.long_heavy_scan if is_long else tuning.heavy_scan)
         # Smaller tiles would make a long lane's chain of look-backs longer.
         variant = variant if is_long and other.tile_bits < variant.tile_bits else other
