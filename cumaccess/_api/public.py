@@ -12,7 +12,7 @@ from .. import _options
 from .._operations import Keyword, Operation, Role, Span
 from .._operations.keywords import declared
 from .._planning import Call
-from .dynamo import opaque
+from .dynamo import as_node
 from .signatures import OfContainers, Settings, docstring, signature_of
 
 _FIELDS = frozenset(Call._fields) - {"span"}  # which as a keyword is pandas' span of a decay
@@ -77,7 +77,7 @@ class Container(NamedTuple):
 
         usual = None if operation.family else translated()  # a window has no default
         has_x = self.first == "x"
-        function = opaque(called, name if has_x and not operation.family else "")
+        function = as_node(called, name if has_x and not operation.family else "")
         vars(function).update(__signature__=signature, operation=operation, span=span, check=check)
         function.__name__ = function.__qualname__ = name
         function.__module__, example = "cumaccess", self.example.replace("{name}", name)

@@ -10,7 +10,7 @@ from .._operations.custom import WINDOWS
 from .._operations.keywords import declared
 from . import custom
 from .durations import as_duration
-from .dynamo import opaque
+from .dynamo import as_node, opaque
 from .public import Container
 from .signatures import describe, docstring, signature_of
 
@@ -120,7 +120,7 @@ class WindowMethods:
         def opened(x: Any, *args: Any, **keywords: Any) -> Any:
             return self.open(name, x, _by_name(name, signature, args, keywords))
 
-        function = opaque(opened, name if first == "x" else "")
+        function = as_node(opened, name if first == "x" else "")
 
         call = self.example(name, family.example).format(data=windows.DATA, labels=_LABELS)
         means = family.statistics["mean"].examples[0].result

@@ -91,6 +91,13 @@ def borrow(x: Any, stream: int | None) -> tuple[Outline, int, bool]:
     return Outline(shape, strides, dtype, capsule), address, read_only
 
 
+def address_in(x: Any) -> int:
+    """Return just the address of a producer's data, which must outlive its capsule."""
+    capsule = x.__dlpack__(max_version=(1, 0))
+    tensor = _Versioned.from_address(_capsule_pointer(capsule, b"dltensor_versioned")).tensor
+    return tensor.data + tensor.offset
+
+
 def _dtype_of(tensor: _Tensor) -> np.dtype:
     name = f"{_CODES.get(tensor.code, f'DLPack type {tensor.code}, of bits ')}{tensor.bits}"
     name = "bool" if tensor.code == _BOOL_CODE else name

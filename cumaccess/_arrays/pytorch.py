@@ -1,5 +1,6 @@
 """PyTorch tensors."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -24,6 +25,7 @@ _current_stream = getattr(
 _TRACING_MODES = tuple(_C._TorchDispatchModeKey.__members__.values())
 _PRE_DISPATCH = _C.DispatchKey.PreDispatch
 _PLAIN_DISPATCH, _IS_ROCM = torch.Tensor.__torch_dispatch__, torch.version.hip is not None
+_USUAL_TYPES = torch.Tensor, torch.nn.Parameter
 _SIGNED = ((np.dtype(np.uint64), np.dtype(np.int64)),)
 _ONLY = "Only array functions whose x is a tensor"
 
@@ -76,6 +78,28 @@ def is_plain(*tensors: torch.Tensor) -> bool:
         except RuntimeError:  # a wrapper that has outlived its transformation
             return False
     return True
+
+
+def signature_of(tensors: Sequence[torch.Tensor]) -> tuple[Any, ...] | None:
+    """Return all that a call on some tensors depends on but their values, or None if unsure.
+
+    It is quick, since a call that finds its signature in a cache skips all other checks.
+    """
+    if _is_tracing() or _C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+        return None
+    found: tuple[Any, ...] = (torch.is_grad_enabled(),)
+    for each in tensors:
+        if type(each) not in _USUAL_TYPES:
+            return None
+        try:
+            address, size = each.data_ptr(), each.itemsize
+            found += each.dtype, each.shape, each.stride(), each.device, each.requires_grad
+        except RuntimeError:
+            return None
+        is_null = address <= each.storage_offset() * size
+        if is_null or address % size or each.is_conj() or each.is_neg():
+            return None
+    return found
 
 
 def is_transformed(*tensors: torch.Tensor) -> bool:

@@ -78,10 +78,6 @@ class Node(NamedTuple):
         """Check all that needs no values or sizes, and return a plan for each result's dtypes."""
         return _plans(self, tuple(map(library.dtype_of, arrays)), arrays[0].ndim)
 
-    def run(self, arrays: Sequence[Array], targets: Sequence[Array] = ()) -> Sequence[Array]:
-        """Compute the results, into new arrays unless there are some for them."""
-        return run(self.task(arrays), self, arrays[0], targets)
-
     def task(self, arrays: Sequence[Array]) -> Task:
         """Check it against its memory. A reverse window runs on mirrored views."""
         call, (axis, *_) = self.call(arrays), self.axes or (0,)
@@ -110,7 +106,7 @@ def steps_of(task: Task, node: Node) -> list[Step]:
 
 
 def run(task: Task, node: Node, source: Array, targets: Sequence[Array] = ()) -> Sequence[Array]:
-    """Run a node's task."""
+    """Run a node's task, into new arrays unless there are some for its results."""
     steps, launches = steps_of(task, node), task.launches()
     targets = targets or [results.room_for(step, source) for step in steps]
     room = targets[0] if task.source is source else targets[0].flipped(*node.axes)

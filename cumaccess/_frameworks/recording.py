@@ -34,8 +34,6 @@ def record(library: Library, call: Call, x: Any, axis: object) -> Any:
         return _scan(library, call, x, *axes)
     if call.span == "reduce" and any(x.shape[each] == 0 for each in axes):
         refuse_empty(call.operation)
-    if call.operation.locates and len(axes) > 1:  # a position among all, also in a batch
-        return _bound(library, call, x.reshape(-1), [0]).reshape((1,) * ndim * call.keepdims)
     result = _bound(library, call, x, axes)
     return result if ndim else result.reshape(())
 

@@ -199,7 +199,8 @@ def gated(arrays, dtype, shape, axis):
     else:
         # Triton's kernels are cached on disk, so the workers that rehearse have them too.
         kernels = {"accelerated-scan": "scalar"}
-        if "torch" in arrays.peers and shape[axis].bit_count() == 1:
+        # In half precision, the other's padded tuples take it beyond the ends of its tensors.
+        if "torch" in arrays.peers and shape[axis].bit_count() == 1 and dtype == "float32":
             kernels["accelerated-scan warp"] = "warp"
         for name, kernel in kernels.items():
             work.peers[name] = _step(partial(_accelerated, kernel, axis=axis), tensors)

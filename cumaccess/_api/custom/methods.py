@@ -6,7 +6,7 @@ from typing import Any
 from ..._operations import Keyword, Span
 from ..._operations.custom import RecurrenceKeywords
 from ..._operations.keywords import ScanKeywords
-from ..dynamo import opaque
+from ..dynamo import as_node, opaque
 from ..public import Container
 from ..signatures import describe, signature_of
 from .operator import Operator
@@ -73,7 +73,7 @@ def method(
         found = recorded(defined, [*values, *given.pop("others", ())], at, initial, keywords)
         return run(container, found, given, span)
 
-    function = opaque(called, name * has_x)
+    function = as_node(called, name * has_x)
     function.__doc__ = _docstring(container, first, name, known, span == "reduce")
     function.__name__ = function.__qualname__ = name
     vars(function)["__signature__"], function.__module__ = signature, "cumaccess"

@@ -16,12 +16,13 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from ..._arrays.base import Substitutes
-from ..._arrays.jax import adapt_buffer, substitutes_for
+from ..._arrays.jax import substitutes_for
 from ..._checks import check_dtype_name
 from ..batching import batched
 from ..library import Library
 from ..node import Node
 from ..tape import Derivative
+from .callbacks import Callback
 
 call_p, tangent_p = Primitive("cumaccess"), Primitive("cumaccess_tangent")
 call_p.multiple_results = tangent_p.multiple_results = True
@@ -37,11 +38,8 @@ def _outlines(*arrays: Any, node: Node) -> list[Any]:
 
 def _on_buffers(*arrays: Any, node: Node) -> list[Any]:
     """Have XLA call the kernels, with its own memory and on its own stream."""
-
-    def callback(context: Any, targets: list[Any], *given: Any) -> None:
-        node.run(*([adapt_buffer(each, context) for each in side] for side in (given, targets)))
-
-    return buffer_callback(callback, _outlines(*map(jax.typeof, arrays), node=node))(*arrays)
+    outlines = _outlines(*map(jax.typeof, arrays), node=node)
+    return buffer_callback(Callback(node), outlines)(*arrays)
 
 
 call_p.def_impl(jax.jit(_on_buffers, static_argnames="node"))

@@ -1,6 +1,5 @@
 """A public function's call on a tensor."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,12 @@ from torch import Tensor
 from ..._arrays.pytorch import check_dense, is_plain
 from ..._execution import execute
 from ..._execution.packed import with_runs
+from ..._operations import Role
 from ..._planning import Call
 from ..dispatch import values_in
 from ..library import Library
 from ..recording import record
-from . import replays
-from .operation import PYTORCH, wants_gradient
+from .operation import remembering, wants_gradient
 
 _HALVES = torch.float16, torch.bfloat16
 _NUMBERS = frozenset({type(None), int, float})
@@ -25,27 +24,35 @@ def apply(call: Call, x: Tensor, axis: object, out: Any) -> Any:
     """Compute at once, unless PyTorch has to record the call."""
     if x.dtype in _HALVES and _autocasts(call, x):
         call = call._replace(dtype=np.dtype(np.float32))
-    if not (call.inputs or x.requires_grad) and out is None and is_plain(x):
-        return replays.result_of(call, x, axis)
-    tensors = [each for each in (*values_in(call, x), out) if isinstance(each, Tensor)]
-    if not wants_gradient(tensors) and is_plain(*tensors):
-        return execute(with_runs(call, x, axis), x, axis, out)
+    tensors = [x]
+    key: Any = (call[:-1], axis) if axis is None or type(axis) is int else None
+    if call.inputs or out is not None or call.operation.infers_dtypes:
+        tensors = [each for each in (*values_in(call, x), out) if isinstance(each, Tensor)]
+        key = (key, numbers) if key and (numbers := _numbers_in(call)) else None
+        repeats = key and out is None and _is_one_job(call)
+        if not (repeats or wants_gradient(tensors)) and is_plain(*tensors):
+            return execute(with_runs(call, x, axis), x, axis, out)
 
     def recorded(library: Library) -> list[Tensor]:
         for tensor in tensors:
             check_dense(tensor, "x" if tensor is x else "each tensor")
         return [record(library, call, x, axis)]
 
-    (result,) = PYTORCH.remembering(recorded, _key_for(call, axis), tensors)
+    (result,) = remembering(recorded, key, tensors)
     return result if out is None else _written(result, out)
 
 
-def _key_for(call: Call, axis: object) -> Hashable:
-    """Return all of a call but its tensors, or None unless that is plain numbers."""
+def _is_one_job(call: Call) -> bool:
+    """Tell whether a node does as well as the usual way, and so is quicker the second time."""
+    keywords = (call.keywords[name] for name in call.inputs)
+    is_direct = all(each.role is Role.PER_ELEMENT and not each.is_typed for each in keywords)
+    return is_direct and not call.operation.infers_dtypes
+
+
+def _numbers_in(call: Call) -> str:
+    """Return a call's inputs as text, by which 0 differs from -0.0, unless one is no number."""
     inputs = [(k, None if isinstance(v, Tensor) else v) for k, v in call.inputs.items()]
-    if _NUMBERS.issuperset([type(axis), *[type(value) for _, value in inputs]]):
-        return call[:-1], repr((axis, inputs))  # by which 0 differs from 0.0 and -0.0
-    return None
+    return repr(inputs) if _NUMBERS.issuperset([type(value) for _, value in inputs]) else ""
 
 
 def _autocasts(call: Call, x: Tensor) -> bool:

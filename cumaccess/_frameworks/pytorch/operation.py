@@ -11,12 +11,14 @@ from torch import Tensor
 from ..._arrays import pytorch as tensors
 from ..._arrays.base import Substitutes
 from ..batching import batched
+from ..dynamo import opaque
 from ..library import Library
 from ..node import Node, as_text, from_text, is_discrete
 from ..tape import Derivative, refuse_without_gradient
-from .replays import remember, results_of
+from .runners import Runner, remember
 
 _NAME = "cumaccess::call"
+_known: dict[Hashable, Any] = {}  # what has run before, by what it was and its tensors' signature
 torch.library.define(
     _NAME, "(str node, Tensor[] arrays) -> Tensor[]", tags=[torch.Tag.pt2_compliant_tag]
 )
@@ -33,20 +35,24 @@ def _empty_results(text: str, arrays: list[Tensor]) -> list[Tensor]:
 
 @torch.library.impl(_NAME, ("cpu", "cuda"))
 def _computed(text: str, arrays: list[Tensor]) -> list[Tensor]:
-    return results_of(from_text(text), arrays, _empty_results(text, arrays))
+    signature = tensors.signature_of(arrays)
+    if (run := _known.get((text, signature))) is None:
+        remember(_known, (text, signature), run := Runner(from_text(text), signature is not None))
+    return run(arrays, () if run.replay else _empty_results(text, arrays))
 
 
 def _save(
     ctx: Any, node: Node, arrays: Sequence[Tensor], wanted: Sequence[bool], results: Any
 ) -> None:
-    ctx.wanted, ctx.derivative = wanted, Derivative.of(PYTORCH, node, arrays, wanted)
+    ctx.key, ctx.derivative, ctx.wanted = None, Derivative.of(PYTORCH, node, arrays, wanted), wanted
     ctx.save_for_backward(*ctx.derivative.saved(arrays, results))
 
 
+@opaque
 def _gradients(ctx: Any, grads: Sequence[Tensor]) -> list[Tensor | None]:
     derivative, saved = ctx.derivative, ctx.saved_tensors
     rule = partial(derivative.gradients, saved=saved, grads=grads)
-    found = iter(PYTORCH.remembering(rule, derivative, [*saved, *grads]))
+    found = iter(remembering(rule, ctx.key, (*saved, *grads)))
     return [next(found) if is_wanted else None for is_wanted in ctx.wanted]
 
 
@@ -69,13 +75,25 @@ def _batched(info: Any, dims: Any, text: str, arrays: list[Tensor]) -> tuple[lis
     return found, [0] * len(found)
 
 
-class _Eager(torch.autograd.Function):
-    """For plain tensors, which need not wait for the dispatcher."""
+class _Bound:
+    """A node on plain tensors of one `signature`, which need not wait for the dispatcher."""
 
+    def __init__(self, node: Node, arrays: Sequence[Tensor], repeats: bool) -> None:
+        self.run, self.wanted = Runner(node, repeats), [each.requires_grad for each in arrays]
+        self.derivative = wants_gradient(arrays) and Derivative.of(
+            PYTORCH, node, arrays, self.wanted
+        )
+
+    def __call__(self, arrays: Sequence[Tensor]) -> Sequence[Tensor]:
+        return _Eager.apply(self, *arrays) if self.derivative else self.run(arrays)
+
+
+class _Eager(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, node: Node, *arrays: Tensor) -> tuple[Tensor, ...]:
-        found = results_of(node, arrays)
-        _save(ctx, node, arrays, ctx.needs_input_grad[1:], found)
+    def forward(ctx: Any, bound: Any, *arrays: Tensor) -> tuple[Tensor, ...]:
+        ctx.key, ctx.derivative, ctx.wanted = bound, bound.derivative, bound.wanted
+        found = bound.run(arrays)
+        ctx.save_for_backward(*bound.derivative.saved(arrays, found))
         return tuple(found)
 
     @staticmethod
@@ -123,38 +141,12 @@ class _PyTorch(Library):
 
     def bind(self, node: Node, arrays: Sequence[Tensor]) -> Sequence[Tensor]:
         if tensors.is_plain(*arrays):
-            return self._bind_plain(node, arrays)
+            return _bound(node, arrays)(arrays)
         if wants_gradient(arrays):
             refuse_without_gradient(node.operations[0], node.name)
         if tensors.is_transformed(*arrays):
             return _Transformed.apply(lambda: node, *arrays)  # or it would be taken apart
         return torch.ops.cumaccess.call(as_text(node), list(arrays))
-
-    def _bind_plain(self, node: Node, arrays: Sequence[Tensor]) -> Sequence[Tensor]:
-        return _Eager.apply(node, *arrays) if wants_gradient(arrays) else results_of(node, arrays)
-
-    def remembering(
-        self, function: Callable[[Library], Sequence[Tensor]], key: Hashable, given: list[Tensor]
-    ) -> Sequence[Tensor]:
-        """Call a function that depends only on a key and on the outlines of some tensors.
-
-        If all it does is to bind them to one node, that is done at once the next time.
-        """
-        if key is None or not tensors.is_plain(*given):
-            return function(self)
-        places = [*map(id, given)]  # which tell if two are the same
-        key = (
-            key,
-            *[(each.dtype, each.shape, each.is_cpu, places.index(id(each))) for each in given],
-        )
-        if known := _shortcuts.get(key):
-            return self._bind_plain(known[0], [given[at] for at in known[1]])
-        found = function(watched := _Watched())
-        if len(watched.calls) == 1:
-            ((node, arrays, results),) = watched.calls
-            if [*map(id, found)] == [*map(id, results)] and set(map(id, arrays)) <= set(places):
-                remember(_shortcuts, key, (node, [places.index(id(each)) for each in arrays]))
-        return found
 
     def owns(self, value: Any) -> bool:
         return isinstance(value, Tensor)
@@ -190,7 +182,7 @@ class _PyTorch(Library):
         return array.gather(axis, positions)
 
     def detached(self, array: Tensor) -> Tensor:
-        return array.detach()
+        return array if tensors.is_plain(array) and not array.requires_grad else array.detach()
 
     def vjp(
         self, function: Callable[..., Any], arguments: Sequence[Tensor], grads: Sequence[Tensor]
@@ -212,4 +204,31 @@ class _Watched(_PyTorch):
 
 
 PYTORCH = _PyTorch()
-_shortcuts: dict[Hashable, tuple[Node, list[int]]] = {}
+
+
+def _bound(node: Node, arrays: Sequence[Tensor]) -> _Bound:
+    if (signature := tensors.signature_of(arrays)) is None:
+        return _Bound(node, arrays, repeats=False)
+    if (found := _known.get((node, signature))) is None:
+        remember(_known, (node, signature), found := _Bound(node, arrays, repeats=True))
+    return found
+
+
+def remembering(
+    function: Callable[[Library], Sequence[Tensor]], key: Hashable, given: Sequence[Tensor]
+) -> Sequence[Tensor]:
+    """Call a function that depends only on a key and on some tensors.
+
+    If all it does is to bind those to one node, that is done at once the next time.
+    """
+    if key is None or (signature := tensors.signature_of(given)) is None:
+        return function(PYTORCH)
+    if known := _known.get((key, signature)):
+        return known[0]([given[at] for at in known[1]])
+    found, places = function(watched := _Watched()), [*map(id, given)]
+    if len(watched.calls) == 1 and len(set(places)) == len(places) and tensors.is_plain(*given):
+        ((node, arrays, results),) = watched.calls
+        if [*map(id, found)] == [*map(id, results)] and set(map(id, arrays)) <= set(places):
+            picks = [places.index(id(each)) for each in arrays]
+            remember(_known, (key, signature), (_bound(node, arrays), picks))
+    return found

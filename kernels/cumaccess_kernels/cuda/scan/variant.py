@@ -167,8 +167,9 @@ class CudaScanVariant(Static):
         """The most lanes in a tile that looks back. Each has at least two threads."""
         # The tile states have an entry for each lane of a tile. Keep them to 4% of the results.
         # Tiles with several planes have fewer slots, and take nearly 5% to have rows as wide.
-        times = 21 if self.staged else 25
+        # In half precision they take 10%, without which they are a quarter slower.
         written = sum(array.dtype.itemsize for array in self.arrays if array.writes)
+        times = (10 if written == 2 else 21) if self.staged else 25
         least_steps = max(times * self.entry_size // written, 2 * self.items_per_thread)
         most = 1 << max(self.tile_bits - bits(least_steps), 0)
         wanted = max(self.tuning.strip // self.planes[0].slot.itemsize, _LEAST_COLUMNS)
