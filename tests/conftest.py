@@ -179,6 +179,7 @@ def _interpret(monkeypatch):
 
     monkeypatch.setattr(HostArray, "run", run)
     monkeypatch.setattr("cumaccess._execution.tasks.pool", SimpleNamespace(ELEMENTS_PER_THREAD=0))
+    monkeypatch.setattr("cumaccess._frameworks.replays.ELEMENTS_PER_THREAD", 0)
 
 
 @pytest.fixture

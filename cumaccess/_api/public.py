@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from cumaccess_kernels.cuda import support
 
 from .. import _options
+from .._frameworks.dispatch import REPEATERS
 from .._operations import Keyword, Operation, Role, Span
 from .._operations.keywords import declared
 from .._planning import Call
@@ -62,10 +63,19 @@ class Container(NamedTuple):
             is_literal = _LITERALS.issuperset(map(type, given.values()))
             return _on_engine((remembered if is_literal else translated)(**given))
 
+        def function(x: Any, *args: Any, **given: Any) -> Any:
+            if "torch._dynamo" not in sys.modules and type(x) not in REPEATERS:
+                is_usual = usual and len(args) <= leading and settings.issuperset(given)
+                if is_usual and not _options.engine():
+                    return run(usual, x, *args, **given)  # since there is nothing to check
+            return in_full(x, *args, **given)
+
         def called(x: Any, *args: Any, **given: Any) -> Any:
-            is_usual = usual and len(args) <= leading and settings.issuperset(given)
-            if is_usual and not _options.engine():
-                return run(usual, x, *args, **given)  # since there is nothing to check
+            if type(x) in REPEATERS and not operation.infers_dtypes:
+                return REPEATERS[type(x)](body, x, args, given)
+            return body(x, args, given)
+
+        def body(x: Any, args: tuple[Any, ...], given: dict[str, Any]) -> Any:
             if len(args) > len(positional):
                 signature.bind(x, *args)  # raises, in Python's own words
             for key, value in zip(positional, args, strict=False):
@@ -77,7 +87,7 @@ class Container(NamedTuple):
 
         usual = None if operation.family else translated()  # a window has no default
         has_x = self.first == "x"
-        function = as_node(called, name if has_x and not operation.family else "")
+        in_full = as_node(called, name if has_x and not operation.family else "")
         vars(function).update(__signature__=signature, operation=operation, span=span, check=check)
         function.__name__ = function.__qualname__ = name
         function.__module__, example = "cumaccess", self.example.replace("{name}", name)

@@ -18,14 +18,14 @@ from .base import Array, Substitutes
 from .host import ForeignArray
 
 # The public way builds an object, and takes several microseconds.
-_current_stream = getattr(
+current_stream = getattr(
     _C, "_cuda_getCurrentRawStream", lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
 )
 # The dispatch modes that record or fake each operation. Others, such as counters, do no harm.
 _TRACING_MODES = tuple(_C._TorchDispatchModeKey.__members__.values())
 _PRE_DISPATCH = _C.DispatchKey.PreDispatch
 _PLAIN_DISPATCH, _IS_ROCM = torch.Tensor.__torch_dispatch__, torch.version.hip is not None
-_USUAL_TYPES = torch.Tensor, torch.nn.Parameter
+USUAL_TYPES = torch.Tensor, torch.nn.Parameter
 _SIGNED = ((np.dtype(np.uint64), np.dtype(np.int64)),)
 _ONLY = "Only array functions whose x is a tensor"
 
@@ -87,19 +87,23 @@ def signature_of(tensors: Sequence[torch.Tensor]) -> tuple[Any, ...] | None:
     """
     if _is_tracing() or _C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
         return None
-    found: tuple[Any, ...] = (torch.is_grad_enabled(),)
+    found: tuple[Any, ...] = torch.is_grad_enabled(), _C._is_any_autocast_enabled() and _autocasts()
     for each in tensors:
-        if type(each) not in _USUAL_TYPES:
+        if type(each) not in USUAL_TYPES:
             return None
         try:
-            address, size = each.data_ptr(), each.itemsize
-            found += each.dtype, each.shape, each.stride(), each.device, each.requires_grad
+            address, kind = each.data_ptr(), each.dtype
+            found += kind, each.shape, each.stride(), address % 16, each.device, each.requires_grad
         except RuntimeError:
             return None
-        is_null = address <= each.storage_offset() * size
-        if is_null or address % size or each.is_conj() or each.is_neg():
+        may_be_null = address <= each.storage_offset() * 16
+        if may_be_null or each.is_neg() or (kind.is_complex and each.is_conj()):
             return None
     return found
+
+
+def _autocasts() -> tuple[bool, bool]:
+    return torch.is_autocast_enabled("cpu"), torch.is_autocast_enabled("cuda")
 
 
 def is_transformed(*tensors: torch.Tensor) -> bool:
@@ -170,12 +174,9 @@ def _on_host(tensor: torch.Tensor, address: int) -> Array:
 
 
 def _on_gpu(tensor: torch.Tensor, address: int) -> Array:
-    return _gpu_classes()[0](_outline(tensor), address, stream_of(tensor.get_device()))
-
-
-def stream_of(device: int) -> Any:
-    """Return the current stream of a GPU."""
-    return _gpu_classes()[1](device, _current_stream(device))
+    adapter, stream_type = _gpu_classes()
+    device = tensor.get_device()
+    return adapter(_outline(tensor), address, stream_type(device, current_stream(device)))
 
 
 @cache

@@ -10,6 +10,9 @@ from .._arrays import is_tensor, loaded
 from .._execution.keys import keys_in
 from .._planning import Call
 
+# For some types of data, what calls a public function's body in its place. Frameworks add to this.
+REPEATERS: dict[type, Callable[..., Any]] = {}
+
 
 def framework_for(call: Call, x: Any) -> Callable[[Call, Any, object, Any], Any] | None:
     """Return the function for a call on a tensor, or with any traced value of JAX's."""

@@ -4,13 +4,16 @@ Checking and planning take several times as long as a launch, and a training ste
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import Any, TypeAlias
 
 from cumaccess_kernels.cpu.pool import ELEMENTS_PER_THREAD
-from cumaccess_kernels.jobs import Buffers, Job
+from cumaccess_kernels.jobs import Buffers, Job, Scan
+from cumaccess_kernels.layout import OPERANDS, SOURCE, TARGET
 
 from .._arrays import Array
+from .._arrays.host import cpu_module
 from .._execution import Task, results
 from .._execution.launches import laid_out
 from .node import Node, run, steps_of
@@ -25,18 +28,33 @@ class Memory:
         self.address, self.owner = address, owner
 
 
-class Replay(NamedTuple):
-    """A job that is all of a node, and reads nothing but its arrays and constants."""
+# Runs a node again, given the addresses of its arrays and then of its results, which are aligned as
+# before. On a GPU it also takes the handle of a stream, and a `Scratch`.
+Replay: TypeAlias = Callable[..., None]
 
-    job: Job
-    target: int  # an index among the arrays and then the results
-    operands: list[int | Memory]  # such an index, or a constant
 
-    def buffers(self, addresses: Sequence[int]) -> Buffers:
-        """Return its memory, given where each of those starts."""
-        views: Any = list(map(Memory, addresses))
-        operands: Any = [views[each] if type(each) is int else each for each in self.operands]
-        return Buffers(views[0], views[self.target], None, operands)
+def _replay(job: Job, origins_of: Callable[[list[int]], Any], first: list[int], x: Any) -> Replay:
+    if x.engine == "cpu":
+        return lambda at: cpu_module("engine").run(job, _buffers(origins_of(at)), 1)
+    from cumaccess_kernels.cuda import driver, engine
+    from cumaccess_kernels.cuda.scan import plan
+
+    device = x.stream.device
+    with x.stream:
+        queue = type(job) is Scan and plan.bind(job, origins_of(first), device)
+
+    def replay(addresses: list[int], handle: int, scratch: Any) -> None:
+        if queue and driver.is_current(device):
+            queue(origins_of(addresses), driver.Stream(device, handle), scratch)
+        else:
+            engine.run(job, _buffers(origins_of(addresses)), driver.Stream(device, handle), scratch)
+
+    return replay
+
+
+def _buffers(origins: Sequence[int]) -> Buffers:
+    views: Any = list(map(Memory, origins))
+    return Buffers(views[SOURCE], views[TARGET], None, views[OPERANDS:])
 
 
 def run_first(
@@ -47,13 +65,20 @@ def run_first(
     if not _is_one_job(task, node, arrays):
         return targets, None
     launch = results.also_writing(task.launches()["main"], steps_of(task, node)[1:], targets[1:])
-    places = {id(array.array): at for at, array in enumerate((*arrays, *targets))}
-    operands: Any = [
-        Memory(each.values.address) if each.operand.constant else places.get(id(each.values.array))
-        for each in launch.operands
-    ]
+    every, constants, places = (*arrays, *targets), [0], []
+    known = {id(array.array): at for at, array in enumerate(every)}
+    for operand, values, _ in launch.operands:
+        if operand.constant:
+            constants.append(values.address)
+        elif id(values.array) not in known:  # it was copied or cast
+            return targets, None
+        places.append(
+            len(every) + len(constants) - 1 if operand.constant else known[id(values.array)]
+        )
+    pick = itemgetter(0, len(arrays), len(every), len(every), *places)  # no seeds, and position 0
     job = laid_out(launch.step.job, task.source, targets[0], None, launch.operands)
-    return targets, None if None in operands else Replay(job, len(arrays), operands)  # or a copy
+    first = [each.address for each in every]
+    return targets, _replay(job, lambda at: pick(at + constants), first, task.source)
 
 
 def _is_one_job(task: Task, node: Node, arrays: Sequence[Array]) -> bool:

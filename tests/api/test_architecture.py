@@ -17,7 +17,7 @@ PRIVATE = {
     "_get_numeric_data _ndarray _from_backing_data _simple_new _data _mask pandas.core",
     "_hosts/xarray/internals.py": "_variables",
     "_hosts/dask/internals.py": "dask_expr _name _meta_nonempty",
-    "_arrays/pytorch.py": "_C _current_level _is_zerotensor",
+    "_arrays/pytorch.py": "_C _current_level _is_zerotensor _is_functional_tensor",
     "_arrays/jax.py": "_skip_checks",
 }
 
@@ -25,6 +25,8 @@ PRIVATE = {
 def depth(path):
     if not path.is_relative_to(PACKAGE):
         return len(LAYERS) + 1 if "cumaccess_kernels" in path.parts else None
+    if path.name == "dynamo.py":  # which only wraps a function of any layer
+        return None
     top = path.relative_to(PACKAGE).parts[0]
     return LAYERS.index(top) if top in LAYERS else len(LAYERS)
 
@@ -36,7 +38,7 @@ def test_a_call_goes_down_the_layers_and_enters_few_files():
 
     def watch(called, event, _):
         path, caller = Path(called.f_code.co_filename), called.f_back
-        if event == "call" and path.is_relative_to(PACKAGE):
+        if event == "call" and path.is_relative_to(PACKAGE) and depth(path) is not None:
             entered.add(path)
             while caller and (own := depth(Path(caller.f_code.co_filename))) is None:
                 caller = caller.f_back

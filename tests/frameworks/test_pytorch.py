@@ -69,6 +69,7 @@ def test_result_dtypes_are_pytorch_s(torch, device):
 
 def test_autocast_widens_what_it_does_of_pytorch_s_own(torch, device):
     x = torch.full((4,), 2, dtype=torch.bfloat16, device=device, requires_grad=True)
+    assert ca.cumsum(x, 0).dtype == ca.prod(x, 0).dtype == x.dtype
     with torch.autocast(device, torch.bfloat16):
         for name in "cumsum", "sum", "prod":
             found, wanted = getattr(ca, name)(x, 0), getattr(torch, name)(x, 0)
@@ -122,6 +123,9 @@ def test_a_repeated_call_takes_new_memory_and_numbers(torch, device):
             np.testing.assert_allclose(found.detach().cpu(), wanted, atol=1e-12)
             torch.testing.assert_close(ca.cumsum(view, 1), view.cumsum(1))
             torch.testing.assert_close(ca.max(view), view.max())
+    square = torch.tensor([[1.0, 2], [3, 4]], device=device)
+    assert [ca.sum(square, torch.tensor(e)).tolist() for e in (0, 1)] == [[4, 6], [3, 7]]
+    assert [ca.cumsum(square[0], decay=e)[1] for e in (square[0], square[1])] == [4, 6]
     z = torch.tensor([1j, 2], device=device)
     assert [ca.cumsum(each).tolist() for each in (z, z.conj())] == [[1j, 2 + 1j], [-1j, 2 - 1j]]
 

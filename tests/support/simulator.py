@@ -262,9 +262,9 @@ class Primitives:
             _block.shared[int(offset)] = max(_block.shared[int(offset)], value)
 
 
-def _launch(stream, kernel, blocks, arguments):
+def _launch(stream, kernel, blocks, arguments, first=()):
     global _block
-    numbers = map(np.int64, arguments)
+    numbers = map(np.int64, (*first, *arguments))
     body, variant = kernel
     threads, _, shared_bytes = variant.resources
     arguments, failures = (
@@ -319,6 +319,7 @@ class Simulator(Backend):
                 "Memory": _Memory,
                 "PinnedMemory": _Memory,
                 "new_stream": lambda device: nullcontext(driver.Stream(device, 0)),
+                "is_current": lambda device: True,
                 "is_capturing": lambda stream: False,
                 "order": lambda first, then: None,
                 "copy": lambda stream, *args: ctypes.memmove(*args),

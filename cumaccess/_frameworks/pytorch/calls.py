@@ -12,47 +12,34 @@ from ..._execution.packed import with_runs
 from ..._operations import Role
 from ..._planning import Call
 from ..dispatch import values_in
-from ..library import Library
 from ..recording import record
-from .operation import remembering, wants_gradient
+from .operation import PYTORCH, wants_gradient
 
 _HALVES = torch.float16, torch.bfloat16
-_NUMBERS = frozenset({type(None), int, float})
 
 
 def apply(call: Call, x: Tensor, axis: object, out: Any) -> Any:
     """Compute at once, unless PyTorch has to record the call."""
     if x.dtype in _HALVES and _autocasts(call, x):
         call = call._replace(dtype=np.dtype(np.float32))
-    tensors = [x]
-    key: Any = (call[:-1], axis) if axis is None or type(axis) is int else None
-    if call.inputs or out is not None or call.operation.infers_dtypes:
-        tensors = [each for each in (*values_in(call, x), out) if isinstance(each, Tensor)]
-        key = (key, numbers) if key and (numbers := _numbers_in(call)) else None
-        repeats = key and out is None and _is_one_job(call)
-        if not (repeats or wants_gradient(tensors)) and is_plain(*tensors):
-            return execute(with_runs(call, x, axis), x, axis, out)
-
-    def recorded(library: Library) -> list[Tensor]:
-        for tensor in tensors:
-            check_dense(tensor, "x" if tensor is x else "each tensor")
-        return [record(library, call, x, axis)]
-
-    (result,) = remembering(recorded, key, tensors)
+    tensors = [each for each in (*values_in(call, x), out) if isinstance(each, Tensor)]
+    is_node = wants_gradient(tensors) or (out is None and _is_one_job(call))
+    if not is_node and is_plain(*tensors):
+        return execute(with_runs(call, x, axis), x, axis, out)
+    for tensor in tensors:
+        check_dense(tensor, "x" if tensor is x else "each tensor")
+    result = record(PYTORCH, call, x, axis)
     return result if out is None else _written(result, out)
 
 
 def _is_one_job(call: Call) -> bool:
     """Tell whether a node does as well as the usual way, and so is quicker the second time."""
-    keywords = (call.keywords[name] for name in call.inputs)
-    is_direct = all(each.role is Role.PER_ELEMENT and not each.is_typed for each in keywords)
-    return is_direct and not call.operation.infers_dtypes
-
-
-def _numbers_in(call: Call) -> str:
-    """Return a call's inputs as text, by which 0 differs from -0.0, unless one is no number."""
-    inputs = [(k, None if isinstance(v, Tensor) else v) for k, v in call.inputs.items()]
-    return repr(inputs) if _NUMBERS.issuperset([type(value) for _, value in inputs]) else ""
+    return not call.operation.infers_dtypes and all(
+        call.keywords[name].role is Role.PER_ELEMENT
+        and not call.keywords[name].is_typed
+        and isinstance(value, Tensor | float | int)
+        for name, value in call.inputs.items()
+    )
 
 
 def _autocasts(call: Call, x: Tensor) -> bool:

@@ -1,7 +1,6 @@
 """Register the operation with its rules, and bind nodes to it or to autograd."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,12 @@ from ..dynamo import opaque
 from ..library import Library
 from ..node import Node, as_text, from_text, is_discrete
 from ..tape import Derivative, refuse_without_gradient
-from .runners import Runner, remember
+from . import repeats
+from .repeats import remember
+from .runners import Runner
 
 _NAME = "cumaccess::call"
-_known: dict[Hashable, Any] = {}  # what has run before, by what it was and its tensors' signature
+_known: dict[Hashable, Any] = {}  # runners, by their node and their tensors' signature
 torch.library.define(
     _NAME, "(str node, Tensor[] arrays) -> Tensor[]", tags=[torch.Tag.pt2_compliant_tag]
 )
@@ -51,8 +52,8 @@ def _save(
 @opaque
 def _gradients(ctx: Any, grads: Sequence[Tensor]) -> list[Tensor | None]:
     derivative, saved = ctx.derivative, ctx.saved_tensors
-    rule = partial(derivative.gradients, saved=saved, grads=grads)
-    found = iter(remembering(rule, ctx.key, (*saved, *grads)))
+    given = *saved, *grads
+    found = iter(repeats.run(ctx.key, given, derivative.gradients, (PYTORCH, saved, grads)))
     return [next(found) if is_wanted else None for is_wanted in ctx.wanted]
 
 
@@ -141,7 +142,7 @@ class _PyTorch(Library):
 
     def bind(self, node: Node, arrays: Sequence[Tensor]) -> Sequence[Tensor]:
         if tensors.is_plain(*arrays):
-            return _bound(node, arrays)(arrays)
+            return repeats.watched(_bound(node, arrays), arrays)
         if wants_gradient(arrays):
             refuse_without_gradient(node.operations[0], node.name)
         if tensors.is_transformed(*arrays):
@@ -194,15 +195,6 @@ class _PyTorch(Library):
         return [torch.stack(each) for each in zip(*found, strict=True)]
 
 
-class _Watched(_PyTorch):
-    def __init__(self) -> None:
-        self.calls: list[tuple[Node, Sequence[Tensor], Sequence[Tensor]]] = []
-
-    def bind(self, node: Node, arrays: Sequence[Tensor]) -> Sequence[Tensor]:
-        self.calls.append((node, arrays, found := super().bind(node, arrays)))
-        return found
-
-
 PYTORCH = _PyTorch()
 
 
@@ -211,24 +203,4 @@ def _bound(node: Node, arrays: Sequence[Tensor]) -> _Bound:
         return _Bound(node, arrays, repeats=False)
     if (found := _known.get((node, signature))) is None:
         remember(_known, (node, signature), found := _Bound(node, arrays, repeats=True))
-    return found
-
-
-def remembering(
-    function: Callable[[Library], Sequence[Tensor]], key: Hashable, given: Sequence[Tensor]
-) -> Sequence[Tensor]:
-    """Call a function that depends only on a key and on some tensors.
-
-    If all it does is to bind those to one node, that is done at once the next time.
-    """
-    if key is None or (signature := tensors.signature_of(given)) is None:
-        return function(PYTORCH)
-    if known := _known.get((key, signature)):
-        return known[0]([given[at] for at in known[1]])
-    found, places = function(watched := _Watched()), [*map(id, given)]
-    if len(watched.calls) == 1 and len(set(places)) == len(places) and tensors.is_plain(*given):
-        ((node, arrays, results),) = watched.calls
-        if [*map(id, found)] == [*map(id, results)] and set(map(id, arrays)) <= set(places):
-            picks = [places.index(id(each)) for each in arrays]
-            remember(_known, (key, signature), (_bound(node, arrays), picks))
     return found

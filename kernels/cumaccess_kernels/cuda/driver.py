@@ -17,6 +17,8 @@ Scratch: TypeAlias = Callable[[int], View]
 
 _Attribute = api.CUdevice_attribute
 _LEGACY_STREAM = (0, 1)  # both mean the default one
+# A launch's list of options (the buffer, its size, the end), and that size. The buffer follows.
+_OPTIONS, _NONE = array("q", (1, 0, 2, 0, 0, 0)), array("q")
 _POOL_BYTES = 128 << 20
 
 
@@ -69,6 +71,11 @@ def device_of(address: int) -> int:
 @cache
 def _primary_context(device: int) -> Any:
     return _checked(api.cuDevicePrimaryCtxRetain(device))
+
+
+def is_current(device: int) -> bool:
+    """Tell whether this thread is on a device, as inside `with stream:`, which takes longer."""
+    return int(api.cuCtxGetCurrent()[1]) == int(_primary_context(device))
 
 
 class Stream(NamedTuple):
@@ -250,13 +257,15 @@ def prepare(device: int, handle: Any, threads: int, shared_bytes: int) -> Kernel
     return Kernel(_checked(api.cuKernelGetFunction(kernel)), threads, shared_bytes)
 
 
-def launch(stream: Stream, kernel: Kernel, blocks: int, arguments: Iterable[int]) -> None:
-    """Queue a kernel whose arguments are all int64.
+def launch(
+    stream: Stream, kernel: Kernel, blocks: int, arguments: Iterable[int], first: array = _NONE
+) -> None:
+    """Queue a kernel whose arguments are all int64. The `first` ones are converted already.
 
     Numba's launcher would convert each argument in Python, and warn about small grids.
     """
-    # The driver's list of options (the buffer, its size, the end), that size, then the buffer.
-    words = array("q", (1, 0, 2, 0, 0, 0, *arguments))
+    words = _OPTIONS + first
+    words.extend(arguments)
     start, count = words.buffer_info()
     words[1], words[3], words[5] = start + 6 * 8, start + 5 * 8, (count - 6) * 8
     function, threads, shared = kernel

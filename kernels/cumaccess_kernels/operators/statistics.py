@@ -118,6 +118,8 @@ class LogSumExp(Operator):
 class LogOdds(LogSumExp):
     """In an exclusive scan, each element less the `LogSumExp` of those before it."""
 
+    joins_prefixes = True
+
     def finish(self, state: State, element: Element) -> Values:
         value = element.value.astype(np.float64)
         ahead = np.where(value == state[0], 0.0, value - state[0])  # of two infinities too

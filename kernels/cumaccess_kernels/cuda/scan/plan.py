@@ -1,12 +1,14 @@
 """Plan a scan and queue its kernel."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from array import array
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ...jobs import Buffers, Scan
 from ...layout import OPERANDS, Cut, cut_scan
 from ...planning import cached_plan
+from ...views import View
 from .. import building, driver
 from ..tiling import WIDEST, orient
 from ..tuning import tuning_for
@@ -17,26 +19,47 @@ from .tiling import access_for, tiling_for, variant_for
 
 def run(job: Scan, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
     """Queue a scan."""
-    plan = _plan(job, stream.device)
+    plan, seeds, finals = _plan(job, stream.device), buffers.seeds, buffers.finals
     states = scratch(plan.states_size) if plan.states_size else None
-    seeds, finals = buffers.seeds, buffers.finals
     final_offset = finals.address - seeds.address if seeds and finals else 0
-    trailing = states.address if states else 0, plan.window, final_offset, plan.ahead
     for origins in plan.cut.origins(buffers):
-        if states:
-            driver.zero(stream, states.address, plan.states_size)
-        access = plan.access(*[each % WIDEST for each in origins[:2] + origins[OPERANDS:]])
-        driver.launch(
-            stream, plan.kernel, plan.blocks, (*plan.arguments, *access, *origins, *trailing)
-        )
+        _queue(plan, _leading(plan, origins), origins, stream, states, final_offset)
+
+
+def bind(job: Scan, origins: Sequence[int], device: int) -> Callable[..., None] | None:
+    """Return a quicker way to queue a scan of one piece, for `Origins` aligned as these are."""
+    plan = _plan(job, device)
+    leading, size = _leading(plan, origins), plan.states_size
+
+    def queue(origins: Sequence[int], stream: driver.Stream, scratch: driver.Scratch) -> None:
+        _queue(plan, leading, origins, stream, scratch(size) if size else None, 0)
+
+    return None if plan.cut.spare else queue
+
+
+def _leading(plan: "_ScanLaunch", origins: Sequence[int]) -> array:
+    return plan.leading(*[each % WIDEST for each in (*origins[:2], *origins[OPERANDS:])])
+
+
+def _queue(
+    plan: "_ScanLaunch",
+    leading: array,
+    origins: Sequence[int],
+    stream: driver.Stream,
+    states: View | None,
+    final_offset: int,
+) -> None:
+    if states:
+        driver.zero(stream, states.address, plan.states_size)
+    rest = *origins, states.address if states else 0, plan.window, final_offset, plan.ahead
+    driver.launch(stream, plan.kernel, plan.blocks, rest, leading)
 
 
 class _ScanLaunch(NamedTuple):
     cut: Cut
     kernel: driver.Kernel
     blocks: int
-    arguments: tuple[int, ...]
-    access: Callable[..., tuple[int, ...]]  # for each array's alignment
+    leading: Callable[..., array]  # the arguments before the origins, for each array's alignment
     states_size: int
     window: int
     ahead: int
@@ -54,8 +77,7 @@ def _plan(job: Scan, device: int) -> _ScanLaunch:
         pieces,
         building.build(define, variant, device),
         tiling.strips * tiling.depth,
-        (*piece.numbers, *tiling),
-        cache(partial(access_for, variant, piece)),
+        cache(lambda *at: array("q", (*piece.numbers, *tiling, *access_for(variant, piece, *at)))),
         states_size(variant, piece.extent, tiling) if tiling.depth > 1 else 0,
         window_for(variant, tiling),
         variant.tuning.ahead // (read << variant.tile_bits),
