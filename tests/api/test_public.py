@@ -21,7 +21,7 @@ from ..support.windows import EWM, EXPANDING, LAGGED, ROLLING
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-OPTIONAL = ["cupy", "torch"]  # each has a fixture
+OPTIONAL = ["cupy", "jax", "torch"]  # each has a fixture
 SCANS = ["max", "min", "prod", "sum"]
 POSITIONS = ["argmax", "argmin"]
 REDUCTIONS = sorted([*SCANS, *POSITIONS, "idxmax", "idxmin"])

@@ -73,6 +73,7 @@ BEST_PEER = Measure("x the best peer", _over_best, ("cupy", "torch", "jax"))
 IDEAL = Measure("x the ideal", _over_ideal, ("one thread",))
 SECONDS = Measure(" s", lambda figures: figures["seconds"]["ours"])
 MILLISECONDS = Measure(" ms", lambda figures: 1000 * figures["seconds"]["ours"])
+_ALONE = "on one thread"
 MICROSECONDS = Measure(" us", lambda figures: 10**6 * figures["seconds"]["ours"])
 MEMORY = Measure("x the result", _memory_less_extras)
 
@@ -158,8 +159,13 @@ def _gpu_training():
             work = f"`decay=` in {dtype}, forward and backward" + f", under `{how}`" * bool(how)
             titles = f"training: {how and how + ', '}decay= {dtype}"
             goals.append(Goal(work, titles, MILLISECONDS, le, limit))
+    alone = Measure(
+        " ms", lambda figures: 1000 * figures["seconds"].get(_ALONE, 0) or None, (_ALONE,)
+    )
     return [
         *goals,
+        Goal("The same in float32, on one thread", gated + "float32", alone, le, 0.6),
+        Goal("The same in bfloat16, on one thread", gated + "bfloat16", alone, le, 0.38),
         Goal("Memory of both passes", gated, MEMORY._replace(unit="x one input"), le, 3.2),
         Goal(
             "`cumprod`, `cummax`, `logcumsumexp`, forward and backward",

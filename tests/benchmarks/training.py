@@ -87,6 +87,12 @@ def _step(function, tensors):
     return step
 
 
+def _on_this_thread(step):
+    """Leave out the way to autograd's thread and back, which a model takes once for all layers."""
+    with import_module("torch").autograd.set_multithreading_enabled(False):
+        return step()
+
+
 def _check(reference, tensors, axis, results):
     """Compare the first, middle and last lanes with `reference`, in float64 on the host."""
     torch, like = import_module("torch"), tensors[0]
@@ -204,6 +210,10 @@ def gated(arrays, dtype, shape, axis):
             kernels["accelerated-scan warp"] = "warp"
         for name, kernel in kernels.items():
             work.peers[name] = _step(partial(_accelerated, kernel, axis=axis), tensors)
+        work.peers["theirs on one thread"] = partial(
+            _on_this_thread, work.peers["accelerated-scan"]
+        )
+        work.peers["on one thread"] = partial(_on_this_thread, work.ours)
     if _device(arrays) == "cpu" or "jax" in arrays.peers:
         work.peers["associative_scan"] = _jax_step(arrays, _associative_scan, tensors, dtype, axis)
     return work
