@@ -74,7 +74,7 @@ def _fitted(
         job.operator, job.dtype, job.exclusive, row, form, chunk, False, *more
     )
     variant = replace(variant, most_chunk=variant.chunk)  # so that like kernels are one
-    if not is_long and any(job.operands[each].lags for each in staged):
+    if variant.lags and not is_long:
         variant = replace(variant, tuning=tuning.backward_scan[interleaved], unroll=2 * BATCH)
     elif is_heavy and not interleaved:
         other = replace(variant, tuning=tuning.long_heavy_scan if is_long else tuning.heavy_scan)

@@ -113,6 +113,11 @@ class CudaScanVariant(Static):
         return any(operand.name == ORDER.name for operand in self.operands)
 
     @property
+    def lags(self) -> bool:
+        """Whether a staged operand does, as in most backward passes."""
+        return any(self.operands[index].lags for index in self.staged)
+
+    @property
     def has_outputs(self) -> bool:
         """Whether some operands are further outputs."""
         return any(operand.writes for operand in self.operands)
@@ -167,9 +172,9 @@ class CudaScanVariant(Static):
         """The most lanes in a tile that looks back. Each has at least two threads."""
         # The tile states have an entry for each lane of a tile. Keep them to 4% of the results.
         # Tiles with several planes have fewer slots, and take nearly 5% to have rows as wide.
-        # In half precision they take 10%, without which they are a quarter slower.
+        # Half precision and backward passes take 10%, or they would be up to a quarter slower.
         written = sum(array.dtype.itemsize for array in self.arrays if array.writes)
-        times = (10 if written == 2 else 21) if self.staged else 25
+        times = 25 if not self.staged else 10 if written == 2 or self.lags else 21
         least_steps = max(times * self.entry_size // written, 2 * self.items_per_thread)
         most = 1 << max(self.tile_bits - bits(least_steps), 0)
         wanted = max(self.tuning.strip // self.planes[0].slot.itemsize, _LEAST_COLUMNS)
