@@ -15,7 +15,9 @@ from torch.utils._pytree import tree_map
 from .._frameworks.pytorch import callbacks
 
 _OPENERS, _OF_FUNCTIONS = ("rolling", "expanding", "ewm"), ("scan", "recurrence")
-_HELD = torch.Tensor, np.ndarray, type(None), bool, int, float, complex, str, torch.dtype, type
+_LITERALS = type(None), bool, int, float, complex, str, torch.dtype, type
+# Only these may be arrays, since the values of options must be known as the graph is made.
+_INPUTS = "x", "by", "reset", "initial", "decay", "lower", "upper", "fill_value", "on", "other"
 _functions: dict[int, Any] = {}  # users' own, by their ids
 
 
@@ -24,21 +26,29 @@ def takes(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
     at = int(name in _OF_FUNCTIONS)
     x = args[at] if len(args) > at else keywords.get("x")
     has_tensor = any(isinstance(each, torch.Tensor) for each in (x if type(x) is tuple else [x]))
-    if not has_tensor or (at and not (args and _is_free_standing(args[0]))):
+    return has_tensor and _holds(name, args, keywords, at + 1)
+
+
+def _holds(name: str, args: tuple[Any, ...], keywords: dict[str, Any], inputs: int) -> bool:
+    """Tell that of any function whose arguments by position start with so many inputs."""
+    if name in _OF_FUNCTIONS and not (args and _is_free_standing(args[0])):
         return False
-    return _fits(args[at:]) and _fits(list(keywords.values()))
+    named = [("x" if at < inputs else "", each) for at, each in enumerate(args)]
+    return all(_fits(*each) for each in [*named[name in _OF_FUNCTIONS :], *keywords.items()])
 
 
 def _is_free_standing(defined: Any) -> bool:
-    """Tell whether a user's functions close over no variables, as those of the trace itself."""
+    """Tell whether a user's functions close over no variables, which only the trace may have."""
     functions = [defined] if callable(defined) else [defined.combine, defined.lift, defined.finish]
     return not any(isinstance(e, FunctionType) and e.__code__.co_freevars for e in functions)
 
 
-def _fits(value: Any) -> bool:
+def _fits(name: str, value: Any) -> bool:
     if isinstance(value, (list, tuple)):
-        return all(_fits(each) for each in value)
-    return isinstance(value, _HELD)
+        return all(_fits(name, each) for each in value)
+    if not isinstance(value, (torch.Tensor, np.ndarray)):  # as NumPy's scalars are here too
+        return isinstance(value, _LITERALS)
+    return name in _INPUTS and not (name == "by" and torch.as_tensor(value).is_floating_point())
 
 
 def add(name: str, args: tuple[Any, ...], keywords: dict[str, Any], before: Any = ()) -> Any:
@@ -57,7 +67,18 @@ class _Windows:
         self.opening = opening
 
     def __getattr__(self, name: str) -> Any:
-        return lambda *args, **keywords: add(name, args, keywords, [self.opening])
+        def method(*args: Any, **keywords: Any) -> Any:
+            inputs = len(args) if name == "scan" else int(name in ("cov", "corr"))
+            if _holds(name, args, keywords, inputs):
+                return add(name, args, keywords, [self.opening])
+            return _outside(self.opening, name, args, keywords)
+
+        return method
+
+
+@torch.compiler.disable
+def _outside(opening: Any, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    return getattr(_result_of([opening]), name)(*args, **keywords)
 
 
 def _parts_of(defined: Any) -> tuple[Any, ...]:
@@ -81,13 +102,12 @@ def _remembered(function: Any) -> int:
 
 @torch.compiler.allow_in_graph
 def _called(calls: list[tuple[str, Any, Any]]) -> Any:
-    _, (x, *_), keywords = calls[-1] if calls[-1][1] else (None, [None], {})
-    if isinstance(decay := keywords.get("decay"), torch.SymFloat):  # which a schedule changes
-        calls = [
-            (*calls[0][:2], {**keywords, "decay": x.new_ones((), dtype=torch.float64) * decay})
-        ]
+    name, args, keywords = calls[-1]
+    if isinstance(keywords.get("decay"), torch.SymFloat):  # which a schedule may keep changing
+        one = (args[0] if args else keywords["x"]).new_ones((), dtype=torch.float64)
+        calls = [(name, args, {**keywords, "decay": one * keywords["decay"]})]
     calls = tree_map(_specialized, calls)
-    if calls[-1][0] not in _OF_FUNCTIONS:
+    if name not in _OF_FUNCTIONS:
         return _result_of(calls)
     # What a user's function reads may change unseen, so it is recorded at each run.
     return callbacks.deferred(_result_of, calls)

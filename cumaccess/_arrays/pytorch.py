@@ -25,6 +25,7 @@ current_stream = getattr(
 _TRACING_MODES = tuple(_C._TorchDispatchModeKey.__members__.values())
 _PRE_DISPATCH = _C.DispatchKey.PreDispatch
 _PLAIN_DISPATCH, _IS_ROCM = torch.Tensor.__torch_dispatch__, torch.version.hip is not None
+_is_legacy_batch = _C._functorch.is_legacy_batchedtensor
 USUAL_TYPES = torch.Tensor, torch.nn.Parameter
 _SIGNED = ((np.dtype(np.uint64), np.dtype(np.int64)),)
 _ONLY = "Only array functions whose x is a tensor"
@@ -137,6 +138,7 @@ def check_dense(tensor: torch.Tensor, name: str) -> None:
         "sparse: call to_dense()": tensor.layout is not torch.strided,
         "quantized: call dequantize()": tensor.is_quantized,
         "distributed: call to_local() or full_tensor()": hasattr(tensor, "device_mesh"),
+        "in a batch of gradients: use torch.func.jacrev or torch.vmap": _is_legacy_batch(tensor),
         "on ROCm": _IS_ROCM and tensor.is_cuda,
         f"on {tensor.device.type}": not (tensor.is_cpu or tensor.is_cuda or tensor.is_meta),
     }

@@ -141,7 +141,7 @@ def _check_together(
             values = np.asarray(bound.values.array)
         else:
             others = tuple(set(range(ndim)).difference(bound.axes))
-            values = np.expand_dims(transfers.to_numpy(bound.values), others)
+            values = np.expand_dims(np.atleast_1d(transfers.to_numpy(bound.values)), others)
         return values.view(dtype) if dtype.kind == "m" else values
 
     def worst(name: str, bound: Bound) -> np.ndarray:

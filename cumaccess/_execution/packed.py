@@ -17,6 +17,8 @@ from .keys.given import checked, on_the_host
 from .tasks import execute
 from .transfers import on_host, to_numpy
 
+NO_MISSING_KEYS = "a by with several axes must have no missing key; give padding its own"
+
 
 def with_runs(call: Call, x: Any, axis: object) -> Call:
     """Return a call with `reset` in place of any keys that have several axes."""
@@ -90,7 +92,7 @@ def numbered(keys: list[Any]) -> np.ndarray:
         return np.zeros(shape, int)
     found = factorize([np.broadcast_to(key, shape).ravel() for key in keys])
     if found.null_keys is not None or any(map(np.ma.is_masked, keys)):
-        raise ValueError("a by with several axes must have no missing key; give padding its own")
+        raise ValueError(NO_MISSING_KEYS)
     return found.from_zero()[0].reshape(shape)
 
 

@@ -164,7 +164,7 @@ def _task_for(
     positions: np.ndarray | None = None,
 ) -> Task:
     layout = source.dtype, source.array.shape, source.strides
-    if source.substitutes:
+    if source.substitutes and not is_chunk:  # whose stored states have 64 bits
         call = call._replace(substitutes=source.substitutes)
     is_masked = type(source) is MaskedArray
     target = None if out is None else adapt(out, "out", convert=False)

@@ -43,7 +43,10 @@ class Times:
                 f"shape {self.values.array.shape}"
             )
         if self.values.dtype.kind not in "mM" and self.values.dtype != np.int64:
-            raise TypeError(f"{name} must be dates or durations, not {self.values.dtype}")
+            hint = "; on a device or in JAX, counts must be int64" * (
+                self.values.dtype.kind in "iu"
+            )
+            raise TypeError(f"{name} must be dates or durations, not {self.values.dtype}{hint}")
 
     def operand(self, axes: tuple[int, ...]) -> Bound:
         """Return them as counts of ticks."""

@@ -24,14 +24,17 @@ def batched(
         for at, name in enumerate(node.names)
         if is_for_each_step(call, name) and moved[at].ndim - (at in varying) == 1
     ]
-    if set(shared).intersection(varying):  # so each example has groups of its own
+    size = moved[varying[0]].shape[0]
+    if size == 0:  # and so any keys will do
+        for at in set(shared).intersection(varying):
+            moved[at] = library.cast(moved[at].sum(0), library.dtype_of(moved[at]))
+    elif set(shared).intersection(varying):  # so each example has groups of its own
 
         def of_one(*own: Any) -> Sequence[Any]:
             given = dict(enumerate(moved)) | dict(zip(varying, own, strict=True))
             return library.bind(node, list(given.values()))
 
         return library.looped(of_one, [moved[at] for at in varying])
-    size = moved[varying[0]].shape[0]
     x, *inputs = (a if at in varying or at in shared else a[None] for at, a in enumerate(moved))
     node = node._replace(axes=Axes(axis + 1 for axis in node.axes))
     return library.bind(node, [xp.broadcast_to(x, (size, *x.shape[1:])), *inputs])

@@ -28,6 +28,10 @@ class Library(ABC):
         """Tell whether an array's values can be read now."""
 
     @abstractmethod
+    def may_want_gradient(self, array: Any) -> bool:
+        """Tell whether a gradient may be asked of some floats."""
+
+    @abstractmethod
     def dtype_of(self, array: Any) -> np.dtype:
         """Return an array's dtype, or raise if the engines have no such."""
 

@@ -66,11 +66,14 @@ class Node(NamedTuple):
                 inputs[name] = [*inputs.get(name, ()), array] if name == "by" else array
         return Call(*self.options)._replace(inputs=inputs)
 
-    def result_shape(self, shape: Sequence[Any]) -> tuple[Any, ...]:
-        """Return that of each result, from the data's."""
+    @property
+    def reduces(self) -> bool:
+        """Whether it does. Otherwise, each result has the data's shape."""
+        return Call(*self.options).span == "reduce"
+
+    def reduced_shape(self, shape: Sequence[Any]) -> tuple[Any, ...]:
+        """Return that of a reduction's result, from the data's."""
         call = Call(*self.options)
-        if call.span != "reduce":
-            return tuple(shape)
         stay = (axis for axis in range(len(shape)) if call.keepdims or axis not in self.axes)
         return tuple(1 if axis in self.axes else shape[axis] for axis in stay)
 
@@ -119,7 +122,7 @@ def run(task: Task, node: Node, source: Array, targets: Sequence[Array] = ()) ->
 def _plans(node: Node, dtypes: tuple[np.dtype, ...], ndim: int) -> list[Plan]:
     """Plan the call for data with no elements. Integer keys change no dtype, so they go."""
     call = Call(*node.options)
-    size = int(call.span == "reduce")
+    size = int(node.reduces)
     stand_ins = [
         None
         if name == "by"

@@ -75,13 +75,10 @@ def _kept(node: Node, wanted: tuple[str, ...]) -> tuple[str, ...]:
 def refuse_without_gradient(operation: Operation, name: str) -> None:
     """Raise if an operation has none."""
     if operation.gradient is None:
-        which = (
-            "nor has any function of your own"
-            if operation.infers_dtypes
-            else ("as of windows only sum, mean, var, std, min and max have")
-        )
+        why = "of windows, only sum, mean, var, std, min and max have one"
+        why = "no function of your own has one" if operation.infers_dtypes else why
         raise TypeError(
-            f"{name} has no gradient, {which}. Give it arrays that need none, from detach() or "
+            f"{name} has no gradient: {why}. Give it arrays that need none, from detach() or "
             "jax.lax.stop_gradient"
         )
 
@@ -114,7 +111,9 @@ class Tape:
         call = self._changed(operation, inputs or {}, options or {}, fields)
         return self.library.bind(*Node.of(self.library, call, x, axes))[0]
 
-    def backward(self, adjoint: Adjoint, grad: Any, read: Callable[[str], Any]) -> dict[str, Any]:
+    def backward(
+        self, adjoint: Adjoint, grad: Any, read: Callable[[str], Any], total: str = "sum"
+    ) -> dict[str, Any]:
         """Return the wanted gradients from one pass."""
         library, inputs = self.library, {name: read(name) for name in needs(adjoint, self.wanted)}
         source = library.dtype_of(grad)
@@ -128,12 +127,12 @@ class Tape:
             for name, shape, dtype in self._outlines
         )
         operators = _operators(adjoint, source, operands, library.conjugates, outputs)
-        found = self._reversed(operators, grad, inputs, operators[0].is_exclusive)
+        found = self._reversed(total, operators, grad, inputs, operators[0].is_exclusive)
         return dict(zip(self.wanted, found, strict=True))
 
     def transposed(self, operator: Any, grad: Any, inputs: Mapping[str, Any]) -> Any:
         """Return an operator's result for each step, over the results that it has part in."""
-        return self._reversed([operator], grad, inputs, self.call.exclusive)[0]
+        return self._reversed("sum", [operator], grad, inputs, self.call.exclusive)[0]
 
     def firsts(self, like: Any) -> Any:
         """Return true at the first step of each group and run to be scanned."""
@@ -147,12 +146,9 @@ class Tape:
         return spans.along(self.library.arange(like.shape[axis], like), axis, like.ndim)
 
     def _reversed(
-        self, operators: Sequence[Any], grad: Any, inputs: Mapping[str, Any], exclusive: bool
+        self, name: str, operators: Sequence[Any], grad: Any, inputs: Any, exclusive: bool
     ) -> Sequence[Any]:
-        call = self.call
-        total = call.operation.relative(
-            "sum" if call.operation.family != "ewm" else "sum with decay"
-        )
+        call, total = self.call, self.call.operation.relative(name)
         first, *further = (backward_for(total, each) for each in operators)
         fields = {"reverse": not call.reverse, "exclusive": exclusive, "dtype": None}
         call = self._changed(first, inputs, {"min_periods": 0}, fields | {"substitutes": ()})
@@ -174,10 +170,8 @@ class Tape:
         if "reset" in cuts and call.moves_a_window and call.reverse != own.reverse:
             # A mirrored run starts where it ended.
             way = -1 if call.reverse else 1
-            flags = spans.neighbours(
-                self.library, cuts["reset"], self.axes[0], way, by=cuts.get("by")
-            )
-            cuts["reset"] = flags
+            by, (axis,) = cuts.get("by"), self.axes
+            cuts["reset"] = spans.neighbours(self.library, cuts["reset"], axis, way, by=by)
         return call._replace(inputs={**cuts, **inputs})
 
 

@@ -56,7 +56,10 @@ def _number(accepted: str, fits: Callable[[float], bool]) -> Callable[[str, Any]
             return value
         is_number = isinstance(value, Real) and not isinstance(value, bool | np.timedelta64)
         if not (is_number and math.isfinite(value) and fits(float(value))):
-            raise ValueError(f"{name} must be {accepted}, not {value!r}")
+            hint = "; for an array, or to learn it, use cumsum's decay" * hasattr(
+                value, "__dlpack__"
+            )
+            raise ValueError(f"{name} must be {accepted}, not {value!r}{hint}")
         return float(value)
 
     return check
@@ -189,7 +192,7 @@ def _statistic(name: str, what: str, results: list[float], **traits: Any) -> Ope
         examples=[Example(DATA, results, OTHER_DATA * is_paired)],
         missing=_missing,
         constants=_constants,
-        gradient=None if is_paired else OfMoments(name),
+        gradient=None if is_paired else OfMoments(name, decays=True),
         **traits,
     )
 

@@ -7,7 +7,8 @@ import numpy as np
 from cumaccess_kernels.dtypes import native
 from cumaccess_kernels.operators import Drawdown, RelativeDrawdown, Rises
 
-from .gradients.steps import Falls, OfSteps, RelativeFalls
+from .gradients.scans import OfSteps
+from .gradients.steps import Falls, RelativeFalls
 from .keywords import Grouped, Keyword, Reversible, Seeded, Skipping
 from .missing import skip
 from .operation import Example, Operation, Probe

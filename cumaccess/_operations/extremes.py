@@ -10,7 +10,8 @@ from cumaccess_kernels.dtypes import for_kernels, has_nan, native
 from cumaccess_kernels.operators import Operator
 
 from .gradients.reductions import of_extreme
-from .gradients.steps import Maxima, Minima, OfSteps
+from .gradients.scans import OfSteps
+from .gradients.steps import Maxima, Minima
 from .keywords import (
     Directed,
     Gapped,

@@ -11,7 +11,8 @@ from cumaccess_kernels.operators.base import choose
 from cumaccess_kernels.operators.words import from_parts, parts_of
 
 from .._checks import check_integer
-from .gradients.steps import Fills, OfSteps
+from .gradients.scans import OfSteps
+from .gradients.steps import Fills
 from .keywords import Grouped, Keyword, Keywords
 from .missing import left_to_operator
 from .operation import Example, Operation

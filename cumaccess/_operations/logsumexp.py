@@ -6,7 +6,8 @@ import numpy as np
 
 from cumaccess_kernels.operators import LogOdds, LogSumExp
 
-from .gradients.steps import OfOdds, OfSteps, Shares
+from .gradients.scans import OfOdds, OfSteps
+from .gradients.steps import Shares
 from .keywords import SeededKeywords
 from .operation import Example, Operation
 

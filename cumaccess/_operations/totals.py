@@ -14,7 +14,8 @@ from cumaccess_kernels.operators import Operator
 
 from .._checks import check_integer, describe_kinds
 from .gradients.reductions import of_product, of_sum
-from .gradients.steps import OfSteps, Products, Totals
+from .gradients.scans import OfSteps
+from .gradients.steps import Products, Totals
 from .keywords import Keyword, Keywords, Role, SeededKeywords, Typed
 from .missing import skip
 from .operation import Example, Operation, Probe, as_float, widened

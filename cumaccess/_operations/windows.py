@@ -138,7 +138,8 @@ def _product(setup: Setup) -> Operator:
 
 
 def _wraps(ufunc: np.ufunc, setup: Setup) -> Probe | None:
-    is_safe = ufunc is np.add and setup.source.itemsize < 8 and setup.length < 2**31
+    has_room = setup.source.itemsize < 8 == setup.dtype.itemsize or setup.source.kind == "b"
+    is_safe = ufunc is np.add and has_room and setup.length < 2**31
     if setup.dtype.kind not in "iu" or _becomes_float(setup) or is_safe:
         return None
     probe = skip_missing(operators.Overflows(setup.dtype, ufunc), setup)

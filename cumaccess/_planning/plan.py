@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from cumaccess_kernels.dtypes import native
+from cumaccess_kernels.dtypes import BOOL, native
+from cumaccess_kernels.operators import Cast, Misfits
+from cumaccess_kernels.views import dense_strides
 
 from .._checks import Axes
 from .._operations import Operation
+from .._operations.operation import widened
 from .._operations.totals import SUM_OF_SIZES
 from .call import Call
 from .masks import MaskPlan, mask_plan, needs_scans
@@ -58,6 +61,7 @@ def plan_for(
     data = Layout(dtype, shape, strides[: len(shape)], axes if shape else ())
     if facts.in_place and is_scan and operation.result == "total" and dtype.kind in "iu":
         call = call._replace(dtype=call.dtype or native(dtype))  # small integers cannot widen
+    call = _in_its_library(call, dtype)
     facts = facts._replace(is_masked=facts.is_masked and operation.keeps_masks)
     taken_in, setup = input_dtype(call, dtype), setup_for(call, data, facts)
     if call.span == "reduce" and setup.length == 0 and facts.reduces_to is None:
@@ -67,7 +71,12 @@ def plan_for(
     if unread := facts.inputs & call.keywords.keys() - main.reads - {"initial"}:
         raise TypeError(f"the operator of {call.name} must list {min(unread)} among its inputs")
     plan = Plan(main.shape, main.dtype, facts.is_masked, taken_in, main)
-    if probe := operation.overflow and operation.overflow(setup):
+    job: Any = main.job
+    if operation.overflow and isinstance(job.operator, Cast) and main.dtype.kind in "iu":
+        strides = dense_strides(job.shape, job.source, 1)
+        probing_job = job._replace(operator=Misfits(job.operator), target=strides)
+        plan.overflow = main._replace(job=probing_job, dtype=BOOL)
+    elif probe := operation.overflow and operation.overflow(setup):
         probing = call._replace(exclusive=probe.exclusive)
         plan.overflow = step_for(probing, data, facts, probe.operator)
         is_whole = is_scan and "carry" not in facts.inputs
@@ -77,6 +86,15 @@ def plan_for(
         plan.mask = mask_plan(call, data, facts, plan.dtype)
     plan.is_plain = not (plan.is_masked or plan.overflow or main.constants)
     return plan
+
+
+def _in_its_library(call: Call, source: np.dtype) -> Call:
+    """Have totals of integers computed in the library's own dtype. Other results are cast to it."""
+    if call.dtype is not None:
+        return call._replace(substitutes=())
+    if call.substitutes and call.operation.dtype is widened and source.kind in "biu":
+        return call._replace(dtype=dict(call.substitutes).get(widened(source)))
+    return call
 
 
 def input_dtype(call: Call, source: np.dtype) -> np.dtype:

@@ -137,7 +137,7 @@ def step_for(call: Call, data: Layout, facts: Facts, probe: Operator | None = No
             operator = operators.HideNullKeys(operator, as_float=not has_missing)
     elif facts.reduces_to is not None:
         operator = _restarting(one_run, False, False, facts.inputs)
-    if call.dtype is None and (own := dict(call.substitutes).get(operator.dtype)) is not None:
+    if (own := dict(call.substitutes).get(operator.dtype)) is not None:
         operator = operators.Cast(operator, own)
     dtype = BOOL if probe else setup.dtype if operator.dtype.kind == "m" else operator.dtype
     reads = frozenset(each.name for each in (*operator.inputs, GROUP, ORDER, ROUTE))

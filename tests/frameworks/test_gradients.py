@@ -10,6 +10,7 @@ from numpy import inf, nan
 import cumaccess as ca
 
 from ..support import gradients, windows
+from ..support.backends import Torch
 from ..support.cases import SMALL
 from ..support.gradients import KINDS, SCANS, check_case, check_slopes, random_case
 from ..support.tiers import exhaustive, sampled
@@ -22,7 +23,7 @@ WINDOWED = [((120, 9), 0), ((2, 300), 1)]
 CUTS = "", "reset", None
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", sampled(KINDS, 4))
 @pytest.mark.parametrize("device", ["cpu"])
 def test_any_keywords(guest, interpreted, kind):
     """The rules, for more combinations than a run could compile kernels for."""
@@ -35,8 +36,6 @@ def test_any_keywords(guest, interpreted, kind):
 
 @pytest.mark.parametrize("kind", sampled(KINDS, 6))
 def test_the_cpu_s_kernels(torch, kind):
-    from ..support.backends import Torch
-
     cuts = CUTS[KINDS.index(kind) % 4 // 3]
     check_case(Torch(torch, "cpu"), random_case(kind, 1, LONG if kind in SCANS else WINDOWED, cuts))
 
@@ -207,5 +206,5 @@ def test_the_rest_refuse_data_that_want_a_gradient(guest):
             with pytest.raises(TypeError, match=f"{name} has no gradient"):
                 guest.vjp(partial(windows.run, name=name, **given), [x], x)
     for call in partial(ca.scan, ca.Operator(np.add, 0)), partial(ca.recurrence, np.add, initial=0):
-        with pytest.raises(TypeError, match="no gradient, nor has any function of your own"):
+        with pytest.raises(TypeError, match="no gradient: no function of your own"):
             guest.vjp(call, [x], x)

@@ -1,6 +1,7 @@
 """JAX's arrays: commitment, donation, dtypes and streams."""
 
 import gc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -82,6 +83,22 @@ def test_jax_results_have_32_bits_without_x64(jax, device):
     with jax.enable_x64(True):
         assert ca.cumsum(x + 1).tolist() == jax.jit(ca.cumsum)(x + 1).tolist()
         assert ca.cumsum(x + 1).tolist() == [2**30 + 1, 2**31 + 1]
+
+
+def test_32_bits_keep_the_rules_for_overflow(jax, device):
+    put, top = partial(jax.device_put, device=jax.devices(device)[0]), 2**31 - 1
+    assert ca.cumsum(put(np.int32([top, 9, -1])), lower=0).tolist() == [top, top, top - 1]
+    assert ca.drawdown(put(np.int32([top, -1]))).tolist() == [0, -top - 1]
+    refused = [
+        lambda: ca.drawdown(put(np.int32([top, -2]))),
+        lambda: ca.diff(put(np.uint32([0, top + 1])), fill_value=0),
+        lambda: ca.expanding(put(np.int32([top, 1]))).sum(),
+        lambda: ca.cumsum(put(np.int32([1])), initial=2**40),
+    ]
+    for call in refused:
+        with pytest.raises(ValueError, match=r"fit.* int32"):
+            call()
+    assert ca.Accumulator("sum").update(put(np.int32([top, 1])))[-1].item() == top + 1
 
 
 def test_jax_arrays_are_never_written_to(jax):

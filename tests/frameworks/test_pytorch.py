@@ -50,6 +50,11 @@ def test_each_refusal_names_its_cause(torch):
         "decay is traced": lambda: torch.vmap(lambda a: ca.cumsum(np.ones(2), decay=a))(x),
         "by must be integers": lambda: torch.vmap(lambda k: ca.cumsum(k, by=k))(x),
         "initial must be a real": lambda: ca.cumsum(leaf, initial=z[0]),
+        "for a gradient, make x floats": lambda: ca.cumsum(x[0].int(), initial=leaf[0]),
+        "initial must fit": lambda: ca.cumsum(x[0].byte(), initial=2**63),
+        "use torch.func.jacrev": lambda: torch.autograd.grad(
+            ca.cumsum(leaf), leaf, x, is_grads_batched=True
+        ),
         "no forward-mode": lambda: torch.func.jvp(ca.cumsum, (x[0],), (x[1],)),
     }
     for cause, call in refusals.items():

@@ -188,9 +188,19 @@ def test_torch_compile_follows_what_changes(torch, monkeypatch):
 def test_torch_compile_breaks_its_graph_for_other_data(torch):
     def call(x):
         by_time = ca.rolling(x, "2D", on=DAYS).sum()
-        return by_time + torch.from_numpy(ca.cumsum(np.ones(7)))
+        by_floats = ca.cumsum(x, zero, by=np.arange(7.0)) + ca.cumsum(x, by=x)
+        spread = ca.rolling(x, 1).var(zero)
+        return by_time + by_floats + spread - torch.from_numpy(ca.cumsum(np.ones(7)))
 
-    assert torch.compile(call, backend="eager")(torch.ones(7)).tolist() == [2, *range(4, 10)]
+    zero = np.int64(0)
+    assert torch.compile(call, backend="aot_eager")(torch.ones(7)).tolist() == [2, *[3] * 6]
+
+
+def test_an_exported_reduction_takes_any_length(torch):
+    module = type("Module", (torch.nn.Module,), {"forward": lambda _, x: ca.sum(x, 1)})()
+    sizes = [{1: torch.export.Dim("steps")}]
+    program = torch.export.export(module, (torch.ones(2, 5, 3),), dynamic_shapes=sizes)
+    assert program.module()(torch.ones(2, 3, 3)).tolist() == [[3] * 3] * 2
 
 
 def test_other_modes_and_transformations_of_pytorch(torch):
@@ -205,6 +215,7 @@ def test_other_modes_and_transformations_of_pytorch(torch):
     assert torch.autograd.grad(total, x)[0].tolist() == [9, 4, 2]
     hessian = torch.func.jacrev(torch.func.jacrev(lambda x: ca.cumprod(x)[-1]))(x)
     assert hessian.tolist() == [[0, 3, 2], [3, 0, 1], [2, 1, 0]]
+    assert torch.vmap(lambda by: ca.cumsum(x, by=by))(torch.zeros(0, 3, dtype=int)).shape == (0, 3)
     assert torch.autograd.grad(torch.vmap(ca.cummax)(x[None]).sum(), x)[0].tolist() == [1, 1, 1]
 
 
@@ -265,6 +276,8 @@ def test_jax_s_control_flow_and_constants(jax, device):
     with jax.default_device(jax.devices(device)[0]):
         assert jax.jit(jax.value_and_grad(loss))(2.0) == (3 * 7 + 4, 3 * 5 + 2)
         assert jax.hessian(loss)(2.0) == 3 * 2
+        with jax.debug_nans(True):
+            assert jax.grad(lambda x: ca.drawdown(x).sum())(np.float32([2, 1])).tolist() == [-1, 1]
 
 
 def test_jax_names_the_cause_as_it_traces(jax):
@@ -272,6 +285,8 @@ def test_jax_names_the_cause_as_it_traces(jax):
     refusals = {
         "by must be integers where it is traced": lambda x: ca.cumsum(x, 1, by=x[0]),
         "by must have a key for each": lambda x: ca.cumsum(x, 1, by=x[:, 0] > 0),
+        "x must have no mask": lambda x: ca.cumsum(np.ma.ones(3), decay=x[0]),
+        "fill_value must be integers": lambda x: ca.shift(x[0].astype(int), fill_value=x[0, 0]),
         "out must be None": lambda x: ca.cumsum(x, 1, out=x),
         "decay must have a value for each": lambda x: ca.cumsum(x, 1, decay=x[:, 0]),
         "reset must be an array of bools": lambda x: ca.cumsum(x, 1, reset=x),

@@ -39,8 +39,9 @@ def test_on_several_threads(eager_threads, shape, axis):
     check_operands(Backend(), shape, axis, **MIXED)
 
 
+# Every kind on two shapes. A GPU takes them all.
 @pytest.mark.parametrize(
-    ("shape", "axis", "kind"), [CASES[0], *exhaustive(*CASES[1:], *ROUTED)], ids=str
+    ("shape", "axis", "kind"), [CASES[0], *exhaustive(*CASES[3::3], *ROUTED)], ids=str
 )
 def test_in_the_simulator(simulator, shape, axis, kind):
     check_operands(simulator, shape, axis, **kind)

@@ -306,6 +306,10 @@ def test_a_missing_bound_spoils_all_but_a_skipped_step(scan, dtype, decay):
     np.testing.assert_array_equal(found, [[4, 4, 7, nan, nan], [0] * 5])
 
 
+def test_a_single_step_with_a_decay_that_has_no_axis(compiled_if_exhaustive):
+    assert ca.cumsum(np.ones((1, 2)), 0, lower=0, decay=np.array(0.5)).tolist() == [[1, 1]]
+
+
 def test_bounds_on_a_device(scan):
     x, rising = np.full((2, 3), 4, "f4"), np.float32([1, 6, 9])
     lower, upper = scan.view(rising), scan.view(np.stack([rising + 1] * 2))

@@ -59,6 +59,7 @@ _MARCH = MarchTuning(threads=32, blocks=1, items=5, registers=9, shares=8, histo
 _SERIAL = SerialTuning(0, threads=32, blocks=1, steps=4, bytes=24, parts=40, tiles=48 << 10)
 TUNING = Tuning(
     *[_SCAN] * 6,
+    (_SCAN, _SCAN),
     ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
     *[(_WINDOW, _WINDOW._replace(items=9))] * 2,

@@ -48,12 +48,17 @@ def checked(name: str, key: Any, length: int) -> Any:
         isinstance(key, np.ndarray | pd.api.extensions.ExtensionArray | Array) or is_lazy(key)
     ):
         key = _foreign(name, key)
-    if not fits(shape := (key.array if isinstance(key, Array) else key).shape, (length,)):
+    check_length(name, (key.array if isinstance(key, Array) else key).shape, length)
+    return key
+
+
+def check_length(name: str, shape: tuple[int, ...], length: int) -> None:
+    """Raise unless keys of some shape are one for each step."""
+    if not fits(shape, (length,)):
         raise ValueError(
             f"{name} must have a key for each of the {length} steps along the axis, not "
             f"shape {shape}"
         )
-    return key
 
 
 def _foreign(name: str, key: Any) -> Array | np.ndarray:

@@ -31,8 +31,8 @@ call_p.multiple_results = tangent_p.multiple_results = True
 @call_p.def_abstract_eval
 def _outlines(*arrays: Any, node: Node) -> list[Any]:
     x = arrays[0]
-    if (shape := node.result_shape(x.shape)) != x.shape:
-        x = x.update(shape=shape, sharding=None)
+    if node.reduces:
+        x = x.update(shape=node.reduced_shape(x.shape), sharding=None)
     return [x.update(dtype=plan.dtype, weak_type=False) for plan in node.plans(JAX, arrays)]
 
 
@@ -68,12 +68,12 @@ ad.primitive_jvps[call_p] = _differentiated
 @tangent_p.def_impl
 def _tangents(*arrays: Any, derivative: Derivative, outlines: tuple[Any, ...]) -> list[Any]:
     count, zeros = len(derivative.wanted), list(map(ad.zeros_like_aval, outlines))
-    linear = partial(derivative.gradients, JAX, arrays[:-count])
+    linear = partial(derivative.gradients, JAX, [*map(jnp.asarray, arrays[:-count])])
     return list(jax.vjp(linear, zeros)[1](list(arrays[-count:]))[0])
 
 
 def _transposed(grads: Sequence[Any], *arrays: Any, derivative: Derivative, **_: Any) -> list[Any]:
-    saved = arrays[: -len(derivative.wanted)]
+    saved = [*map(jnp.asarray, arrays[: -len(derivative.wanted)])]  # of which some may be NumPy's
     found = derivative.gradients(JAX, saved, list(map(ad.instantiate_zeros, grads)))
     return [None] * len(saved) + list(map(_cotangent, arrays[len(saved) :], found))
 
@@ -116,6 +116,9 @@ class _Jax(Library):
 
     def has_values(self, array: Any) -> bool:
         return not isinstance(array, jax.core.Tracer)
+
+    def may_want_gradient(self, array: Any) -> bool:
+        return isinstance(array, jax.core.Tracer)
 
     def dtype_of(self, array: Any) -> np.dtype:
         return check_dtype_name(str(array.dtype))

@@ -29,9 +29,9 @@ torch.library.define(
 def _empty_results(text: str, arrays: list[Tensor]) -> list[Tensor]:
     node, x = from_text(text), arrays[0]
     dtypes = (tensors.torch_dtype(plan.dtype) for plan in node.plans(PYTORCH, arrays))
-    if (shape := node.result_shape(x.shape)) == tuple(x.shape):
-        return [torch.empty_like(x, dtype=dtype) for dtype in dtypes]
-    return [x.new_empty(shape, dtype=dtype) for dtype in dtypes]
+    if node.reduces:
+        return [x.new_empty(node.reduced_shape(x.shape), dtype=dtype) for dtype in dtypes]
+    return [torch.empty_like(x, dtype=dtype) for dtype in dtypes]
 
 
 @torch.library.impl(_NAME, ("cpu", "cuda"))
@@ -143,6 +143,8 @@ class _PyTorch(Library):
     def bind(self, node: Node, arrays: Sequence[Tensor]) -> Sequence[Tensor]:
         if tensors.is_plain(*arrays):
             return repeats.watched(_bound(node, arrays), arrays)
+        for array in arrays:
+            tensors.check_dense(array, "each tensor")
         if wants_gradient(arrays):
             refuse_without_gradient(node.operations[0], node.name)
         if tensors.is_transformed(*arrays):
@@ -154,6 +156,9 @@ class _PyTorch(Library):
 
     def has_values(self, array: Tensor) -> bool:
         return tensors.is_plain(array)
+
+    def may_want_gradient(self, array: Tensor) -> bool:
+        return wants_gradient([array])
 
     def dtype_of(self, array: Tensor) -> np.dtype:
         return tensors.numpy_dtype(array.dtype)

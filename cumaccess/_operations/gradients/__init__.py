@@ -27,8 +27,13 @@ class Tape(Protocol):
     def run(self, name: str, x: Any, inputs: Any = None, options: Any = None, **fields: Any) -> Any:
         """Return the result of a related operation, over the same spans and with some changes."""
 
-    def backward(self, adjoint: Adjoint, grad: Any, read: Callable[[str], Any]) -> dict[str, Any]:
-        """Return the wanted gradients from one pass. `read` gives the values that it asks for."""
+    def backward(
+        self, adjoint: Adjoint, grad: Any, read: Callable[[str], Any], total: str = "sum"
+    ) -> dict[str, Any]:
+        """Return the wanted gradients from one pass, over the spans of a related sum.
+
+        `read` gives the values that the adjoint asks for.
+        """
 
     def transposed(self, operator: Operator, grad: Any, inputs: Mapping[str, Any]) -> Any:
         """Return an operator's result for each step, over the results that it has part in."""

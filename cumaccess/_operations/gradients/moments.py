@@ -70,10 +70,11 @@ class OfMoments(Gradient):
     """A pass forth for each of the counts, the means and the shares that it needs, and one back."""
 
     statistic: str
+    decays: bool = False
 
     def __call__(self, tape: Tape, *grads: Any) -> Mapping[str, Any]:
         call, (grad,), x, library = tape.call, grads, tape.saved[DATA], tape.library
-        decays, dtype = call.operation.family == "ewm", computed_in(library.dtype_of(grad))
+        decays, dtype = self.decays, computed_in(library.dtype_of(grad))
 
         def read(name: str) -> Any:
             if name in ("x", "result"):
@@ -89,5 +90,5 @@ class OfMoments(Gradient):
             fields = {"exclusive": exclusive, "skipna": skipna, "gaps": "fill", "dtype": dtype}
             return tape.run(name, data, options=options, **fields)
 
-        kind = DecayedMoments if decays else Moments
-        return tape.backward(kind(call.exclusive, self.statistic, call.skipna), grad, read)
+        kind, total = (DecayedMoments, "sum with decay") if decays else (Moments, "sum")
+        return tape.backward(kind(call.exclusive, self.statistic, call.skipna), grad, read, total)

@@ -1,21 +1,21 @@
-"""Gradients of the scans whose step is `after = f(before, x)`, from the slopes of `f`.
+"""Adjoints of the scans whose step is `after = f(before, x)`, from the slopes of `f`.
 
 The gradient of each `after` is that of its own result, plus the next one's times a slope. That is a
 sum with decay, taken the other way.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from cumaccess_kernels.dtypes import computed_in
+import numpy as np
+
 from cumaccess_kernels.operators import State, Values
 from cumaccess_kernels.operators.adjoints import Adjoint, Point, through
 
-from . import DATA, RESULT, Gradient, Tape, needs
+from . import DATA
 
 
 @dataclass(frozen=True)
@@ -131,6 +131,8 @@ class Products(Steps):
 class Maxima(Steps):
     """Of equal extremes, that at the lowest position counts. Or else the first NaN does."""
 
+    neutral = -np.inf
+
     def by(self, name: str, at: Point) -> Values:
         return self.replaces(at) if name == DATA else ~self.replaces(at)
 
@@ -149,6 +151,8 @@ class Maxima(Steps):
 
 class Minima(Maxima):
     """The same for the lowest."""
+
+    neutral = np.inf
 
     def _beats(self, x: Values, before: Values) -> Values:
         return x < before
@@ -198,67 +202,3 @@ class Fills(Steps):
 
     def terms(self, at: Point) -> State:
         return (_unless(at, at.xp.isnan(at.result), at.grad),)
-
-
-@dataclass(frozen=True)
-class OfSteps(Gradient):
-    """One pass back. It needs one pass forth too, if the states cannot be read off the result."""
-
-    steps: type[Steps]
-    state: str = ""  # the operation that gives the states, unless they are the results
-    through: str = ""  # one whose exclusive scan stands for the values
-    reduction: Callable[[Tape, Any], Any] | None = None
-
-    def _adjoint(self, call: Any) -> Steps:
-        given = call.inputs.keys() & {"initial", "reset", "decay", "lower", "upper"}
-        is_marked = "by" in call.inputs or (call.reverse and "reset" in given)
-        return self.steps(
-            exclusive=call.exclusive,
-            reverse=call.reverse,
-            skips=call.skipna,
-            keeps_gaps=call.skipna and call.gaps == "keep",
-            given=tuple(sorted(given)),
-            varies=dict(call.own_options).get("varies", False),
-            lags=not (is_marked or call.exclusive or call.skipna or self.state),
-            is_marked=is_marked,
-        )
-
-    def reads(self, call: Any, wanted: tuple[str, ...]) -> set[str]:
-        before = RESULT if call.exclusive and not call.skipna else DATA
-        sources = {"x": DATA, "lagged": RESULT, "result": RESULT, "before": before}
-        found = {sources[name] for name in needs(self._adjoint(call), wanted) if name in sources}
-        return found if call.span == "scan" else found and {DATA}
-
-    def __call__(self, tape: Tape, *grads: Any) -> Mapping[str, Any]:
-        call, (grad,) = tape.call, grads
-        if self.reduction and call.span == "reduce":
-            return {DATA: self.reduction(tape, grad)}
-        adjoint, inputs = self._adjoint(call), call.inputs
-        if tape.wanted == (DATA,) and not needs(adjoint, tape.wanted):
-            return {DATA: tape.run("sum", grad, reverse=not call.reverse, dtype=None)}
-
-        def before(name: str, **fields: Any) -> Any:
-            return tape.run(name, tape.saved[DATA], inputs, exclusive=True, gaps="fill", **fields)
-
-        def read(name: str) -> Any:
-            if name == "x" and self.through:
-                return before(self.through, dtype=computed_in(tape.library.dtype_of(grad)))
-            if name == "before" and (call.skipna or not call.exclusive):
-                return before(self.state)
-            if name in ("x", "before", "lagged", "result"):
-                return tape.saved[DATA if name == "x" else RESULT]
-            return (
-                tape.firsts(grad) if name == "first" else inputs[name.replace("start", "initial")]
-            )
-
-        return tape.backward(adjoint, grad, read)
-
-
-class OfOdds(OfSteps):
-    """That of each value less an exclusive scan."""
-
-    def __call__(self, tape: Tape, *grads: Any) -> Mapping[str, Any]:
-        xp = tape.library.xp
-        grad = xp.where(xp.isnan(tape.saved[DATA]), 0.0, grads[0])
-        found = dict(super().__call__(tape, -grad))
-        return found | {DATA: found[DATA] + grad} if DATA in found else found

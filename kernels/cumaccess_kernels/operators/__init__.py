@@ -18,7 +18,7 @@ from .leaks import LeakySum
 from .masks import MASKED, SkipMasked, StopAtMasked
 from .missing import KeepGaps, MissingUntilSeen, Skip
 from .moments import DDOF, Deviation, Variance
-from .overflow import Magnitudes, Overflows, Rises, Saturates
+from .overflow import Magnitudes, Misfits, Overflows, Rises, Saturates
 from .positions import Outermost, Position
 from .recurrences import DECAY, DecayedSum
 from .rounding import rounding
@@ -96,6 +96,7 @@ __all__ = [
     "Maximum",
     "Mean",
     "Minimum",
+    "Misfits",
     "MissingUntilSeen",
     "OfDurations",
     "Opened",

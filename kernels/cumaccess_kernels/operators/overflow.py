@@ -10,7 +10,7 @@ from .arithmetic import Sum
 from .base import Commutative, Element, State, Values
 from .bounds import LOWER, UPPER
 from .masks import MASKED
-from .wrappers import Wrapper
+from .wrappers import Cast, Wrapper
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,15 @@ class _Probe(Wrapper):
     @property
     def missing(self) -> Values:
         return np.False_
+
+
+class Misfits(_Probe):
+    """True where a `Cast` of integers changes a result."""
+
+    inner: Cast
+
+    def finish(self, state: State, element: Element) -> Values:
+        return self.inner.output(state, element) != self.inner.finish(state, element)
 
 
 class Rises(_Probe):
