@@ -111,6 +111,25 @@ def output(operator):
     return Operand("output", operator.dtype, writes=operator)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "capability", "form"),
+    sampled([(BFLOAT16, (12, 0), FORMS[2]), (F4, (7, 5), FORMS[0]), (F8, (9, 0), FORMS[4])], 3),
+    ids=str,
+)
+def test_backward_passes_compile(ptx_of, dtype, capability, form):
+    from cumaccess._operations.gradients.steps import Totals
+    from cumaccess_kernels.cuda.scan import kernel
+    from cumaccess_kernels.operators.adjoints import Backward
+
+    adjoint = Totals(False, False, False, False, ("decay",), False, lags=True, is_marked=False)
+    read = ("decay", dtype), ("lagged", dtype)
+    of_x, of_decay = (Backward(dtype, adjoint, e, dtype, read, False) for e in ("value", "decay"))
+    operands = *(Operand(*each) for each in read), Operand("last", I8, True), output(of_decay)
+    built = scan_variant(of_x, dtype, capability, form, True, operands=operands)
+    assert built.staged == (0, 1, 3)
+    assert re.search(WIDE_STORE, ptx_of(kernel.define, built, capability))
+
+
 def group_kernels(key, index, capability):
     from cumaccess_kernels.cuda import routing
     from cumaccess_kernels.cuda.building import Resources
