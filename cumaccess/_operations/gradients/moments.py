@@ -25,7 +25,9 @@ class Moments(Adjoint):
     def terms(self, at: Point) -> State:
         where = at.xp.where
         if self.statistic == "mean" and not (self.skips or self.exclusive):
-            return (at.grad * (1 / at.count),)  # which divides in the narrower dtype
+            return (
+                at.grad * at.xp.reciprocal(at.wide(at.count)),
+            )  # which needs no branch on a GPU
         is_void = at.xp.isnan(at.result)
         if self.statistic == "std":  # which has a corner at 0
             is_void = is_void | (at.result == 0)
@@ -33,7 +35,7 @@ class Moments(Adjoint):
         if (divisor := self.divisor(at)) is None:
             return (grad,)
         if self.statistic == "mean":
-            return (grad * (1 / where(is_void, 1.0, divisor)),)
+            return (grad * at.xp.reciprocal(where(is_void, 1.0, divisor)),)
         scale = 0.5 if self.statistic == "var" else where(is_void, 1.0, at.result)
         weight = grad / (where(is_void, 1.0, divisor) * scale)
         return weight, weight * where(is_void, 0.0, at.mean)
@@ -42,7 +44,7 @@ class Moments(Adjoint):
         """Return what each result's sum is divided by, if anything."""
         if self.statistic == "sum":
             return None
-        return at.count if self.statistic == "mean" else at.wide(at.count) - at.ddof
+        return at.wide(at.count) if self.statistic == "mean" else at.wide(at.count) - at.ddof
 
     def gradient(self, name: str, at: Point, sums: State) -> Values:
         found, where = sums[0], at.xp.where

@@ -33,7 +33,7 @@ class Point:
     def __init__(
         self, xp: Any, wide: Callable[[Values], Values], read: Callable[[str], Values]
     ) -> None:
-        self.xp = xp  # the namespace, of which only `where`, `isnan`, `isinf` and `exp` are used
+        self.xp = xp  # the namespace, for the functions that NumPy, PyTorch and JAX name alike
         self.wide = wide  # converts to the dtype that sums are kept in
         self._read = read
 
