@@ -1,6 +1,7 @@
 import gc
 import importlib.util
 import os
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -150,6 +151,15 @@ def guest(request, device):
     """PyTorch's and JAX's arrays, in each place."""
     backend = {"torch": Torch, "jax": Jax}[request.param]
     return backend(request.getfixturevalue(request.param), device)
+
+
+@pytest.fixture
+def x64(request):
+    """Give JAX 64 bits, if the test uses it."""
+    values = getattr(request.node, "callspec", None)
+    uses_jax = "jax" in request.fixturenames or (values and values.params.get("guest") == "jax")
+    with request.getfixturevalue("jax").enable_x64(True) if uses_jax else nullcontext():
+        yield
 
 
 @pytest.fixture

@@ -381,7 +381,15 @@ def test_complex_decay_on_hosts(interpreted, dd):
         total.update(x, decay=1j)
 
 
-@pytest.mark.parametrize("keywords", [{"upper": [1, 2]}, {"upper": 1, "decay": 1}, {"decay": 1j}])
-def test_rules_without_a_gradient_refuse_one(torch, keywords):
-    with pytest.raises(TypeError, match="has no gradient"):
-        ca.cumsum(torch.ones(2, requires_grad=True), **keywords)
+@pytest.mark.parametrize(
+    ("keywords", "right"),
+    [
+        ({"upper": [2, 1.5, 9]}, [1, 0, 1]),
+        ({"upper": 1.6, "decay": 0.5}, [1.5, 1, 0]),
+        ({"decay": 1j}, [0, 1, 1]),
+    ],
+)
+def test_each_rule_has_a_gradient(torch, keywords, right):
+    x = torch.ones(3, requires_grad=True)
+    ca.cumsum(x, **keywords).real.sum().backward()
+    assert x.grad.tolist() == right

@@ -62,7 +62,7 @@ def test_case(scan, name, x, keywords, right):
 
 
 @pytest.mark.parametrize(("name", "x", "keywords", "right"), CASES.values(), ids=CASES)
-def test_case_in_other_libraries(guest, name, x, keywords, right):
+def test_case_in_other_libraries(guest, x64, name, x, keywords, right):
     x = np.asarray(x)
     assert_same(guest(name, x != 0 if x.dtype == bool else x, **keywords), np.asarray(right))
 
