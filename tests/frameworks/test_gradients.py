@@ -158,7 +158,8 @@ def test_decays_whose_product_overflows_leave_a_gradient_of_0(guest, dtype):
     """The total is 0 while they grow, and a decay of 0 comes before any gradient."""
     decay, weights = np.full(20_000, 2, dtype), np.zeros(20_000, dtype)
     decay[[15_000, -1]], weights[[3, -1]] = 0, 1
-    _, (found, _) = guest.vjp(lambda x, a: ca.cumsum(x, decay=a), [0 * decay, decay], weights)
+    given = [np.zeros_like(decay), decay]
+    _, (found, _) = guest.vjp(lambda x, a: ca.cumsum(x, decay=a), given, weights)
     assert found.tolist() == [8, 4, 2, 1, *[0] * 19_995, 1]
 
 
