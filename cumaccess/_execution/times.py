@@ -43,9 +43,8 @@ class Times:
                 f"shape {self.values.array.shape}"
             )
         if self.values.dtype.kind not in "mM" and self.values.dtype != np.int64:
-            hint = "; on a device or in JAX, counts must be int64" * (
-                self.values.dtype.kind in "iu"
-            )
+            are_counts = self.values.dtype.kind in "iu"
+            hint = "; on a device or in JAX, counts must be int64" if are_counts else ""
             raise TypeError(f"{name} must be dates or durations, not {self.values.dtype}{hint}")
 
     def operand(self, axes: tuple[int, ...]) -> Bound:

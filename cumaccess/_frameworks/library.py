@@ -45,7 +45,7 @@ class Library(ABC):
 
     @abstractmethod
     def cast(self, array: Any, dtype: np.dtype) -> Any:
-        """Convert an array."""
+        """Convert an array. A real dtype takes the real part."""
 
     def wide(self, array: Any) -> Any:
         """Return an array in the widest floats that it has."""

@@ -26,9 +26,7 @@ class Node(NamedTuple):
     options: tuple[Any, ...]  # the call, less its inputs
     axes: Axes
     names: tuple[str, ...]  # of its arrays. The data come first, and each key is a "by".
-    constants: bytes = pickle.dumps(
-        {}
-    )  # the other inputs. Pickled, they are a copy, and 0 differs from -0.0.
+    constants: bytes  # the other inputs. Pickled, they are a copy, and 0 differs from -0.0.
     further: tuple[Operation, ...] = ()  # whose results the same pass writes
 
     @staticmethod

@@ -88,8 +88,6 @@ def _fitted(library: Library, grad: Any, outline: Outline) -> Any:
     pairs = enumerate(zip(outline.shape, grad.shape, strict=True))
     if axes := tuple(axis for axis, (own, size) in pairs if own == 1 and size != 1):
         grad = grad.sum(axes).reshape(outline.shape)
-    if library.dtype_of(grad).kind == "c" != outline.dtype.kind:
-        grad = grad.real
     return library.cast(grad, outline.dtype)
 
 

@@ -56,9 +56,8 @@ def _number(accepted: str, fits: Callable[[float], bool]) -> Callable[[str, Any]
             return value
         is_number = isinstance(value, Real) and not isinstance(value, bool | np.timedelta64)
         if not (is_number and math.isfinite(value) and fits(float(value))):
-            hint = "; for an array, or to learn it, use cumsum's decay" * hasattr(
-                value, "__dlpack__"
-            )
+            is_array = hasattr(value, "__dlpack__")
+            hint = "; for an array, or to learn it, use cumsum's decay" if is_array else ""
             raise ValueError(f"{name} must be {accepted}, not {value!r}{hint}")
         return float(value)
 

@@ -25,9 +25,8 @@ class Moments(Adjoint):
     def terms(self, at: Point) -> State:
         where = at.xp.where
         if self.statistic == "mean" and not (self.skips or self.exclusive):
-            return (
-                at.grad * at.xp.reciprocal(at.wide(at.count)),
-            )  # which needs no branch on a GPU
+            # Unlike a division, this needs no branch on a GPU.
+            return (at.grad * at.xp.reciprocal(at.wide(at.count)),)
         is_void = at.xp.isnan(at.result)
         if self.statistic == "std":  # which has a corner at 0
             is_void = is_void | (at.result == 0)
