@@ -1,6 +1,6 @@
 """Cumulative operations near the speed of a memory copy, on the CPU and on CUDA.
 
-Importing this package gives pandas, xarray and dask objects their `.cum` accessor.
+Importing this package gives pandas, polars, xarray and dask objects their `.cum` accessor.
 """
 
 import typing as _typing

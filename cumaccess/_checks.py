@@ -1,6 +1,7 @@
 """Checks of single arguments. Each error names the argument and says what is accepted."""
 
 import operator
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias, TypeGuard, get_args
 
 import numpy as np
@@ -19,6 +20,11 @@ _KIND_NAMES = {
     "c": "complex64, complex128",
     "m": "timedelta64",
     "M": "datetime64",
+}
+_SPELLINGS: dict[str, Callable[[str], str]] = {  # from a library's names of dtypes to NumPy's
+    "torch": lambda name: name.removeprefix("torch."),
+    "polars": lambda name: name.lower().removesuffix("ean"),
+    "pyarrow": lambda name: {"halffloat": "float16", "float": "float32"}.get(name, name),
 }
 
 
@@ -46,11 +52,11 @@ def _converted(dtype: Any) -> np.dtype | None:
 
 
 def check_dtype(name: str, dtype: Any) -> np.dtype | None:
-    """Return a dtype, which may be PyTorch's, as NumPy's."""
+    """Return a dtype, which may be PyTorch's, polars' or Arrow's, as NumPy's."""
     if dtype is None:
         return None
-    is_torch = type(dtype).__module__ == "torch"
-    if (converted := _converted(str(dtype).removeprefix("torch.") if is_torch else dtype)) is None:
+    spelling = _SPELLINGS.get(type(dtype).__module__.partition(".")[0])
+    if (converted := _converted(spelling(str(dtype)) if spelling else dtype)) is None:
         raise TypeError(f"{name} must be {describe_kinds('bifcm')}, not {dtype!r}")
     return converted
 

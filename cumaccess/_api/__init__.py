@@ -1,4 +1,4 @@
-"""The public names. Importing this package gives pandas, xarray and dask objects their `.cum`."""
+"""The public names. Importing this package gives pandas, polars, xarray and dask their `.cum`."""
 
 from . import pandas
 from .registration import register_when_imported

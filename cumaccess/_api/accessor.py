@@ -100,17 +100,23 @@ class Accessor(_Methods):
     _Reductions: type
     _container: Container
     _windows: WindowMethods
+    _takes_names = False  # whether any input may be a name, and not only keys and times
 
     def __init_subclass__(cls, container: Container) -> None:
         """Give a host's accessor all the methods, by the host's conventions."""
-        methods = [*map(container.public, SCANS), *(container.public(e, "map") for e in _MAPS)]
+        methods = [*map(container.public, filter(container.offers, SCANS))]
+        methods += [container.public(each, "map") for each in _MAPS]
         for method in *methods, custom.method(container), custom.method(container, "step"):
             setattr(cls, method.__name__, method)
         cls._container = container
         cls._windows = WindowMethods(container, partial(cls._window_example, container))
         for name, family in FAMILIES.items():
             setattr(cls, name, cls._opener(name, list(family.positional)))
-        reductions = [container.public(e, "reduce", k) for k, v in _REDUCTIONS.items() for e in v]
+        reductions = [
+            container.public(each, "reduce", keywords)
+            for keywords, operations in _REDUCTIONS.items()
+            for each in filter(container.offers, operations)
+        ]
         reductions.append(custom.method(container, keywords=LabelledKeywords, span="reduce"))
         cls._Reductions = type("Reductions", (_Methods,), {e.__name__: e for e in reductions})
 
@@ -141,7 +147,8 @@ class Accessor(_Methods):
             Each group is taken in the stable order of these, with missing values last. Results
             return to the rows' own places. Lazy data refuse it.
         dropna : bool
-            Whether a missing key gives a missing result, or else is one more group.
+            Whether a missing key gives a missing result, or else is one more group, as it is by
+            default in polars.
 
         Returns
         -------
@@ -183,14 +190,17 @@ class Accessor(_Methods):
         [3, 9, 3]
         """
         source = self._obj if self._source is None else self._source
-        key = list(key) if isinstance(key, pd.Index | np.ndarray) else key
         if not self._has_columns:
             raise TypeError(f"a {type(self._obj).__name__} has no columns or variables to choose")
+        key = list(key) if isinstance(key, pd.Index | np.ndarray) else key
+        return type(self)(self._choose(key), self._run, source, self._kept)
+
+    def _choose(self, key: Any) -> Any:
         if not (all(map(is_name, key)) if isinstance(key, list) else is_name(key)) or (
             isinstance(key, slice)
         ):
             raise TypeError(f"choose by a name or a list of names, not by a {type(key).__name__}")
-        return type(self)(self._obj[key], self._run, source, self._kept)
+        return self._obj[key]
 
     __iter__ = None  # or else Python would try to choose 0, 1 and so on
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ParamSpec, Protocol
 
-from .._hosts.arrays import ArrayHost, apply
+from .._hosts.dispatch import apply, host_for
 from .._operations import (
     Operation,
     counts,
@@ -26,12 +26,17 @@ from .windows import WindowMethods
 P = ParamSpec("P")
 
 ARRAYS = Container(
-    apply, "ca.{name}({data}, {arguments})", ("periods", "axis"), ("out",), first="x"
+    apply,
+    "ca.{name}({data}, {arguments})",
+    ("periods", "axis"),
+    ("out",),
+    first="x",
+    has_labels=False,
 )
 
 
 def _windows_of(call: Call, x: Any, axis: object = None) -> Any:
-    return ArrayHost(x, axis).apply(call)
+    return host_for(x, axis).apply(call)
 
 
 WINDOWS = WindowMethods(

@@ -10,6 +10,7 @@ from cumaccess_kernels.cuda import support
 
 from .. import _options
 from .._frameworks.dispatch import REPEATERS
+from .._hosts.dispatch import as_input
 from .._operations import Keyword, Operation, Role, Span
 from .._operations.keywords import declared
 from .._planning import Call
@@ -32,10 +33,20 @@ class Container(NamedTuple):
     defaults: Mapping[str, Any] = {}  # where they are not the keywords' own
     translate: Callable[[dict[str, Any]], None] | None = None  # the values that only it takes
     first: str = "self"  # the name of the data, unless the functions are methods
-    as_list: str = ".tolist()"
+    as_array: str = ""  # makes an example's result something that has `tolist`
+    has_labels: bool = True  # or else it lacks the methods that return some
 
     def __hash__(self) -> int:  # which its mapping would prevent
         return hash(self.run)
+
+    @property
+    def as_list(self) -> str:
+        """What shows an example's result."""
+        return f"{self.as_array}.tolist()"
+
+    def offers(self, operation: Operation) -> bool:
+        """Tell whether there is to be a function for an operation."""
+        return self.has_labels or operation.result != "label"
 
     def public(self, operation: Operation, span: Span = "scan", keywords: Any = None) -> Any:
         """Return the function for a scan, a map or, with its own `keywords`, a reduction."""
@@ -115,7 +126,7 @@ def _checked(
         if keyword.role is Role.OPTION:
             given[name] = keyword.check(name, value)
         elif value is not None:
-            given[name] = value
+            given[name] = value if keyword.role in (Role.KEY, Role.TIME) else as_input(value)
     if operation.implies:
         given |= operation.implies(given)
     if _FIELDS.issuperset(given):

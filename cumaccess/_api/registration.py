@@ -16,6 +16,7 @@ from typing import Any
 _MODULES = {
     "xarray": ".xarray",
     "dask.dataframe": ".dask",
+    "polars": ".polars",
     "torch": ".._frameworks.pytorch.operation",
 }
 

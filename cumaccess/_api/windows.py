@@ -138,13 +138,12 @@ class WindowMethods:
 
     @property
     def _as_list(self) -> str:
-        return f".astype(float).round(2){self.container.as_list}"
+        return f"{self.container.as_array}.astype(float).round(2).tolist()"
 
     @cached_property
     def _classes(self) -> dict[str, type]:
         def class_for(name: str, family: Family) -> type:
-            has_labels = self.container.first != "x"
-            offered = [e for e in family.statistics.values() if has_labels or e.result != "label"]
+            offered = filter(self.container.offers, family.statistics.values())
             members = {each.name: self._method(family, each) for each in offered}
             if name in WINDOWS:
                 example = self.example(name, family.example).format(

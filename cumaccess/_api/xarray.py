@@ -38,7 +38,7 @@ _XARRAY = Container(
     named=("keep_attrs",),
     defaults={"skipna": True},
     translate=_none_skips,
-    as_list=".values.tolist()",
+    as_array=".values",
 )
 
 

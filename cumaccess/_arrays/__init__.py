@@ -19,10 +19,13 @@ __all__ = [
     "HostArray",
     "MaskedArray",
     "adapt",
+    "is_arrow",
     "is_lazy",
+    "is_polars",
     "is_tensor",
     "is_trainable",
     "loaded",
+    "shape_of",
 ]
 
 _PLAIN = (list, tuple, range, int, float, complex, np.generic)
@@ -60,8 +63,15 @@ def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
         f"{name} must be a NumPy, CuPy, PyTorch, JAX or Numba array"
         f"{', a dask array, a list' * convert} or a plain array with "
         f"DLPack or the CUDA array interface, not {kind}"
-        + ("; pandas and xarray objects have the .cum accessor" if hasattr(type(x), "cum") else "")
+        + ("; pandas, polars and xarray objects have .cum" if hasattr(type(x), "cum") else "")
     )
+
+
+def shape_of(x: Any, name: str) -> tuple[int, ...]:
+    """Return the shape of any data that an array function takes."""
+    if is_polars(x) or is_arrow(x):
+        return (len(x),)
+    return tuple(x.shape if is_lazy(x) or is_trainable(x) else adapt(x, name).array.shape)
 
 
 def is_tensor(x: Any) -> bool:
@@ -77,6 +87,16 @@ def is_trainable(x: Any) -> bool:
 def is_lazy(x: Any) -> bool:
     """Tell whether something is a dask array."""
     return type(x) is not np.ndarray and isinstance(x, loaded("dask.array", "Array"))
+
+
+def is_polars(x: Any) -> bool:
+    """Tell whether something is a Series of polars'."""
+    return isinstance(x, loaded("polars", "Series"))
+
+
+def is_arrow(x: Any) -> bool:
+    """Tell whether something is an array of pyarrow's, which may be chunked."""
+    return isinstance(x, (loaded("pyarrow", "Array"), loaded("pyarrow", "ChunkedArray")))
 
 
 def loaded(library: str, kind: str) -> Any:

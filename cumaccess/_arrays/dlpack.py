@@ -59,7 +59,7 @@ class _Versioned(ctypes.Structure):
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
 )
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)(
+capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 
@@ -76,7 +76,7 @@ def borrow(x: Any, stream: int | None) -> tuple[Outline, int, bool]:
     except (TypeError, NotImplementedError):  # a producer from before version 1
         capsule = x.__dlpack__(**keywords)
     name = _capsule_name(capsule)
-    pointer = _capsule_pointer(capsule, name)
+    pointer = capsule_pointer(capsule, name)
     if name == b"dltensor":
         tensor, read_only = _Tensor.from_address(pointer), False
     else:
@@ -94,7 +94,7 @@ def borrow(x: Any, stream: int | None) -> tuple[Outline, int, bool]:
 def address_in(x: Any) -> int:
     """Return just the address of a producer's data, which must outlive its capsule."""
     capsule = x.__dlpack__(max_version=(1, 0))
-    tensor = _Versioned.from_address(_capsule_pointer(capsule, b"dltensor_versioned")).tensor
+    tensor = _Versioned.from_address(capsule_pointer(capsule, b"dltensor_versioned")).tensor
     return tensor.data + tensor.offset
 
 

@@ -22,6 +22,8 @@ def like_earlier(data: Any, context: Context, narrows: bool) -> Any:
     ):
         return data
     data, (states,) = np.asanyarray(data), earlier
+    if states.dtype is None:  # as `forget_dtype` leaves it
+        return data
     own, wanted = kind_of(data.dtype), kind_of(states.dtype)
     if data.size == 0 or (
         own in "biufc" and wanted != "m" and np.can_cast(data.dtype, states.dtype)

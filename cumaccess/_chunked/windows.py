@@ -25,7 +25,8 @@ def run_window(task: Task, context: Context) -> Any:
     if (summary := context.own) is not None:
         assert summary.rows
         tail = _tail(source, axis, summary.rows.positions - context.start, inputs)
-        tail = tail if task.call.operation.has_typed_states else tail.blank()
+        if not task.call.operation.has_typed_states:
+            tail = tail._replace(values=None) if task.call.rules.only_nulls else tail.blank()
         context.record("main", tail, summary.keys)
     if not context.writes_output:
         return None

@@ -1,4 +1,4 @@
-"""The mask of a result."""
+"""The masks of operands, and that of a result."""
 
 from functools import reduce
 from operator import ior
@@ -8,12 +8,36 @@ import numpy as np
 
 from cumaccess_kernels.jobs import Reduction
 
-from .._arrays import Array, HostArray
+from .._arrays import Array, HostArray, MaskedArray
+from .._operations import Role
 from .._planning import Call, Plan
 from .._planning.masks import highest_masked_count
 from .inputs import Inputs
 from .launches import Launch, bind
 from .scalars import Initial
+
+
+def null_operands(call: Call) -> dict[str, np.ma.MaskedArray]:
+    """Return the inputs per element that have nulls, if no NaN is to stand for those."""
+    return {
+        name: value
+        for name, value in (call.inputs.items() if call.rules.only_nulls else ())
+        if call.keywords[name].role is Role.PER_ELEMENT
+        and call.keywords[name].gap is not False
+        and np.ma.is_masked(value)
+    }
+
+
+def with_joint_mask(call: Call, source: Array) -> tuple[Call, Array]:
+    """Mask the data wherever an operand is null, if the element then counts as missing."""
+    operation = call.operation
+    if operation.is_serial or not (operation.family or operation.infers_dtypes):
+        return call, source
+    for name, value in null_operands(call).items():
+        if value.shape in (source.shape, (1,), ()):  # any other is refused later
+            source = MaskedArray(np.ma.MaskedArray(source.array, _own_mask(source) | value.mask))
+            call = call.with_inputs(**{name: value.data})
+    return call, source
 
 
 def launches(call: Call, plan: Plan, source: Array, inputs: Inputs) -> dict[str, Launch]:

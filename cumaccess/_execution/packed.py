@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import adapt, is_lazy, is_tensor, is_trainable
+from .._arrays import adapt, is_lazy, is_tensor, shape_of
 from .._checks import check_axis, fits
 from .._operations.extremes import MAX
 from .._operations.runs import CHANGES, HEADS, PERHAPS_NEW
@@ -28,7 +28,7 @@ def with_runs(call: Call, x: Any, axis: object) -> Call:
     is_nested = isinstance(by, list) and len(keys) > 1 and all(type(key) is list for key in keys)
     if not (is_nested or any(len(getattr(key, "shape", ())) > 1 for key in keys)):
         return call
-    shape = x.shape if is_lazy(x) or is_trainable(x) else adapt(x, "x").shape
+    shape = shape_of(x, "x") or (1,)
     if is_nested:
         if (len(keys), len(keys[0])) == tuple(shape[:2]):
             raise ValueError(

@@ -172,6 +172,8 @@ def _task_for(
     if _is_alone(call) and not (is_masked or is_chunk) and (axis is None or type(axis) is int):
         plan = plan_for(call[:-1], *layout, axis, _IN_PLACE if in_place else _NO_FACTS)
         return Task(call, plan, source, _NO_INPUTS, out, target and _checked(target, source, plan))
+    if call.rules.only_nulls:
+        call, source = masks.with_joint_mask(call, source)
     if is_chunk and isinstance(source, MaskedArray):
         source = source.with_flags()
     if call.operation.is_serial and isinstance(source, MaskedArray):
@@ -216,6 +218,8 @@ def _facts(call: Call, inputs: Inputs, is_chunk: bool) -> Facts:
     if times := inputs.times:
         names.remove(times.name)
         times.check(execute, inputs.groups, may_descend=call.moves_a_window)
+    if call.rules.only_nulls and masks.null_operands(call):
+        names.add("null operand")
     groups, ungrouped = inputs.groups, 1 if "last" in names else None
     return Facts(
         frozenset(names | {"carry"} if is_chunk else names),

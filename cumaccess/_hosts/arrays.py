@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from .. import _execution
-from .._arrays import adapt, is_lazy, is_trainable
+from .._arrays import is_lazy, shape_of
 from .._checks import check_axis
 from .._chunked import Context
 from .._chunked.casts import like_earlier
@@ -19,18 +17,8 @@ from .host import BatchAxis, Host, with_times
 from .moves import Gather, needs_gather
 
 
-def apply(call: Call, x: Any, axis: object = None, out: Any = None) -> Any:
-    """Send a call on any array into dask's graph, into a framework's, or to an engine."""
-    if call.inputs or type(x) is not np.ndarray:
-        if framework := framework_for(call, x):
-            return framework(call, x, axis, out)
-        call = with_runs(call, x, axis)
-        if is_lazy(x):
-            return _lazily(Pending, call, x, axis, out)
-    return _execution.execute(call, x, axis, out)
-
-
-def _lazily(each_chunk: Callable[..., Pending], call: Call, x: Any, axis: object, out: Any) -> Any:
+def lazily(each_chunk: Callable[..., Pending], call: Call, x: Any, axis: object, out: Any) -> Any:
+    """Put a call into dask's graph."""
     from .._chunked.dask import blocks, maps, reductions, scans
 
     blocks.check_data(x, out)
@@ -47,7 +35,7 @@ def defer(
     """Check a call on an array that may be lazy, or a batch. The function returned runs it."""
     gathers = needs_gather(call, x, context)
     if is_lazy(x):
-        result = _lazily(Gather if gathers else Pending, call, x, axis, None)
+        result = lazily(Gather if gathers else Pending, call, x, axis, None)
         return lambda: result
     if gathers:
         return Gather(call, x, axis, context)
@@ -92,7 +80,6 @@ class ArrayHost(Host):
 
     def batch_axis(self) -> BatchAxis:
         """Describe it."""
-        has_shape = is_lazy(self.x) or is_trainable(self.x)
-        shape = (self.x.shape or (1,)) if has_shape else adapt(self.x, self._name).shape
+        shape = shape_of(self.x, self._name) or (1,)
         axis = check_axis(self.axis, len(shape))
         return BatchAxis(shape[axis], {len(shape) - axis})

@@ -23,7 +23,7 @@ def as_product(groups: Groups) -> tuple[list[pd.Index], np.ndarray]:
             # A value has a label even if another key is missing wherever it stands.
             (every,) = Groups([key], groups.length).table.levels
             level, own = every, every.get_indexer(level)[own]
-        pairs.append(_labelled(key, level, own, with_empty=True))
+        pairs.append(labelled(key, level, own, with_empty=True))
     levels, codes = zip(*pairs, strict=True)
     shape = tuple(map(len, levels))
     _check_size(math.prod(shape), len(table.ends))
@@ -42,13 +42,13 @@ def as_rows(groups: Groups) -> tuple[pd.Index, np.ndarray | None]:
         if resamples := keys[-1].grid is not None and keys[-1].grid.resamples:
             levels[-1], codes, cells = _resampled(keys[-1], levels[-1], codes)
         for at, key in enumerate(keys[: -1 if resamples else None]):
-            levels[at], codes[at] = _labelled(key, levels[at], codes[at], with_empty=False)
+            levels[at], codes[at] = labelled(key, levels[at], codes[at], with_empty=False)
         names: list[Hashable] = [key.name for key in keys]
         index = pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
     return index, cells if len(cells) > len(table.ends) else None
 
 
-def _labelled(
+def labelled(
     key: Key, level: pd.Index, codes: np.ndarray, with_empty: bool
 ) -> tuple[pd.Index, np.ndarray]:
     """Return a key's labels, with each group's place among them."""

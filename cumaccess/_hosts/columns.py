@@ -17,7 +17,9 @@ from .._chunked import Context
 from .._chunked.driver import run_chunk
 from .._chunked.fitting import widened
 from .._execution import Task, prepare
+from .._execution.tasks import refuse_overflow
 from .._operations import Operation
+from .._operations.rounding import exactly
 from .._planning import Call
 
 Numbers: TypeAlias = tuple[np.ndarray, np.ndarray | None]  # data, and where they are missing
@@ -65,6 +67,8 @@ class Column:
 class Pending:
     """A checked call on an array, which may be a chunk. Calling it returns any result wanted."""
 
+    culprit = ""  # what its errors are to name
+
     def __init__(
         self,
         call: Call,
@@ -86,10 +90,60 @@ class Pending:
         return self
 
     def __call__(self) -> Any:
-        result = run_chunk(self.task, self.context) if self.context else self.task()
-        for finish in self.finishes if result is not None else ():
-            result = finish(result)
+        try:
+            result = run_chunk(self.task, self.context) if self.context else self.task()
+            for finish in self.finishes if result is not None else ():
+                result = finish(result)
+        except (TypeError, ValueError) as error:
+            if self.culprit:
+                blame(error, self.culprit)
+            raise
         return result
+
+
+def blame(error: Exception, culprit: str) -> None:
+    """Make an error name the column or variable at fault."""
+    error.args = (f"{culprit}: {error}",)
+
+
+def unmasked(result: np.ndarray) -> Numbers:
+    """Return a result's data and its mask, if it has one."""
+    if type(result) is np.ndarray:
+        return result, None
+    mask = np.ma.getmask(result)
+    return np.asarray(result), mask if isinstance(mask, np.ndarray) else None
+
+
+def keeps_dtype(call: Call, masked: bool = False) -> bool:
+    """Tell whether a result needs no other dtype to be missing, and so may replace its data."""
+    operation = call.operation
+    return not (operation.has_window or operation.infers_dtypes) and (
+        masked or not lacks_keys(call)
+    )
+
+
+def lacks_keys(call: Call) -> bool:
+    """Tell whether a key is missing, which changes the result's dtype."""
+    return "by" in call.inputs and call.inputs["by"].factorized.null_keys is not None
+
+
+def check_rounded(call: Call, extremes: Sequence[Any], dtype: np.dtype) -> None:
+    """Raise if rounded integers would wrap. Rounding is monotone, so their extremes tell."""
+    limits, own = np.iinfo(dtype), call.parameters
+    decimals = max(own["decimals"], -len(str(limits.max)) - 1)  # beyond which nothing changes
+    rounded = [exactly(each, own["mode"], decimals) for each in extremes if each is not None]
+    wraps = np.array([not limits.min <= each <= limits.max for each in rounded])
+    refuse_overflow(wraps, call.rules, call.name, dtype)
+
+
+def with_nulls(operation: Operation, result: np.ndarray) -> Numbers:
+    """Return positions or counts as int64, with a mask in place of their -1 or NaN."""
+    if operation.locates:
+        return result, result < 0
+    if result.dtype.kind != "f":
+        return result, None
+    mask = np.isnan(result)
+    return np.where(mask, 0, result).astype(np.int64), mask
 
 
 def run_all(parts: list[Any]) -> list[Any]:

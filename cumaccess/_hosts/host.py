@@ -103,8 +103,3 @@ def with_times(
             times = times_of(name, given, labels, length, context) if is_read else None
             return call.with_inputs(**{name: times})
     return call
-
-
-def blame(error: Exception, culprit: str) -> None:
-    """Make an error name the column or variable at fault."""
-    error.args = (f"{culprit}: {error}",)

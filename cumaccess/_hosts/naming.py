@@ -80,7 +80,7 @@ class NamingHost(Host):
         """Factorize some keys, for any number of later calls."""
         length = len(self.labels)
         listed = [np.zeros(length, np.int8)] if by is None else self._listed(by, [])
-        groups, names = Groups([self._key(key, dropna) for key in listed], length), [*self.named]
+        groups, names = Groups([self.key_for(key, dropna) for key in listed], length), [*self.named]
         listed = [] if order_by is None else self._listed(order_by, [])
         groups.keep([self.key_in_order("order_by", each).values for each in listed])
         return Grouping(groups, names, self.labels, by is not None)
@@ -101,7 +101,7 @@ class NamingHost(Host):
         if self.has(reset):
             reset = self.take("reset", reset)
         elif reset is not None and periods.is_frequency(reset):
-            key = self._periods(reset)
+            key = self.period_key(reset)
             reset = periods.resets_for(reset, key, by, self.context)
             if by and call.reach and not self.context and isinstance(reset, Periods):
                 # A window reads no periods. They run one way, so they may as well be a key.
@@ -126,7 +126,9 @@ class NamingHost(Host):
         if by is None:
             return None
         listed = self._listed(by, batch.before.facts.get("by", []) if batch else [])
-        groups = Groups([self._key(key, call.hides_null_keys) for key in listed], len(self.labels))
+        groups = Groups(
+            [self.key_for(key, call.hides_null_keys) for key in listed], len(self.labels)
+        )
         if batch:
             _keep_keys(batch, [k if self.has(k) else periods.settings_of(k) for k in listed])
         return groups
@@ -139,7 +141,7 @@ class NamingHost(Host):
                     'the reset of a reduction must be a frequency, such as "MS", or a pd.Grouper '
                     "with one. To reduce the runs of a mask, give its running sum as by"
                 )
-            key, length = self._periods(reset), len(self.labels)
+            key, length = self.period_key(reset), len(self.labels)
             if by is None or self.is_one_group:
                 by = Groups([key], length, by.order if by else None)
             else:
@@ -147,7 +149,8 @@ class NamingHost(Host):
             self.is_one_group = False
         return in_time_order(by) if by and call.operation.depends_on_order else by
 
-    def _periods(self, reset: Any) -> Key:
+    def period_key(self, reset: Any) -> Key:
+        """Return the periods of a `reset` that is a frequency."""
         is_named = isinstance(reset, pd.Grouper)
         labels = self.grouper_labels("reset", reset) if is_named else self.labels
         return periods.reset_key(reset, labels, self.context, self.nameable)
@@ -165,7 +168,8 @@ class NamingHost(Host):
 
         return by if by and all(map(is_key, by)) else [by]
 
-    def _key(self, key: Any, dropna: bool) -> Key:
+    def key_for(self, key: Any, dropna: bool) -> Key:
+        """Return one of those in `by`. Unless it is to `dropna`, a missing key is a group."""
         if isinstance(key, pd.Grouper):
             found = periods.grouper_key(key, self.grouper_labels("by", key), self.context)
         else:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import adapt, is_lazy, is_tensor, is_trainable
+from .._arrays import adapt, is_lazy, is_tensor, shape_of
 from .._checks import fits
+from .dispatch import as_input
 
 
 def broadcast(values: tuple[Any, ...]) -> tuple[int, list[Any]]:
@@ -40,19 +41,16 @@ def broadcast(values: tuple[Any, ...]) -> tuple[int, list[Any]]:
             )
     # An input with one axis could pass for one along the scanned axis.
     found = [
-        e[None] if len(own) == 1 < len(shape) else e for e, own in zip(found, shapes, strict=True)
+        as_input(e)[None] if len(own) == 1 < len(shape) else e
+        for e, own in zip(found, shapes, strict=True)
     ]
     if shapes[at] is not shape and shapes[at] != shape:
-        found[at] = _broadcast_to(found[at], shape)
+        found[at] = _broadcast_to(as_input(found[at]), shape)
     return at, found
 
 
 def _shape_of(value: Any) -> tuple[int, ...]:
-    if isinstance(value, int | float | np.generic):
-        return ()
-    return tuple(
-        value.shape if is_lazy(value) or is_trainable(value) else adapt(value, "x").array.shape
-    )
+    return () if isinstance(value, int | float | np.generic) else shape_of(value, "x")
 
 
 def _broadcast_to(value: Any, shape: tuple[int, ...]) -> Any:

@@ -9,7 +9,7 @@ from pandas.api.extensions import ExtensionArray
 
 from cumaccess_kernels.dtypes import NAT, native
 
-from .._arrays import is_lazy, is_trainable
+from .._arrays import is_arrow, is_lazy, is_polars, is_trainable
 from .._chunked import Context
 from .._chunked.states import in_finer_unit
 from .._execution.times import Times
@@ -50,8 +50,12 @@ def times_of(name: str, given: Any, labels: Any, length: Any, context: Context |
 
 
 def _converted(values: Any) -> _Converted:
-    if type(values).__module__ == "pyarrow.lib":
+    if is_arrow(values):
         values = pd.arrays.ArrowExtensionArray(values)
+    elif is_polars(values):
+        from .._execution.keys.polars import times_in
+
+        values = times_in(values)
     if isinstance(values, np.ndarray) and values.dtype != object:
         return _of_numpy(values)
     if not isinstance(values, _HELD_BY_PANDAS):

@@ -166,11 +166,12 @@ def _may_lack(operator: Any) -> bool:
 
 def _skip(operator: Operator, setup: Setup) -> Operator:
     """Leave out the elements that lack any value. The states are the same for every result."""
-    if setup.skipna and setup.gaps == "carry" and not setup.exclusive:
+    skips_nan = setup.skipna and not setup.rules.only_nulls
+    if skips_nan and setup.gaps == "carry" and not setup.exclusive:
         skipping: Operator = operators.MissingUntilSeen(operator)
     else:
         skipping = operator
-    if setup.skipna and _may_lack(operator):
+    if skips_nan and _may_lack(operator):
         skipping = operators.Skip(skipping)
         if setup.gaps == "keep" and has_nan(operator.dtype):
             skipping = operators.KeepGaps(skipping)

@@ -19,6 +19,7 @@ from .setup import Setup
 from .spans import BY_TIME, Duration, Labels, check_min_periods
 from .windows import (
     DATA,
+    EXPANDING,
     OTHER_DATA,
     Paired,
     at_least,
@@ -180,6 +181,10 @@ def _constants(setup: Setup) -> dict[str, np.generic]:
     return shared | {"rate": rate, "decay": decay, "idle": idle}
 
 
+def _unless_biased(parameters: Mapping[str, Any]) -> int:
+    return 1 if parameters["bias"] else 2
+
+
 def _statistic(name: str, what: str, results: list[float], **traits: Any) -> Operation:
     is_paired = issubclass(traits.setdefault("keywords", EwmKeywords), Paired)
     traits.setdefault("implies", _implies_for_pair if is_paired else _implies)
@@ -191,6 +196,7 @@ def _statistic(name: str, what: str, results: list[float], **traits: Any) -> Ope
         examples=[Example(DATA, results, OTHER_DATA * is_paired)],
         missing=_missing,
         constants=_constants,
+        mask=EXPANDING["mean"].mask,
         gradient=None if is_paired else OfMoments(name, decays=True),
         **traits,
     )
@@ -213,6 +219,7 @@ _STATISTICS = (
         [_NAN, 4.5, 1.93, 13.24, 6.24],
         operator=partial(_moments, moments.Variance),
         keywords=_VarKeywords,
+        needs=_unless_biased,
     ),
     _statistic(
         "std",
@@ -220,6 +227,7 @@ _STATISTICS = (
         [_NAN, 2.12, 1.39, 3.64, 2.5],
         operator=partial(_moments, moments.Deviation),
         keywords=_VarKeywords,
+        needs=_unless_biased,
         measures="amount",
     ),
     _statistic(
@@ -228,6 +236,7 @@ _STATISTICS = (
         [_NAN, -1.5, -1.21, 5.53, 1.76],
         operator=partial(_moments, moments.Covariance),
         keywords=_CovKeywords,
+        needs=_unless_biased,
     ),
     _statistic(
         "corr",
@@ -235,6 +244,7 @@ _STATISTICS = (
         [_NAN, -1.0, -0.75, 0.81, 0.2],
         operator=partial(_moments, moments.Correlation),
         keywords=_CorrKeywords,
+        needs=lambda _: 2,
     ),
 )
 # What gradients need to know of the weights. The first two are exclusive scans.

@@ -17,6 +17,8 @@ class Rules(NamedTuple):
 
     overflow: Callable[[str], ValueError] | None = None  # what a total raises, in place of wrapping
     nan: Literal["missing", "value", "value but no extreme"] = "missing"
+    # Whether that holds of NaN in windows, positions and users' operators too, as in polars.
+    only_nulls: bool = False
 
 
 class Setup(NamedTuple):

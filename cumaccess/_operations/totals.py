@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from numbers import Complex, Number, Real
 from typing import Annotated, Any
@@ -102,10 +103,10 @@ def _which_sum(given: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _is_array(given: Any) -> bool:
-    """Tell that of any host's argument, which may be lazy or have a part for each variable."""
+    """Tell that of any host's argument: a name, a lazy array, or one for each variable."""
     if isinstance(given, Mapping):
         return any(map(_is_array, given.values()))
-    return isinstance(given, list | tuple | range) or getattr(given, "ndim", 0) > 0
+    return bool(getattr(given, "ndim", not isinstance(given, Number | timedelta)))
 
 
 def _is_complex(given: Any) -> bool:

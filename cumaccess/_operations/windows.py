@@ -53,10 +53,10 @@ class _PairedAndFreed(Paired, Freed): ...
 
 
 def skip_missing(operator: Operator, setup: Setup) -> Operator:
-    """Leave out NaN, masked elements and those without an `other`, whatever the host's rules."""
-    if has_nan(setup.source):
+    """Leave out masked elements and, as pandas does in any column, NaN in them or in `other`."""
+    if has_nan(setup.source) and not setup.rules.only_nulls:
         operator = operators.Skip(operator)
-    if "other" in setup.inputs:
+    if "other" in setup.inputs and not setup.rules.only_nulls:
         operator = SkipUnpaired(operator)
     return operators.SkipMasked(operator) if "masked" in setup.inputs else operator
 
@@ -97,10 +97,10 @@ def before_its_time(operator: Operator, setup: Setup) -> Operator:
     return BeforeItsTime(operator) if setup.exclusive and "time" in setup.inputs else operator
 
 
-def _quickest(operator: Operator, setup: Setup) -> Operator:
+def _quickest(operator: Operator, setup: Setup) -> Any:
     """Return an operator with the same results, for values of which none is missing."""
     if isinstance(operator, Extreme):
-        return replace(operator, nan="absent")
+        return replace(operator, nan="wins" if setup.rules.only_nulls else "absent")
     if setup.reach is None or setup.dtype == _FLOAT:
         return operator
     if isinstance(operator, operators.Mean):
@@ -121,7 +121,7 @@ def _of_rows(operator: Operator, setup: Setup) -> Operator:
 def _of_positions(extreme: Any, setup: Setup) -> Operator:
     later = setup.parameters["ties"] == "last"
     index = np.dtype(np.int64) if "position" in setup.inputs else setup.tally
-    operator = at_least(operators.Position(replace(extreme, nan="absent"), later, index), setup)
+    operator = at_least(operators.Position(_quickest(extreme, setup), later, index), setup)
     return before_its_time(skip_missing(operator, setup), setup)
 
 
@@ -146,6 +146,10 @@ def _wraps(ufunc: np.ufunc, setup: Setup) -> Probe | None:
     return Probe(before_its_time(probe, setup), setup.exclusive)
 
 
+def _count(setup: Setup) -> Operator:
+    return Present(setup.dtype, setup.tally, skips_nan=not setup.rules.only_nulls)
+
+
 def _end(which: Any) -> Callable[[Setup], Operator]:
     return lambda setup: Ends(setup.kernel_dtype, setup.kernel_dtype, (which,), setup.tally)
 
@@ -165,16 +169,16 @@ class _Statistic(NamedTuple):
 
 
 _TOTAL: dict[str, Any] = {"family": "window", "result": "other", "kinds": "biuf"}
-_COUNT = replace(COUNT, operator=lambda s: Present(s.dtype, s.tally), family="window")
+_COUNT = replace(COUNT, operator=_count, family="window")
 _SUM = replace(SUM, operator=_sum, overflow=partial(_wraps, np.add), **_TOTAL)
 _PROD = replace(PROD, operator=_product, overflow=partial(_wraps, np.multiply), **_TOTAL)
 _SEM = replace(STD, name="sem", operator=_of(moments.StandardError))
-_SKEW = Operation(name="skew", operator=_of(moments.Skewness), keywords=Keywords)
-_KURT = replace(_SKEW, name="kurt", operator=_of(moments.Kurtosis))
+_SKEW = Operation(name="skew", operator=_of(moments.Skewness), keywords=Keywords, needs=lambda _: 3)
+_KURT = replace(_SKEW, name="kurt", operator=_of(moments.Kurtosis), needs=lambda _: 4)
 _FIRST = replace(extremes.MIN, name="first", operator=_end("first"), dtype=native)
 _LAST = replace(_FIRST, name="last", operator=_end("last"))
 _COV = replace(VAR, name="cov", operator=_of(moments.Covariance))
-_CORR = replace(_COV, name="corr", operator=_of(moments.Correlation))
+_CORR = replace(_COV, name="corr", operator=_of(moments.Correlation), needs=lambda _: 2)
 
 _DDOF, _PAIR = (Freed, "ddof=1"), (_PairedAndFreed, f"{OTHER_DATA}, ddof=1")
 _LOWS, _HIGHS = [0, 0, 0, 0, 2, 0], [0, 1, 1, 3, 3, 3]

@@ -51,9 +51,13 @@ def highest_masked_count(call: Call) -> int:
 def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPlan:
     """Plan the mask of a result. That of a reduction is found by reductions."""
     operation, has_initial = call.operation, "initial" in facts.inputs
-    if operation.is_serial or (operation.family and has_nan(dtype)):
+    only_nulls = call.rules.only_nulls
+    if operation.is_serial or (operation.family and has_nan(dtype) and not only_nulls):
         return MaskPlan({}, keeps_gaps=False, masks_more=True, masks_nan=has_nan(dtype))
     too_few = highest_masked_count(call)
+    if operation.family and operation.needs:
+        fewest = max(call.parameters["min_periods"] or 0, operation.needs(call.parameters))
+        call = call._replace(own_options=(*call.own_options, ("min_periods", fewest)))
     bools = data._replace(dtype=BOOL, strides=dense_strides(data.shape, data.strides, 1))
     runs, scans = facts.inputs & (SEGMENTING | {"carry", "time"}), {}
     for name, scan in _scans(call, has_initial, too_few):
@@ -65,8 +69,10 @@ def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPl
         scans[name] = scan, step_for(helper, bools, own)
     starts_missing = call.exclusive and not (has_initial or operation.neutral)
     masks_more = starts_missing or too_few > 0 or operation.has_window or "null_key" in facts.inputs
-    masks_nan = operation.infers_dtypes and has_nan(dtype)  # since an operand may be missing too
-    return MaskPlan(scans, call.skipna and call.gaps == "keep", masks_more, masks_nan)
+    # An operand that is missing reaches the kernel as NaN.
+    may_lack = "null operand" in facts.inputs if only_nulls else operation.infers_dtypes
+    keeps_gaps = call.skipna and call.gaps == "keep"
+    return MaskPlan(scans, keeps_gaps, masks_more, may_lack and has_nan(dtype))
 
 
 def _scans(call: Call, has_initial: bool, too_few: int) -> Iterator[tuple[str, MaskScan]]:

@@ -39,7 +39,8 @@ class Facts(NamedTuple):
     """What a plan depends on, beyond the call and the layout of its data."""
 
     # The names of the operators' inputs that there are. "null_key" says that a key is missing,
-    # "masked" that the data have a mask, and "carry" that they are a chunk of a longer axis.
+    # "masked" that the data have a mask, "null operand" that an input per element has, and "carry"
+    # that the data are a chunk of a longer axis.
     inputs: frozenset[str] = frozenset()
     groups: range = range(1)  # the values of the input "group"
     is_masked: bool = False  # whether the data are a masked array, with a mask or without

@@ -58,7 +58,7 @@ def test_a_producer_without_memory_is_refused():
     class Freed(Exporter):
         def __dlpack__(self, stream=None):
             capsule = self.array.__dlpack__()
-            address = dlpack._capsule_pointer(capsule, b"dltensor")
+            address = dlpack.capsule_pointer(capsule, b"dltensor")
             tensor = dlpack._Tensor.from_address(address)
             tensor.data, tensor.offset = 0, 8
             return capsule

@@ -6,6 +6,7 @@ import threading
 from typing import Any
 
 from ..._checks import check_choice
+from ..._hosts.dispatch import as_input
 from ..custom import Operator
 from ..dynamo import opaque
 from . import forgetting, functions, storing
@@ -107,7 +108,7 @@ class Accumulator:
         given = {"by": by, "reset": reset, "times": times, "other": other}
         given |= {"decay": decay, "lower": lower, "upper": upper}
         own = {name: _computed(value) for name, value in given.items() if value is not None}
-        batch, initial = _computed(batch), _computed(initial)
+        batch, initial = _computed(batch), as_input(_computed(initial))
         with self._lock():
             method, shared, progress = self._method, self._keywords, self._progress
             if isinstance(method, str):

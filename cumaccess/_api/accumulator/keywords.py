@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..._arrays import adapt
+from ... import _arrays
 from ..._checks import check_axis
 from ..._chunked import Context
 from ..._execution.keys import several_keys
@@ -54,7 +54,7 @@ def has_steps(value: Any, batch: Any, keywords: dict[str, Any]) -> bool:
         if not len(batch):
             return not batch.columns.isin(value.index).any()
         return has_labels(value, batch.index) and not has_labels(value, batch.columns)
-    if isinstance(value, pd.Series | pd.DataFrame):
+    if isinstance(value, pd.Series | pd.DataFrame) or _is_polars_column(value, batch):
         return True
     own = shape_of("initial", value)
     return any(
@@ -62,9 +62,19 @@ def has_steps(value: Any, batch: Any, keywords: dict[str, Any]) -> bool:
     )
 
 
+def _is_polars_column(value: Any, batch: Any) -> bool:
+    """Tell whether an input is a column of a polars batch, by its values, name or expression."""
+    takes_names = getattr(getattr(type(batch), "cum", None), "_takes_names", False)
+    return takes_names and _is_labelled(value)
+
+
+def _is_labelled(value: Any) -> bool:
+    return hasattr(type(value), "cum") or isinstance(value, str)
+
+
 def _is_one_step(value: Any, batch: Any, keywords: dict[str, Any]) -> bool:
     """Tell whether an array has a batch's shape only because that has a single step."""
-    is_plain = not (hasattr(type(value), "cum") or isinstance(value, Mapping))
+    is_plain = not (_is_labelled(value) or isinstance(value, Mapping))
     return is_plain and all(size == 1 for *_, size in _axes(batch, keywords))
 
 
@@ -78,10 +88,10 @@ def _axes(batch: Any, keywords: dict[str, Any]) -> Iterator[tuple[int, int, int]
         dim = _dim(batch, keywords)
         for each in (each for each in _parts(batch) if dim in each.dims):
             yield each.ndim, each.get_axis_num(dim), each.sizes[dim]
-    elif isinstance(batch, pd.Series | pd.DataFrame):
-        yield batch.ndim, 0, len(batch)
+    elif hasattr(type(batch), "cum"):  # a polars frame's inputs all lie along its rows
+        yield getattr(batch, "ndim", 1), 0, len(batch)
     else:
-        shape = adapt(batch, "batch").shape
+        shape = _arrays.shape_of(batch, "batch") or (1,)
         yield len(shape), (axis := check_axis(keywords.get("axis", 0), len(shape))), shape[axis]
 
 
@@ -126,7 +136,7 @@ def in_one_form(
     for name in given.keys() - own.keys():
         for each in _parts(given[name]):
             if has_steps(each, batch, shared) and not _is_one_step(each, batch, shared):
-                if not hasattr(type(each), "cum") or _is_by_position(each, axis, context.start):
+                if not _is_labelled(each) or _is_by_position(each, axis, context.start):
                     raise ValueError(_refusal(name) + "; give it to update")
                 is_stepwise = True
     if call.operation.is_serial:  # whose states are the same either way

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 from ..._chunked import Context
 from ..._chunked.driver import Track, advance
-from ..._hosts.arrays import ArrayHost
+from ..._hosts.dispatch import as_input, host_for
 from ..._hosts.host import Host
 from ..._operations import Operation
 from ..._planning import Call
 from .. import custom, functions
 from ..accessor import SCANS
 from ..pandas import PandasAccessor
+from ..public import Container
 from ..windows import STATISTICS
 from .keywords import for_batch, in_context, in_one_form
 
@@ -65,6 +66,7 @@ def scan_batch(
 ) -> tuple[Any, Progress]:
     """Return a batch's results, and the progress after it. Its `own` keywords hide shared ones."""
     tracks, unseen, container = dict(progress.tracks), set(progress.tracks), progress.container
+    batch = as_input(batch) if container == "array" else batch
 
     def run(host: Host, call: Call) -> Any:
         nonlocal container
@@ -95,12 +97,15 @@ def scan_batch(
             f"{getattr(method, 'name', method)} takes no {others[0]}, so neither does its update"
         )
     if accessor := getattr(type(batch), "cum", None):
-        scan = _function(method, accessor)
-        _refuse_others(keywords, _parameters(scan), f"a {type(batch).__name__}")
+        _check_offered(
+            function.operation, accessor._container, subject := f"a {type(batch).__name__}"
+        )
+        _refuse_others(keywords, _parameters(scan := _function(method, accessor)), subject)
         result = scan(accessor(batch, run), **keywords)
     else:
+        _check_offered(function.operation, functions.ARRAYS, "an array")
         result = run(
-            ArrayHost(batch, keywords.get("axis", 0)), _for_array(function.operation, keywords)
+            host_for(batch, keywords.get("axis", 0)), _for_array(function.operation, keywords)
         )
     if unseen:
         raise ValueError(
@@ -115,12 +120,14 @@ def _function(method: str | Operation, accessor: Any) -> Any:
     return accessor._windows.function(method) if method in STATISTICS else getattr(accessor, method)
 
 
+def _check_offered(operation: Operation, container: Container, subject: str) -> None:
+    if not container.offers(operation):
+        name, other = Call(operation).name, operation.unlabelled.name
+        raise TypeError(f"{name} needs labels, which {subject} lacks; use {other}")
+
+
 def _for_array(operation: Operation, keywords: dict[str, Any]) -> Call:
     name = Call(operation).name
-    if operation.result == "label":
-        raise TypeError(
-            f"{name} needs labels, which an array lacks; use {operation.unlabelled.name}"
-        )
     if operation.infers_dtypes:
         function = custom.function_for(functions.ARRAYS, operation)
     else:

@@ -20,6 +20,7 @@ import xarray as xr
 
 from cumaccess_kernels.jobs import Reach
 
+from ..._arrays import loaded
 from ..._checks import check_dtype
 from ..._chunked import Summary
 from ..._chunked.course import Course
@@ -34,7 +35,7 @@ from ..._hosts.pandas.chunks import LastValue
 from . import migrating
 from .progress import Progress
 
-VERSION = 5
+VERSION = 6
 _GROUPER = "key", "level", "freq", "dropna", "closed", "label", "origin", "offset"
 
 
@@ -116,14 +117,25 @@ def _revived_states(states: dict[str, Any]) -> States | Tail | LastValue:
 
 def _plain(value: Any) -> Any:
     """Return a value as it is or, if it is not plain, as a dict of its kind and its parts."""
+    if isinstance(value, loaded("polars", "Expr")):
+        return _column_name(value)
     kind, *parts = _parts(value) or [None]
     return value if kind is None else {"kind": kind, "parts": list(map(_plain, parts))}
+
+
+def _column_name(expression: Any) -> str:
+    if not expression.meta.is_column():
+        raise TypeError(
+            f"an Accumulator cannot store {expression}, which another version of polars could not "
+            "read. Add it to each batch as a column and name that, or give it to update"
+        )
+    return expression.meta.output_name()
 
 
 def _parts(value: Any) -> list[Any] | None:
     if isinstance(value, list):
         return ["list", *value]
-    if type(value) is tuple and any(map(_parts, value)):
+    if type(value) is tuple and any(_plain(each) is not each for each in value):
         return ["tuple", *value]
     if isinstance(value, xr.DataTree):
         return ["tree", value.to_dict()]

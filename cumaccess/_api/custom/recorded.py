@@ -48,7 +48,8 @@ def recorded(
 ) -> Recorded:
     """Record an operator or, given `initial`, a step. The value `at` a place is the data."""
     names = tuple(SOURCE if place == at else f"operand_{place}" for place in range(len(values)))
-    for value in values:
+    accessor = getattr(type(values[at]), "cum", values[at])  # of a batch, or else it is one
+    for value in () if getattr(accessor, "_takes_names", False) else values:
         if isinstance(value, str):
             raise TypeError(
                 f"an operand must be a number or an array, not {value!r}. Pass a column itself, "

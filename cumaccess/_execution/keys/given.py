@@ -7,7 +7,7 @@ import pandas as pd
 
 from cumaccess_kernels.dtypes import kind_of
 
-from ..._arrays import Array, adapt, is_lazy, is_tensor
+from ..._arrays import Array, adapt, is_arrow, is_lazy, is_polars, is_tensor
 from ..._checks import fits, has_kernel
 from .. import transfers
 from .factorize import values_of
@@ -28,9 +28,9 @@ def keys_in(by: Any) -> list[Any]:
 
 def _is_array(key: Any) -> bool:
     shape = getattr(key, "shape", None)
-    return isinstance(key, list | range) or (
-        hasattr(key, "__dlpack__") if shape is None else len(shape) > 0
-    )
+    if shape is None:
+        return isinstance(key, list | range) or hasattr(key, "__dlpack__") or is_arrow(key)
+    return len(shape) > 0
 
 
 def checked(name: str, key: Any, length: int) -> Any:
@@ -42,8 +42,12 @@ def checked(name: str, key: Any, length: int) -> Any:
         key = values_of(key)
     elif type(key) is pd.arrays.NumpyExtensionArray:  # which pandas 2 factorizes with a warning
         key = key.to_numpy()
-    elif type(key).__module__ == "pyarrow.lib" and hasattr(key, "null_count"):
+    elif is_arrow(key):
         key = pd.arrays.ArrowExtensionArray(key)
+    elif is_polars(key):
+        from .polars import labels_of
+
+        key = labels_of(key)
     elif not (
         isinstance(key, np.ndarray | pd.api.extensions.ExtensionArray | Array) or is_lazy(key)
     ):

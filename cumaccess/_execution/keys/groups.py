@@ -24,6 +24,7 @@ class Key(NamedTuple):
     name: Hashable = None
     dropna: bool = True  # or else its missing values are one more group
     grid: Any = None  # if its values number periods: the host's record of those
+    column: Any = None  # if they are codes: the host's array that they stand for
 
 
 class Periods(NamedTuple):

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..._arrays.bitmaps import unpacked
 from ..._execution import Task
-from ..._operations import Operation, Rules
+from ..._operations import Operation
 from ..._planning import Call
 from ..columns import Column, Numbers
 
@@ -57,18 +58,19 @@ class _Arrow(Column):
         """Follow Arrow: a running total keeps its dtype and never wraps; extremes ignore NaN."""
         if (result := call.result_dtype(self.dtype)).kind == "c":
             raise TypeError(f"dtype must be one that Arrow has, not {result}")
+        rules = call.rules._replace(nan="value but no extreme")
         if call.operation.result != "total":
-            return call._replace(rules=Rules(nan="value but no extreme"))
+            return call._replace(rules=rules)
         if call.span == "scan":
             is_own = call.dtype is None and self.dtype.kind != "b"  # bools are counted
             dtype = self.dtype if is_own else call.result_dtype(self.dtype)
             if dtype.kind not in "biufm":
                 raise TypeError(f"dtype must be one that Arrow has, not {dtype}")
-            return call._replace(dtype=dtype, rules=Rules(pa.ArrowInvalid, nan="value"))
+            return call._replace(dtype=dtype, rules=rules._replace(overflow=pa.ArrowInvalid))
         wide: np.dtype | None = np.dtype(np.float64) if self.dtype.kind == "f" else None
         if self.dtype.kind == "b" and not call.is_segmented:  # as in Arrow, but not in `groupby`
             wide = np.dtype(np.uint64)
-        return call._replace(dtype=wide, rules=Rules(nan="value"))
+        return call._replace(dtype=wide, rules=rules)
 
     def numbers(self, values: Any) -> Numbers:
         if not (chunks := _chunks(values)):
@@ -76,7 +78,7 @@ class _Arrow(Column):
         whole = pa.concat_arrays(chunks) if len(chunks) > 1 else chunks[0]
         if not whole.null_count:
             return self._data(whole), None
-        return self._data(whole), _unpacked(~_bytes_of(whole, whole.buffers()[0]), whole)
+        return self._data(whole), _bits(whole, 0, inverted=True)
 
     def is_copied(self, values: Any) -> bool:
         return len(_chunks(values)) > 1
@@ -84,9 +86,9 @@ class _Arrow(Column):
     def _data(self, chunk: Any) -> np.ndarray:
         if pa.types.is_date32(self.kind) and self.dtype.kind == "M":  # Arrow has no days' durations
             chunk = chunk.cast(pa.timestamp("s"))
-        buffer = chunk.buffers()[1]
         if self.dtype.kind == "b":
-            return _unpacked(_bytes_of(chunk, buffer), chunk)
+            return _bits(chunk, 1)
+        buffer = chunk.buffers()[1]
         return np.frombuffer(buffer, self.dtype, len(chunk), chunk.offset * self.dtype.itemsize)
 
     def place(self, task: Task) -> None:
@@ -106,13 +108,9 @@ def _chunks(values: Any) -> list[Any]:
     return [chunk for chunk in getattr(array, "chunks", [array]) if len(chunk)]
 
 
-def _bytes_of(chunk: Any, bitmap: Any) -> np.ndarray:
-    """Return the bytes of a bitmap that have bits of a slice."""
-    return np.frombuffer(bitmap, np.uint8)[chunk.offset // 8 : (chunk.offset + len(chunk) + 7) // 8]
-
-
-def _unpacked(octets: np.ndarray, chunk: Any) -> np.ndarray:
-    return np.unpackbits(octets, bitorder="little")[chunk.offset % 8 :][: len(chunk)].view(bool)
+def _bits(chunk: Any, buffer: int, inverted: bool = False) -> np.ndarray:
+    octets = np.frombuffer(chunk.buffers()[buffer], np.uint8)
+    return unpacked(octets, chunk.offset, len(chunk), inverted)
 
 
 def _packed(flags: np.ndarray) -> np.ndarray:

@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._execution.tasks import refuse_overflow
 from ..._operations import Rules
-from ..._operations.rounding import exactly
 from ..._planning import Call
+from ..columns import check_rounded
 
 _MODES = {
     "floor": "down",
@@ -23,12 +22,9 @@ _MOST_DIGITS = 76  # of a decimal
 
 
 def check_fits(call: Call, integers: Any) -> None:
-    """Raise if rounded integers would wrap. Rounding is monotone, so the extremes tell."""
-    limits, own = np.iinfo(integers.type.to_pandas_dtype()), call.parameters
-    extremes = [each for each in pc.min_max(integers).as_py().values() if each is not None]
-    rounded = [exactly(x, own["mode"], max(own["decimals"], -_MOST_DIGITS)) for x in extremes]
-    wraps = np.array([not limits.min <= each <= limits.max for each in rounded])
-    refuse_overflow(wraps, Rules(pa.ArrowInvalid), call.name, limits.dtype)
+    """Raise Arrow's error if rounded integers would wrap."""
+    extremes, dtype = pc.min_max(integers).as_py(), np.dtype(integers.type.to_pandas_dtype())
+    check_rounded(call._replace(rules=Rules(pa.ArrowInvalid)), [*extremes.values()], dtype)
 
 
 def holds_numbers(kind: pa.DataType) -> bool:

@@ -21,10 +21,10 @@ from ..._execution.keys.table import rows_of, steps_by_row
 from ..._execution.launches import of_nothing
 from ..._operations.totals import SUM
 from ..._planning import Call
-from ..columns import Column
+from ..columns import Column, unmasked
 from ..naming import times_to_follow
 from ..pandas import frames, groups, reductions
-from ..pandas.blocks import Stack, unmasked
+from ..pandas.blocks import Stack
 from ..pandas.dtypes import column_for, lacks_missing
 from ..pandas.positions import labelled
 from ..reductions import end_positions

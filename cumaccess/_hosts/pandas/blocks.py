@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..columns import Column, call_all, run_all
-from ..host import blame
+from ..columns import Column, blame, call_all, run_all, unmasked
 from . import internals
 from .internals import Labelled
 
@@ -87,14 +86,6 @@ def _stacks_of(blocks: list[Any], rows: int) -> list[Stack]:
         )
         groups.setdefault(values.dtype if joins else number, []).append(number)
     return [Stack([blocks[n] for n in each], each, len(each) > 1) for each in groups.values()]
-
-
-def unmasked(result: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return a result's data and its mask, if it has one."""
-    if type(result) is np.ndarray:
-        return result, None
-    mask = np.ma.getmask(result)
-    return np.asarray(result), mask if isinstance(mask, np.ndarray) else None
 
 
 def _stacked(parts: list[np.ndarray]) -> np.ndarray:

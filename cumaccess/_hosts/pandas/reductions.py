@@ -9,10 +9,10 @@ import pandas as pd
 from ..._checks import has_kernel
 from ..._execution import execute
 from ..._planning import Call
-from ..columns import Column, Pending
+from ..columns import Column, Pending, unmasked
 from ..reductions import counting, min_count, own_keywords, picked
 from . import blocks, frames, internals
-from .blocks import Stack, unmasked
+from .blocks import Stack
 from .dtypes import column_for
 from .internals import Labelled
 from .positions import comparable_rows, labelled, labels_at

@@ -12,7 +12,7 @@ from ..._execution import execute, results
 from ..._operations import Keyword, Role
 from ..._operations.totals import SUM
 from ..._planning import Call
-from ..columns import Column, Pending
+from ..columns import Column, Pending, keeps_dtype, lacks_keys
 from ..host import map_inputs
 from ..labels import record_labels, without_na
 from ..moves import Gather
@@ -95,7 +95,7 @@ def _scan_stacks(call: Call, obj: Labelled, context: Context | None) -> Labelled
 def _may_gain_gaps(dtype: Any, call: Call, context: Context | None = None) -> bool:
     """Tell whether bools may have to become objects, where the kernels would make floats."""
     lacks_fill = call.reach is not None and any(call.reach) and "fill_value" not in call.inputs
-    return dtype == np.dtype(bool) and (context is not None or lacks_fill or _lacks_keys(call))
+    return dtype == np.dtype(bool) and (context is not None or lacks_fill or lacks_keys(call))
 
 
 def with_columns(call: Call, columns: Any, down: bool = True) -> Call:
@@ -121,24 +121,11 @@ def _prepare(
     if not call.operation.keeps_masks:
         return Pending(call, data, axis, context).then(partial(stack.split, None))
     fits = stack.is_copied(column) and call.result_dtype(data.dtype) == data.dtype
-    out = data if fits and _keeps_dtype(call, column.masked) else None
+    out = data if fits and keeps_dtype(call, column.masked) else None
     work = Pending(encoded(call, column, stack.arrays[0]), data, axis, context, out)
     if out is None:
         column.place(work.task)
     return work.then(partial(stack.split, column))
-
-
-def _keeps_dtype(call: Call, masked: bool = False) -> bool:
-    """Tell whether a result needs no other dtype to be missing, and so may replace its data."""
-    operation = call.operation
-    return not (operation.has_window or operation.infers_dtypes) and (
-        masked or not _lacks_keys(call)
-    )
-
-
-def _lacks_keys(call: Call) -> bool:
-    """Tell whether a key is missing, which changes the result's dtype."""
-    return "by" in call.inputs and call.inputs["by"].factorized.null_keys is not None
 
 
 def _without_kernel(call: Call, stack: Stack, context: Context | None) -> Any:
@@ -189,7 +176,7 @@ def _scan_rows(call: Call, frame: pd.DataFrame) -> pd.DataFrame:
         return _scan_rows_by_column(call, frame, common)
     elif (
         len(internals.blocks(frame)) > 1
-        and _keeps_dtype(call)
+        and keeps_dtype(call)
         and np.can_cast(common, call.result_dtype(common))
     ):
         # Gathering makes the only copy.

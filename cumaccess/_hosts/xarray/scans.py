@@ -12,7 +12,7 @@ from ..._chunked import Context
 from ..._execution.keys import values_of
 from ..._execution.transfers import on_host
 from ..._planning import Call
-from .. import arrays
+from .. import arrays, dispatch
 from ..labels import record_labels
 from ..pandas import scans as pandas_scans
 from . import attrs, batches, inputs, variables
@@ -76,7 +76,7 @@ def _prepare(
         data = job()
         for axis in rest:
             in_place = not is_lazy(data) and adapt(data, "the data").is_writable()
-            data = arrays.apply(call, data, axis, out=data if in_place else None)
+            data = dispatch.apply(call, data, axis, out=data if in_place else None)
         if operation.result != "label":
             return variables.with_data(variable, data, attrs.of_result(operation, variable))
         coordinate = obj[dims[0]]

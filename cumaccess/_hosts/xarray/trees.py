@@ -6,7 +6,8 @@ from typing import Any
 import xarray as xr
 
 from ..._planning import Call
-from ..host import blame, map_inputs
+from ..columns import blame
+from ..host import map_inputs
 from . import links
 
 

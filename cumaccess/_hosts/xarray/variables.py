@@ -17,7 +17,7 @@ from ..._execution.keys import values_of
 from ..._execution.transfers import on_host
 from ..._operations import Operation
 from ..._planning import Call
-from ..host import blame
+from ..columns import blame
 from ..labels import fit_floats, with_missing
 from ..pandas import rounding as pandas_rounding
 from ..pandas.dtypes import column_for

@@ -130,6 +130,7 @@ class Present(Operator):
     """How many elements are not missing. As in pandas, all of them count against `FEWEST`."""
 
     tally: np.dtype
+    skips_nan: bool = True
 
     inputs = (MASKED,)
 
@@ -142,7 +143,7 @@ class Present(Operator):
 
     def lift(self, element: Element) -> State:
         value, masked = element.value, element[MASKED]
-        missing = masked | np.isnan(value) if has_nan(value.dtype) else masked
+        missing = masked | np.isnan(value) if self.skips_nan and has_nan(value.dtype) else masked
         return (missing == 0).astype(self.tally), self.tally.type(1)
 
     def combine(self, left: State, right: State) -> State:

@@ -1,0 +1,144 @@
+"""A call as an expression, which gives `Table` each whole column, or each group's part of it.
+
+polars is told that only rounding works element by element. So it moves no filter or slice ahead
+of the rest, and its streaming engine gathers their columns first.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from ... import _options
+from ..._arrays import is_arrow
+from ..._execution.keys import several_keys
+from ..._operations import Keyword, Role
+from ..._planning import Call
+from ..host import AllNames, Host, map_inputs
+from .host import Table
+
+
+class Keys(NamedTuple):
+    """What `groupby` keeps of an expression, which has no rows to factorize yet."""
+
+    by: Any
+    order_by: Any
+    dropna: bool
+
+
+class _Slot(NamedTuple):
+    """Stands for an input that is one of the function's columns."""
+
+    number: int
+    has_fields: bool = False  # whether it is a struct of several keys
+
+
+class Query(Host):
+    """An expression, which may expand to any number of columns."""
+
+    kind = "expression, but the batches that a query gives"
+
+    def __init__(self, expression: pl.Expr, numeric_only: object) -> None:
+        self.expressions, self.numeric_only = [expression], numeric_only
+        self.times: dict[str, int] = {}  # the columns that a `pd.Grouper` names
+
+    def align(self, name: str, keyword: Keyword, value: Any) -> Any:
+        if isinstance(value, Keys):
+            return Keys(self._keys(value.by), self._keys(value.order_by), value.dropna)
+        if keyword.role is Role.KEY:
+            return self._keys(value)
+        is_text = isinstance(value, str) and keyword.role is Role.SCALAR
+        return value if is_text else self._slot(value)
+
+    def _keys(self, by: Any) -> Any:
+        if by is None:
+            return None
+        given = by if isinstance(by, list | tuple) else [by]
+        if not all(isinstance(e, str | pl.Expr | pd.Grouper) or several_keys([e]) for e in given):
+            given = [np.fromiter(by, object) if given is by else by]
+        return AllNames(self._slot(each, is_key=True) for each in given)
+
+    def _slot(self, value: Any, is_key: bool = False) -> Any:
+        if isinstance(value, pd.Grouper) and isinstance(value.key, str):
+            self.times[value.key] = self._slot(value.key).number
+        value = pl.col(value) if isinstance(value, str) else value
+        if not isinstance(value, pl.Expr):
+            return value
+        has_fields = is_key and value.meta.has_multiple_outputs()  # which must not multiply results
+        self.expressions.append(pl.struct(value) if has_fields else value)
+        return _Slot(len(self.expressions) - 1, has_fields)
+
+    def scan(self, call: Call) -> pl.Expr:
+        work = _Work(call, self.numeric_only, self.times, _options.threads())
+        return pl.pipe_with_dtype(self.expressions, work.planned)
+
+    reduce = map = scan
+
+
+class _Work(NamedTuple):
+    """A call with slots for inputs. It holds no expressions, and can be pickled with its query."""
+
+    call: Call
+    numeric_only: object
+    times: dict[str, int]
+    threads: int  # since polars' own threads do not see the block of a `set_options`
+    names: Sequence[str] = ()  # of the columns, which lose theirs inside groups
+
+    def planned(self, inputs: list[tuple[pl.Expr, Any]]) -> pl.Expr:
+        """Return the expression for one column. A call on no rows finds its dtype, or raises."""
+        expressions, kinds = zip(*inputs, strict=True)
+        work = self._replace(
+            names=[e.meta.output_name(raise_if_undetermined=False) or "" for e in expressions]
+        )
+        call = self.call
+        dry = work._replace(call=_substituted(call._replace(engine=None), _without_rows))
+        kind = dry([pl.Series(dtype=each) for each in kinds]).dtype
+        by = call.inputs.get("by")
+        has_groups = "reset" in call.inputs or (by.by if isinstance(by, Keys) else by) is not None
+        return pl.map_batches(
+            expressions,
+            work,
+            kind,
+            is_elementwise=call.span == "map",
+            returns_scalar=call.span == "reduce" and not has_groups,
+        )
+
+    def __call__(self, columns: Sequence[pl.Series], return_dtype: Any = None) -> pl.Series:
+        columns = [each.alias(name) for each, name in zip(columns, self.names, strict=True)]
+        call, data = _substituted(self.call, partial(_filled, columns)), columns[0]
+        if len(data) == 1:  # a literal is as long as its keys
+            data = data.new_from_index(0, next((len(e) for e in columns if len(e) != 1), 1))
+        table = Table(data, self.numeric_only, {k: columns[v] for k, v in self.times.items()})
+        with _options.few_threads(self.threads):
+            if isinstance(keys := call.inputs.get("by"), Keys):
+                call = call.with_inputs(by=table.grouping(*keys))
+            result = table.apply(call._replace(keepdims=call.span == "reduce"))
+        return result if isinstance(result, pl.Series) else result.to_struct(data.name)
+
+
+def _substituted(call: Call, change: Callable[[Any], Any]) -> Call:
+    """Change each input, and each of the keys in one."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, Keys):
+            return Keys(changed(value.by), changed(value.order_by), value.dropna)
+        return AllNames(map(change, value)) if isinstance(value, AllNames) else change(value)
+
+    return map_inputs(call, lambda name, keyword, value: changed(value))
+
+
+def _filled(columns: Sequence[pl.Series], value: Any) -> Any:
+    if not isinstance(value, _Slot):
+        return value
+    column = columns[value.number]
+    return column.struct.unnest() if value.has_fields else column
+
+
+def _without_rows(value: Any) -> Any:
+    is_array = (
+        type(value) in (list, tuple, range) or is_arrow(value) or len(getattr(value, "shape", ()))
+    )
+    return value[:0] if is_array else value

@@ -1,0 +1,25 @@
+"""Round the numbers in a column. Decimals are rounded as the integers that they are stored as."""
+
+from typing import Any
+
+import polars as pl
+
+from ..._planning import Call
+from ..columns import Pending, check_rounded
+from .dtypes import column_of
+
+
+def prepare(call: Call, values: pl.Series) -> Any:
+    """Return what is pending or, if it has no numbers, the column itself."""
+    if not (values.dtype.is_numeric() and (column := column_of(values.dtype))):
+        return values
+    decimals = call.parameters["decimals"] - getattr(values.dtype, "scale", 0)
+    call = call._replace(own_options=(*call.own_options, ("decimals", decimals)))
+    if column.dtype.kind != "f":
+        if decimals >= 0:
+            return values
+        stored = column.stored(values)
+        check_rounded(call, [stored.min(), stored.max()], column.dtype)
+    data, mask = column.numbers(values)
+    work = Pending(call, data, None, out=data if column.is_copied(values) else None)
+    return work.then(lambda result: column.restored(result, mask))
