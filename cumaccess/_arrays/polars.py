@@ -1,19 +1,22 @@
 """A Series of polars' as NumPy data with a mask, and back. Only its own data get this imported.
 
-Its buffers are read through Arrow's C stream interface, which needs no pyarrow. `to_numpy` would
-turn nulls into NaN or, with `masked=True`, take as long for the mask as a scan does.
+`to_numpy` would turn nulls into NaN or, with `masked=True`, take half as long for the mask as a
+scan does. So its buffers are read directly.
 """
 
-import ctypes
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from cumaccess_kernels.views import Outline, as_numpy
+from cumaccess_kernels.cpu import pool
+from cumaccess_kernels.dtypes import BOOL
 
-from .bitmaps import unpacked
-from .dlpack import capsule_pointer
+from .. import _options
+from .c_data import ArrowArray, Offer, Stream
 
 if int(pl.__version__.partition(".")[0]) < 2:
     raise ImportError(f"cumaccess needs polars 2.0 or later, not {pl.__version__}")
@@ -22,47 +25,9 @@ _INTEGERS = pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt3
 NUMBERS = {
     kind: np.dtype(kind.__name__.lower())
     for kind in (*_INTEGERS, pl.Float16, pl.Float32, pl.Float64)
-} | {pl.Boolean: np.dtype(bool)}
+} | {pl.Boolean: BOOL}
 _COUNTS = {pl.Date: np.dtype(np.int32), pl.Time: np.dtype(np.int64)}
-_OCTET = np.dtype(np.uint8)
-
-
-class _ArrowArray(ctypes.Structure):
-    _fields_ = (
-        ("length", ctypes.c_int64),
-        ("null_count", ctypes.c_int64),
-        ("offset", ctypes.c_int64),
-        ("n_buffers_and_children", ctypes.c_int64 * 2),
-        ("buffers", ctypes.POINTER(ctypes.c_size_t)),
-        ("children_and_dictionary", ctypes.c_void_p * 2),
-        ("release", ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_int64))),
-        ("private_data", ctypes.c_void_p),
-    )
-
-    def __del__(self, start: type = ctypes.c_int64) -> None:  # globals may be gone at exit
-        if self.release:
-            self.release(start.from_buffer(self))  # type: ignore[attr-defined]
-
-    def values(self, dtype: np.dtype) -> np.ndarray:
-        if dtype.kind == "b":
-            return self.bits(1)
-        outline = Outline((self.length,), (dtype.itemsize,), dtype, self)
-        return as_numpy(outline, self.buffers[1] + self.offset * dtype.itemsize)
-
-    def bits(self, buffer: int, inverted: bool = False) -> np.ndarray:
-        outline = Outline(((self.offset + self.length + 7) // 8,), (1,), _OCTET, self)
-        return unpacked(as_numpy(outline, self.buffers[buffer]), self.offset, self.length, inverted)
-
-    def mask(self) -> np.ndarray:
-        has_nulls = self.null_count and self.buffers[0]
-        return self.bits(0, inverted=True) if has_nulls else np.zeros(self.length, bool)
-
-
-class _ArrowArrayStream(ctypes.Structure):
-    _fields_ = (
-        ("get_schema", ctypes.c_void_p),
-        ("get_next", ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_size_t, ctypes.POINTER(_ArrowArray))),
-    )
+_FEW = 1 << 13  # bools, which polars packs in less time than it takes to hand it a bitmap
 
 
 def dtype_of(kind: pl.DataType) -> np.dtype | None:
@@ -76,19 +41,27 @@ def numbers_in(series: pl.Series) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the data of such a dtype, which are a single chunk's own memory, and any nulls."""
     dtype = dtype_of(series.dtype)
     assert dtype is not None
-    capsule, chunks = series.__arrow_c_stream__(), []
-    address = capsule_pointer(capsule, b"arrow_array_stream")
-    get_next = _ArrowArrayStream.from_address(address).get_next
-    for _ in range(series.n_chunks()):
-        if error := get_next(address, chunk := _ArrowArray()):
-            raise OSError(error, "polars could not export a Series")
-        chunks.append(chunk)
-    data = _joined([chunk.values(dtype) for chunk in chunks])
-    return data, _joined([chunk.mask() for chunk in chunks]) if series.null_count() else None
+    stream = Stream(series)
+    chunks = [stream.chunk() for _ in range(series.n_chunks())]
+    data = _joined(chunks, lambda chunk: chunk.values(dtype), dtype)
+    return data, _joined(chunks, ArrowArray.mask, BOOL) if series.null_count() else None
 
 
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+def _joined(
+    chunks: list[ArrowArray], read: Callable[[ArrowArray], np.ndarray], dtype: np.dtype
+) -> np.ndarray:
+    if len(chunks) == 1:
+        return read(chunks[0])
+    starts = [*accumulate((each.length for each in chunks), initial=0)]
+    whole = np.empty(starts[-1], dtype)
+
+    def join(first: int, stop: int) -> None:
+        for at in range(first, stop):
+            whole[starts[at] : starts[at + 1]] = read(chunks[at])
+
+    threads = pool.threads_for(_options.threads(), whole.shape)
+    pool.run((partial(join, *share) for share in pool.ranges(len(chunks), threads)), threads)
+    return whole
 
 
 def nulls_in(series: pl.Series) -> np.ndarray | None:
@@ -109,7 +82,19 @@ def as_input(value: Any) -> Any:
 
 def series_of(data: np.ndarray, mask: np.ndarray | None = None) -> pl.Series:
     """Return numbers or bools as a Series. Numbers keep their memory."""
-    series = pl.Series(data)
-    if mask is None:
-        return series
-    return pl.Series([None], dtype=series.dtype).zip_with(pl.Series(mask), series)
+    series = _bools(data) if data.dtype.kind == "b" else pl.Series("", data)
+    return series if mask is None else _null(series.dtype).zip_with(_bools(mask), series)
+
+
+@cache
+def _null(kind: pl.DataType) -> pl.Series:
+    return pl.Series([None], dtype=kind)
+
+
+def _bools(flags: np.ndarray) -> pl.Series:
+    """Let NumPy pack them, which is up to 20 times as fast. Bytes have the buffers of bools."""
+    if len(flags) < _FEW:
+        return pl.Series("", flags)
+    bitmap = Stream(pl.Series(np.packbits(flags, bitorder="little"))).chunk()
+    bitmap.length = len(flags)
+    return pl.Series(Offer(Stream(_null(pl.Boolean)).schema(), bitmap))

@@ -77,6 +77,8 @@ def result_mask(
         more.append(null_keys.reshape(-1, *[1] * (mask.ndim - 1 - job.axis)))
     if not (found or more):
         return None
+    if plan.mask.keeps_gaps and not found and len(more) == 1:
+        return mask if call.rules.only_nulls else mask.copy("K")  # such a host only reads it
     return reduce(ior, more, union(call, found) if found else np.zeros_like(mask))
 
 

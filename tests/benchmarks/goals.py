@@ -85,6 +85,7 @@ _ONE_ROW = r"\d+,\)"
 _FRAME = r"df.cum.(min|sum)\(\) 2\^20 x 16, "
 _NUMPY_FRAME = _FRAME + "(one block|a block a column|row by row)"
 _ORDINARY = "ordinary: "
+_POLARS = f"({_ORDINARY})?polars cum."
 _ORDINARY_FRAME = _ORDINARY + "df.cum.*, (one block|a block a column|row by row)"
 _SHORT = "of (20|1,000)(?!,)"
 _LAYOUT = r"(\w+ order|offset by one|reversed|column range|every second): "
@@ -284,6 +285,8 @@ GOALS = {
         *_cpu_recurrences(),
         Goal("`decay=`, forward and backward", "training: decay=", FORWARD, le, 3.5),
         *_cpu_windows(),
+        Goal("polars: `cum.sum(by=)`", _POLARS + "sum", speed_over("polars"), ge, 5),
+        Goal("polars: `cum.max()`", _POLARS + "max", speed_over("polars"), ge, 2.5),
         Goal("Ordinary shapes: frames", _ORDINARY_FRAME, speed_over("pandas"), ge, 9),
         Goal("The same", _ORDINARY_FRAME, speed_over("polars"), ge, 2.5),
         Goal("Ordinary shapes: cubes", _ORDINARY + "da.cum", speed_over("da.cumsum"), ge, 10),

@@ -10,7 +10,7 @@ import cumaccess as ca
 from cumaccess import _options
 
 from ..support.reference import NAMES
-from . import functions, groups, labelled_windows, running, threads, training
+from . import functions, groups, labelled_windows, queries, running, threads, training
 from .arrays import RUNNING, Arrays
 from .checks import check, same
 from .frames import cube, frame, typed_frame
@@ -145,6 +145,7 @@ def workloads():
     yield from CPU.running_workloads(RUNNING)
     yield from labelled_windows.workloads()
     yield from groups.on_cpu()
+    yield from queries.workloads()
     yield from functions.workloads(CPU)
     for dtype in (*FLOATS, "int64", "uint8"):
         for name in ("min", "argmin"):

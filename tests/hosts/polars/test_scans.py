@@ -282,6 +282,13 @@ def test_rounding(engine):
         pl.Series([127], dtype=pl.Int8).cum.ceil(-1)
 
 
+def test_long_bools_and_many_chunks(interpreted, eager_threads):
+    rng = np.random.default_rng(0)
+    flags = with_nulls(rng, rng.random(20_003) < 0.5)
+    pieces = pl.concat([flags[at : at + 1001] for at in range(0, len(flags), 1001)], rechunk=False)
+    assert_equal(pieces.cum.shift(3), flags.shift(3))
+
+
 def test_the_data_are_read_in_place_and_stay_as_they_are():
     from cumaccess._arrays.polars import numbers_in
 
