@@ -122,11 +122,12 @@ def _signatures(functions):
     return _table(["Names", "Parameters"], rows)
 
 
-def _methods(obj):
+def methods(obj):
+    """Return all that `.cum` leads to, by name."""
     cum = obj.cum
-    methods = {name: getattr(cum, name) for name in public_names(cum) if name != "reduce"}
-    methods |= {f"reduce.{name}": getattr(cum.reduce, name) for name in public_names(cum.reduce)}
-    return methods | window_methods(obj)
+    found = {name: getattr(cum, name) for name in public_names(cum) if name != "reduce"}
+    found |= {f"reduce.{name}": getattr(cum.reduce, name) for name in public_names(cum.reduce)}
+    return found | window_methods(obj)
 
 
 def _dtype_rows():
@@ -145,8 +146,8 @@ def page():
     total = ca.Accumulator("sum")
     tables = {
         "Arrays": _signatures(FUNCTIONS | WINDOWS),
-        "pandas": _signatures(_methods(pd.DataFrame())),
-        "xarray": _signatures(_methods(xr.Dataset(coords={"time": []}))),
+        "pandas": _signatures(methods(pd.DataFrame())),
+        "xarray": _signatures(methods(xr.Dataset(coords={"time": []}))),
         "Batches and settings": re.sub(
             "<object .*?>",
             "...",

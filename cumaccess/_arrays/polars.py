@@ -37,13 +37,18 @@ def dtype_of(kind: pl.DataType) -> np.dtype | None:
     return NUMBERS.get(type(kind), _COUNTS.get(type(kind)))
 
 
-def numbers_in(series: pl.Series) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return the data of such a dtype, which are a single chunk's own memory, and any nulls."""
+def numbers_in(
+    series: pl.Series, joined: np.dtype | None = None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the data of such a dtype, and any nulls.
+
+    The data are a single chunk's own memory. Several are copied, into the dtype `joined` if given.
+    """
     dtype = dtype_of(series.dtype)
     assert dtype is not None
     stream = Stream(series)
     chunks = [stream.chunk() for _ in range(series.n_chunks())]
-    data = _joined(chunks, lambda chunk: chunk.values(dtype), dtype)
+    data = _joined(chunks, lambda chunk: chunk.values(dtype), joined or dtype)
     return data, _joined(chunks, ArrowArray.mask, BOOL) if series.null_count() else None
 
 

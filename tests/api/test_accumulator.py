@@ -16,6 +16,7 @@ from ..support import stored
 from ..support.batches import in_batches, reloaded
 from ..support.cases import SCANS, SMALL, assert_close, random_call
 from ..support.chunking import along, random_slices
+from ..support.polars import assert_equal
 from ..support.reference import assert_same
 from ..support.serial import serial
 from ..support.tables import METHODS, assert_alike, cube, random_keywords, table
@@ -233,7 +234,8 @@ def check_stored(path, names=None):
             whole = run(data, method, keywords.pop("dim", None), **keywords)
         else:
             whole = (data.cum.recurrence if callable(method) else data.cum.scan)(method, **keywords)
-        assert_alike(reloaded(accumulators[name]).update(second), stored.tail(whole))
+        check = assert_equal if name.startswith("polars") else assert_alike
+        check(reloaded(accumulators[name]).update(second), stored.tail(whole))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xarray as xr
 
@@ -185,6 +186,18 @@ def test_docstring(compiled_if_exhaustive, function):
     )
     assert attempted
     assert not failed
+
+
+def test_polars_has_pandas_methods_without_labels(interpreted):
+    assert pl.Series.cum is pl.DataFrame.cum is pl.Expr.cum
+    ours, pandas = (api_page.methods(each()) for each in (pl.DataFrame, pd.DataFrame))
+    assert sorted(ours) == sorted(name for name in pandas if "idx" not in name)
+    for name, method in ours.items():
+        wanted = signature(pandas[name]).replace("dropna=True", "dropna=False")
+        assert signature(method) == re.sub(r"axis=0, ", "", wanted)
+        failed, attempted = run_examples(method.__doc__, name, ca=ca, np=np, pd=pd, pl=pl)
+        assert attempted
+        assert not failed
 
 
 def examples(page, library):

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -13,7 +14,6 @@ import pytest
 import cumaccess as ca
 
 from ..support.batches import reloaded
-from ..support.polars import pl
 from ..support.processes import engines
 
 nan = np.nan

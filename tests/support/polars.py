@@ -4,10 +4,8 @@ from datetime import datetime
 from itertools import pairwise
 
 import numpy as np
-import pytest
-
-pl = pytest.importorskip("polars")
-testing = pytest.importorskip("polars.testing")
+import polars as pl
+from polars import testing
 
 ENGINES = ["in-memory", "streaming"]  # polars' own
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 import xarray as xr
@@ -98,7 +99,7 @@ def cases():
             keyed.drop(columns="flag"),
         ),
     }
-    calls |= _windows(numbers, keyed, words, cube)
+    calls |= _windows(numbers, keyed, words, cube) | _of_polars(whole, gappy, time)
     return {
         name: (*call, _cut(obj, slice(_CUT)), _cut(obj, slice(_CUT, None)))
         for name, (*call, obj) in calls.items()
@@ -132,11 +133,33 @@ def _windows(numbers, keyed, words, cube):
     }
 
 
+def _of_polars(whole, gappy, time):
+    frame = pl.DataFrame(
+        {"x": gappy, "n": whole, "key": [*"abaabbacab", None, "a"]}, nan_to_null=True
+    )
+    frame = frame.with_columns(x=pl.col("x").replace(4, np.nan), key=pl.col("key").reverse())
+    typed = frame.with_columns(
+        pl.col("n").cast(pl.Decimal(9, 2)),
+        when=pl.Series(time.as_unit("ms").asi8).cast(pl.Datetime("ms", "Asia/Tokyo")),
+        grade=pl.col("key").cast(pl.Enum(["c", "a", "b"])),
+    )
+    return {
+        "polars sums": ("sum", {"by": "key"}, frame),
+        "polars dtypes": ("max", {"by": "key"}, typed),
+        "polars fills": ("ffill", {}, typed),
+        "polars windows": ("rolling.max", {"window": "20D", "on": "when", "by": "key"}, typed),
+        "polars variances": ("expanding.var", {"by": "key"}, frame),
+        "polars weights": ("ewm.cov", {"span": 3, "other": "n", "by": "key"}, frame),
+    }
+
+
 def _cut(obj, steps):
     return obj.isel(time=steps) if isinstance(obj, xr.Dataset) else obj[steps]
 
 
 def joined(first, second):
+    if isinstance(first, pl.DataFrame):
+        return pl.concat([first, second])
     is_pandas = isinstance(first, pd.Series | pd.DataFrame)
     return pd.concat([first, second]) if is_pandas else xr.concat([first, second], "time")
 

@@ -18,8 +18,15 @@ def codes_of(keys: pl.Series, dropna: bool) -> Any:
         highest: Any = codes.max() or 0
         is_full = highest == pl.select(codes.dtype.max()).item()
         codes = _ranks(codes).fill_null(0) if is_full else codes.fill_null(highest + 1)
-    data, mask = numbers_in(codes)
+    data, mask = numbers_in(codes, _narrowest(codes) if codes.n_chunks() > 1 else None)
     return data if mask is None else pd.arrays.IntegerArray(data, mask)
+
+
+def _narrowest(codes: pl.Series) -> np.dtype | None:
+    """Return a dtype that holds them, to save memory where they have to be copied anyway."""
+    ends = codes.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
+    size = max(abs(each or 0) for each in ends)
+    return np.min_scalar_type(-1 - size) if size < 2**31 else None
 
 
 def _integers(keys: pl.Series) -> pl.Series:

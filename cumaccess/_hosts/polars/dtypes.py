@@ -123,7 +123,12 @@ class _Wide(Nullable):
 
     def restored(self, data: np.ndarray, mask: np.ndarray | None) -> pl.Series:
         result = series_of(data, mask)
-        return result.cast(self.kind) if data.dtype == _INT64 else result
+        return self._fitted(result) if data.dtype == _INT64 else result
+
+    def _fitted(self, result: pl.Series) -> pl.Series:
+        if (cast := result.cast(self.kind, strict=False)).null_count() > result.null_count():
+            raise ValueError(f"overflow: a result does not fit {self.kind}")
+        return cast
 
 
 class _Decimals(_Wide):
@@ -148,7 +153,7 @@ class _Decimals(_Wide):
 
     def restored(self, data: np.ndarray, mask: np.ndarray | None) -> pl.Series:
         digit = pl.Series([Decimal(1).scaleb(-self.kind.scale)])
-        return (series_of(data, mask).cast(pl.Decimal(38, 0)) * digit).cast(self.kind)
+        return self._fitted(series_of(data, mask).cast(pl.Decimal(38, 0)) * digit)
 
 
 class Picked(Nullable):

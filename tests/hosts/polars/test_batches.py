@@ -6,13 +6,14 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import cumaccess as ca
 
 from ...support.batches import reloaded
 from ...support.chunking import random_slices
-from ...support.polars import assert_equal, pl, random_frame
+from ...support.polars import assert_equal, random_frame
 from ...support.windows import run
 
 CALLS = [

@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import cumaccess as ca
 
-from ...support.polars import ENGINES, assert_equal, pl, random_frame
+from ...support.polars import ENGINES, assert_equal, random_frame
 from ...support.processes import cold, engines, python
 
 x, cs = pl.col("x"), pl.selectors

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import cumaccess as ca
 
-from ...support.polars import ENGINES, assert_equal, pl, random_frame
+from ...support.polars import ENGINES, assert_equal, random_frame
 from ...support.processes import engines
 
 numbers = pl.col("x", "n")

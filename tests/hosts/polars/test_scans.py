@@ -5,11 +5,12 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import cumaccess as ca
 
-from ...support.polars import assert_equal, in_pieces, pl, random_frame, with_nulls
+from ...support.polars import assert_equal, in_pieces, random_frame, with_nulls
 from ...support.processes import engines
 
 nan = np.nan
@@ -280,6 +281,8 @@ def test_rounding(engine):
     assert frame.cum.floor(-1, engine=engine.engine).row(2)[1:] == (-140, -10, "b")
     with pytest.raises(ValueError, match="overflow in ceil"):
         pl.Series([127], dtype=pl.Int8).cum.ceil(-1)
+    with pytest.raises(ValueError, match="overflow: a result does not fit Decimal"):
+        pl.Series([Decimal("99.9")], dtype=pl.Decimal(3, 1)).cum.ceil()
 
 
 def test_long_bools_and_many_chunks(interpreted, eager_threads):

@@ -1,9 +1,10 @@
 """Windows, against polars' own and against a direct evaluation."""
 
 import numpy as np
+import polars as pl
 import pytest
 
-from ...support.polars import assert_equal, pl, random_frame
+from ...support.polars import assert_equal, random_frame
 from ...support.processes import engines
 from ...support.windows import NAMES, assert_close, directly, random_window_call, run
 
