@@ -25,7 +25,7 @@ def as_duration(name: str, value: Any) -> Any:
     if (nanoseconds := _nanoseconds(value)) is None or nanoseconds <= 0:
         raise ValueError(
             f'{name} must be a positive, fixed span of time, such as "30D" or "90min", not '
-            f"{value!r}. Months, years and business days differ in length"
+            f"{value!r}. Months, years and business days differ in length, and minutes are 'min'"
         )
     return Duration(nanoseconds)
 

@@ -61,9 +61,9 @@ def adapt(x: Any, name: str, *, convert: bool = True) -> Array:
     kind = f"{type(x).__module__.partition('.')[0]}.{type(x).__name__}"
     raise TypeError(
         f"{name} must be a NumPy, CuPy, PyTorch, JAX or Numba array"
-        f"{', a dask array, a list' * convert} or a plain array with "
+        f"{', a dask or pyarrow array, a polars Series, a list' * convert} or a plain array with "
         f"DLPack or the CUDA array interface, not {kind}"
-        + ("; pandas, polars and xarray objects have .cum" if hasattr(type(x), "cum") else "")
+        + ("; pandas, polars and xarray have the .cum accessor" if hasattr(type(x), "cum") else "")
     )
 
 

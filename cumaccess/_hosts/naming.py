@@ -28,6 +28,7 @@ class NamingHost(Host):
     """A host with labels along the axis, some of whose data can be named as inputs."""
 
     named: list[Any]  # the names that are inputs, and so are left out of the result
+    times_may_descend = True  # under a rolling window, which then reaches ahead in time
     is_one_group = False  # whether `by` only gives the steps an order
 
     @property
@@ -97,7 +98,7 @@ class NamingHost(Host):
         for times in call.inputs.values():
             is_known = isinstance(times, Times) and not (by and by.lazy)
             if is_known and times.values.dtype.kind in "mM":  # here, so that no column is blamed
-                times.check(execute, by, may_descend=call.moves_a_window)
+                times.check(execute, by, may_descend=call.moves_a_window and self.times_may_descend)
         if self.has(reset):
             reset = self.take("reset", reset)
         elif reset is not None and periods.is_frequency(reset):

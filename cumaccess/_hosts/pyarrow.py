@@ -12,7 +12,9 @@ from .._planning import Call
 from .arrays import ArrayHost
 from .columns import with_nulls
 from .pandas import chunks, reductions, rounding, scans
-from .pandas.dtypes import exact
+from .pandas.dtypes import column_for, exact
+
+_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 class ArrowHost(ArrayHost):
@@ -22,7 +24,8 @@ class ArrowHost(ArrayHost):
 
     def __init__(self, x: Any, axis: object) -> None:
         super().__init__(x, axis)
-        self.series = _as_series(x)
+        plain = _WITHOUT_VIEWS.get(x.type)
+        self.series = _as_series(x if plain is None else x.cast(plain))
 
     def resolve(self, call: Call) -> Call:
         call = super().resolve(call)._replace(rules=Rules(only_nulls=True))
@@ -32,6 +35,9 @@ class ArrowHost(ArrayHost):
     def scan(self, call: Call) -> Any:
         series, context, kind, operation = self.series, self.context, self.x.type, call.operation
         series = chunks.like_first(call, series, series, context) if context else series
+        needs_kernel = operation.keeps_masks and not operation.moves_values
+        if needs_kernel and not column_for(series.array, operation):
+            raise TypeError(f"{call.name}{operation.qualifier} cannot be computed of {kind}")
         if call.dtype is None and operation.result == "total" and pa.types.is_integer(kind):
             call = call._replace(dtype=operation.dtype(series.dtype.numpy_dtype))  # 64 bits
         return self._like_x(call, scans.scan(call, series, 0, context))
@@ -48,6 +54,7 @@ class ArrowHost(ArrayHost):
     def _like_x(self, call: Call, result: pd.Series) -> Any:
         if call.operation.keeps_masks:
             chunked = result.array.__arrow_array__()
+            chunked = chunked.cast(self.x.type) if self.x.type in _WITHOUT_VIEWS else chunked
         else:
             data, mask = with_nulls(call.operation, result.to_numpy())
             chunked = pa.chunked_array([pa.array(data, mask=mask)])

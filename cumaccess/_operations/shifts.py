@@ -42,8 +42,10 @@ class _Keywords(_Lagged, Filled): ...
 
 
 def _implies(given: Mapping[str, Any]) -> Mapping[str, Any]:
-    fill = None if is_missing(given.get("fill_value")) else given["fill_value"]
-    return {"is_filled": fill is not None, "fill_value": fill}
+    fill = given.get("fill_value")
+    is_filled = not is_missing(fill)
+    is_nan = not is_filled and isinstance(fill, float | np.floating)
+    return {"is_filled": is_filled, "is_nan": is_nan, "fill_value": fill if is_filled else None}
 
 
 def _reach(parameters: Mapping[str, Any]) -> Reach:
@@ -89,7 +91,9 @@ def _wraps(setup: Setup) -> Probe | None:
 
 
 def _masks(both: bool, setup: Setup) -> Operator:
-    is_filled = setup.parameters["is_filled"]
+    """Floats without a fill are NaN beyond the ends, so a fill of NaN only has to unmask those."""
+    own = setup.parameters
+    is_filled = own["is_filled"] or (setup.rules.only_nulls and own["is_nan"])
     return ends.MaskedEnds(BOOL, BOOL, _kept(setup, both), setup.tally, is_filled, both)
 
 

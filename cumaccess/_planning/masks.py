@@ -11,7 +11,7 @@ import numpy as np
 from cumaccess_kernels.dtypes import BOOL, has_nan
 from cumaccess_kernels.views import dense_strides
 
-from .._operations import Operation
+from .._operations import Operation, Rules
 from .._operations.extremes import MAX, MIN
 from .._operations.totals import SUM
 from .call import Call
@@ -64,7 +64,9 @@ def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPl
         inputs = runs if scan.initial is None else runs | {"initial"}
         own = facts._replace(inputs=inputs, is_masked=False, in_place=False)
         helper = call.helper(scan.operation)._replace(
-            keepdims=call.keepdims, stepwise=call.stepwise
+            keepdims=call.keepdims,
+            stepwise=call.stepwise,
+            rules=Rules(only_nulls=only_nulls and dtype.kind == "f"),
         )
         scans[name] = scan, step_for(helper, bools, own)
     starts_missing = call.exclusive and not (has_initial or operation.neutral)

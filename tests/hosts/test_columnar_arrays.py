@@ -171,6 +171,20 @@ def test_strings_are_encoded_by_their_own_library(encode):
     assert peak < 60 * len(words)  # Python's strings would take three times that
 
 
+def test_dictionaries_are_keys_by_their_values(interpreted):
+    x, keys = pa.array([1, 2, 4, 8]), pa.DictionaryArray.from_arrays([0, 1, 2, 1], ["a", None, "a"])
+    assert ca.cumsum(x, by=keys).to_pylist() == [1, None, 5, None]
+    frame = pa.table({"x": x, "k": keys}).to_pandas(types_mapper=pd.ArrowDtype)
+    assert frame.cum.reduce.sum(by="k").x.to_dict() == {"a": 5}
+
+
+def test_other_types_of_arrow(interpreted):
+    views = pa.array(["a", None], pa.string_view())
+    assert ca.ffill(views).equals(pa.array(["a", "a"], views.type))
+    with pytest.raises(TypeError, match="cumsum cannot be computed of decimal128"):
+        ca.cumsum(pa.array([Decimal(1)]), skipna=True)
+
+
 def test_batches(interpreted, make):
     total, x = (
         ca.Accumulator("rolling.sum", window=2, min_periods=1),

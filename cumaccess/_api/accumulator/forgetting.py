@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..._arrays import loaded
 from ..._chunked import Context
 from ..._chunked.driver import Track
 from ..._execution.keys import Groups, several_keys
+from ..._execution.keys.given import checked
 from ..._execution.keys.listing import Keys
 from ..._execution.keys.sorts import Sort
 from ..._hosts import periods
@@ -32,6 +34,8 @@ def _listed(keys: Any, by: Any, track: Track) -> Keys | None:
     summary = track.store.newest
     assert summary.keys
     count, names = len(summary.keys), summary.facts.get("by", [])
+    if isinstance(keys, loaded("polars", "DataFrame")):
+        keys = pd.DataFrame({each.name: checked("keys", each, len(each)) for each in keys})
     if count == 1 and not track.store.has_mixed_keys:
         keys = _untupled(keys)
     columns = _columns(_in_order(keys, names), count)

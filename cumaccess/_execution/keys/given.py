@@ -11,9 +11,7 @@ from ..._arrays import Array, adapt, is_arrow, is_lazy, is_polars, is_tensor
 from ..._checks import fits, has_kernel
 from .. import transfers
 from .factorize import values_of
-from .listing import as_index
-
-_NO_KEY = ()  # stands for the missing keys, where they are a group
+from .listing import NO_KEY, as_index
 
 
 def several_keys(by: Any) -> bool:
@@ -53,7 +51,18 @@ def checked(name: str, key: Any, length: int) -> Any:
     ):
         key = _foreign(name, key)
     check_length(name, (key.array if isinstance(key, Array) else key).shape, length)
-    return key
+    return _decoded(key) if isinstance(key, pd.arrays.ArrowExtensionArray) else key
+
+
+def _decoded(key: Any) -> Any:
+    """Undo Arrow's dictionaries if they repeat a value or hold a null: pandas goes by the codes."""
+    chunked = key.__arrow_array__()
+    if not hasattr(chunked.type, "index_type"):
+        return key
+    values = (chunk.dictionary for chunk in chunked.chunks)
+    if all(len(each.unique()) == len(each) and not each.null_count for each in values):
+        return key
+    return pd.arrays.ArrowExtensionArray(chunked.cast(chunked.type.value_type))
 
 
 def check_length(name: str, shape: tuple[int, ...], length: int) -> None:
@@ -101,7 +110,8 @@ def with_missing(key: Any) -> Any:
     if not pd.isna(key := unmasked(key)).any():
         return key
     codes, distinct = pd.factorize(as_index(key) if isinstance(key, np.ndarray) else key)
-    keys = np.fromiter([*distinct, _NO_KEY], object, len(distinct) + 1)
+    # As Python's own scalars, since NumPy's would broadcast when they are compared with a tuple.
+    keys = np.fromiter([*distinct.tolist(), NO_KEY], object, len(distinct) + 1)
     return pd.Categorical.from_codes(codes % len(keys), pd.Index(keys, object, tupleize_cols=False))
 
 

@@ -12,6 +12,9 @@ from .factorize import Factorized, factorize, values_of
 
 Keys: TypeAlias = list[pd.Index]  # for each array in `by`, the key of each group
 
+# These stand for keys that pandas would take for missing, where they are groups.
+NO_KEY, NAN_KEY = (), ("NaN",)
+
 _ROUNDED = {"i", "u"}, {"i", "f"}, {"u", "f"}  # the kinds of labels that are joined as floats
 
 

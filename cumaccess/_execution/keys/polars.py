@@ -9,6 +9,7 @@ import polars as pl
 from cumaccess_kernels.dtypes import NAT
 
 from ..._arrays.polars import dtype_of, numbers_in
+from .listing import NAN_KEY
 
 
 def codes_of(keys: pl.Series, dropna: bool) -> Any:
@@ -73,9 +74,11 @@ def labels_of(keys: pl.Series) -> Any:
 
 
 def _hashable(key: Any) -> Any:
-    if isinstance(key, dict | list | pl.Series):
-        return tuple(map(_hashable, key.values() if isinstance(key, dict) else key))
-    return key if key == key else ("NaN",)  # which pandas would take for missing
+    if isinstance(key, dict):
+        return "struct", *((name, _hashable(key[name])) for name in sorted(key))
+    if isinstance(key, list | pl.Series):
+        return "list", *map(_hashable, key)
+    return key if key == key else NAN_KEY
 
 
 def times_in(times: pl.Series) -> Any:

@@ -9,18 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .listing import NAN_KEY, NO_KEY
+
 
 class Sort:
     """What some keys are like. It is kept, since they may be many and each batch asks."""
 
     def __init__(self, keys: pd.Index) -> None:
+        if _is_mixed(keys):
+            keys = keys[[not (type(each) is tuple and each in (NO_KEY, NAN_KEY)) for each in keys]]
         self.keys = keys
         self._rounded: dict[np.dtype, list[np.ndarray]] = {}
 
     @cached_property
     def is_mixed(self) -> bool:
         """Whether they are objects of any types."""
-        return self.keys.dtype == object and self.keys.inferred_type in ("mixed", "mixed-integer")
+        return _is_mixed(self.keys)
 
     @cached_property
     def name(self) -> str:
@@ -46,6 +50,10 @@ class Sort:
                     if each.dtype.kind in "iuf"
                 ]
         return self._rounded[dtype]
+
+
+def _is_mixed(keys: pd.Index) -> bool:
+    return keys.dtype == object and keys.inferred_type in ("mixed", "mixed-integer")
 
 
 def check_same_sorts(known: Sequence[Sort], new: Sort) -> None:

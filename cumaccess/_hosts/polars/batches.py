@@ -28,22 +28,18 @@ def like_earlier(call: Call, values: pl.Series, context: Context) -> pl.Series:
         return values
     if (cast := cast_exactly(values, first)) is not None:
         return cast
+    zone, own_zone = (getattr(each, "time_zone", None) for each in (first, kind))
+    is_finer = kind in (pl.Datetime, pl.Duration) and type(first) is type(kind)
     if first == pl.Null and call.operation.is_blank:
         forget_dtype(call.operation, context)
-    elif isinstance(kind, pl.Datetime | pl.Duration) and type(first) is type(kind):
-        zone = getattr(first, "time_zone", None)
-        _check(bool(zone) == bool(getattr(kind, "time_zone", None)), first, kind)
-        values = values.dt.convert_time_zone(zone) if zone else values  # in a finer unit
+    elif is_finer and bool(zone) == bool(own_zone):
+        values = values.dt.convert_time_zone(zone) if zone else values
     else:
-        _check(False, first, kind)
+        hint = "; give the reader a dtype for a column that may start blank" * (first == pl.Null)
+        raise TypeError(f"the data must stay {first} throughout, not turn into {kind}{hint}")
     context.before.facts[fact] = _stored(values.dtype)
     context.fact(fact, None)
     return values
-
-
-def _check(is_alike: bool, first: Any, kind: Any) -> None:
-    if not is_alike:
-        raise TypeError(f"the data must stay {first} throughout, not turn into {kind}")
 
 
 def _is_number(call: Call, kind: Any) -> bool:

@@ -24,7 +24,7 @@ def prepare(call: Call, values: pl.Series, context: Context | None = None) -> An
     """Check a scan or a reduction, and return what is pending, or else the result itself."""
     operation, column = call.operation, column_for(values.dtype, call.operation)
     if call.inputs:
-        call = map_inputs(call, partial(_for_column, values.name))
+        call = map_inputs(call, partial(_for_column, values))
     if column is None and context and operation.moves_values:
         return _moved_as_objects(call, values, context)
     if column is None:
@@ -50,20 +50,20 @@ def _masked(data: np.ndarray, mask: np.ndarray | None) -> np.ma.MaskedArray:
     return np.ma.MaskedArray(data, np.ma.nomask if mask is None else mask)
 
 
-def _for_column(column: str, name: str, keyword: Keyword, value: Any) -> Any:
-    if not isinstance(value, Mapping | pl.DataFrame):
+def _for_column(values: pl.Series, name: str, keyword: Keyword, value: Any) -> Any:
+    if not isinstance(value, Mapping | pl.DataFrame) or values.dtype == pl.Struct:
         return value
-    if column not in value:
-        raise ValueError(f"{name} must have all the data's columns, but lacks {column!r}")
-    return value[column]
+    if values.name not in value:
+        raise ValueError(f"{name} must have all the data's columns, but lacks {values.name!r}")
+    return value[values.name]
 
 
 def _picked(call: Call, values: pl.Series, context: Context | None) -> Picked:
     """Return the column for a dtype that has no numbers, if an operation needs none."""
     operation, kind = call.operation, values.dtype
-    has_order = not (kind.is_nested() or kind == pl.Object or context)
-    if not (operation.reads == "validity" or (operation.reads == "order" and has_order)):
-        hint = "; cast it to Float64" * kind.is_decimal() + " in batches" * (operation.selects)
+    has_ranks = operation.reads == "order" and not (kind.is_nested() or kind == pl.Object)
+    if not (operation.reads == "validity" or (has_ranks and not context)):
+        hint = "; cast it to Float64" * kind.is_decimal() + " in batches" * has_ranks
         raise TypeError(f"{call.name}{operation.qualifier} cannot be computed of {kind}{hint}")
     typed = (_as_kind(k, v, kind) for k, v in call.inputs.items() if call.keywords[k].is_typed)
     return Picked(pl.concat([values, *typed], rechunk=False), operation.reads == "order")
@@ -72,13 +72,13 @@ def _picked(call: Call, values: pl.Series, context: Context | None) -> Picked:
 def _encoded(call: Call, column: Nullable, name: str, keyword: Keyword, value: Any) -> Any:
     """Return an input in the terms of a column's `numbers`."""
     if keyword.is_typed and column.encodes:
-        is_scalar = keyword.role is Role.SCALAR or not (
-            isinstance(value, pl.Series) or np.ndim(value)
-        )
-        found = _masked(*column.numbers(_as_kind(name, value, column.kind)))
-        return found.reshape(()) if is_scalar and found.size == 1 else found
-    if isinstance(value := as_input(value), pl.Series):
-        raise TypeError(f"{name} must be of a dtype that suits the data, not of {value.dtype}")
+        value = _masked(*column.numbers(_as_kind(name, value, column.kind)))
+    elif isinstance(value, pl.Series):
+        kind, value = value.dtype, as_input(value)
+        if keyword.gap is False and kind not in (pl.Boolean, pl.Null):
+            raise TypeError(f"{name} must be Boolean, not {kind}; for keys or periods, use by")
+        if isinstance(value, pl.Series):
+            raise TypeError(f"{name} must be integers or floats here, not {kind}; cast it")
     return value.reshape(()) if keyword.role is Role.SCALAR and np.shape(value) == (1,) else value
 
 

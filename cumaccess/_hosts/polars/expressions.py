@@ -4,7 +4,7 @@ polars is told that only rounding works element by element. So it moves no filte
 of the rest, and its streaming engine gathers their columns first.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -33,7 +33,8 @@ class _Slot(NamedTuple):
     """Stands for an input that is one of the function's columns."""
 
     number: int
-    has_fields: bool = False  # whether it is a struct of several keys
+    needs_rows: bool  # as data and keys do, where the kernels broadcast other scalars
+    has_fields: bool  # whether it is a struct of several keys
 
 
 class Query(Host):
@@ -50,6 +51,8 @@ class Query(Host):
             return Keys(self._keys(value.by), self._keys(value.order_by), value.dropna)
         if keyword.role is Role.KEY:
             return self._keys(value)
+        if isinstance(value, Mapping):
+            return {k: self.align(name, keyword, v) for k, v in value.items()}
         is_text = isinstance(value, str) and keyword.role is Role.SCALAR
         return value if is_text else self._slot(value)
 
@@ -69,7 +72,7 @@ class Query(Host):
             return value
         has_fields = is_key and value.meta.has_multiple_outputs()  # which must not multiply results
         self.expressions.append(pl.struct(value) if has_fields else value)
-        return _Slot(len(self.expressions) - 1, has_fields)
+        return _Slot(len(self.expressions) - 1, is_key, has_fields)
 
     def scan(self, call: Call) -> pl.Expr:
         work = _Work(call, self.numeric_only, self.times, _options.threads())
@@ -86,37 +89,54 @@ class _Work(NamedTuple):
     times: dict[str, int]
     threads: int  # since polars' own threads do not see the block of a `set_options`
     names: Sequence[str] = ()  # of the columns, which lose theirs inside groups
+    scalars: Sequence[bool] = ()  # which of them are, and do not just happen to have one row
 
     def planned(self, inputs: list[tuple[pl.Expr, Any]]) -> pl.Expr:
         """Return the expression for one column. A call on no rows finds its dtype, or raises."""
-        expressions, kinds = zip(*inputs, strict=True)
-        work = self._replace(
-            names=[e.meta.output_name(raise_if_undetermined=False) or "" for e in expressions]
-        )
-        call = self.call
+        (expressions, kinds), call = zip(*inputs, strict=True), self.call
+        names = [each.meta.output_name(raise_if_undetermined=False) or "" for each in expressions]
+        work = self._replace(names=names, scalars=list(map(_is_scalar, expressions)))
         dry = work._replace(call=_substituted(call._replace(engine=None), _without_rows))
-        kind = dry([pl.Series(dtype=each) for each in kinds]).dtype
         by = call.inputs.get("by")
         has_groups = "reset" in call.inputs or (by.by if isinstance(by, Keys) else by) is not None
         return pl.map_batches(
             expressions,
             work,
-            kind,
+            return_dtype=dry([pl.Series(dtype=each) for each in kinds]).dtype,
             is_elementwise=call.span == "map",
-            returns_scalar=call.span == "reduce" and not has_groups,
+            returns_scalar=not has_groups if call.span == "reduce" else work._stays_scalar,
         )
+
+    @property
+    def _stays_scalar(self) -> bool:
+        return self.call.span == "scan" and all(self.scalars)
 
     def __call__(self, columns: Sequence[pl.Series], return_dtype: Any = None) -> pl.Series:
         columns = [each.alias(name) for each, name in zip(columns, self.names, strict=True)]
-        call, data = _substituted(self.call, partial(_filled, columns)), columns[0]
-        if len(data) == 1:  # a literal is as long as its keys
-            data = data.new_from_index(0, next((len(e) for e in columns if len(e) != 1), 1))
+        lengths = (len(e) for e, scalar in zip(columns, self.scalars, strict=True) if not scalar)
+        filled = partial(self._filled, columns, next(lengths, len(columns[0])))
+        call, data = _substituted(self.call, filled), filled(_Slot(0, True, False))
         table = Table(data, self.numeric_only, {k: columns[v] for k, v in self.times.items()})
         with _options.few_threads(self.threads):
             if isinstance(keys := call.inputs.get("by"), Keys):
                 call = call.with_inputs(by=table.grouping(*keys))
             result = table.apply(call._replace(keepdims=call.span == "reduce"))
         return result if isinstance(result, pl.Series) else result.to_struct(data.name)
+
+    def _filled(self, columns: Sequence[pl.Series], length: int, value: Any) -> Any:
+        if not isinstance(value, _Slot):
+            return value
+        column = columns[value.number]
+        if value.needs_rows and self.scalars[value.number] and len(column):
+            column = column.new_from_index(0, length)
+        return column.struct.unnest() if value.has_fields else column
+
+
+def _is_scalar(expression: pl.Expr) -> bool:
+    try:
+        return expression.meta.is_scalar()
+    except pl.exceptions.PolarsError:  # without a schema it cannot tell, as of our own expressions
+        return False
 
 
 def _substituted(call: Call, change: Callable[[Any], Any]) -> Call:
@@ -125,16 +145,11 @@ def _substituted(call: Call, change: Callable[[Any], Any]) -> Call:
     def changed(value: Any) -> Any:
         if isinstance(value, Keys):
             return Keys(changed(value.by), changed(value.order_by), value.dropna)
+        if isinstance(value, Mapping):
+            return {name: change(each) for name, each in value.items()}
         return AllNames(map(change, value)) if isinstance(value, AllNames) else change(value)
 
     return map_inputs(call, lambda name, keyword, value: changed(value))
-
-
-def _filled(columns: Sequence[pl.Series], value: Any) -> Any:
-    if not isinstance(value, _Slot):
-        return value
-    column = columns[value.number]
-    return column.struct.unnest() if value.has_fields else column
 
 
 def _without_rows(value: Any) -> Any:

@@ -18,10 +18,9 @@ def with_keys(groups: Groups, results: list[pl.Series]) -> pl.DataFrame:
         while name in names:
             name += "_key"
         names.add(name)
-        found = (
-            key.column.gather(table.ends) if key.grid is None and key.column is not None else None
-        )
-        keys.append((_labels(key, level, codes) if found is None else found).alias(name))
+        are_codes = key.grid is None and key.column is not None
+        found = key.column.gather(table.ends) if are_codes else _labels(key, level, codes)
+        keys.append(found.alias(name))
     return pl.DataFrame([*keys, *results]).sort(pl.nth(range(len(keys))))
 
 

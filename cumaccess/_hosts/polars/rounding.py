@@ -11,9 +11,12 @@ from .dtypes import column_of
 
 def prepare(call: Call, values: pl.Series) -> Any:
     """Return what is pending or, if it has no numbers, the column itself."""
-    if not (values.dtype.is_numeric() and (column := column_of(values.dtype))):
+    if not (kind := values.dtype).is_numeric():
         return values
-    decimals = call.parameters["decimals"] - getattr(values.dtype, "scale", 0)
+    decimals = call.parameters["decimals"] - getattr(kind, "scale", 0)
+    if kind.is_decimal():  # which gain a digit, as in polars
+        kind = pl.Decimal(min(kind.precision + 1, 38), kind.scale)
+    column = column_of(kind)
     call = call._replace(own_options=(*call.own_options, ("decimals", decimals)))
     if column.dtype.kind != "f":
         if decimals >= 0:

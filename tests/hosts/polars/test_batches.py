@@ -1,7 +1,7 @@
 """An Accumulator's batches as Series and DataFrames."""
 
 import pickle
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import numpy as np
@@ -135,6 +135,39 @@ def test_dtypes_that_cannot_go_on(interpreted, first, second):
     with pytest.raises(TypeError, match="must stay"):
         total.update(pl.Series(second))
     assert_equal(total.update(first), first)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([1, None], ["1"]),
+        (["1"], [None, 1]),
+        ([1.5, np.nan], ["1.5"]),
+        ([date.min, None], [datetime.min]),
+    ],
+)
+def test_a_null_key_hides_no_change_of_sort(interpreted, first, second):
+    total = ca.Accumulator("sum", by="k")
+    total.update(pl.DataFrame({"k": first, "x": 1}))
+    with pytest.raises(ValueError, match="must keep its sort of keys"):
+        total.update(pl.DataFrame({"k": second, "x": 1}))
+
+
+def test_keys_match_by_their_fields_names(interpreted):
+    total = ca.Accumulator("sum", by="k")
+    total.update(pl.DataFrame({"k": [{"a": 1, "b": 2}], "x": 1}))
+    swapped = pl.DataFrame({"k": [{"b": 2, "a": 1}, {"b": 1, "a": 2}], "x": 10})
+    assert total.update(swapped)["x"].to_list() == [11, 10]
+
+
+def test_forget(interpreted):
+    total, day = (
+        ca.Accumulator("sum", by=["k", "j"]),
+        pl.DataFrame({"k": ["a", None], "j": 1, "x": 1}),
+    )
+    total.update(day)
+    total.forget(day.select("j", "k").head(1))
+    assert total.update(day)["x"].to_list() == [1, 2]
 
 
 def test_nothing_of_polars_is_stored(interpreted):

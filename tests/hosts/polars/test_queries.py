@@ -125,10 +125,28 @@ def test_expressions_that_look_alike_stay_apart(interpreted, engine):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+def test_only_scalars_are_broadcast(interpreted, engine):
+    rows = pl.LazyFrame({"x": [1, 2, 4, 7], "k": [0, 1, 0, 0]})
+    for query in [
+        lambda scan: rows.with_columns(one=scan(pl.lit(1), None)),
+        lambda scan: rows.group_by("k").agg(scan(x.sum(), None)).sort("k"),
+        lambda scan: rows.select(scan(x, pl.lit(3))),
+    ]:
+        ours = query(lambda each, by: each.cum.sum(by=by))
+        theirs = query(lambda each, by: each.cum_sum() if by is None else each.cum_sum().over(by))
+        assert_equal(ours.collect(engine=engine), theirs.collect())
+    with pytest.raises(ValueError, match="a key for each of the 1 steps"):
+        rows.select(x.filter(x == 4).cum.sum(by="k")).collect(engine=engine)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
 def test_errors_keep_their_message(interpreted, engine):
     rows = pl.LazyFrame({"x": [2**62] * 3, "s": "a", "t": [2, 1, 3]})
     with pytest.raises(TypeError, match="cumsum cannot be computed of String"):
         rows.select(pl.all().cum.sum()).collect_schema()
+    for expression in x.cum.max(reset="t"), x.cum.rolling("1D", on="t").max():
+        with pytest.raises(TypeError, match="not Int64"):
+            rows.select(expression).collect_schema()
     with pytest.raises(ValueError, match="gaps must be one of"):
         x.cum.sum(gaps="none")
     for expression, message in [

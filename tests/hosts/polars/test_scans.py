@@ -61,7 +61,7 @@ def test_moves_counts_and_positions_take_every_dtype(interpreted, dtype):
     assert_equal(x.cum.ffill(limit=1), x.forward_fill(1))
     assert_equal(x.cum.bfill(), x.backward_fill())
     assert_equal(x.cum.shift(-2), x.shift(-2))
-    assert_equal(x.cum.shift(fill_value=fill), x.shift(fill_value=pl.lit(fill, dtype)))
+    assert_equal(x.cum.shift(fill_value=fill), pl.concat([x.drop_nulls()[:1], x[:-1]]))
     assert_equal(x.cum.count(), x.cum_count().cast(pl.Int64))
     assert_equal(x.gather(x.cum.argmax()), theirs(x, "max"))
     initial = pl.lit(fill) if dtype in TEXT else fill  # which would be a name
@@ -75,6 +75,7 @@ def test_nested_values_move_too(interpreted):
     assert x.cum.shift().to_list() == [None, [1, 2], None, []]
     with pytest.raises(TypeError, match="cummax cannot be computed of List"):
         x.cum.max()
+    assert pl.Series([{"a": 1}]).cum.shift(fill_value={"a": 0}).to_list() == [{"a": 0}]
     blank = pl.Series([None, None])
     assert blank.cum.sum().to_list() == blank.cum.mean().to_list() == [None, None]
 
@@ -95,11 +96,14 @@ def test_on_each_engine(engine):
     assert_equal(ours.sum(by="k", engine=engine.engine), wanted)
 
 
-def test_nan_is_a_value(interpreted):
+def test_nan_is_a_value(compiled_if_exhaustive):
     x = pl.Series([nan, 1, None, 3, nan, 2], strict=False)
     for name in "sum", "prod", "min", "max":
         assert_equal(getattr(x.cum, name)(), getattr(x, f"cum_{name}")())
         assert_equal(getattr(x[1:].cum, name)(), getattr(x[1:], f"cum_{name}")())
+    for fill in nan, pl.first().first():
+        assert_equal(x.cum.shift(2, fill_value=fill), x.shift(2, fill_value=nan))
+        assert_equal(x.cum.diff(-1, fill_value=fill), x - x.shift(-1, fill_value=nan))
     assert x.cum.count().to_list() == [1, 2, 2, 3, 4, 5]
     assert x.cum.argmax().to_list() == [None, 1, None, 3, 3, 3]
     assert_equal(x.cum.ffill(), x.forward_fill())
@@ -165,6 +169,7 @@ def test_keys_of_every_dtype(interpreted, dtype):
     [
         [nan, None, 0.0, -nan, -0.0, None],
         [2**63 - 1, None, 0, 2**63 - 1, 0, None],
+        [[1], None, [], [1], [], None],
         [{"a": 1}, None, {"a": None}, {"a": 1}, {"a": None}, None],
     ],
 )
@@ -206,6 +211,10 @@ def test_names_and_expressions(interpreted):
     assert frame["x"].cum.sum(by=pl.col("x") > 2).to_list() == [1, 3, 4, 12]
     both = frame.cum[pl.col("x", "cap")].sum(initial={"x": 100, "cap": 0})
     assert both.row(-1) == (115, 30)
+    own = {"x": "cap", "k": pl.col("x") * 10}
+    assert frame.cum[["x", "k"]].sum(initial=own).row(-1) == (24, 15)
+    assert frame.select(pl.col("x", "k").cum.sum(initial=own)).row(-1) == (24, 15)
+    assert x.sum(by=pl.lit(0)).to_list() == [1, 3, 7, 15]
     assert frame.cum.groupby("k", order_by=-pl.col("x"))["x"].sum().to_list() == [13, 2, 12, 8]
 
 
@@ -238,7 +247,14 @@ def test_periods_go_by_the_local_date(interpreted):
         ({"decay": "d"}, ValueError, "decay must name a column"),
         ({"reset": "MS"}, ValueError, r"reset='MS' must name a column.*pd.Grouper\(key="),
         ({"by": pl.Series([1, 2])}, ValueError, "a key for each of the 3 steps"),
-        ({"decay": "s"}, TypeError, "decay must be of a dtype that suits the data, not of String"),
+        ({"decay": "s"}, TypeError, "decay must be integers or floats here, not String"),
+        (
+            {"reset": pl.col("x") + 1},
+            TypeError,
+            "reset must be Boolean, not Int64; for keys or periods, use by",
+        ),
+        ({"by": pl.col("x").head(1)}, ValueError, "a key for each of the 3 steps"),
+        ({"by": pd.Grouper(freq="D")}, ValueError, "polars has no index"),
         ({"initial": [1, 2, 3]}, TypeError, "initial must be a dict"),
         ({"initial": {"s": 1}}, ValueError, "lacks 'x'"),
         ({"axis": 0}, TypeError, "unexpected keyword argument 'axis'"),
@@ -276,13 +292,14 @@ def test_rounding(engine):
             "s": ["a", None, "b"],
         }
     )
+    frame = frame.cast({"d": pl.Decimal(3, 3)})
     wanted = frame.with_columns(pl.col("x", "d").round(2))
     assert_equal(frame.cum.round(2, engine=engine.engine), wanted)
-    assert frame.cum.floor(-1, engine=engine.engine).row(2)[1:] == (-140, -10, "b")
+    assert frame.drop("d").cum.floor(-1, engine=engine.engine).row(2)[1:] == (-140, "b")
     with pytest.raises(ValueError, match="overflow in ceil"):
         pl.Series([127], dtype=pl.Int8).cum.ceil(-1)
     with pytest.raises(ValueError, match="overflow: a result does not fit Decimal"):
-        pl.Series([Decimal("99.9")], dtype=pl.Decimal(3, 1)).cum.ceil()
+        pl.Series([Decimal("99.9")], dtype=pl.Decimal(3, 1)).cum.ceil(-3)
 
 
 def test_long_bools_and_many_chunks(interpreted, eager_threads):

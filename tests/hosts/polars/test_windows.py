@@ -10,6 +10,19 @@ from ...support.windows import NAMES, assert_close, directly, random_window_call
 
 nan, inf = np.nan, np.inf
 x = pl.col("x")
+SCANS = (
+    "sum",
+    "prod",
+    "max",
+    "argmin",
+    "count",
+    "streak",
+    "mean",
+    "var",
+    "logsumexp",
+    "drawdown",
+    "ffill",
+)
 
 
 def with_nan(frame):
@@ -18,7 +31,7 @@ def with_nan(frame):
 
 @pytest.mark.parametrize("name", ["sum", "mean", "min", "max", "var", "std"])
 @pytest.mark.parametrize("seed", range(3))
-def test_rolling_like_polars(interpreted, name, seed):
+def test_rolling_like_polars(compiled_if_exhaustive, name, seed):
     frame = with_nan(random_frame(seed))
     for size, least, center in (3, None, False), (4, 2, True), (7, 1, False):
         ours = getattr(frame.cum["x"].rolling(size, least, center, by="k"), name)()
@@ -94,6 +107,22 @@ def test_only_too_few_values_give_null(engine):
     check(windows.corr(other), None, nan, nan, None, None, None, None, nan)
 
 
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", [*NAMES, *SCANS])
+def test_the_engines_agree_in_a_query(gpu, name):
+    frame, family = random_frame(0, 30_000), name.partition(".")[0]
+    frame = frame.with_columns(x.replace(frame["x"].drop_nulls()[-900], nan) / 9 + 1)
+    by_count, by_time = {"window": 50, "min_periods": 40}, {"window": "90s", "on": "t", "by": "k"}
+    forms = {"rolling": [by_count, by_time], "ewm": [{"span": 9}]}.get(family, [{"by": "k"}])
+    for keywords in forms:
+        keywords |= {"other": "y"} if name.endswith(("cov", "corr")) else {}
+        here, there = (
+            frame.lazy().select(run(x, name, engine=e, **keywords)).collect(engine="streaming")
+            for e in ("cpu", "cuda")
+        )
+        assert_equal(there, here)
+
+
 def test_dtypes(interpreted):
     frame = pl.DataFrame({"n": [2**62 + 1, 1, None], "t": [1, 2, 4]})
     frame = frame.with_columns(pl.col("t").cast(pl.Date), s=pl.Series(["b", "a", None]))
@@ -105,5 +134,7 @@ def test_dtypes(interpreted):
         frame.cum.rolling("2D").min()
     with pytest.raises(TypeError, match="on must be dates or durations"):
         frame.cum["n"].rolling("2D", on="s").min()
+    with pytest.raises(ValueError, match="times go back"):  # or else a window would see the future
+        frame.reverse().cum.rolling("2D", on="t").min()
     with pytest.raises(ValueError, match="missing"):
         frame.cum["n"].rolling("2D", on=pl.col("t").shift()).min()
