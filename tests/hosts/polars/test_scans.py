@@ -57,15 +57,16 @@ def test_like_polars_in_values_and_dtypes(interpreted, name, dtype):
 @pytest.mark.parametrize("dtype", [*NUMBERS, DECIMAL, *TIMES, *TEXT], ids=str)
 def test_moves_counts_and_positions_take_every_dtype(interpreted, dtype):
     x = column(dtype)
-    fill = x.drop_nulls()[0]
+    first = x.drop_nulls()[:1]
+    fill = first[0] if first.equals(pl.Series([first[0]], dtype=dtype)) else first  # nanoseconds
     assert_equal(x.cum.ffill(limit=1), x.forward_fill(1))
     assert_equal(x.cum.bfill(), x.backward_fill())
     assert_equal(x.cum.shift(-2), x.shift(-2))
-    assert_equal(x.cum.shift(fill_value=fill), pl.concat([x.drop_nulls()[:1], x[:-1]]))
+    assert_equal(x.cum.shift(fill_value=fill), pl.concat([first, x[:-1]]))
     assert_equal(x.cum.count(), x.cum_count().cast(pl.Int64))
     assert_equal(x.gather(x.cum.argmax()), theirs(x, "max"))
     initial = pl.lit(fill) if dtype in TEXT else fill  # which would be a name
-    assert_equal(x.cum.max(initial=initial), theirs(pl.concat([x.drop_nulls()[:1], x]), "max")[1:])
+    assert_equal(x.cum.max(initial=initial), theirs(pl.concat([first, x]), "max")[1:])
     assert x.cum.reduce.last() == x.drop_nulls()[-1]
 
 
