@@ -103,7 +103,8 @@ class Task:
         if self.plan.sizes is None:
             return False
         inputs = self.inputs
-        sizes = bind(self.plan.sizes, self.source, self.call.engine, inputs.operands)
+        mask = tuple(each for each in inputs.operands if each.operand.name == "masked")
+        sizes = bind(self.plan.sizes, self.source, self.call.engine, mask)
         initial: Any = inputs.initial  # which is on the host
         first = abs(initial.values.astype(float)).max(initial=0) if initial else 0
         return sizes.to_numpy().item() + first < 2.0**62

@@ -291,3 +291,8 @@ def test_errors_come_before_any_write(keywords, error, message):
     with pytest.raises(error, match=message):
         ca.cumsum(x, 0, out=x, **keywords)
     assert (x == 1).all()
+
+
+def test_groups_beside_a_check_for_overflow(scan):
+    falls = scan("drawdown", np.int64([3, 9, 1, 5]), by=[0, 1, 0, 1])
+    assert falls.tolist() == [0, 0, -2, -4]

@@ -112,12 +112,13 @@ def test_only_too_few_values_give_null(engine):
 def test_the_engines_agree_in_a_query(gpu, name):
     frame, family = random_frame(0, 30_000), name.partition(".")[0]
     frame = frame.with_columns(x.replace(frame["x"].drop_nulls()[-900], nan) / 9 + 1)
+    both = x if name.endswith("prod") else pl.col("x", "n")
     by_count, by_time = {"window": 50, "min_periods": 40}, {"window": "90s", "on": "t", "by": "k"}
     forms = {"rolling": [by_count, by_time], "ewm": [{"span": 9}]}.get(family, [{"by": "k"}])
     for keywords in forms:
         keywords |= {"other": "y"} if name.endswith(("cov", "corr")) else {}
         here, there = (
-            frame.lazy().select(run(x, name, engine=e, **keywords)).collect(engine="streaming")
+            frame.lazy().select(run(both, name, engine=e, **keywords)).collect(engine="streaming")
             for e in ("cpu", "cuda")
         )
         assert_equal(there, here)
