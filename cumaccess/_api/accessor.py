@@ -100,7 +100,6 @@ class Accessor(_Methods):
     _Reductions: type
     _container: Container
     _windows: WindowMethods
-    _takes_names = False  # whether any input may be a name, and not only keys and times
 
     def __init_subclass__(cls, container: Container) -> None:
         """Give a host's accessor all the methods, by the host's conventions."""

@@ -25,6 +25,7 @@ _POLARS = PANDAS._replace(
     positional=("periods", "skipna", "numeric_only"),
     as_array='["x"].to_numpy()',
     has_labels=False,
+    takes_names=True,
 )
 
 
@@ -33,8 +34,6 @@ _POLARS = PANDAS._replace(
 @pl.api.register_expr_namespace("cum")
 class PolarsAccessor(Accessor, container=_POLARS):
     """pandas' scans, windows, rounding and reductions. Arguments may be names or expressions."""
-
-    _takes_names = True
 
     @wraps(Accessor.groupby, ["__doc__"], [])
     def groupby(self, by: Any = None, *, order_by: Any = None, dropna: bool = False) -> Self:

@@ -35,6 +35,7 @@ class Container(NamedTuple):
     first: str = "self"  # the name of the data, unless the functions are methods
     as_array: str = ""  # makes an example's result something that has `tolist`
     has_labels: bool = True  # or else it lacks the methods that return some
+    takes_names: bool = False  # for all inputs
 
     def __hash__(self) -> int:  # which its mapping would prevent
         return hash(self.run)
@@ -112,6 +113,12 @@ class Container(NamedTuple):
         leading = ["decimals"] if span == "map" else [k for k in self.positional if k in every]
         names = [*leading, *(k for k in own if k != "engine"), *self.named, "engine"]
         return {k: replace(every[k], default=self.defaults.get(k, every[k].default)) for k in names}
+
+
+def takes_names(data: Any) -> bool:
+    """Tell whether any input of an accessor or a batch may be a name, not only keys and times."""
+    container = getattr(getattr(type(data), "cum", data), "_container", None)
+    return isinstance(container, Container) and container.takes_names
 
 
 def _checked(

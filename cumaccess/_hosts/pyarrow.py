@@ -28,7 +28,7 @@ class ArrowHost(ArrayHost):
         self.series = _as_series(x if plain is None else x.cast(plain))
 
     def resolve(self, call: Call) -> Call:
-        call = super().resolve(call)._replace(rules=Rules(only_nulls=True))
+        call = super().resolve(call)._replace(rules=Rules(pa.ArrowInvalid, only_nulls=True))
         by = call.inputs.get("by")
         return call if by is None else call.with_inputs(by=groups_of(by, len(self.x)))
 

@@ -110,8 +110,9 @@ def test_dtypes(interpreted, make):
     assert listed(ca.cumsum(flags), flags) == [1, 2, None]
     with pytest.raises(TypeError):
         ca.cummean(make([Decimal(1)]))
-    with pytest.raises(ValueError, match="overflow"):
-        ca.cumsum(make([2**62, 2**62]))
+    for total in ca.cumsum, ca.sum:
+        with pytest.raises(ValueError, match="overflow"):
+            total(make([2**62, 2**62]))
     with pytest.raises(TypeError, match="out must be left out"):
         ca.cumsum(flags, out=flags)
     with pytest.raises(np.exceptions.AxisError):

@@ -20,6 +20,7 @@ from ..._hosts.xarray.variables import check_dims
 from ..._operations import Keyword, Role
 from ..._operations.spans import Labels
 from ..._planning import Call
+from ..public import takes_names
 
 # Each changes the form of a sum's states. With these values, it changes no result.
 _NEUTRAL = {"decay": "1", "lower": "-np.inf", "upper": "np.inf"}
@@ -54,7 +55,7 @@ def has_steps(value: Any, batch: Any, keywords: dict[str, Any]) -> bool:
         if not len(batch):
             return not batch.columns.isin(value.index).any()
         return has_labels(value, batch.index) and not has_labels(value, batch.columns)
-    if isinstance(value, pd.Series | pd.DataFrame) or _is_polars_column(value, batch):
+    if isinstance(value, pd.Series | pd.DataFrame) or (takes_names(batch) and _is_labelled(value)):
         return True
     own = shape_of("initial", value)
     return any(
@@ -62,13 +63,8 @@ def has_steps(value: Any, batch: Any, keywords: dict[str, Any]) -> bool:
     )
 
 
-def _is_polars_column(value: Any, batch: Any) -> bool:
-    """Tell whether an input is a column of a polars batch, by its values, name or expression."""
-    takes_names = getattr(getattr(type(batch), "cum", None), "_takes_names", False)
-    return takes_names and _is_labelled(value)
-
-
 def _is_labelled(value: Any) -> bool:
+    """Tell whether an input is a host's own object or expression, or a name."""
     return hasattr(type(value), "cum") or isinstance(value, str)
 
 

@@ -97,10 +97,10 @@ def scan_batch(
             f"{getattr(method, 'name', method)} takes no {others[0]}, so neither does its update"
         )
     if accessor := getattr(type(batch), "cum", None):
-        _check_offered(
-            function.operation, accessor._container, subject := f"a {type(batch).__name__}"
-        )
-        _refuse_others(keywords, _parameters(scan := _function(method, accessor)), subject)
+        subject = f"a {type(batch).__name__}"
+        _check_offered(function.operation, accessor._container, subject)
+        scan = _function(method, accessor)
+        _refuse_others(keywords, _parameters(scan), subject)
         result = scan(accessor(batch, run), **keywords)
     else:
         _check_offered(function.operation, functions.ARRAYS, "an array")

@@ -21,7 +21,7 @@ from ..._operations.recording import (
     record,
     structure_of,
 )
-from ..public import Container
+from ..public import Container, takes_names
 from .operator import Operator
 
 
@@ -48,9 +48,8 @@ def recorded(
 ) -> Recorded:
     """Record an operator or, given `initial`, a step. The value `at` a place is the data."""
     names = tuple(SOURCE if place == at else f"operand_{place}" for place in range(len(values)))
-    accessor = getattr(type(values[at]), "cum", values[at])  # of a batch, or else it is one
-    for value in () if getattr(accessor, "_takes_names", False) else values:
-        if isinstance(value, str):
+    for value in values:
+        if isinstance(value, str) and not takes_names(values[at]):
             raise TypeError(
                 f"an operand must be a number or an array, not {value!r}. Pass a column itself, "
                 "and an axis or a dim by its keyword"

@@ -37,10 +37,19 @@ def _integers(keys: pl.Series) -> pl.Series:
     if kind == pl.Boolean:
         return keys.cast(pl.UInt8)
     if kind == pl.String:  # in categories of their own, since the global ones would keep them
-        codes = pl.first().cast(pl.Categorical(pl.Categories.random())).to_physical()
-        return keys.to_frame().lazy().select(codes).collect(engine="streaming").to_series()
-    is_coded = kind.is_temporal() or kind in (pl.Categorical, pl.Enum)
-    return keys.to_physical() if is_coded else _ranks(keys)
+        encoded = pl.first().cast(pl.Categorical(pl.Categories.random()))
+        keys = keys.to_frame().lazy().select(encoded).collect(engine="streaming").to_series()
+    if keys.dtype == pl.Categorical:
+        return _renumbered(keys)
+    return keys.to_physical() if kind.is_temporal() or kind == pl.Enum else _ranks(keys)
+
+
+def _renumbered(keys: pl.Series) -> pl.Series:
+    """Number categories by their text: threads race for polars' codes, and bits would follow."""
+    present = keys.unique().drop_nulls().sort().to_physical().to_numpy()
+    ranks = np.zeros(int(present.max(initial=0)) + 1, np.min_scalar_type(len(present)))
+    ranks[present] = np.arange(len(present))
+    return pl.Series(ranks).gather(keys.to_physical())
 
 
 def _ranks(keys: pl.Series) -> pl.Series:
