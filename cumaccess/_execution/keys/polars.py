@@ -11,6 +11,8 @@ from cumaccess_kernels.dtypes import NAT
 from ..._arrays.polars import dtype_of, numbers_in
 from .listing import NAN_KEY
 
+_FEW = 1 << 16  # keys, which are quick to sort
+
 
 def codes_of(keys: pl.Series, dropna: bool) -> Any:
     """Return integers with the same groups. Unless it is to `dropna`, null is one more."""
@@ -39,17 +41,16 @@ def _integers(keys: pl.Series) -> pl.Series:
     if kind == pl.String:  # in categories of their own, since the global ones would keep them
         encoded = pl.first().cast(pl.Categorical(pl.Categories.random()))
         keys = keys.to_frame().lazy().select(encoded).collect(engine="streaming").to_series()
-    if keys.dtype == pl.Categorical:
+    if isinstance(keys.dtype, pl.Categorical):
         return _renumbered(keys)
     return keys.to_physical() if kind.is_temporal() or kind == pl.Enum else _ranks(keys)
 
 
 def _renumbered(keys: pl.Series) -> pl.Series:
     """Number categories by their text: threads race for polars' codes, and bits would follow."""
-    present = keys.unique().drop_nulls().sort().to_physical().to_numpy()
-    ranks = np.zeros(int(present.max(initial=0)) + 1, np.min_scalar_type(len(present)))
-    ranks[present] = np.arange(len(present))
-    return pl.Series(ranks).gather(keys.to_physical())
+    if len(keys) < _FEW:  # of what may be a great many categories
+        return _ranks(keys)
+    return keys.dtype.categories.to_series().rank("dense").shrink_dtype().gather(keys.to_physical())
 
 
 def _ranks(keys: pl.Series) -> pl.Series:

@@ -217,6 +217,6 @@ def cast_exactly(values: pl.Series, kind: Any) -> pl.Series | None:
 def _sort(kind: Any) -> Any:
     if kind in (pl.Date, pl.Datetime):
         return "dates", getattr(kind, "time_zone", None) is None
-    if kind in (pl.String, pl.Categorical, pl.Enum):
+    if isinstance(kind, pl.String | pl.Categorical | pl.Enum):
         return "text"
     return "numbers" if kind.is_numeric() else type(kind)

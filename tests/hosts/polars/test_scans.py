@@ -189,12 +189,13 @@ def test_null_is_a_key_of_its_own(interpreted, keys):
 
 
 def test_bits_do_not_depend_on_the_codes_of_categories():
-    frame = random_frame(0, 3000).drop_nulls()
-    wanted = frame.cum["x"].rolling(50, by="k").mean()
+    frame = random_frame(0, 70_000)
+    wanted = frame.cum["x"].rolling(50, 1, by="k").mean()
+    assert_equal(wanted, frame.select(pl.col("x").rolling_mean(50, min_samples=1).over("k"))["x"])
     for order in False, True:
         kind = pl.Categorical(pl.Categories.random())
         _known = frame["k"].sort(descending=order).cast(kind)  # which hands out the codes
-        found = frame.cast({"k": kind}).cum["x"].rolling(50, by="k").mean()
+        found = frame.cast({"k": kind}).cum["x"].rolling(50, 1, by="k").mean()
         assert_equal(found, wanted, check_exact=True)
 
 
