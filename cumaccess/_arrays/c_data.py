@@ -47,11 +47,13 @@ class ArrowArray(_Exported):
     )
 
     def values(self, dtype: np.dtype) -> np.ndarray:
-        """Return the chunk's own memory, unless it holds bools."""
+        """Return the chunk's own memory as read-only, or a copy of bools."""
         if dtype.kind == "b":
             return self._bits(1)
         outline = Outline((self.length,), (dtype.itemsize,), dtype, self)
-        return as_numpy(outline, self.buffers[1] + self.offset * dtype.itemsize)
+        values = as_numpy(outline, self.buffers[1] + self.offset * dtype.itemsize)
+        values.flags.writeable = False
+        return values
 
     def mask(self) -> np.ndarray:
         """Return where it is null."""

@@ -42,7 +42,7 @@ def numbers_in(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the data of such a dtype, and any nulls.
 
-    The data are a single chunk's own memory. Several are copied, into the dtype `joined` if given.
+    A single chunk's data are read-only. Several are copied, into the dtype `joined` if given.
     """
     dtype = dtype_of(series.dtype)
     assert dtype is not None

@@ -36,7 +36,7 @@ def prepare(call: Call, values: pl.Series, context: Context | None = None) -> An
         data = like_earlier(data, context, narrows=not operation.infers_dtypes)
         column.dtype = data.dtype
     call = column.adjusted(call)
-    fits = call.span == "scan" and column.is_copied(values) and operation.keeps_masks
+    fits = call.span == "scan" and data.flags.writeable and operation.keeps_masks
     is_spare = fits and keeps_dtype(call, True) and call.result_dtype(data.dtype) == data.dtype
     work = Pending(call, data, 0, context, data if is_spare else None)
     if not operation.keeps_masks:

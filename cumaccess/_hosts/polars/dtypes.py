@@ -43,9 +43,6 @@ class Nullable(Column):
     def numbers(self, values: pl.Series) -> Numbers:
         return numbers_in(self.stored(values))
 
-    def is_copied(self, values: pl.Series) -> bool:
-        return values.n_chunks() > 1
-
     def restored(self, data: np.ndarray, mask: np.ndarray | None) -> pl.Series:
         return series_of(data, mask)
 
@@ -167,14 +164,12 @@ class Picked(Nullable):
         self.codes = np.arange(len(pool))
         if is_ordered:
             self.codes = numbers_in(pool.rank("dense").fill_null(0).cast(pl.Int64))[0]
+        self.codes.flags.writeable = False  # or else a result could take their place
 
     def numbers(self, values: pl.Series) -> Numbers:
         """Return those of the pool's next part."""
         start, self.taken = self.taken, self.taken + len(values)
         return self.codes[start : self.taken], nulls_in(values)
-
-    def is_copied(self, values: pl.Series) -> bool:
-        return False
 
     def restored(self, data: np.ndarray, mask: np.ndarray | None) -> pl.Series:
         places = np.zeros(len(self.codes) + 1, np.int64)

@@ -13,7 +13,6 @@ import pandas as pd
 import polars as pl
 
 from ... import _options
-from ..._arrays import is_arrow
 from ..._execution.keys import several_keys
 from ..._operations import Keyword, Role
 from ..._planning import Call
@@ -40,7 +39,7 @@ class _Slot(NamedTuple):
 class Query(Host):
     """An expression, which may expand to any number of columns."""
 
-    kind = "expression, but the batches that a query gives"
+    kind = "expression"
 
     def __init__(self, expression: pl.Expr, numeric_only: object) -> None:
         self.expressions, self.numeric_only = [expression], numeric_only
@@ -153,7 +152,4 @@ def _substituted(call: Call, change: Callable[[Any], Any]) -> Call:
 
 
 def _without_rows(value: Any) -> Any:
-    is_array = (
-        type(value) in (list, tuple, range) or is_arrow(value) or len(getattr(value, "shape", ()))
-    )
-    return value[:0] if is_array else value
+    return value[:0] if type(value) is tuple or several_keys([value]) else value

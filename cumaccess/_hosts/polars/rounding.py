@@ -24,5 +24,5 @@ def prepare(call: Call, values: pl.Series) -> Any:
         stored = column.stored(values)
         check_rounded(call, [stored.min(), stored.max()], column.dtype)
     data, mask = column.numbers(values)
-    work = Pending(call, data, None, out=data if column.is_copied(values) else None)
+    work = Pending(call, data, None, out=data if data.flags.writeable else None)
     return work.then(lambda result: column.restored(result, mask))

@@ -329,7 +329,12 @@ def test_the_data_are_read_in_place_and_stay_as_they_are():
     data, mask = numbers_in(x)
     assert np.shares_memory(data, values)
     assert (data[0], np.flatnonzero(mask).tolist()) == (67, [3])
-    for each in x, pl.concat([x, x], rechunk=False):
+    days = x.reverse().cast(pl.Int32).cast(pl.Date)
+    for each in (
+        x.reverse(),
+        pl.concat([x, x], rechunk=False),
+        days.clear().append(days).append(days.clear()),
+    ):
         before = each.to_list()
-        assert_equal(each.cum.sum(), each.cum_sum())
+        assert_equal(each.cum.max(), each.cum_max())
         assert each.to_list() == before
