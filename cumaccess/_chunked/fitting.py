@@ -34,7 +34,7 @@ def widened(task: Task, context: Context) -> Call | None:
     held = tuple(None if wide == own else wide for wide, own in zip(found, dtypes, strict=False))
     if all(each is None for each in held):
         return None
-    return task.call._replace(own_options=(*task.call.own_options, ("held", held)))
+    return task.call.with_options(held=held)
 
 
 def _kinds(task: Task, operator: Any) -> list[str]:

@@ -34,7 +34,7 @@ def run_window(task: Task, context: Context) -> Any:
     call = order.call_for(task, rows, context)
     # Python's numbers are about to become arrays, which must not change the results' dtype.
     weak = tuple(name for name in inputs if type(task.call.inputs[name]) in (int, float))
-    call = call._replace(own_options=(*call.own_options, ("weak", weak))) if weak else call
+    call = call.with_options(weak=weak) if weak else call
     if (known := _known(source, axis, context)) and known.shape[0]:
         source = _surrounded(source, axis, known, own)
         for name in inputs | known.inputs:

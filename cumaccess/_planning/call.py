@@ -92,6 +92,10 @@ class Call(NamedTuple):
         inputs = {**self.inputs, **changes}
         return self._replace(inputs={k: v for k, v in inputs.items() if v is not None})
 
+    def with_options(self, **changes: Any) -> "Call":
+        """Return this call with other values for its operation's own options."""
+        return self._replace(own_options=(*self.own_options, *changes.items()))
+
     def helper(self, operation: Operation) -> "Call":
         """Return a plain call over the same runs and groups, to find out something about this."""
         return Call(

@@ -57,7 +57,7 @@ def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPl
     too_few = highest_masked_count(call)
     if operation.family and operation.needs:
         fewest = max(call.parameters["min_periods"] or 0, operation.needs(call.parameters))
-        call = call._replace(own_options=(*call.own_options, ("min_periods", fewest)))
+        call = call.with_options(min_periods=fewest)
     bools = data._replace(dtype=BOOL, strides=dense_strides(data.shape, data.strides, 1))
     runs, scans = facts.inputs & (SEGMENTING | {"carry", "time"}), {}
     for name, scan in _scans(call, has_initial, too_few):

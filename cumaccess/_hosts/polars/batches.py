@@ -38,7 +38,6 @@ def like_earlier(call: Call, values: pl.Series, context: Context) -> pl.Series:
         hint = "; give the reader a dtype for a column that may start blank" * (first == pl.Null)
         raise TypeError(f"the data must stay {first} throughout, not turn into {kind}{hint}")
     context.before.facts[fact] = _stored(values.dtype)
-    context.fact(fact, None)
     return values
 
 

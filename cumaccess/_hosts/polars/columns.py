@@ -23,15 +23,13 @@ _EXACT = 2**53  # up to which float64 has every integer
 def prepare(call: Call, values: pl.Series, context: Context | None = None) -> Any:
     """Check a scan or a reduction, and return what is pending, or else the result itself."""
     operation, column = call.operation, column_for(values.dtype, call.operation)
-    if call.inputs:
-        call = map_inputs(call, partial(_for_column, values))
+    call = map_inputs(call, partial(_for_column, values))
     if column is None and context and operation.moves_values:
         return _moved_as_objects(call, values, context)
     if column is None:
         column = _picked(call, values, context)
     data = _masked(*column.numbers(values))
-    if call.inputs:
-        call = map_inputs(call, partial(_encoded, call, column))
+    call = map_inputs(call, partial(_encoded, call, column))
     if context and operation.has_typed_states:
         data = like_earlier(data, context, narrows=not operation.infers_dtypes)
         column.dtype = data.dtype

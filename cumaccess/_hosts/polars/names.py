@@ -156,6 +156,4 @@ def _with_scalar(call: Call, name: str, value: pl.Series) -> Call:
     """Treat a scalar expression that turns out to be null or NaN as if that had been given."""
     if not (is_missing(item := value.item() if len(value) else None) and call.operation.implies):
         return call
-    implied = call.operation.implies({name: item})
-    call = call._replace(own_options=(*call.own_options, *implied.items()))
-    return call.with_inputs(**{name: None})
+    return call.with_options(**call.operation.implies({name: item})).with_inputs(**{name: None})

@@ -17,7 +17,7 @@ def prepare(call: Call, values: pl.Series) -> Any:
     if kind.is_decimal():  # which gain a digit, as in polars
         kind = pl.Decimal(min(kind.precision + 1, 38), kind.scale)
     column = column_of(kind)
-    call = call._replace(own_options=(*call.own_options, ("decimals", decimals)))
+    call = call.with_options(decimals=decimals)
     if column.dtype.kind != "f":
         if decimals >= 0:
             return values

@@ -11,7 +11,7 @@ import pytest
 
 import cumaccess as ca
 
-from ...support.batches import reloaded
+from ...support.batches import in_batches
 from ...support.chunking import random_slices
 from ...support.polars import assert_equal, random_frame
 from ...support.windows import run
@@ -29,14 +29,6 @@ CALLS = [
     ("ewm.std", {"halflife": "9s", "times": "t"}),
     ("ewm.cov", {"span": 3, "other": "y"}),
 ]
-
-
-def in_batches(accumulator, batches):
-    results = []
-    for batch in batches:
-        results.append(accumulator.update(batch))
-        accumulator = reloaded(accumulator)
-    return results
 
 
 @pytest.mark.parametrize(("name", "keywords"), CALLS)
