@@ -78,7 +78,7 @@ FORMS = [
 
 
 def scan_variant(operator, source, capability, form=FORMS[0], exclusive=False, **more):
-    from cumaccess_kernels.cuda.scan.tiling import variant_for
+    from cumaccess_kernels.cuda.scan.tiled.tiling import variant_for
     from cumaccess_kernels.cuda.tiling import orient
 
     shape, axis = form
@@ -98,7 +98,7 @@ def scan_variant(operator, source, capability, form=FORMS[0], exclusive=False, *
     ids=str,
 )
 def test_scans_compile(ptx_of, operator, source, exclusive, capability, form):
-    from cumaccess_kernels.cuda.scan import kernel
+    from cumaccess_kernels.cuda.scan.tiled import kernel
 
     built = scan_variant(operator, source, capability, form, exclusive)
     ptx = ptx_of(kernel.define, built, capability)
@@ -118,7 +118,7 @@ def output(operator):
 )
 def test_backward_passes_compile(ptx_of, dtype, capability, form):
     from cumaccess._operations.gradients.steps import Totals
-    from cumaccess_kernels.cuda.scan import kernel
+    from cumaccess_kernels.cuda.scan.tiled import kernel
     from cumaccess_kernels.operators.adjoints import Backward
 
     adjoint = Totals(False, False, False, False, ("decay",), False, lags=True, is_marked=False)
@@ -159,7 +159,7 @@ def test_every_kernel_compiles_for_every_device(ptx_of, capability):
     from cumaccess_kernels.cuda import elementwise
     from cumaccess_kernels.cuda.reduce import kernel as reduce
     from cumaccess_kernels.cuda.reduce import variant
-    from cumaccess_kernels.cuda.scan import kernel as scan
+    from cumaccess_kernels.cuda.scan.tiled import kernel as scan
 
     for form in FORMS:
         ptx_of(scan.define, scan_variant(Sum(BFLOAT16), F2, capability, form), capability)
@@ -209,7 +209,7 @@ BOUNDS = Operand("lower", F4, True), Operand("upper", F4, True)
     ids=str,
 )
 def test_scans_with_operands_compile(ptx_of, operator, source, operands, capability):
-    from cumaccess_kernels.cuda.scan import kernel
+    from cumaccess_kernels.cuda.scan.tiled import kernel
 
     built = scan_variant(operator, source, capability, operands=tuple(operands))
     assert re.search(WIDE_STORE, ptx_of(kernel.define, built, capability))
@@ -227,7 +227,7 @@ def test_as_many_outputs_are_staged_as_fit(cuda_compiler, capability, count):
 
 @pytest.mark.parametrize("summarizes", [True, *exhaustive(False)])
 def test_chunks_compile(ptx_of, summarizes):
-    from cumaccess_kernels.cuda.scan import kernel
+    from cumaccess_kernels.cuda.scan.tiled import kernel
 
     operator = Segmented(Continued(Sum(F4)), False, ("head",))
     operands = (

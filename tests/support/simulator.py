@@ -8,9 +8,8 @@ one after another, so races appear only on a GPU.
 import ctypes
 import threading
 import weakref
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from contextlib import nullcontext
-from functools import cache
 from inspect import signature
 from types import SimpleNamespace
 
@@ -31,8 +30,8 @@ from cumaccess_kernels.cuda import (
 )
 from cumaccess_kernels.cuda.groups import plan as groups
 from cumaccess_kernels.cuda.reduce import plan as reduce
-from cumaccess_kernels.cuda.scan import look_back
 from cumaccess_kernels.cuda.scan import plan as scan
+from cumaccess_kernels.cuda.scan import tile_states
 from cumaccess_kernels.cuda.serial import plan as serial
 from cumaccess_kernels.cuda.tables import plan as tables
 from cumaccess_kernels.cuda.tuning import (
@@ -60,6 +59,7 @@ _SERIAL = SerialTuning(0, threads=32, blocks=1, steps=4, bytes=24, parts=40, til
 TUNING = Tuning(
     *[_SCAN] * 6,
     (_SCAN, _SCAN),
+    (),
     ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
     *[(_WINDOW, _WINDOW._replace(items=9))] * 2,
@@ -107,11 +107,6 @@ def _allocate(shape, dtype, strides, stream=0):
     return DeviceArray(np.ndarray(shape, dtype, junk, strides=strides))
 
 
-@cache
-def _junk(dtype):
-    return np.full(dtype.itemsize, 0xA5, np.uint8).view(dtype)[0]
-
-
 class _Memory:
     def __init__(self, stream, size):
         self.array, self.size = _allocate((size,), np.dtype("u1"), (1,)), size
@@ -132,7 +127,7 @@ class _Block:
     """What the threads of the running block share."""
 
     def __init__(self, threads, shared_bytes):
-        self.shared, self.shared_bytes = {}, shared_bytes
+        self.shared, self.draws = bytearray(b"\xa5" * shared_bytes), 0
         self.bounds = [region.bounds for region in _regions]
         self.lock = threading.Lock()
         self.barrier = threading.Barrier(threads, timeout=30)
@@ -140,10 +135,24 @@ class _Block:
         self.words = [[None] * threads, [None] * threads]
         self.shuffles = [0] * threads
         self.polls = Counter()
+        self.named_barriers, self.mbarriers, self.bulk_stores = {}, {}, defaultdict(list)
+        self.phase_ended, self.is_aborted = threading.Condition(), False
 
     def abort(self):
-        for barrier in (self.barrier, *self.warp_barriers):
+        for barrier in (self.barrier, *self.warp_barriers, *self.named_barriers.values()):
             barrier.abort()
+        with self.phase_ended:
+            self.is_aborted = True
+            self.phase_ended.notify_all()
+
+    def count(self, mbarrier, arrivals, size):
+        with self.phase_ended:
+            state = self.mbarriers[int(mbarrier)]
+            state.arrivals, state.size = state.arrivals + arrivals, state.size + int(size)
+            assert state.arrivals <= 1, "a second arrival in one phase"
+            if state.arrivals and not state.size:
+                state.arrivals, state.phase = 0, state.phase + 1
+                self.phase_ended.notify_all()
 
 
 _block = None
@@ -159,6 +168,11 @@ class Primitives:
 
     def barrier():
         _block.barrier.wait()
+
+    def named_barrier(number, threads):
+        with _block.lock:
+            _block.named_barriers.setdefault(int(number), threading.Barrier(threads, timeout=30))
+        _block.named_barriers[int(number)].wait()
 
     def when(condition, action, *args):
         if condition:
@@ -224,12 +238,16 @@ class Primitives:
 
     def store_relaxed(address, value):
         cell = _memory(address, np.uint64)
-        if value >> np.uint64(32) == look_back.INCLUSIVE:
+        if value >> np.uint64(32) == tile_states.INCLUSIVE:
             _in_transit.append((cell, value))
         else:
             cell[0] = value
 
+    # A pipeline's block finds the tiles used up after a few, so that the next one starts late.
     def atomic_add(address, amount):
+        _block.draws += 1
+        if _block.index and _block.draws > 5:
+            return np.int32(2**30)
         counter = _memory(address, np.int32)
         counter += amount
         return counter[0] - amount
@@ -241,26 +259,63 @@ class Primitives:
 
     def atomic_increment(offset):
         with _block.lock:
-            _block.shared[int(offset)] += np.int32(1)
+            _shared(offset, np.int32)[0] += 1
 
     def load_shared(offset, dtype, count):
-        assert offset % (count * dtype.itemsize) == 0, "misaligned"
-        junk = _junk(dtype)
-        assert 0 <= offset <= _block.shared_bytes - count * dtype.itemsize, "out of bounds"
-        values = [_block.shared.get(int(offset) + k * dtype.itemsize, junk) for k in range(count)]
-        assert all(value.dtype == dtype for value in values)
-        return values
+        return list(_shared(offset, dtype, count).copy())
 
     def store_shared(offset, values):
-        size = values[0].dtype.itemsize
-        assert offset % (len(values) * size) == 0, "misaligned"
-        assert 0 <= offset <= _block.shared_bytes - len(values) * size, "out of bounds"
-        for k, value in enumerate(values):
-            _block.shared[int(offset) + k * size] = value[()]
+        _shared(offset, values[0].dtype, len(values))[:] = values
 
     def atomic_max(offset, value):
         with _block.lock:
-            _block.shared[int(offset)] = max(_block.shared[int(offset)], value)
+            cell = _shared(offset, np.int32)
+            cell[0] = max(cell[0], value)
+
+    def mbarrier_init(offset):
+        _shared(offset, np.uint64)
+        _block.mbarriers[int(offset)] = SimpleNamespace(phase=0, arrivals=0, size=0)
+
+    def mbarrier_arrive(offset, size=0):
+        _block.count(offset, 1, size)
+
+    def mbarrier_wait(offset, phase):
+        state = _block.mbarriers[int(offset)]
+        with _block.phase_ended:
+            _block.phase_ended.wait_for(lambda: state.phase > phase or _block.is_aborted, 30)
+        if state.phase <= phase:
+            raise threading.BrokenBarrierError
+        assert state.phase == phase + 1, "a GPU knows only the parity of a phase"
+
+    def bulk_load(offset, address, size, mbarrier):
+        for here, there in _in_bulk(offset, address, size):
+            here[:] = there
+        _block.count(mbarrier, 0, -size)
+
+    # This reads its slots as late as it may, which shows if they are used again too soon.
+    def bulk_store(address, offset, size):
+        _block.bulk_stores[int(Primitives.thread_index())] += _in_bulk(offset, address, size)
+
+    def bulk_wait():
+        for here, there in _block.bulk_stores.pop(int(Primitives.thread_index()), ()):
+            there[:] = here
+
+    def bulk_fence():
+        pass
+
+
+def _shared(offset, dtype, count=1):
+    size = count * np.dtype(dtype).itemsize
+    assert offset % size == 0, "misaligned"
+    assert 0 <= offset <= len(_block.shared) - size, "out of bounds"
+    return np.frombuffer(_block.shared, dtype, count, offset)
+
+
+def _in_bulk(offset, address, size):
+    assert size > 0
+    assert size % 16 == 0
+    starts = range(0, size, 16)
+    return [(_shared(offset + k, "u1", 16), _memory(address + k, "u1", 16)) for k in starts]
 
 
 def _launch(stream, kernel, blocks, arguments, first=()):
@@ -314,7 +369,7 @@ class Simulator(Backend):
             building: {"build": lambda define, variant, _: (define(variant), variant)},
             driver.Stream: {"__enter__": lambda self: None, "__exit__": lambda *_: None},
             driver: {
-                "describe": lambda device: driver.Device("simulator", (0, 0)),
+                "describe": lambda device: driver.Device("simulator", (0, 0), 2),
                 "current_device": lambda: 0,
                 "device_of": lambda address: 0,
                 "Memory": _Memory,

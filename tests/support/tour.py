@@ -9,6 +9,7 @@ from .backends import Backend, Cupy
 from .cases import check_call
 from .functions import TWO_LARGEST, assert_equal, bucket, loop_of_scan, loop_of_steps
 from .operands import check_operands
+from .pipelines import SMALL, use_small_pipelines
 from .reference import assert_same, contest, sample
 from .windows import check_window_call, random_times
 
@@ -51,6 +52,18 @@ def staged_operands(backend):
     for shape, axis in ((40_001,), 0), ((1_031, 64), 0), ((1_001, 7), 1), ((9_001, 3), 0):
         check_operands(backend, shape, axis, inputs=inputs, outputs=outputs)
         check_operands(backend, shape, axis, reverse=True, exclusive=True, lags=True)
+
+
+def pipelines(backend):
+    """Take long rows as a Hopper GPU takes far longer ones."""
+    for shape in (300_001,), (7, 20_011):
+        x = sample("cumsum", shape, "float32")
+        for laid_out in layouts(x):
+            backend.check("cumsum", laid_out, -1)
+        backend.check("cumsum", x, -1, reverse=True, initial=3)
+        check_call(backend, "cumvar", x, x.ndim - 1, {})
+    inputs, outputs = ("u2 dense", "u4 offset"), ("u8 dense", "u4 dense", "u2 offset")
+    check_operands(backend, (40_001,), 0, "u4", inputs, outputs, "reset", True, True, True)
 
 
 def groups(backend):
@@ -144,6 +157,10 @@ if __name__ == "__main__":
         sort=usual.sort._replace(ranked=0, routed=1, segment_bits=9)
     )
     groups(Cupy(cupy))
+    if usual.pipeline:
+        launches = use_small_pipelines(setattr, SMALL._replace(thread_bytes=400))
+        pipelines(Cupy(cupy))
+        assert launches
     slabs.BYTES = 2**18  # each slab leaves its final states for the next
     Backend("cuda").check("cumsum", sample("cumsum", (100_003,)))
     print("The tour is complete.")

@@ -76,6 +76,8 @@ def traced(function: Function) -> Function:
 
     @cache
     def result_type(kinds: tuple[types.Type, ...]) -> types.Type:
+        if function.__annotations__.get("return", Any) is None:  # which saves tracing it twice
+            return types.none
         scratch = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), []), "scratch")
         builder.set(ir.IRBuilder(scratch.append_basic_block()))
         return _type_of(function(*(_unpack(kind, None) for kind in kinds)))

@@ -40,20 +40,22 @@ class Device(NamedTuple):
 
     name: str
     capability: tuple[int, int]
+    processors: int
 
 
 @cache
 def describe(device: int) -> Device:
     """Describe a device."""
-    major, minor = (
+    major, minor, processors = (
         _checked(api.cuDeviceGetAttribute(attribute, device))
         for attribute in (
             _Attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
             _Attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+            _Attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
         )
     )
     name = _checked(api.cuDeviceGetName(256, device))
-    return Device(name.partition(b"\0")[0].decode(), (major, minor))
+    return Device(name.partition(b"\0")[0].decode(), (major, minor), processors)
 
 
 def current_device() -> int:

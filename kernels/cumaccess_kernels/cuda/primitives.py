@@ -24,7 +24,8 @@ _I32 = ir.IntType(32)
 either, repeat = values.either, values.repeat
 
 
-def _ptx(text: str, constraints: str, result: Any, *args: Value) -> Any:
+def _ptx(text: str, constraints: str, result: Any, *given: Values) -> Any:
+    args = [as_value(each) for each in given]
     returns = ir.VoidType() if result is None else llvm_type(np.dtype(result))
     kind = ir.FunctionType(returns, [arg.llvm.type for arg in args])
     statement = ir.InlineAsm(kind, text, constraints, side_effect=True)
@@ -48,6 +49,11 @@ def block_index() -> Values:
 def barrier() -> None:
     """Wait for the other threads of this block, and for what they have written."""
     call(builder.get(), "llvm.nvvm.barrier0", ir.VoidType())
+
+
+def named_barrier(number: Values, threads: int) -> None:
+    """Do the same among some whole warps, which all give the same number, from 1 to 15."""
+    _ptx(f"bar.sync $0, {threads};", "r,~{memory}", None, number)
 
 
 def when(condition: Values, action: Callable[..., None], *args: Values) -> None:
@@ -171,7 +177,7 @@ def load_relaxed(address: Values, wanted: Values) -> Values:
 
 def store_relaxed(address: Values, value: Values) -> None:
     """Write a uint64 that other blocks may be reading."""
-    _ptx("st.relaxed.gpu.global.u64 [$0], $1;", "l,l", None, address, as_value(value))
+    _ptx("st.relaxed.gpu.global.u64 [$0], $1;", "l,l", None, address, value)
 
 
 def atomic_add(address: Values, amount: int) -> Values:
@@ -181,7 +187,7 @@ def atomic_add(address: Values, amount: int) -> Values:
 
 def atomic_update(operation: str, address: Values, value: Values) -> None:
     """Join a uint64 with another atomically, by "or.b64" or "max.u64"."""
-    _ptx(f"red.relaxed.gpu.global.{operation} [$0], $1;", "l,l", None, address, as_value(value))
+    _ptx(f"red.relaxed.gpu.global.{operation} [$0], $1;", "l,l", None, address, value)
 
 
 def _shared(offset: Values, kind: ir.Type) -> ir.Value:
@@ -212,3 +218,55 @@ def atomic_max(offset: Values, value: Values) -> None:
 def atomic_increment(offset: Values) -> None:
     """Add 1 to an int32 in shared memory, atomically."""
     builder.get().atomic_rmw("add", _shared(offset, _I32), _I32(1), "monotonic")
+
+
+# The rest needs compute capability 9.0. An mbarrier takes 8 bytes of shared memory. Its phase ends
+# when one thread has arrived, and the bytes that this one announced have been copied.
+
+
+def _window(offset: Values) -> Value:
+    """Return a place in shared memory as the 32-bit address that PTX takes."""
+    return Value(builder.get().ptrtoint(_shared(offset, _I32), _I32), np.int32)
+
+
+def mbarrier_init(offset: Values) -> None:
+    """Set up an mbarrier. To a wait, it looks as if an odd phase had just ended."""
+    _ptx("mbarrier.init.shared::cta.b64 [$0], 1;", "r,~{memory}", None, _window(offset))
+
+
+def mbarrier_arrive(offset: Values, size: Values = 0) -> None:
+    """Arrive, and announce bulk loads of so many bytes. What this thread wrote goes with it."""
+    text = "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], $1;"
+    _ptx(text, "r,r,~{memory}", None, _window(offset), as_value(size, np.int32))
+
+
+def mbarrier_wait(offset: Values, phase: Values) -> None:
+    """Wait for the end of a phase, which must be the current one or the one before."""
+    text = """{
+        .reg .pred done;
+        again: mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;
+        @!done bra again;
+    }"""
+    _ptx(text, "r,r,~{memory}", None, _window(offset), phase & 1)
+
+
+def bulk_load(offset: Values, address: Values, size: Values, mbarrier: Values) -> None:
+    """Start copying bytes into shared memory. Both places and the size are multiples of 16."""
+    text = "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [$0], [$1], $2, [$3];"
+    _ptx(text, "r,l,r,r,~{memory}", None, _window(offset), address, size, _window(mbarrier))
+
+
+def bulk_store(address: Values, offset: Values, size: Values) -> None:
+    """Start copying bytes out of shared memory, in the same way."""
+    text = "cp.async.bulk.global.shared::cta.bulk_group [$0], [$1], $2; cp.async.bulk.commit_group;"
+    _ptx(text, "l,r,r,~{memory}", None, address, _window(offset), size)
+
+
+def bulk_wait() -> None:
+    """Wait until this thread's bulk stores have read all their shared memory."""
+    _ptx("cp.async.bulk.wait_group.read 0;", "~{memory}", None)
+
+
+def bulk_fence() -> None:
+    """Let bulk copies that start after the next barrier see what this thread has written."""
+    _ptx("fence.proxy.async.shared::cta;", "~{memory}", None)

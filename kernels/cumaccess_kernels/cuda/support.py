@@ -44,7 +44,7 @@ def describe() -> str:
         return f"unavailable: {problem}. {_INSTALL}"
     from . import driver
 
-    name, (major, minor) = driver.describe(driver.current_device())
+    name, (major, minor), _ = driver.describe(driver.current_device())
     return f"{name} (compute capability {major}.{minor})"
 
 

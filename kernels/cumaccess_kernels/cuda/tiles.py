@@ -26,6 +26,13 @@ class Tile(NamedTuple):
 def find_tile(piece: Piece, origins: Origins, tiling: Tiling, number: Values) -> Tile:
     """Return a tile by its number. All strips take their first tile, then their second."""
     rank, strip = divide(number, tiling.strips, np.uint32)  # 64 bits would be slow
+    return tile_of_strip(piece, origins, tiling, strip, rank)
+
+
+def tile_of_strip(
+    piece: Piece, origins: Origins, tiling: Tiling, strip: Values, rank: Values
+) -> Tile:
+    """Return a tile by its strip, and its rank in that."""
     row, column = divide(strip, tiling.across, np.uint32)
     origin = row << tiling.outer_bits, rank * tiling.steps, column << tiling.column_bits
     room = 1 << tiling.outer_bits, tiling.steps, 1 << tiling.column_bits

@@ -20,6 +20,18 @@ class ScanTuning(NamedTuple):
     polls: int  # the fewest earlier tiles that a thread can poll, each with room for a state
 
 
+class PipelineTuning(NamedTuple):
+    """For long dense rows. `threads` is a multiple of 32."""
+
+    words: int  # the widest state that it is for
+    teams: int  # in a block, from 2 to 15
+    threads: int  # in a team
+    thread_bytes: int  # the most bytes of a tile for each thread, staged operands included
+    unroll: int  # the earlier tiles' totals between two loop tests
+    least_tiles: float  # in a row
+    least_bytes: int  # in all
+
+
 class ReduceTuning(NamedTuple):
     """All but `blocks` are powers of two."""
 
@@ -108,6 +120,7 @@ class Tuning(NamedTuple):
     long_heavy_scan: ScanTuning  # the same, of few lanes
     staged_scan: ScanTuning  # across many lanes, with such states and staged operands
     backward_scan: tuple[ScanTuning, ScanTuning]  # with an operand that lags: along lanes, across
+    pipeline: tuple[PipelineTuning, ...]  # from narrow states to wide. It needs bulk copies.
     reduce: ReduceTuning
     map: MapTuning
     window: tuple[WindowTuning, WindowTuning]  # usually, and if a window needs longer tiles
@@ -133,6 +146,7 @@ _SAFE = Tuning(
     staged_scan=ScanTuning(    256,    128,  512,  8,    16,    3,     128,   0,    2),
     backward_scan=(ScanTuning( 256,    128,  512,  8,    16,    3,     128,   0,    2),
                    ScanTuning( 256,    128,  512,  8,    16,    3,     128,   0,    2)),
+    pipeline=(),
     reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, width=32),
     map=MapTuning(threads=256, loads=4, narrow_loads=8),
     #                         threads blocks items searched registers team
@@ -163,6 +177,9 @@ _MEASURED = {
         staged_scan=ScanTuning(    256,    256,  512,  8,    16,    3,     128,   2 << 20, 1),
         backward_scan=(ScanTuning( 128,    256,  512,  8,    16,    6,     128,   0,       1),
                        ScanTuning( 128,    512,  512,  8,    16,    4,     128,   2 << 20, 1)),
+        #                        words teams threads bytes unroll tiles least
+        pipeline=(PipelineTuning(2,    7,    128,    224,  8,     1.5,  32 << 20),
+                  PipelineTuning(8,    4,    192,    256,  4,     1.5,  32 << 20)),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
         tables=TableTuning(132, 228 << 10, 20, 2, 8, 16, 8, 64 << 10),
         sort=SortTuning(7, 2048, 16, 256, 16 * 132, 1 << 14, 1 << 23, 21),

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiler.tracing import jitable, traced
 from ...jobs import Operand, is_last
 from ...layout import OPERANDS, SOURCE
 from ...operators import Element, Maximum, Minimum, Operator, State, Values
@@ -18,101 +17,43 @@ from ...operators.words import WORD, from_bits, from_words, resized, to_bits, wo
 from .. import primitives as gpu
 from ..elements import store_entry, store_outputs
 from ..states import load_words
-from ..tiles import Tile, coordinates, inside, low_bits
-from ..tiling import bits
-from .operands import element_at, read_beyond, read_flags, read_per_lane, reordered
-from .staging import as_stored, slot_offset
+from ..tiles import Tile
+from .operands import element_at, read_beyond, read_per_lane, reordered
 from .variant import CudaScanVariant, Plane
 
 
 class ThreadItems(NamedTuple):
     """Where a thread's items lie in their tile."""
 
-    slot: Values  # of the first item
     outer: Values
     step: Values
     column: Values
     length: Values  # the items inside the array; less than 1 if there are none
-    flags: tuple[Values, ...]  # for each of the variant's flags, a bit for each item
+    # Locates a plane's slots for the batch from an item on: each one, or each chunk of them.
+    offsets: Callable[[Plane, Values], list[Values]]
+    flags: tuple[Values, ...] = ()  # for each of the variant's flags, a bit for each item
 
 
-@traced
-def item_bits(variant: CudaScanVariant, tile: Tile) -> Values:
-    """Return log2 of the number of items: the items per thread, or the length of a shorter lane."""
-    return np.minimum(tile.step_bits, bits(variant.items_per_thread))
-
-
-@traced
-def thread_lanes(variant: CudaScanVariant, tile: Tile) -> tuple[Values, Values, Values]:
-    """Return the range of lanes that this thread scans whole, if lanes are that short."""
-    threads, count = np.int32(variant.tuning.threads), variant.items_per_thread
-    return gpu.thread_index(), threads * count >> item_bits(variant, tile), threads
-
-
-@traced
-def find_items(variant: CudaScanVariant, tile: Tile, number: Values) -> ThreadItems:
-    """Return a thread's items by their number, which counts columns fastest, then along lanes."""
-    size_bits, column = item_bits(variant, tile), low_bits(number, tile.column_bits)
-    slot = (number - column << size_bits) + column
-    if variant.stretches:
-        spread = bits(variant.tuning.threads * variant.batch) - tile.column_bits
-        size = ((tile.part.extent.length - 1 >> spread) + 1) * variant.batch
-        place = np.int32(0), (number >> tile.column_bits) * size, column
-        is_inside = column < tile.part.extent.inner
-    else:
-        size, place, is_inside = 1 << size_bits, coordinates(tile, slot), inside(tile, slot)
-    length = np.where(is_inside, np.minimum(tile.part.extent.length - place[1], size), 0)
-    return ThreadItems(slot, *place, length, read_flags(variant, tile, place, length))
-
-
-@traced
-def identity(variant: CudaScanVariant) -> State:
-    """Return the operator's identity."""
-    return variant.operator.identity
-
-
-@traced
-def combine(variant: CudaScanVariant, left: State, right: State) -> State:
-    """Combine two states."""
-    return variant.operator.combine(left, right)
-
-
-@traced
-def normalize(variant: CudaScanVariant, state: State) -> State:
-    """Normalize a state."""
-    return variant.operator.normalize(state)
-
-
-@jitable
 def lane_start(variant: CudaScanVariant, tile: Tile, items: ThreadItems) -> State:
     """Return the state before the first element of the items' lane."""
-    if tile.part.seeds.address != 0 and items.length > 0:
-        return _seed(variant, tile, items)
-    return _unseeded(variant)
+    operator, at = variant.operator, tile.part.seeds.at(items.outer, 0, items.column)
+    return gpu.either(
+        (tile.part.seeds.address == 0) | (items.length <= 0),
+        lambda: operator.start(variant.exclusive),
+        lambda: from_words(operator, load_words(operator, at)),
+    )
 
 
-@traced
-def _unseeded(variant: CudaScanVariant) -> State:
-    return variant.operator.start(variant.exclusive)
-
-
-@traced
-def _seed(variant: CudaScanVariant, tile: Tile, items: ThreadItems) -> State:
-    at = tile.part.seeds.at(items.outer, 0, items.column)
-    return from_words(variant.operator, load_words(variant.operator, at))
-
-
-@traced
 def thread_reduce(variant: CudaScanVariant, tile: Tile, items: ThreadItems) -> State:
     """Return the items' total. That of a lane's last thread may include slots beyond its end."""
 
     def fold(chosen: Operator, batch: _Batch, total: State) -> State:
         return reduce(partial(_take, chosen), batch.elements, total)
 
-    return normalize(variant, _sweep(variant, tile, items, fold, identity(variant)))
+    operator = variant.operator
+    return operator.normalize(_sweep(variant, tile, items, fold, operator.identity))
 
 
-@traced
 def thread_scan(
     variant: CudaScanVariant, tile: Tile, items: ThreadItems, prefixes: tuple[State, ...]
 ) -> None:
@@ -122,7 +63,7 @@ def thread_scan(
     one by one. Joining them first would round differently from the way that the next thread's
     prefixes were formed, and a sum of non-negative values could then step back.
     """
-    operator, start = variant.operator, identity(variant)
+    operator, start = variant.operator, variant.operator.identity
     if operator.joins_prefixes:
         start, prefixes = operator.normalize(reduce(operator.combine, reversed(prefixes))), ()
     # An operator's own way gives states that are fit only for its `finish`.
@@ -193,25 +134,7 @@ def _sweep(
         )
 
     _, end = gpu.repeat(lambda current: current[0] < items.length, take, (np.int32(0), start))
-    return tuple(field.astype(own.dtype) for field, own in zip(end, identity(variant), strict=True))
-
-
-def _offsets(
-    variant: CudaScanVariant, tile: Tile, items: ThreadItems, plane: Plane, first: Values
-) -> list[Values]:
-    """Locate the slots of a batch: each chunk of them if they are adjacent, or else each one."""
-    if variant.form == "packed":
-        stored, (_, length, inner) = as_stored(variant, tile), tile.part.extent
-        start = (items.outer * length + items.step) * inner + items.column
-        # Steps beyond the end, whose slots are another lane's, are clamped to the last one.
-        taken = (np.minimum(first + k, items.length - 1) for k in range(variant.batch))
-        found = [slot_offset(variant, stored, plane, start + step * inner) for step in taken]
-    else:
-        pitch = plane.slot.itemsize << tile.column_bits
-        offset = slot_offset(variant, tile, plane, items.slot) ^ first * pitch
-        steps = range(0, variant.batch, variant.chunk if variant.form == "along" else 1)
-        found = [offset ^ k * pitch for k in steps]
-    return [variant.start_of(plane) + each for each in found]
+    return tuple(field.astype(own.dtype) for field, own in zip(end, operator.identity, strict=True))
 
 
 def _read(
@@ -225,12 +148,12 @@ def _read(
     staged = {}
     for plane in variant.planes:
         if plane.read:
-            offsets = _offsets(variant, tile, items, plane, first)
+            offsets = items.offsets(plane, first)
             width = variant.batch // len(offsets)
             slots = [slot for at in offsets for slot in gpu.load_shared(at, plane.slot, width)]
             which, values = plane.read.which, [from_bits(slot, plane.read.dtype) for slot in slots]
             lags = which >= OPERANDS and variant.operands[which - OPERANDS].lags
-            own = variant, tile, items, plane, first
+            own = variant, items, plane, first
             staged[which] = _lagged(*own, values, beyond) if lags else values
     flags = [(each >> first.astype(each.dtype)).astype(WORD) for each in items.flags]
     elements = []
@@ -244,7 +167,6 @@ def _read(
 
 def _lagged(
     variant: CudaScanVariant,
-    tile: Tile,
     items: ThreadItems,
     plane: Plane,
     first: Values,
@@ -253,7 +175,7 @@ def _lagged(
 ) -> list[Values]:
     """Move a batch's values back by one step. The next batch has not been written over yet."""
     later = np.where(first + variant.batch < items.length, first + variant.batch, first)
-    (slot,) = gpu.load_shared(_offsets(variant, tile, items, plane, later)[0], plane.slot, 1)
+    (slot,) = gpu.load_shared(items.offsets(plane, later)[0], plane.slot, 1)
     moved = enumerate([*values[1:], from_bits(slot, beyond.dtype)], 1)
     return [np.where(first + k < items.length, value, beyond) for k, value in moved]
 
@@ -265,7 +187,7 @@ def _write(
         if plane.written and plane.written.writes:
             results = map(plane.written.writes.output, output, batch.elements)
             slots = [resized(to_bits(result), plane.slot.itemsize) for result in results]
-            offsets = _offsets(variant, tile, items, plane, batch.first)
+            offsets = items.offsets(plane, batch.first)
             width = len(slots) // len(offsets)
             for k, offset in reversed(list(enumerate(offsets))):  # so that the true last step wins
                 gpu.store_shared(offset, slots[k * width :][:width])

@@ -1,4 +1,4 @@
-"""Plan a scan and queue its kernel."""
+"""Choose a kernel for a scan, and queue it."""
 
 from array import array
 from collections.abc import Callable, Sequence
@@ -6,29 +6,34 @@ from functools import cache
 from typing import NamedTuple
 
 from ...jobs import Buffers, Scan
-from ...layout import OPERANDS, Cut, cut_scan
+from ...layout import OPERANDS, Cut, Piece, cut_scan
 from ...planning import cached_plan
 from ...views import View
 from .. import building, driver
 from ..tiling import WIDEST, orient
 from ..tuning import tuning_for
-from .kernel import define
-from .look_back import states_size, window_for
-from .tiling import access_for, tiling_for, variant_for
+from .pipelined import kernel as pipelined_kernel
+from .pipelined import variant as pipelined
+from .tile_states import HEADER
+from .tiled import kernel as tiled_kernel
+from .tiled import tiling as tiled
+from .tiled.look_back import states_size, window_for
+from .tiled.variant import TiledVariant
 
 
 def run(job: Scan, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
     """Queue a scan."""
-    plan, seeds, finals = _plan(job, stream.device), buffers.seeds, buffers.finals
-    states = scratch(plan.states_size) if plan.states_size else None
+    seeds, finals = buffers.seeds, buffers.finals
     final_offset = finals.address - seeds.address if seeds and finals else 0
+    plan = _plan(job, (stream.device, bool(final_offset)))
+    states = scratch(plan.states_size) if plan.states_size else None
     for origins in plan.cut.origins(buffers):
         _queue(plan, _leading(plan, origins), origins, stream, states, final_offset)
 
 
 def bind(job: Scan, origins: Sequence[int], device: int) -> Callable[..., None] | None:
     """Return a quicker way to queue a scan of one piece, for `Origins` aligned as these are."""
-    plan = _plan(job, device)
+    plan = _plan(job, (device, False))
     leading, size = _leading(plan, origins), plan.states_size
 
     def queue(origins: Sequence[int], stream: driver.Stream, scratch: driver.Scratch) -> None:
@@ -51,7 +56,7 @@ def _queue(
 ) -> None:
     if states:
         driver.zero(stream, states.address, plan.states_size)
-    rest = *origins, states.address if states else 0, plan.window, final_offset, plan.ahead
+    rest = *origins, states.address if states else 0, final_offset
     driver.launch(stream, plan.kernel, plan.blocks, rest, leading)
 
 
@@ -61,24 +66,43 @@ class _ScanLaunch(NamedTuple):
     blocks: int
     leading: Callable[..., array]  # the arguments before the origins, for each array's alignment
     states_size: int
-    window: int
-    ahead: int
 
 
 @cached_plan
-def _plan(job: Scan, device: int) -> _ScanLaunch:
+def _plan(job: Scan, setting: tuple[int, bool]) -> _ScanLaunch:
+    device, stores_finals = setting
     pieces = cut_scan(job)
-    piece = orient(pieces)
-    tuning = tuning_for(driver.describe(device).capability)
-    variant = variant_for(job, piece, pieces.interleaved, tuning)
-    tiling = tiling_for(variant, piece.extent)
-    read = sum(array.dtype.itemsize for array in variant.arrays if not array.writes)
+    piece, tuning = orient(pieces), tuning_for(driver.describe(device).capability)
+    if not (pieces.interleaved or stores_finals) and (
+        variant := pipelined.variant_for(job, piece, tuning.pipeline)
+    ):
+        return _pipelined(variant, pieces, piece, device)
+    return _tiled(tiled.variant_for(job, piece, pieces.interleaved, tuning), pieces, piece, device)
+
+
+def _pipelined(
+    variant: pipelined.PipelinedVariant, pieces: Cut, piece: Piece, device: int
+) -> _ScanLaunch:
+    tiling = pipelined.tiling_for(variant, piece.extent)
+    leading = array("q", (*piece.numbers, *tiling))
     return _ScanLaunch(
         pieces,
-        building.build(define, variant, device),
+        building.build(pipelined_kernel.define, variant, device),
+        driver.describe(device).processors,
+        lambda *_: leading,
+        HEADER + tiling.strips * tiling.depth * variant.entry_size,
+    )
+
+
+def _tiled(variant: TiledVariant, pieces: Cut, piece: Piece, device: int) -> _ScanLaunch:
+    tiling = tiled.tiling_for(variant, piece.extent)
+    read = sum(array.dtype.itemsize for array in variant.arrays if not array.writes)
+    ahead = variant.tuning.ahead // (read << variant.tile_bits)
+    first = *piece.numbers, *tiling, window_for(variant, tiling), ahead
+    return _ScanLaunch(
+        pieces,
+        building.build(tiled_kernel.define, variant, device),
         tiling.strips * tiling.depth,
-        cache(lambda *at: array("q", (*piece.numbers, *tiling, *access_for(variant, piece, *at)))),
+        cache(lambda *at: array("q", (*first, *tiled.access_for(variant, piece, *at)))),
         states_size(variant, piece.extent, tiling) if tiling.depth > 1 else 0,
-        window_for(variant, tiling),
-        variant.tuning.ahead // (read << variant.tile_bits),
     )

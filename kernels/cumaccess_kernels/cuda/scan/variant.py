@@ -1,42 +1,22 @@
-"""What the kernel is compiled for, and the sizes and shared memory that follow from it."""
+"""What both scan kernels are compiled for: the job, and which arrays go through shared memory."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, zip_longest
-from typing import Literal, NamedTuple, TypeAlias
+from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from ...compiler.tracing import Static
-from ...dtypes import BOOL, bits_dtype
+from ...dtypes import bits_dtype
 from ...jobs import ORDER, Operand
 from ...layout import OPERANDS, SOURCE, TARGET
-from ...operators import CARRY, Operator
-from ...operators.words import WORD, word_count
-from ..building import Resources
-from ..tiling import WIDEST, bits
-from ..tuning import ScanTuning
+from ...operators import Operator
+from ...operators.words import word_count
+from .tile_states import DESCRIPTOR
 
 BATCH = 4  # the fewest steps or states that a thread takes between two loop tests
-DESCRIPTOR = 8  # the bytes of a status and a word, in the look-back's tile states
-_LEAST_COLUMNS = 16
-_MOST_ITEMS = 128  # a streamed slab has more steps, as it must to store its final states
-_TABLE = 40  # bytes of states for each thread. More would cost a multiprocessor a block.
-_MOST_FLAGS = 64  # the most items with flags, which are the bits of one register
-
-# A tile has one column ("along"), or several ("across"). If its rows are unfit for wide access but
-# lie in memory without a gap, it is "packed": moved and held as one long row.
-ScanForm: TypeAlias = Literal["along", "across", "packed"]
-
-
-class Shared(NamedTuple):
-    """Offsets in shared memory. The planes come first."""
-
-    states: int  # a table of the threads' totals, and later of the earlier tiles'
-    carries: int  # a table with a state for each lane
-    latest: int  # an int32 for each lane: the index in `states` of its latest inclusive prefix
-    tile_number: int
-    end: int
 
 
 class Staged(NamedTuple):
@@ -60,22 +40,17 @@ class Plane(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CudaScanVariant(Static):
-    """All that the kernel is compiled for. Shape and strides matter only through a few choices."""
+class CudaScanVariant(Static, ABC):
+    """All that the folding and scanning of a thread's items depend on."""
 
     operator: Operator
     source: np.dtype
     exclusive: bool
-    tuning: ScanTuning
-    form: ScanForm
-    most_chunk: int  # a limit for `chunk`, where rows or lanes end early
-    tall: bool  # whether a tile has one outer index, and several threads for each lane
-    operands: tuple[Operand, ...] = ()
-    summarizes: bool = False
+    operands: tuple[Operand, ...]
+    summarizes: bool
     # These are indices of operands. Those that are neither, nor flags, move one by one.
-    staged: tuple[int, ...] = ()
-    per_lane: tuple[int, ...] = ()  # which have one value along each lane
-    unroll: int = BATCH  # the states between two loop tests, and the fewest steps
+    staged: tuple[int, ...]
+    per_lane: tuple[int, ...]  # which have one value along each lane
 
     @cached_property
     def planes(self) -> tuple[Plane, ...]:
@@ -85,7 +60,11 @@ class CudaScanVariant(Static):
         arrays.sort(key=lambda each: -each.dtype.itemsize)  # so that like sizes share a plane
         read, written = ([e for e in arrays if bool(e.writes) == way] for way in (False, True))
         first = Staged(SOURCE, self.source), Staged(TARGET, self.operator.dtype, self.operator)
-        return tuple(Plane(*each) for each in (first, *zip_longest(read, written)))
+        return tuple(p for pair in (first, *zip_longest(read, written)) for p in self._hold(*pair))
+
+    def _hold(self, read: Staged | None, written: Staged | None) -> list[Plane]:
+        """Return the planes for an input and an output."""
+        return [Plane(read, written)]
 
     @property
     def arrays(self) -> list[Staged]:
@@ -96,16 +75,6 @@ class CudaScanVariant(Static):
     def slot_bytes(self) -> int:
         """The bytes of one element's slots, in all planes."""
         return sum(plane.slot.itemsize for plane in self.planes)
-
-    @property
-    def chunk(self) -> int:
-        """The elements in one wide load or store."""
-        return min(self.most_chunk, *(WIDEST // plane.slot.itemsize for plane in self.planes))
-
-    def start_of(self, plane: Plane) -> int:
-        """Return a plane's offset in shared memory."""
-        earlier = self.planes[: self.planes.index(plane)]
-        return sum(each.slot.itemsize for each in earlier) << self.tile_bits
 
     @property
     def has_order(self) -> bool:
@@ -123,79 +92,21 @@ class CudaScanVariant(Static):
         return any(operand.writes for operand in self.operands)
 
     @property
-    def flags(self) -> tuple[Operand, ...]:
-        """The bool operands that a thread reads once for all its items, and keeps as bits."""
-        arrays = (
-            operand
-            for index, operand in enumerate(self.operands)
-            if not (operand.constant or operand.writes or index in self.per_lane)
-            and operand.name != CARRY.name
-        )
-        bools = (operand for operand in arrays if operand.dtype == BOOL)
-        return tuple(operand for operand in bools if operand.in_scan_order or not self.has_order)
-
-    @property
-    def items_per_thread(self) -> int:
-        """The slots for each thread, in each plane."""
-        most = _MOST_FLAGS if self.flags else _MOST_ITEMS
-        return min(max(self.tuning.thread_bytes >> bits(self.slot_bytes), 1), most)
-
-    @property
-    def stretches(self) -> bool:
-        """Whether threads take more items, to fill the slots that padded columns would have."""
-        return self.form == "packed" and self.tall
-
-    @property
-    def max_items(self) -> int:
-        """The most items that a thread has."""
-        return min(
-            self.items_per_thread << self.stretches, _MOST_FLAGS if self.flags else _MOST_ITEMS
-        )
-
-    @property
-    def batch(self) -> int:
-        """The steps that a thread takes between two loop tests."""
-        return BATCH if self.form == "packed" else max(self.unroll, self.chunk)
-
-    @property
-    def tile_bits(self) -> int:
-        """The log2 of the number of slots in a tile."""
-        return bits(self.tuning.threads * self.items_per_thread)
-
-    @property
     def entry_size(self) -> int:
-        """The bytes of one entry in the look-back's tile states."""
+        """The bytes of one entry in the tile states."""
         return word_count(self.operator) * DESCRIPTOR
 
     @property
-    def strip(self) -> int:
-        """The most lanes in a tile that looks back. Each has at least two threads."""
-        # The tile states have an entry for each lane of a tile. Keep them to 4% of the results.
-        # Tiles with several planes have fewer slots, and take nearly 5% to have rows as wide.
-        # Half precision and backward passes take 10%, or they would be up to a quarter slower.
-        written = sum(array.dtype.itemsize for array in self.arrays if array.writes)
-        times = 25 if not self.staged else 10 if written == 2 or self.lags else 21
-        least_steps = max(times * self.entry_size // written, 2 * self.items_per_thread)
-        most = 1 << max(self.tile_bits - bits(least_steps), 0)
-        wanted = max(self.tuning.strip // self.planes[0].slot.itemsize, _LEAST_COLUMNS)
-        return 1 if self.form == "along" else min(wanted, most)
+    def flags(self) -> tuple[Operand, ...]:
+        """The bool operands that a thread reads once for all its items, and keeps as bits."""
+        return ()
 
     @property
-    def polls(self) -> int:
-        """The most earlier tiles that one thread polls."""
-        room = _TABLE // (word_count(self.operator) * WORD.itemsize)
-        return 1 if self.form == "along" or not self.tall else min(max(room, self.tuning.polls), 4)
+    @abstractmethod
+    def max_items(self) -> int:
+        """The most items that a thread has."""
 
     @property
-    def shared(self) -> Shared:
-        """The layout of shared memory."""
-        threads, lanes = self.tuning.threads, self.strip
-        state = word_count(self.operator) * WORD.itemsize
-        slots = self.slot_bytes << self.tile_bits
-        sizes = slots, threads * self.polls * state, lanes * state, lanes * 4, 4
-        return Shared(*accumulate(sizes))
-
-    @property
-    def resources(self) -> Resources:
-        """The launch bounds and shared memory."""
-        return Resources(self.tuning.threads, self.tuning.blocks, self.shared.end)
+    @abstractmethod
+    def batch(self) -> int:
+        """The steps that a thread takes between two loop tests."""

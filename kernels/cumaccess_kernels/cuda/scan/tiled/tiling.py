@@ -7,15 +7,16 @@ One long row gets tiles of `(1, all, 1)`, short rows `(many, length, 1)`, and a 
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...dtypes import BOOL
-from ...jobs import ORDER, Scan
-from ...layout import OPERANDS, Extent, Piece
-from ...operators import CARRY, Values
-from ...operators.words import word_count
-from ...views import c_strides
-from ..tiling import WIDEST, Tiling, bits, cover, direction
-from ..tuning import Tuning
-from .variant import BATCH, CudaScanVariant, ScanForm, Staged
+from ....dtypes import BOOL
+from ....jobs import ORDER, Scan
+from ....layout import OPERANDS, Extent, Piece
+from ....operators import CARRY, Values
+from ....operators.words import word_count
+from ....views import c_strides
+from ...tiling import WIDEST, Tiling, bits, cover, direction
+from ...tuning import Tuning
+from ..variant import BATCH, Staged
+from .variant import ScanForm, TiledVariant
 
 _LEAST_ITEMS = 8  # for a thread. With fewer, staging another operand would cost more than it saves.
 _HEAVY = 5, 6  # the words of states that gain by longer batches. Wider ones lack the registers.
@@ -35,11 +36,9 @@ class Access(NamedTuple):
         )
 
 
-def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> CudaScanVariant:
+def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> TiledVariant:
     """Fit the kernel to an oriented piece."""
-    outputs = (each.writes for each in job.operands if each.writes)
-    names = {each.name for operator in (job.operator, *outputs) for each in operator.inputs}
-    staged, per_lane = [], []
+    names, staged, per_lane = job.input_names, [], []
     for index, (operand, array) in enumerate(zip(job.operands, piece.operands, strict=True)):
         if operand.constant or operand.name in (CARRY.name, ORDER.name):
             continue
@@ -59,7 +58,7 @@ def _fitted(
     tuning: Tuning,
     staged: tuple[int, ...],
     per_lane: tuple[int, ...],
-) -> CudaScanVariant:
+) -> TiledVariant:
     """Return the variant that stages as many of some operands as it can."""
     outer, length, inner = piece.extent
     words, is_long = word_count(job.operator), outer * inner < 512 and length >= 1 << 16
@@ -69,10 +68,8 @@ def _fitted(
     while chunk > BATCH and outer * inner > 1 and (fast % chunk or length < chunk):
         chunk //= 2  # small elements, in rows or lanes that end early
     form: ScanForm = "across" if interleaved else "along"
-    more = job.operands, job.summarizes, staged, per_lane, BATCH << is_heavy
-    variant = CudaScanVariant(
-        job.operator, job.dtype, job.exclusive, row, form, chunk, False, *more
-    )
+    work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes, staged, per_lane
+    variant = TiledVariant(*work, row, form, chunk, BATCH << is_heavy)
     variant = replace(variant, most_chunk=variant.chunk)  # so that like kernels are one
     if variant.lags and not is_long:
         variant = replace(variant, tuning=tuning.backward_scan[interleaved], unroll=2 * BATCH)
@@ -109,7 +106,7 @@ def _has_gaps(piece: Piece, array: Staged, tall: bool) -> bool:
     return any(size > 1 and own != dense for size, (own, dense) in zip(shape, strides, strict=True))
 
 
-def tiling_for(variant: CudaScanVariant, extent: Extent) -> Tiling:
+def tiling_for(variant: TiledVariant, extent: Extent) -> Tiling:
     """Cut an oriented piece into tiles."""
     tile_bits, step_bits = variant.tile_bits, bits(max(extent.length, variant.batch))
     column_bits, unit = 0, min(variant.items_per_thread, 1 << step_bits)
@@ -126,7 +123,7 @@ def tiling_for(variant: CudaScanVariant, extent: Extent) -> Tiling:
     return cover(extent, tile_bits - step_bits - column_bits, column_bits, step_bits, most, unit)
 
 
-def access_for(variant: CudaScanVariant, piece: Piece, *origins: int) -> tuple[int, ...]:
+def access_for(variant: TiledVariant, piece: Piece, *origins: int) -> tuple[int, ...]:
     """Return an `Access` as plain numbers, given the origin of each of its arrays."""
     arrays = piece.source, piece.target, *piece.operands
     # A packed tile looks at its own alignment.

@@ -1,0 +1,168 @@
+"""The pipelined scan: its logic on small tiles, and its races on a GPU."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import cumaccess as ca
+from cumaccess_kernels.cuda.tuning import tuning_for
+from cumaccess_kernels.jobs import Operand, Scan
+from cumaccess_kernels.layout import cut_scan
+from cumaccess_kernels.operators import DecayedSum, Deviation, Segmented, Sum
+
+from ..support.backends import Cupy
+from ..support.cases import SCANS, check_call, random_call
+from ..support.operands import check_operands
+from ..support.pipelines import SMALL, use_small_pipelines
+from ..support.reference import assert_same, sample
+from ..support.tiers import exhaustive, sampled
+
+F4, F8, I1, I8, BOOL = map(np.dtype, "fdbq?")
+HOPPER = 9, 0
+
+
+@pytest.fixture
+def hopper(cupy):
+    if not tuning_for(divmod(int(cupy.cuda.Device().compute_capability), 10)).pipeline:
+        pytest.skip("this GPU has no pipelined scan")
+    return cupy
+
+
+@pytest.fixture(params=["simulator", "cupy"])
+def scan(request):
+    """The simulator and the GPU."""
+    if request.param == "cupy":
+        request.getfixturevalue("gpu")
+        return Cupy(request.getfixturevalue("hopper"))
+    return request.getfixturevalue("simulator")
+
+
+@pytest.fixture
+def shrink(scan, monkeypatch):
+    """Gives a function that sets the tuning. The test must then reach the pipeline."""
+    logs = []
+
+    def use(**changes):
+        logs.append(use_small_pipelines(monkeypatch.setattr, SMALL._replace(**changes)))
+
+    yield use
+    assert logs[0]
+
+
+@pytest.mark.parametrize(
+    ("operator", "source", "operands"),
+    [
+        (Sum(F4), F4, ()),
+        *exhaustive(
+            (Sum(I8), I1, ()),
+            (DecayedSum(F4), F4, (Operand("decay", F4),)),
+            (Segmented(Sum(F8), False), F8, (Operand("reset", BOOL),)),
+            (Deviation(F8), F8, (Operand("ddof", F8, True),)),
+        ),
+    ],
+    ids=str,
+)
+def test_it_compiles(ptx_of, operator, source, operands):
+    from cumaccess_kernels.cuda.scan.pipelined import kernel, variant
+
+    strides = [(each.dtype.itemsize * (not each.constant),) for each in operands]
+    arrays = (source.itemsize,), (operator.dtype.itemsize,), None, operands, tuple(strides)
+    job = Scan(operator, source, (2**27,), 0, False, False, *arrays)
+    built = variant.variant_for(job, cut_scan(job).piece, tuning_for(HOPPER).pipeline)
+    ptx = ptx_of(kernel.define, built, HOPPER)
+    assert len(re.findall(r"cp\.async\.bulk\.(shared|global)", ptx)) == len(built.arrays)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "shape", "index", "plain"),
+    sampled(
+        [
+            ("cumsum", "float32", (9_000,), np.s_[1:], True),
+            ("cumsum", "float32", (3, 2_001), np.s_[:], False),
+            ("cummax", "float32", (7_001,), np.s_[::-1], False),
+            ("cumsum", "float32", (1_920,), np.s_[:], True),
+            ("cumsum", "float32", (2,), np.s_[:], True),
+            ("cumprod", "float32", (2, 2, 1_000), np.s_[:, ::-1, 3:], True),
+            ("cummin", "int8", (2, 9_001), np.s_[:, 5:], True),
+            ("cummin", "int16", (2, 4_001), np.s_[:, ::-1], False),
+        ],
+        4,
+    ),
+    ids=str,
+)
+def test_rows_of_any_length_and_alignment(scan, shrink, name, dtype, shape, index, plain):
+    shrink()
+    x = sample(name, shape, dtype, missing=0 if plain else 0.05, axis=-1)[index]
+    if x.strides[-1] < 0:  # a result runs backwards too only if it is the data themselves
+        there = scan.view(x)
+        wanted = getattr(ca, name)(x, -1)
+        assert_same(scan.get(getattr(ca, name)(there, -1, out=there)), wanted)
+        return
+    initial = np.arange(x[..., 0].size).reshape(x.shape[:-1]) + 1
+    keywords = {"skipna": True, "gaps": "keep", "reverse": True, "exclusive": True}
+    scan.check(name, x, -1, **({} if plain else {"initial": initial, **keywords}))
+
+
+@pytest.mark.parametrize(("lags", "reverse"), [(True, True), *exhaustive((False, False))])
+def test_operands_and_outputs_of_several_sizes(scan, shrink, lags, reverse):
+    shrink(thread_bytes=400)
+    inputs, outputs = ("u2 for each step", "u4 offset"), ("u8 dense", "u4 dense", "u2 offset")
+    check_operands(scan, (2, 2_501), 1, "u4", inputs, outputs, "reset", reverse, True, lags)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("kind", SCANS)
+def test_every_scan(scan, shrink, kind):
+    shrink(thread_bytes=400, threads=32)
+    name, x, axis, keywords = random_call(kind, 0, [((2, 3_001), 1)])
+    keywords.pop("by", None)
+    check_call(scan, name, x, axis, keywords | {"reset": np.arange(3_001) == 2_700})
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", ["cumsum", "cumvar", "cummax"])
+def test_more_tiles_than_a_team_has_threads(scan, shrink, name):
+    shrink(threads=32, teams=2, thread_bytes=120)
+    check_call(scan, name, np.random.default_rng(0).random(33_000), 0, {})
+
+
+@pytest.mark.exhaustive
+def test_batches_go_on_from_the_very_bits_of_the_last_result(scan, shrink):
+    shrink(thread_bytes=120)
+    x, total = np.random.default_rng(0).random(2_501), ca.Accumulator("sum")
+    last = scan.get(total.update(scan.view(x)))[-1]
+    assert (scan.get(total.update(scan.view(0 * x))) == last).all()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_sums_never_step_back(hopper, dtype):
+    rng = hopper.random.default_rng(0)
+    x = (rng.random(30_000_001) * (rng.random(30_000_001) < 0.3)).astype(dtype)
+    steps = hopper.diff(ca.cumsum(x))
+    assert steps.min() >= 0
+    assert not steps[x[1:] == 0].any()
+
+
+RIVAL = """
+import cupy, cumaccess as ca
+x = cupy.ones(2**25)
+ca.cumsum(x).sum().get()
+print("busy", flush=True)
+while True:
+    ca.cumsum(x).sum().get()
+"""
+
+
+@pytest.mark.parametrize("name", ["cumsum", "cumvar"])
+def test_bits_stay_while_another_process_keeps_the_card_busy(hopper, name):
+    x = hopper.random.default_rng(0).standard_normal(2**24 + 5)
+    first = getattr(ca, name)(x).view("u8")
+    with subprocess.Popen([sys.executable, "-c", RIVAL], stdout=subprocess.PIPE) as rival:
+        try:
+            assert rival.stdout.readline() == b"busy\n"
+            assert all((getattr(ca, name)(x).view("u8") == first).all() for _ in range(100))
+        finally:
+            rival.kill()
