@@ -123,12 +123,6 @@ class Scan(NamedTuple):
     def result_shape(self) -> tuple[int, ...]:
         return self.shape
 
-    @property
-    def input_names(self) -> set[str]:
-        """The names of what its operators read, and not only an engine."""
-        operators = self.operator, *(each.writes for each in self.operands if each.writes)
-        return {each.name for operator in operators for each in operator.inputs}
-
 
 class Serial(Scan):
     """A scan by a `Recurrence`, whose steps must be taken one after another.

@@ -60,6 +60,7 @@ TUNING = Tuning(
     *[_SCAN] * 6,
     (_SCAN, _SCAN),
     (),
+    (),
     ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
     *[(_WINDOW, _WINDOW._replace(items=9))] * 2,

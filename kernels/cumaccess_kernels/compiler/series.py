@@ -9,17 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..operators.arithmetic import power_of_two
-from ..operators.exponentials import _LOG_2
+from ..operators.exponentials import LOG_2, nearest_power
 from .calls import intrinsic
 from .instructions import emitted, unsigned
 from .standins import as_value
 
-_ROOT_OF_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
-
-def _polynomial(x: Any, coefficients: list[float]) -> Any:
-    """Evaluate by Horner's rule, with fused steps if the CPU has them."""
-    total, *others = (as_value(each, x.dtype, x.count) for each in reversed(coefficients))
+def polyval(coefficients: list[float], x: Any) -> Any:
+    """Do as NumPy's, by Horner's rule, with fused steps if the processor has them."""
+    total, *others = (as_value(each, x.dtype, x.count) for each in coefficients)
     for coefficient in others:
         total = emitted(intrinsic, "fmuladd")(total, x, coefficient)
     return total
@@ -28,9 +26,9 @@ def _polynomial(x: Any, coefficients: list[float]) -> Any:
 def _split_exp(x: Any, single: bool) -> tuple[Any, Any, Any]:
     """Return `twos, head, tail`, for which `exp(x) = 2**twos * (1 + head + tail)`."""
     twos = np.rint(x * math.log2(math.e))
-    head, lost = x - twos * _LOG_2[0], twos * _LOG_2[1]
+    head, lost = x - twos * LOG_2[0], twos * LOG_2[1]
     rest = head - lost  # within log(2) / 2 of 0
-    series = _polynomial(rest, [1 / math.factorial(n) for n in range(2, 9 if single else 15)])
+    series = polyval([1 / math.factorial(n) for n in range(8 if single else 14, 1, -1)], rest)
     return twos, head, rest * rest * series - lost
 
 
@@ -92,20 +90,18 @@ def tanh(x: Any, single: bool) -> Any:
 
 def _split_log(x: Any) -> tuple[Any, Any]:
     """Return `twos, rest`, for which a normal `x = 2**twos * (1 + rest)` and `rest` is least."""
-    bits = x.view(np.int64)
-    excess = bits - _ROOT_OF_HALF & -(2**52)
-    twos = (unsigned(excess) >> 32).astype(np.int32) >> 20  # few CPUs convert vectors of int64
-    return twos.astype(np.float64), (bits - excess).view(np.float64) - 1
+    twos, excess = nearest_power(x)
+    return twos, (x.view(np.int64) - excess).view(np.float64) - 1
 
 
 def _log(x: Any, twos: Any, rest: Any, correction: Any, single: bool) -> Any:
     """Return `log(x)` from its parts, by the series of `2 * artanh(rest / (2 + rest))`."""
     ratio = rest / (2 + rest)
     square = ratio * ratio
-    series = square * _polynomial(square, [2 / n for n in range(3, 11 if single else 23, 2)])
+    series = square * polyval([2 / n for n in range(9 if single else 21, 1, -2)], square)
     half_square = 0.5 * rest * rest  # with it, the largest term is `rest`, which is exact
-    small = ratio * (half_square + series) + (twos * _LOG_2[1] + correction) - half_square
-    result = twos * _LOG_2[0] + (rest + small)
+    small = ratio * (half_square + series) + (twos * LOG_2[1] + correction) - half_square
+    result = twos * LOG_2[0] + (rest + small)
     unusual = np.where(x == 0, -np.inf, np.where(x < 0, np.nan, x))
     return np.where((x > 0) & (x < np.inf), result, unusual)
 

@@ -149,7 +149,7 @@ def _elementary(name: str, of_vectors: Rule | None = None) -> dict[str, Rule]:
     return {"f": evaluate}
 
 
-_FUNCTIONS: dict[Any, Rule] = {np.where: _where, np.clip: _clip}
+_FUNCTIONS: dict[Any, Rule] = {np.where: _where, np.clip: _clip, np.polyval: series.polyval}
 
 # Each ufunc's rules, by the kinds of dtype that its first operand may have.
 UFUNCS: dict[np.ufunc, dict[str, Rule]] = {

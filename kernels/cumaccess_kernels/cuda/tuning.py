@@ -32,6 +32,18 @@ class PipelineTuning(NamedTuple):
     least_bytes: int  # in all
 
 
+class MarchingScanTuning(NamedTuple):
+    """For many lanes down a leading axis."""
+
+    words: int  # the narrowest state that it is for
+    lanes: int  # the fewest that it is for
+    threads: int
+    blocks: int
+    steps: int  # the most that a thread loads before it takes the first of them
+    bytes: int  # of those steps
+    ahead: int  # the steps from those to the ones that it prefetches, or 0 for none
+
+
 class ReduceTuning(NamedTuple):
     """All but `blocks` are powers of two."""
 
@@ -121,6 +133,7 @@ class Tuning(NamedTuple):
     staged_scan: ScanTuning  # across many lanes, with such states and staged operands
     backward_scan: tuple[ScanTuning, ScanTuning]  # with an operand that lags: along lanes, across
     pipeline: tuple[PipelineTuning, ...]  # from narrow states to wide. It needs bulk copies.
+    marching_scan: tuple[MarchingScanTuning, ...]  # from many lanes to fewer
     reduce: ReduceTuning
     map: MapTuning
     window: tuple[WindowTuning, WindowTuning]  # usually, and if a window needs longer tiles
@@ -147,6 +160,7 @@ _SAFE = Tuning(
     backward_scan=(ScanTuning( 256,    128,  512,  8,    16,    3,     128,   0,    2),
                    ScanTuning( 256,    128,  512,  8,    16,    3,     128,   0,    2)),
     pipeline=(),
+    marching_scan=(),
     reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, width=32),
     map=MapTuning(threads=256, loads=4, narrow_loads=8),
     #                         threads blocks items searched registers team
@@ -180,6 +194,9 @@ _MEASURED = {
         #                        words teams threads bytes unroll tiles least
         pipeline=(PipelineTuning(2,    7,    128,    224,  8,     1.5,  32 << 20),
                   PipelineTuning(8,    4,    192,    256,  4,     1.5,  32 << 20)),
+        #                                 words lanes    threads blocks steps bytes ahead
+        marching_scan=(MarchingScanTuning(3,    1 << 16, 256,    4,     8,    32,   0),
+                       MarchingScanTuning(3,    12_000,  128,    3,     16,   96,   64)),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
         tables=TableTuning(132, 228 << 10, 20, 2, 8, 16, 8, 64 << 10),
         sort=SortTuning(7, 2048, 16, 256, 16 * 132, 1 << 14, 1 << 23, 21),

@@ -79,6 +79,11 @@ class Operator(ABC):
         return self.exactly_associative
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether results have at most float32's digits, so that float64's last do not matter."""
+        return self.dtype.itemsize < 8
+
+    @property
     def selects(self) -> bool:
         """Whether most elements of a long lane leave the state unchanged, as with a maximum."""
         return False

@@ -72,7 +72,7 @@ class Steps(Clock):
         return fields[1]
 
     def shares(self, decay: Values, rate: Values) -> State:
-        inverse = 1 / (decay + rate)
+        inverse = np.reciprocal(decay + rate)
         return decay * inverse, rate * inverse
 
     def tick(self, fields: State, element: Element) -> Values:

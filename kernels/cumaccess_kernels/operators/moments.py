@@ -8,6 +8,7 @@ from .base import Commutative, Element, Input, State, Values
 
 DDOF = Input("ddof")
 OTHER = Input("other")  # the second variable of a covariance
+_NO_WEIGHT = np.finfo(np.float64).smallest_normal  # a GPU has no reciprocal of less
 
 
 class Variance(Commutative):
@@ -46,9 +47,10 @@ class Variance(Commutative):
 
     def combine(self, left: State, right: State) -> State:
         count, means, apart = left[0] + right[0], list[Values](), []
-        share = right[0] / np.where(count > 0, count, 1.0)
+        has_left = left[0] > _NO_WEIGHT
+        share = np.where(has_left, right[0] * np.reciprocal(count), 1.0)
         for at in range(1, 2 * self.variables, 2):
-            first = np.where(left[0] > 0, left[at], right[at])
+            first = np.where(has_left, left[at], right[at])
             apart.append((right[at] - first) + (right[at + 1] - left[at + 1]))
             means += first, left[at + 1] + apart[-1] * share
         return count, *means, *self._sums(left, right, apart, share)
@@ -75,7 +77,10 @@ class Variance(Commutative):
         return np.where(freedom > 0, result, np.nan).astype(self.dtype)
 
     def _statistic(self, count: Values, freedom: Values, *sums: Values) -> Values:
-        return sums[0] / freedom
+        return self._over(sums[0], freedom)
+
+    def _over(self, total: Values, count: Values) -> Values:
+        return total * np.reciprocal(count) if self.is_narrow else total / count
 
 
 def as_two_floats(value: Values) -> State:
@@ -90,7 +95,7 @@ class Deviation(Variance):
     """The standard deviation."""
 
     def _statistic(self, count: Values, freedom: Values, *sums: Values) -> Values:
-        return np.sqrt(sums[0] / freedom)
+        return np.sqrt(self._over(sums[0], freedom))
 
 
 class StandardError(Variance):

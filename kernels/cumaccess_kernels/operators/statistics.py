@@ -58,7 +58,7 @@ class Mean(Commutative):
         return left[0] + right[0], left[1] + right[1]
 
     def finish(self, state: State, element: Element) -> Values:
-        return (state[0] / state[1]).astype(self.dtype)
+        return (state[0] * np.reciprocal(state[1])).astype(self.dtype)
 
 
 class SplitMean(Commutative):
@@ -102,6 +102,7 @@ class LogSumExp(Operator):
     """`log(sum(exp(x)))`. A state is the largest value, and the others' sum relative to it."""
 
     identity = (np.float64(-np.inf), np.float64(0))
+    joins_prefixes = True
 
     def lift(self, element: Element) -> State:
         return element.value.astype(np.float64), np.float64(0)
@@ -109,16 +110,15 @@ class LogSumExp(Operator):
     def combine(self, left: State, right: State) -> State:
         rises = (right[0] > left[0]) | np.isnan(right[0])
         high, low = choose(rises, right, left), choose(rises, left, right)
-        return high[0], high[1] + (1 + low[1]) * exp_of_negative(low[0] - high[0])
+        ratio = exp_of_negative(-abs(right[0] - left[0]), self.is_narrow)
+        return high[0], high[1] + (1 + low[1]) * ratio
 
     def finish(self, state: State, element: Element) -> Values:
-        return (state[0] + log1p(state[1])).astype(self.dtype)
+        return (state[0] + log1p(state[1], self.is_narrow)).astype(self.dtype)
 
 
 class LogOdds(LogSumExp):
     """In an exclusive scan, each element less the `LogSumExp` of those before it."""
-
-    joins_prefixes = True
 
     def finish(self, state: State, element: Element) -> Values:
         value = element.value.astype(np.float64)

@@ -20,9 +20,11 @@ _LENGTH = 8  # the steps in a part
 
 
 def suits(job: Scan) -> bool:
-    """Tell whether a job's states are so costly to shuffle and select that raking is faster."""
+    """Tell whether a job's states are so costly to shuffle or combine that raking is faster."""
     is_segmented = any(operand.name in (RESET.name, HEAD.name) for operand in job.operands)
-    return (is_segmented or len(job.operator.identity) > 2) and not job.operator.shortcut
+    operator = job.operator
+    is_costly = operator.joins_prefixes and not operator.exactly_associative
+    return (is_segmented or is_costly or len(operator.identity) > 2) and not operator.shortcut
 
 
 def steps_for(operator: Operator) -> int:

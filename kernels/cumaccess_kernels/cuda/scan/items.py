@@ -91,6 +91,19 @@ def _take(operator: Operator, state: State, element: Element) -> State:
     return gpu.either(operator.lacks(element) == 0, lambda: take(plain), lambda: take(operator))
 
 
+def with_shortcut(
+    operator: Operator, elements: list[Element], span: int, work: Callable[[Operator], State]
+) -> State:
+    """Call `work` with the operator's shortcut if that takes all the elements, else with itself.
+
+    `span` is the most elements that a state takes before it is normalized.
+    """
+    if (shortcut := operator.shortcut) is None:
+        return work(operator)
+    refused = reduce(np.bitwise_or, (shortcut.refuses(e.replace(span=span)) for e in elements))
+    return gpu.either(refused == 0, lambda: work(shortcut.operator), lambda: work(operator))
+
+
 class _Batch(NamedTuple):
     """A few consecutive items."""
 
@@ -118,16 +131,9 @@ def _sweep(
     def take(current: tuple[Values, State]) -> tuple[Values, State]:
         first, state = current
         batch, stop = _read(variant, tile, items, first, per_lane, beyond), first + variant.batch
-        if (shortcut := operator.shortcut) is None:
-            return stop, work(operator, batch, state)
-        asked = (each.replace(span=min(variant.max_items, UNNORMALIZED)) for each in batch.elements)
-        fits = reduce(np.bitwise_or, map(shortcut.refuses, asked)) == 0
-        state = gpu.either(
-            fits,
-            lambda: work(shortcut.operator, batch, state),
-            lambda: work(operator, batch, state),
-        )
-        if variant.max_items <= UNNORMALIZED:
+        span = min(variant.max_items, UNNORMALIZED)
+        state = with_shortcut(operator, batch.elements, span, lambda e: work(e, batch, state))
+        if variant.max_items <= UNNORMALIZED or not operator.shortcut:
             return stop, state
         return stop, gpu.either(
             stop & UNNORMALIZED - 1 != 0, lambda: state, lambda: operator.normalize(state)

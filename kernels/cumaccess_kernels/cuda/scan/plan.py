@@ -6,12 +6,13 @@ from functools import cache
 from typing import NamedTuple
 
 from ...jobs import Buffers, Scan
-from ...layout import OPERANDS, Cut, Piece, cut_scan
+from ...layout import OPERANDS, Cut, Piece, ceil_div, cut_scan
 from ...planning import cached_plan
 from ...views import View
 from .. import building, driver
 from ..tiling import WIDEST, orient
 from ..tuning import tuning_for
+from . import marching
 from .pipelined import kernel as pipelined_kernel
 from .pipelined import variant as pipelined
 from .tile_states import HEADER
@@ -73,11 +74,22 @@ def _plan(job: Scan, setting: tuple[int, bool]) -> _ScanLaunch:
     device, stores_finals = setting
     pieces = cut_scan(job)
     piece, tuning = orient(pieces), tuning_for(driver.describe(device).capability)
-    if not (pieces.interleaved or stores_finals) and (
-        variant := pipelined.variant_for(job, piece, tuning.pipeline)
-    ):
-        return _pipelined(variant, pieces, piece, device)
+    if stores_finals:
+        tuning = tuning._replace(pipeline=(), marching_scan=())
+    if pieces.interleaved:
+        if across := marching.variant_for(job, piece, tuning.marching_scan):
+            return _marching(across, pieces, piece, device)
+    elif along := pipelined.variant_for(job, piece, tuning.pipeline):
+        return _pipelined(along, pieces, piece, device)
     return _tiled(tiled.variant_for(job, piece, pieces.interleaved, tuning), pieces, piece, device)
+
+
+def _marching(
+    variant: marching.MarchingVariant, pieces: Cut, piece: Piece, device: int
+) -> _ScanLaunch:
+    blocks = ceil_div(piece.extent.outer * piece.extent.inner, variant.tuning.threads)
+    kernel, leading = building.build(marching.define, variant, device), array("q", piece.numbers)
+    return _ScanLaunch(pieces, kernel, blocks, lambda *_: leading, 0)
 
 
 def _pipelined(

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...compiler.tracing import Static
 from ...dtypes import bits_dtype
-from ...jobs import ORDER, Operand
-from ...layout import OPERANDS, SOURCE, TARGET
-from ...operators import Operator
+from ...jobs import ORDER, Operand, Scan
+from ...layout import OPERANDS, SOURCE, TARGET, Piece
+from ...operators import CARRY, Operator
 from ...operators.words import word_count
 from .tile_states import DESCRIPTOR
 
@@ -37,6 +37,29 @@ class Plane(NamedTuple):
     def slot(self) -> np.dtype:
         """The dtype of a slot."""
         return bits_dtype(max(each.dtype.itemsize for each in self if each))
+
+
+def split_inputs(job: Scan, piece: Piece) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Return the indices of the arrays that a job reads once for each lane, and at each step."""
+    read = [
+        index
+        for index, each in enumerate(job.operands)
+        if not (each.constant or each.writes or each.name in (CARRY.name, ORDER.name))
+    ]
+    per_lane = tuple(index for index in read if not piece.operands[index].step)
+    return per_lane, tuple(index for index in read if index not in per_lane)
+
+
+def stageable(job: Scan, piece: Piece) -> list[int]:
+    """Return the indices of the outputs, and of the operators' own inputs that have steps."""
+    operators = job.operator, *(each.writes for each in job.operands if each.writes)
+    names = {each.name for operator in operators for each in operator.inputs}
+    _, moving = split_inputs(job, piece)
+    return [
+        index
+        for index, each in enumerate(job.operands)
+        if each.writes or (index in moving and each.name in names and not each.dtype.shape)
+    ]
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def whole_warp() -> Run:
 def form_teams(variant: PipelinedVariant) -> Team:
     """Set up the block's shared memory, and return this thread's team."""
     shared, threads = variant.shared, variant.tuning.threads
-    index = (gpu.thread_index().astype(np.uint32) // np.uint32(threads)).astype(np.int32)
+    index = _uniform(gpu.thread_index().astype(np.uint32) // np.uint32(threads))
     team = Team(index, gpu.thread_index() - index * threads, variant)
 
     def set_up() -> None:
@@ -89,4 +89,9 @@ def claim_tile(team: Team, counter: Values, turn: Values) -> Ticket:
 
     gpu.when(team.leads, draw)
     team.barrier()
-    return Ticket(turn, *gpu.load_shared(shared.numbers + team.index * 8, int32, 2))
+    return Ticket(turn, *map(_uniform, gpu.load_shared(shared.numbers + team.index * 8, int32, 2)))
+
+
+def _uniform(number: Values) -> Values:
+    """Show the compiler that a warp's threads all have one value. It then saves registers."""
+    return gpu.shuffle(number, 0).astype(np.int32)

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from ....jobs import ORDER, Scan
 from ....layout import Extent, Piece
-from ....operators import CARRY
 from ....operators.base import UNNORMALIZED
 from ....operators.words import WORD, word_count
 from ...building import Resources
 from ...tiling import WARP, Tiling, cover
 from ...tuning import PipelineTuning
-from ..variant import CudaScanVariant, Plane, Staged
+from ..variant import CudaScanVariant, Plane, Staged, split_inputs, stageable
 
 LINE = 128  # bytes. A tile lies in its plane as it does in a line of the L2 cache.
 MBARRIER = 8  # bytes
@@ -89,17 +88,10 @@ def variant_for(
     tuning = next((each for each in rows if word_count(job.operator) <= each.words), None)
     if tuning is None or any(each.name == ORDER.name for each in job.operands):
         return None
-    names, staged, per_lane = job.input_names, [], []
-    for index, (operand, array) in enumerate(zip(job.operands, piece.operands, strict=True)):
-        if operand.constant or operand.name == CARRY.name:
-            continue
-        if not (array.step or operand.writes):
-            per_lane.append(index)
-        elif operand.writes or (operand.name in names and not operand.dtype.shape):
-            staged.append(index)
+    staged, (per_lane, _) = tuple(stageable(job, piece)), split_inputs(job, piece)
     work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes
     direction = -1 if piece.source.step < 0 else 1
-    variant = PipelinedVariant(*work, tuple(staged), tuple(per_lane), tuning, direction)
+    variant = PipelinedVariant(*work, staged, per_lane, tuning, direction)
     steps = ((piece.arrays[which].step, dtype.itemsize) for which, dtype, _ in variant.arrays)
     outer, length, inner = piece.extent
     suits = (

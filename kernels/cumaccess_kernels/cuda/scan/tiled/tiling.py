@@ -8,14 +8,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ....dtypes import BOOL
-from ....jobs import ORDER, Scan
+from ....jobs import Scan
 from ....layout import OPERANDS, Extent, Piece
-from ....operators import CARRY, Values
+from ....operators import Values
 from ....operators.words import word_count
 from ....views import c_strides
 from ...tiling import WIDEST, Tiling, bits, cover, direction
 from ...tuning import Tuning
-from ..variant import BATCH, Staged
+from ..variant import BATCH, Staged, split_inputs, stageable
 from .variant import ScanForm, TiledVariant
 
 _LEAST_ITEMS = 8  # for a thread. With fewer, staging another operand would cost more than it saves.
@@ -38,17 +38,14 @@ class Access(NamedTuple):
 
 def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> TiledVariant:
     """Fit the kernel to an oriented piece."""
-    names, staged, per_lane = job.input_names, [], []
-    for index, (operand, array) in enumerate(zip(job.operands, piece.operands, strict=True)):
-        if operand.constant or operand.name in (CARRY.name, ORDER.name):
-            continue
-        is_wanted = operand.name in names and operand.dtype != BOOL and not operand.dtype.shape
-        if not (array.step or operand.writes):
-            per_lane.append(index)
-        # Where a warp's threads all read one address, the cache does as well.
-        elif operand.writes or (is_wanted and (array.inner or not interleaved)):
-            staged.append(index)
-    return _fitted(job, piece, interleaved, tuning, tuple(staged), tuple(per_lane))
+
+    def gains(index: int) -> bool:
+        """Bools are flags. Where a warp's threads all read one address, the cache does as well."""
+        operand, is_shared = job.operands[index], interleaved and not piece.operands[index].inner
+        return bool(operand.writes) or not (operand.dtype == BOOL or is_shared)
+
+    staged, (per_lane, _) = filter(gains, stageable(job, piece)), split_inputs(job, piece)
+    return _fitted(job, piece, interleaved, tuning, tuple(staged), per_lane)
 
 
 def _fitted(

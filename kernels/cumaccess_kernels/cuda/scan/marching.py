@@ -1,0 +1,180 @@
+"""The kernel for many lanes down a leading axis: a thread marches down each of them.
+
+That takes no prefixes and no look-back, and one `combine` for each element where tiles take two or
+more. So few threads cannot hide the memory's delays. Each has its next batch on the way to its
+registers, and later rows on the way to the L2 cache.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import TypeAlias
+
+import numpy as np
+
+from ...compiler.tracing import Static, traced
+from ...dtypes import bits_dtype
+from ...jobs import ORDER, Operand, Scan, is_last
+from ...layout import OPERANDS, SOURCE, Origins, Piece, Strided, divide
+from ...operators import Element, Operator, State, Values
+from ...operators.words import from_bits, from_words, to_bits, word_count
+from .. import primitives as gpu
+from ..building import Resources
+from ..elements import read_element, store_entry, store_outputs
+from ..states import load_words
+from ..tiles import read_operand
+from ..tiling import WARP
+from ..tuning import MarchingScanTuning
+from .items import with_shortcut
+from .tile_states import TileStates
+from .variant import split_inputs
+
+_Loaded: TypeAlias = tuple[
+    tuple[Values, ...], ...
+]  # the bits of a batch, for each array and step
+
+
+@dataclass(frozen=True)
+class MarchingVariant(Static):
+    """All that the kernel is compiled for."""
+
+    operator: Operator
+    source: np.dtype
+    exclusive: bool
+    operands: tuple[Operand, ...]
+    summarizes: bool
+    moving: tuple[int, ...]  # the indices of the operands that are loaded ahead, as the source is
+    per_lane: tuple[int, ...]  # and of those that have one value along each lane
+    batch: int
+    tuning: MarchingScanTuning
+
+    @property
+    def loaded(self) -> dict[int, Operand]:
+        """The source and those operands, by their index in `Piece.arrays`."""
+        operands = {OPERANDS + index: self.operands[index] for index in self.moving}
+        return {SOURCE: Operand("", self.source)} | operands
+
+    @property
+    def resources(self) -> Resources:
+        """The launch bounds."""
+        return Resources(self.tuning.threads, self.tuning.blocks, 0)
+
+
+def variant_for(
+    job: Scan, piece: Piece, rows: tuple[MarchingScanTuning, ...]
+) -> MarchingVariant | None:
+    """Fit the kernel to a piece whose lanes are closest in memory, if it suits that."""
+    outer, length, inner = piece.extent
+    fitting = (each for each in rows if word_count(job.operator) >= each.words)
+    tuning = next((each for each in fitting if outer * inner >= each.lanes), None)
+    is_ordered = any(each.name == ORDER.name for each in job.operands)
+    if tuning is None or is_ordered or inner < WARP or not tuning.steps <= length < 2**30:
+        return None
+    per_lane, others = split_inputs(job, piece)
+    moving = tuple(each for each in others if not job.operands[each].dtype.shape)
+    loaded = sum(max(e.itemsize, 4) for e in (job.dtype, *(job.operands[i].dtype for i in moving)))
+    batch = min(max(tuning.bytes // loaded, 1), tuning.steps)
+    work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes
+    return MarchingVariant(*work, moving, per_lane, batch, tuning)
+
+
+def define(variant: MarchingVariant) -> Callable[[Piece, Origins, TileStates], None]:
+    """Return the kernel as a Python function. It needs no tile states."""
+
+    def scan_lanes(piece: Piece, origins: Origins, states: TileStates) -> None:
+        _scan_lane(variant, piece, origins)
+
+    return scan_lanes
+
+
+@traced
+def _scan_lane(variant: MarchingVariant, piece: Piece, origins: Origins) -> None:
+    operator, batch, (outer, length, inner) = variant.operator, variant.batch, piece.extent
+    number = gpu.block_index().astype(np.int64) * variant.tuning.threads + gpu.thread_index()
+    row, column = divide(np.minimum(number, outer * inner - 1), inner)
+    lane, length = (
+        piece.placed(origins).part((row, 0, column), piece.extent),
+        length.astype(np.int32),
+    )
+    # Threads beyond the last lane take part in the barriers, but have no steps.
+    end = np.where(number < outer * inner, length, 0)
+    constants = {
+        operand: read_operand(operand, array, (0, 0, 0), np.True_)
+        for index, (operand, array) in enumerate(zip(variant.operands, lane.operands, strict=True))
+        if index in variant.per_lane
+    }
+
+    def load(first: Values) -> _Loaded:
+        here = lane.part((0, first, 0), lane.extent)
+        read = variant.loaded.items()
+        return tuple(_load(each, here.arrays[at], batch, end - first) for at, each in read)
+
+    def take(current: tuple[Values, State, _Loaded]) -> tuple[Values, State, _Loaded]:
+        first, state, loaded = current
+        gpu.barrier()  # or warps would drift apart, and write a sector's halves at different times
+        following, here = load(first + batch), lane.part((0, first, 0), lane.extent)
+        _prefetch(variant, here, first, end - first)
+        elements = [
+            _element(variant, here, constants, step, bits, step < end - first)
+            for step, bits in enumerate(zip(*loaded, strict=True))
+        ]
+
+        def scan(chosen: Operator) -> State:
+            states = list(accumulate(map(chosen.lift, elements), operator.combine, initial=state))
+            output = states[:-1] if variant.exclusive else states[1:]
+            for step, pair in enumerate(zip(elements, output, strict=True)):
+                _store(variant, here, step, *pair, step < end - first)
+            return states[-1]
+
+        after = operator.normalize(with_shortcut(operator, elements, batch, scan))
+        return first + batch, after, following
+
+    start = gpu.either(
+        lane.seeds.address == 0,
+        lambda: operator.start(variant.exclusive),
+        lambda: from_words(operator, load_words(operator, lane.seeds.address)),
+    )
+    gpu.repeat(lambda current: current[0] < length, take, (np.int32(0), start, load(np.int32(0))))
+
+
+def _load(operand: Operand, array: Strided, count: int, left: Values) -> tuple[Values, ...]:
+    """Return the bits of so many steps of an array, of which the lane has those that are `left`."""
+    unsigned, found, address = bits_dtype(operand.dtype.itemsize), [], array.address
+    for step in range(count):
+        at = np.where(step + 1 < left, address + array.step, address) if operand.lags else address
+        found += gpu.load(at, unsigned, 1, step < left)
+        address = address + array.step
+    return tuple(found)
+
+
+def _prefetch(variant: MarchingVariant, here: Piece, first: Values, left: Values) -> None:
+    """Once in as many steps as a warp has threads, have each of them fetch one later row."""
+    step = variant.tuning.ahead + (gpu.thread_index() & WARP - 1)
+    is_due = (first & WARP - 1 < variant.batch) & (step < left)
+    for which in variant.loaded if variant.tuning.ahead else ():
+        gpu.when(is_due, gpu.prefetch, here.arrays[which].at(0, step, 0))
+
+
+def _element(
+    variant: MarchingVariant,
+    here: Piece,
+    constants: dict[Operand, Values],
+    step: int,
+    bits: tuple[Values, ...],
+    wanted: Values,
+) -> Element:
+    operands = variant.loaded.values()
+    known = {each: from_bits(raw, each.dtype) for each, raw in zip(operands, bits, strict=True)}
+    value, at = known.pop(variant.loaded[SOURCE]), (0, step, 0)
+    return read_element(variant, here, value, constants | known, at, at, wanted)
+
+
+def _store(
+    variant: MarchingVariant, here: Piece, step: int, element: Element, state: State, wanted: Values
+) -> None:
+    if variant.summarizes:
+        gpu.when(wanted & is_last(element), store_entry, variant, here, (0, 0, 0), element, state)
+        return
+    result = to_bits(variant.operator.output(state, element))
+    gpu.when(wanted, gpu.store, here.target.at(0, step, 0), [result])
+    gpu.when(wanted, store_outputs, variant, here, (0, step, 0), element, state)
