@@ -5,23 +5,21 @@ from functools import partial
 import numpy as np
 import pytest
 
-from .benchmarks import checks, cliffs, goals, groups, records, tables, training, windows
+from .benchmarks import checks, cliffs, goals, groups, records, training, windows
 from .benchmarks.arrays import Arrays
 from .benchmarks.measure import Effort, Host, Workload, medians
-from .benchmarks.shapes import LAYOUTS, seven_shapes, title_of
+from .benchmarks.scorecard import Goal, needs, scorecard
+from .benchmarks.shapes import LAYOUTS, is_round, title_of
 from .benchmarks.suites import SUITES
 from .support.reference import expected, located
 
-SCAN, PEERS, CUB = goals.GOALS["cuda"][:3]
 ROW = title_of("cumsum float32", (2**27,), 0)
+ODD = title_of("cumsum float32", (9001, 13337), 0)
+SHAPELESS = "ten operations", "holding", "state of", "cumsum float64 of 100", "s.cum.sum"
 
 
 def timed(ours, **others):
     return {"seconds": {"ours": ours} | others}
-
-
-def verdict(goal, results):
-    return goals.summary([goal], [ROW], results).splitlines()[-1].split(" | ")[-1].strip(" |")
 
 
 @pytest.mark.parametrize("axis", [0, 1])
@@ -91,7 +89,7 @@ def test_a_check_of_groups_finds_one_wrong_value():
 
 
 def test_the_best_peer_is_the_fastest_once_all_are_timed():
-    measure = goals.speed_over_best("pandas", "polars")
+    measure = goals.speed_over("the best", "pandas", "polars")
     assert (measure.of(timed(2, pandas=8, polars=6)), measure.of(timed(2, pandas=8))) == (3, None)
 
 
@@ -109,38 +107,35 @@ def test_a_layout_is_a_view_of_the_shape(layout):
     assert (x.shape, len(np.unique(x)), np.shares_memory(x, flat)) == ((4, 6), 24, True)
 
 
-@pytest.mark.parametrize("name", [name for name in SUITES if name != "dask"])
+@pytest.mark.parametrize("name", SUITES)
 def test_titles_are_distinct(name):
     titles = [title for title, _ in SUITES[name].workloads(())]
     assert len(set(titles)) == len(titles) > 0
 
 
 @pytest.mark.parametrize("suite", goals.GOALS)
-def test_every_goal_has_workloads(suite):
-    titles = dict(SUITES[suite].workloads(()))
-    assert [goal for goal in goals.GOALS[suite] if not any(map(goal.covers, titles))] == []
-
-
-def test_the_scans_goals_cover_every_shape_and_dtype_skipping_or_not():
-    titles = dict(SUITES["cuda"].workloads(()))
-    counts = [sum(map(goal.covers, titles)) for goal in (SCAN, PEERS, CUB)]
-    assert counts == [3 * 2 * 2 * 7, 3 * 2 * 2 * 7, 3 * 2 * 2]
+def test_every_goal_has_round_and_ordinary_workloads(suite):
+    titles = needs(goals.GOALS[suite], dict(SUITES[suite].workloads(())))
+    for goal in goals.GOALS[suite]:
+        wanted = {False} if goal.titles.startswith(SHAPELESS) else {False, True}
+        assert set(map(is_round, filter(goal.covers, titles))) == wanted, goal
 
 
 @pytest.mark.parametrize(
-    ("goal", "figures", "wanted"),
+    ("measure", "figures", "wanted"),
     [
-        (SCAN, timed(1.3, copy=1), "met in 1 of 1"),
-        (SCAN, timed(1.301, copy=1), "MISSED in 1 of 1"),
-        (SCAN, {"failed": "AssertionError"}, "FAILED in 1 of 1"),
-        (PEERS, timed(1, torch=2, jax=2, cub=0.5), "met in 1 of 1"),
-        (PEERS, timed(1, cupy=1, torch=2, jax=2), "MISSED in 1 of 1"),
-        (PEERS, timed(1, cupy=2, torch=2), "not measured in 1 of 1"),
-        (CUB, timed(1, copy=1), "not measured in 1 of 1"),
+        (goals.COPIES, timed(1.3, copy=1), "1.30"),
+        (goals.COPIES, timed(1.301, copy=1), "**1.301**"),
+        (goals.COPIES, {"failed": "AssertionError"}, "**1 failed**"),
+        (goals.COPIES, {"needs": "16 cores"}, "not measured"),
+        (goals.PANDAS, timed(1, pandas=2), "2.00"),
+        (goals.PANDAS, timed(1, pandas=1.2), "**1.20**"),
+        (goals.PANDAS, timed(1, copy=1), "not measured"),
     ],
 )
-def test_verdicts(goal, figures, wanted):
-    assert verdict(goal, {ROW: figures}) == wanted
+def test_verdicts(measure, figures, wanted):
+    card = scorecard([Goal("Sums", "cumsum", measure, 1.3)], [ROW, ODD], {ROW: figures})
+    assert card.splitlines()[-1].split(" | ")[2:4] == [wanted, "not measured"]
 
 
 def test_a_failure_does_not_end_the_run():
@@ -169,15 +164,12 @@ def test_only_a_slow_peer_is_timed_once():
     assert times == {"ours": 7, "copy": 8, "slow": 9, "quick": 2}
 
 
-def test_saved_runs_give_a_table_of_median_ratios(tmp_path):
+def test_saved_runs_give_median_ratios(tmp_path):
     with (path := tmp_path / "runs.json").open("w") as file:
+        records.save(file, "cpu", ROW, {"needs": "16 cores"})
         for ours, copy in (2, 1), (12, 4), (18, 2):
-            for column, shape in enumerate(seven_shapes(24)):
-                records.save(
-                    file, "cpu", title_of("min", *shape), timed(ours * 2**column, copy=copy)
-                )
-    row = tables.tables(records.load([path])["cpu"], 24).splitlines()[-1]
-    assert row == "| min | 3.00 | 6.00 | 12.0 | 24.0 | 48.0 | 96.0 | 192 |"
+            records.save(file, "cpu", ROW, timed(ours, copy=copy))
+    assert records.over(records.load([path])["cpu"][ROW], "copy") == 3
 
 
 def test_cliffs():

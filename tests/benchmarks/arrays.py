@@ -12,7 +12,17 @@ import cumaccess as ca
 from .checks import check, check_running, close, same
 from .measure import Workload
 from .peers import peers
-from .shapes import FLOATS, LAYOUTS, ROUNDING, copy_of, random_data, seven_shapes, title_of
+from .shapes import (
+    FLOATS,
+    LAYOUTS,
+    ROUNDING,
+    all_shapes,
+    copy_of,
+    copy_on_threads,
+    random_data,
+    seven_shapes,
+    title_of,
+)
 
 RUNNING = [
     "reset=",
@@ -22,6 +32,8 @@ RUNNING = [
     "decay=",
     "decay= for each step",
     "cummean",
+    "cumvar",
+    "logcumsumexp",
     "drawdown",
     "by=",
     "ffill",
@@ -53,6 +65,11 @@ class Arrays:
         for shape, axis in seven_shapes(self.bits):
             yield title_of(work, shape, axis), partial(build, *arguments, shape, axis, **keywords)
 
+    def on_all(self, work, build, *arguments, **keywords):
+        """Yield the same for the ordinary shapes too."""
+        for shape, axis in all_shapes("cpu" if self.library == "numpy" else "cuda"):
+            yield title_of(work, shape, axis), partial(build, *arguments, shape, axis, **keywords)
+
     def of(self, name, x, axis, **keywords):
         """Return the workload for some data. Rounding takes no notice of the axis."""
         axis, nbytes = None if name in ROUNDING else axis, result_bytes(name, x, axis)
@@ -67,7 +84,7 @@ class Arrays:
         return Workload(
             ours=partial(getattr(ca, name), x, *[axis] * (axis is not None), **keywords),
             check=check_all,
-            copy=x.copy
+            copy=partial(copy_on_threads, x)
             if self.xp is np and x.flags.c_contiguous and moved == x.nbytes
             else copy_of(self.xp, moved),
             nbytes=nbytes if nbytes > 2**20 and name not in REDUCTIONS else 0,
@@ -125,16 +142,11 @@ class Arrays:
             work.ours, work.copy = partial(work.ours, out=out), None
         return work
 
-    def tenfold(self, kind):
-        """Return a scan of one row, beside that of a tenth as many elements."""
-        build = partial(self.plain if kind == "cumsum" else self.running, kind, "float64")
-        tenth, work = (build((times << min(self.bits - 2, 24),), 0) for times in (1, 10))
-        return Workload(work.ours, work.check, None, 0, {"a tenth": tenth.ours})
-
-    def running_workloads(self, kinds):
+    def running_workloads(self):
         for dtype in FLOATS:
-            for kind in kinds:
-                yield from self.on_seven(f"{kind} {dtype}", self.running, kind, dtype)
+            on = self.on_seven if (self.library, dtype) == ("cupy", "float64") else self.on_all
+            for kind in RUNNING:
+                yield from on(f"{kind} {dtype}", self.running, kind, dtype)
 
     def memory_workloads(self):
         shapes = seven_shapes(self.bits)
@@ -144,8 +156,3 @@ class Arrays:
                 for shape, axis in shapes[2:6]:  # across and along rows, both long and short
                     build = partial(self.laid_out, layout, with_out, shape, axis)
                     yield title_of(work, shape, axis), build
-        for kind in ("cumsum", "reset=", "by="):
-            yield (
-                f"ten times the data: {kind}",
-                partial(Arrays(self.library, self.bits).tenfold, kind),
-            )

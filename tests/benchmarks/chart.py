@@ -1,10 +1,10 @@
-"""The manual's chart: a float32 `cumsum` of the seven shapes, by us and by each peer."""
+"""The manual's chart: a float32 `cumsum` of every shape, by us and by each peer."""
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from .shapes import BITS, seven_shapes
-from .tables import CHARTED, LETTERS, seven
+from .goals import CHARTED
+from .shapes import all_shapes, title_of
 
 STYLES = {
     "ours": ("cumaccess", "#0072b2", "o"),
@@ -17,13 +17,17 @@ STYLES = {
 TITLES = {"cpu": "CPU", "cuda": "GPU"}
 
 
-def _label(letter, shape, axis):
-    sizes = (f"2^{size.bit_length() - 1}" if size > 2**14 else str(size) for size in shape)
-    return f"{letter}: {' x '.join(sizes)}" + f", axis {axis}" * (len(shape) > 1)
+def _label(shape, axis):
+    sizes = (
+        f"2^{size.bit_length() - 1}" if size > 2**14 and size.bit_count() == 1 else str(size)
+        for size in shape
+    )
+    return " x ".join(sizes) + f", axis {axis}" * (len(shape) > 1)
 
 
 def _panel(axes, engine, results):
-    cells = [each.get("seconds", {}) for each in seven(results, CHARTED, BITS[engine])]
+    shapes = all_shapes(engine)
+    cells = [results.get(title_of(CHARTED, *each), {}).get("seconds", {}) for each in shapes]
     for name, (label, color, marker) in STYLES.items():
         points = [
             (each[name] / each["copy"], row) for row, each in enumerate(cells) if name in each
@@ -32,9 +36,9 @@ def _panel(axes, engine, results):
             ratios, rows = zip(*points, strict=True)
             size = 8 if name == "ours" else 5
             axes.plot(ratios, rows, marker, color=color, label=label, markersize=size)
-    shapes = zip(LETTERS, seven_shapes(BITS[engine]), strict=True)
-    axes.set_yticks(range(7), [_label(letter, *shape) for letter, shape in shapes])
-    axes.set(xscale="log", ylim=(6.5, -0.5))
+    axes.set_yticks(range(len(shapes)), [_label(*each) for each in shapes])
+    axes.set(xscale="log", ylim=(len(shapes) - 0.5, -0.5))
+    axes.axhline(len(shapes) / 2 - 0.5, color="gray", linewidth=0.5)  # below the round ones
     axes.set_title(TITLES[engine], loc="left", weight="bold")
     axes.xaxis.set_major_locator(
         mpl.ticker.LogLocator(subs=(1,) if engine == "cuda" else (1, 2, 5))
@@ -52,7 +56,7 @@ def draw(suites, path):
     engines = [engine for engine in TITLES if engine in suites]
     # Text as text keeps an SVG small, and with no date or salt it changes only with data.
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}):
-        figure = Figure((7.5, 0.4 + 2.1 * len(engines)), layout="constrained")
+        figure = Figure((7.5, 0.4 + 3.2 * len(engines)), layout="constrained")
         panels = figure.subplots(len(engines), squeeze=False)[:, 0]
         for axes, engine in zip(panels, engines, strict=True):
             _panel(axes, engine, suites[engine])

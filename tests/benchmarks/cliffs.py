@@ -28,8 +28,9 @@ def _steep(family, cases):
     for index, (case, cost) in enumerate(costs.items()):
         neighbours = values[max(0, index - 1) : index + 1]
         if family != "sizes":  # where fixed costs fade, so that the next is always cheaper
-            # Several slow shapes in a row are a cliff too.
-            neighbours += [*values[index + 1 : index + 2], statistics.median(values)]
+            neighbours += values[index + 1 : index + 2]
+        if not family.startswith(("sizes", "windows", "groups")):
+            neighbours.append(statistics.median(values))  # several slow shapes in a row count too
         if cost > STEEP * min(neighbours):
             yield case, cost / min(neighbours)
 

@@ -8,7 +8,7 @@ import xarray as xr
 
 from .checks import check, close
 from .measure import Workload, installed
-from .shapes import random_data
+from .shapes import copy_on_threads, random_data
 
 
 def _check_frame(result, right):
@@ -30,7 +30,7 @@ def frame(method, shape, layout="one block", with_polars=True):
     return Workload(
         ours=lambda: getattr(df.cum, method)(),
         check=lambda result: _check_frame(result, peers["pandas"]()),
-        copy=df.copy,
+        copy=partial(copy_on_threads, values),
         nbytes=values.nbytes if values.nbytes > 2**20 else 0,
         peers=peers,
     )
@@ -58,13 +58,13 @@ def typed_frame(method, shape, dtype, chunks=1):
     )
 
 
-def cube(method, dtype, shape=(1024, 128, 128)):
+def cube(method, dtype, shape):
     values = random_data(np, "cum" + method, shape, dtype, missing=0.01)
     da = xr.DataArray(values, dims=["time", "y", "x"])
     return Workload(
         ours=lambda: getattr(da.cum, method)("time"),
         check=lambda result: check(np, "cum" + method, values, 0, result.values, skipna=True),
-        copy=values.copy,
+        copy=partial(copy_on_threads, values),
         nbytes=values.nbytes,
-        peers={"da.cumsum": partial(da.cumsum, "time")},
+        peers={"xarray": partial(da.cumsum, "time")},
     )

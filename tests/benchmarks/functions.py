@@ -1,18 +1,15 @@
 """Users' operators beside the built-ins that they restate, and their steps beside a serial loop."""
 
-from dataclasses import replace
 from functools import partial
 
 import numba
 import numpy as np
 
 import cumaccess as ca
-from cumaccess import _options
 
 from .checks import close, same, to_host
 from .measure import Workload
-from .shapes import FLOATS, ORDINARY, copy_of, random_data, seven_shapes, title_of
-from .threads import copy_on_threads
+from .shapes import FLOATS, all_shapes, copy_of, random_data, title_of
 
 OPERATORS = {
     "cumsum": lambda dtype: ca.Operator(np.add, np.float64(0), finish=lambda s: s.astype(dtype)),
@@ -106,12 +103,6 @@ def stepped(xp, step, dtype, shape, axis, keys=None):
     )
 
 
-def beside_threads(arrays, kind, dtype, shape, axis):
-    """Return a sum with bounds or decay, whose copy has as many threads."""
-    work = arrays.running(kind, dtype, shape, axis)
-    return replace(work, copy=partial(copy_on_threads, work.ours.args[0], _options.threads()))
-
-
 def with_capacities(xp, each, dtype, shape, axis):
     """Return a sum with an upper bound for each cell or element, beside one with a scalar."""
     x = random_data(xp, "cumsum", shape, dtype) - 0.5
@@ -130,12 +121,9 @@ def workloads(arrays):
         lazily = partial(_built, arrays, build, *arguments, **keywords)
         return title_of(title, *arguments[-2:]), lazily
 
-    for shape, axis in ORDINARY["cpu"] if engine == "cpu" else ():
-        title = title_of("beside a copy on all threads: decay= float64", shape, axis)
-        yield title, partial(beside_threads, arrays, "decay=", "float64", shape, axis)
     for dtype in FLOATS:
         for name in (*OPERATORS, "decay"):
-            for shape in (*seven_shapes(arrays.bits), *ORDINARY[engine]):
+            for shape in all_shapes(engine):
                 yield row(f"Operator as {name} {dtype}", restated, name, dtype, *shape)
         for each in "cell", "element":
             shape = _SHAPES[engine]["down a cube"][-1]

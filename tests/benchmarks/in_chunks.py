@@ -1,15 +1,17 @@
 """dask's collections on its threads, from chunks in memory to chunks in memory; and batches."""
 
+import pickle
+from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from itertools import cycle
 
-import dask.array as da
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 import cumaccess as ca
+from cumaccess import _options
 
 from . import checks
 from .measure import Workload
@@ -41,6 +43,7 @@ def workload(ours, right, data, **peers):
 
 
 def cube(chunks, dtype, shape=(2048, 128, 128)):
+    da = import_module("dask.array")
     x = random_data(np, "cumsum", shape, dtype, missing=0.01)
     lazy = xr.DataArray(
         da.from_array(x, chunks).map_blocks(np.copy).persist(), dims=["time", "y", "x"]
@@ -50,6 +53,7 @@ def cube(chunks, dtype, shape=(2048, 128, 128)):
 
 
 def lane(name):
+    da = import_module("dask.array")
     x = random_data(np, name, (2**25,), "float64")
     lazy = da.from_array(x, 2**21).persist()
     peers = {"dask": partial(getattr(da, name), lazy, 0)}
@@ -58,12 +62,26 @@ def lane(name):
     return workload(partial(getattr(ca, name), lazy), getattr(np, name)(x), lazy, **peers)
 
 
+def made_as_needed(chunks, size):
+    """Scan chunks that are made as they are needed. Memory counts the chunks of each thread."""
+    da, workers = import_module("dask.array"), _options.threads()
+
+    def scan(chunks):
+        totals = ca.cumsum(da.ones(chunks * size, chunks=size))
+        ends = totals.map_blocks(lambda chunk: chunk[-1:].copy(), chunks=(1,))
+        return ends.compute(num_workers=workers)
+
+    check = partial(checks.same, size * np.arange(1, chunks + 1))
+    peers = {"a tenth": partial(scan, chunks // 10)}
+    return Workload(partial(scan, chunks), check, None, 8 * size * workers, peers)
+
+
 def frame(grouped):
     shape = (2**23, 2) if grouped else (2**21, 16)
     whole = pd.DataFrame(random_data(np, "cumsum", shape, "float64", missing=0.01)).add_prefix("c")
     if grouped:
         whole["key"] = np.random.default_rng(0).integers(1000, size=len(whole))
-    lazy = dd.from_pandas(whole, 16).persist()
+    lazy = import_module("dask.dataframe").from_pandas(whole, 16).persist()
 
     def theirs(obj):
         return (obj.groupby("key") if grouped else obj).cumsum()
@@ -85,13 +103,13 @@ def batches(rows, keys):
     )
 
 
-def many_keys():
+def many_keys(rows):
     def build(rows, keys, partitions):
         rng = np.random.default_rng(0)
         whole = pd.DataFrame({"key": rng.integers(keys, size=rows), "x": rng.random(rows)})
-        return whole, dd.from_pandas(whole, partitions).persist()
+        return whole, import_module("dask.dataframe").from_pandas(whole, partitions).persist()
 
-    (whole, lazy), (_, tenth) = build(4_000_000, 10**6, 80), build(400_000, 10**5, 8)
+    (whole, lazy), (_, tenth) = build(rows, 10**6, 80), build(rows // 10, 10**5, 8)
     peers = {
         "dask": lambda: lazy.groupby("key").cumsum(),
         "a tenth": partial(tenth.cum.sum, by="key"),
@@ -120,18 +138,44 @@ def holding(method, are_strings, **keywords):
     )
 
 
-def workloads():
+@dataclass
+class State:
+    """Weighs an `Accumulator` with 1,000 keys after ten batches, over its size after one."""
+
+    method: str
+    keywords: dict
+
+    def measure(self, clock, effort, only=None):
+        rng, state = np.random.default_rng(0), ca.Accumulator(self.method, **self.keywords)
+        update = partial(state.update, pd.Series(rng.random(10**5)), rng.integers(1000, size=10**5))
+        timed = [(clock.seconds(update), len(pickle.dumps(state))) for _ in range(10)]
+        return {"seconds": {"ours": timed[-1][0]}, "growth": timed[-1][1] / timed[0][1]}
+
+    def rehearse(self, fully, only=None):
+        """Do nothing, since no goal reads its time."""
+
+
+def _on_dask():
     for dtype in ("float64", "float32"):
+        title = f"da.cum.sum('time') {dtype} in"
         for chunks in (128, 128, 128), (512, 64, 64), (16, 128, 128):
-            yield f"da.cum.sum('time') {dtype} in {chunks}", partial(cube, chunks, dtype)
+            yield f"{title} {chunks}", partial(cube, chunks, dtype)
         for chunks in (30, 181, 360), (365, 61, 90):
-            title = f"ordinary: da.cum.sum('time') {dtype} in {chunks}"
-            yield title, partial(cube, chunks, dtype, (730, 181, 360))
+            yield f"{title} {chunks}", partial(cube, chunks, dtype, (730, 181, 360))
     for name in ("cumsum", "sum", "argmax"):
         yield f"{name} float64 2^25 in 16 chunks", partial(lane, name)
+    for size in 2**19, 500_009:
+        yield f"cumsum of 200 chunks of ({size},)", partial(made_as_needed, 200, size)
     yield "ddf.cum.sum() 2^21 x 16 in 16 partitions", partial(frame, False)
     yield "ddf.cum.sum(by=1,000 keys) 2^23 x 2 in 16 partitions", partial(frame, True)
-    yield "ddf.cum.sum(by=a million keys) 4 million in 80 partitions", many_keys
+    for rows in 2**22, 4_000_000:
+        yield f"ddf.cum.sum(by=a million keys) in 80 partitions ({rows},)", partial(many_keys, rows)
+
+
+def workloads():
+    yield from ((f"dask: {title}", build) for title, build in _on_dask())
+    yield "state of a sum", partial(State, "sum", {})
+    yield "state of a rolling sum", partial(State, "rolling.sum", {"window": 20})
     yield "holding a million integers: sum of 1,000 rows", partial(holding, "sum", False)
     yield "holding a million strings: sum of 1,000 rows", partial(holding, "sum", True)
     yield (

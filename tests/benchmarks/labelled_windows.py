@@ -10,12 +10,10 @@ import xarray as xr
 from .arrays import CODE_BYTES
 from .checks import close
 from .measure import Workload, installed
-from .shapes import random_data
+from .shapes import both_lengths, copy_on_threads, random_data
 from .window_checks import check_rolling
-from .windows import ALPHA, WINDOWS, as_lanes
+from .windows import ALPHA, WINDOWS, as_lanes, window_bytes
 
-LONG, ROWS = 2**24, 2**22
-SWEEP = 2, 5, 100, 10**4, 10**5, 10**6
 pl = installed("polars")
 
 
@@ -42,29 +40,27 @@ def _workload(frame, call, polars, pandas=None, **moving):
     def check(result):  # loosely, since pandas' values drift
         close(result.to_numpy(), peers["pandas"]().to_numpy(), 1e-6, 1e-8)
 
-    return Workload(lambda: call(x.cum), check, x.copy, x.nbytes, peers)
+    return Workload(
+        lambda: call(x.cum), check, partial(copy_on_threads, x.to_numpy()), x.nbytes, peers
+    )
 
 
-def rolling(name, window):
-    x = random_data(np, "cumsum", (LONG,), "float64")
+def rolling(name, window, rows):
+    x = random_data(np, "cumsum", (rows,), "float64")
     moving = {"bottleneck": lambda bn: getattr(bn, "move_" + name)(x, window)}
     if name != "max":
         moving["numbagg"] = lambda numbagg: getattr(numbagg, "move_" + name)(x, window=window)
-    return _workload(
+    work = _workload(
         pd.DataFrame({"x": x}, copy=False),
         lambda each: getattr(each.rolling(window), name)(),
         lambda column: getattr(column, "rolling_" + name)(window),
         **moving,
     )
+    return replace(work, extra_bytes=window_bytes(np, window))
 
 
-def swept(name, window):
-    work, usual = rolling(name, window), rolling(name, 20)
-    return replace(work, peers={"a window of 20": usual.ours})
-
-
-def correlation():
-    frame = _table(ROWS)
+def correlation(rows):
+    frame = _table(rows)
     x, y = frame.x.to_numpy(), frame.y.to_numpy()
     work = _workload(
         frame,
@@ -75,10 +71,10 @@ def correlation():
     return replace(work, copy=None)
 
 
-def by_time(is_even):
-    frame = _table(ROWS)
+def by_time(is_even, rows):
+    frame = _table(rows)
     if is_even:
-        frame["t"] = pd.date_range("2020", periods=ROWS, freq="s")
+        frame["t"] = pd.date_range("2020", periods=rows, freq="s")
     work = _workload(
         frame.set_index("t", drop=False),
         lambda each: each.rolling("20s").mean(),
@@ -92,8 +88,8 @@ def _by_keys(frame, ours, polars, pandas):
     return replace(work, copy=None, extra_bytes=CODE_BYTES * len(frame))
 
 
-def mean_by_keys(window):
-    frame, is_span = _table(ROWS), isinstance(window, str)
+def mean_by_keys(window, rows):
+    frame, is_span = _table(rows), isinstance(window, str)
     frame = frame.set_index("t", drop=False) if is_span else frame
 
     def pandas():  # whose rows come back group by group
@@ -107,8 +103,8 @@ def mean_by_keys(window):
     )
 
 
-def lagged_by_keys(name):
-    frame = _table(ROWS)
+def lagged_by_keys(name, rows):
+    frame = _table(rows)
     return _by_keys(
         frame,
         lambda each: getattr(each, name)(by=frame.k),
@@ -117,8 +113,8 @@ def lagged_by_keys(name):
     )
 
 
-def ewm(name, adjust):
-    x = random_data(np, "cumsum", (ROWS,), "float64")
+def ewm(name, adjust, rows):
+    x = random_data(np, "cumsum", (rows,), "float64")
     moving = {"numbagg": lambda numbagg: getattr(numbagg, "move_exp_nan" + name)(x, alpha=ALPHA)}
     return _workload(
         pd.DataFrame({"x": x}, copy=False),
@@ -140,26 +136,33 @@ def cube(name, shape, window=20):
 
     is_fast = installed("numbagg") and installed("bottleneck")
     peers = {"xarray": partial(call, da)} if is_fast else {}
-    return Workload(lambda: call(da.cum), check, values.copy, values.nbytes, peers)
+    return Workload(
+        lambda: call(da.cum), check, partial(copy_on_threads, values), values.nbytes, peers
+    )
+
+
+def _of_four_million():
+    yield "rolling corr of 20", correlation
+    yield "rolling mean by time", partial(by_time, False)
+    yield "rolling mean by time, evenly spaced", partial(by_time, True)
+    yield "rolling mean by 1,000 keys", partial(mean_by_keys, 20)
+    yield "rolling mean by 1,000 keys and time", partial(mean_by_keys, "20000s")
+    yield "ewm mean", partial(ewm, "mean", True)
+    yield "ewm mean, adjust=False", partial(ewm, "mean", False)
+    yield "ewm std", partial(ewm, "std", True)
+    for name in ("diff", "shift"):
+        yield f"{name} by 1,000 keys", partial(lagged_by_keys, name)
 
 
 def workloads():
-    for name in ("sum", "mean", "max", "std"):
-        for window in WINDOWS:
-            yield f"Series rolling {name} of {window:,}", partial(rolling, name, window)
-    yield "Series rolling corr of 20", correlation
-    yield "Series rolling mean by time", partial(by_time, False)
-    yield "Series rolling mean by time, evenly spaced", partial(by_time, True)
-    yield "Series rolling mean by 1,000 keys", partial(mean_by_keys, 20)
-    yield "Series rolling mean by 1,000 keys and time", partial(mean_by_keys, "20000s")
-    yield "Series ewm mean", partial(ewm, "mean", True)
-    yield "Series ewm mean, adjust=False", partial(ewm, "mean", False)
-    yield "Series ewm std", partial(ewm, "std", True)
-    for name in ("diff", "shift"):
-        yield f"Series {name} by 1,000 keys", partial(lagged_by_keys, name)
-    for prefix, shape in ("", (1024, 128, 128)), ("ordinary: ", (365, 181, 360)):
+    for rows in both_lengths(24):
+        for name in ("sum", "mean", "max", "std"):
+            for window in WINDOWS:
+                title = f"Series rolling {name} of {window:,} ({rows},)"
+                yield title, partial(rolling, name, window, rows)
+    for rows in both_lengths(22):
+        for work, build in _of_four_million():
+            yield f"Series {work} ({rows},)", partial(build, rows)
+    for shape in (1024, 128, 128), (365, 181, 360):
         for name in ("sum", "max"):
-            yield f"{prefix}cube rolling {name} of 20 float32 {shape}", partial(cube, name, shape)
-    for name in ("sum", "max", "std"):
-        for window in SWEEP:
-            yield f"any window: rolling {name} of {window:,}", partial(swept, name, window)
+            yield f"cube rolling {name} of 20 float32 {shape}", partial(cube, name, shape)

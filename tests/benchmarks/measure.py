@@ -14,11 +14,15 @@ from typing import NamedTuple
 QUEUED = 5  # calls in one timing on a GPU
 
 
+class Absent(Exception):
+    """A workload needs something that this machine lacks."""
+
+
 class Effort(NamedTuple):
     """How long to go on timing, in seconds."""
 
     budget: float  # for each call
-    slow: float  # a peer that takes longer is timed once
+    slow: float  # a peer that takes longer is timed once, and none goes beyond it after three times
     rounds: int = 3  # at least
 
 
@@ -29,7 +33,7 @@ class Workload:
     copy: Callable | None  # moves as many bytes as we must
     nbytes: int  # of the result, or 0 if memory is not of interest
     peers: dict[str, Callable] = field(default_factory=dict)
-    extra_bytes: int = 0  # of the codes of groups and of masks, which memory may also hold
+    extra_bytes: int = 0  # of codes, masks and windows, which memory may also hold
 
     def measure(self, clock, effort, only=None):
         """Return the seconds for each call, and memory over the result's. `only` names peers."""
@@ -42,13 +46,14 @@ class Workload:
             figures["extra"] = self.extra_bytes / self.nbytes
         return figures
 
-    def rehearse(self, fully):
+    def rehearse(self, fully, only=None):
         """Make the calls that compile, without timing them."""
         result = self.ours()
         if fully:
             self.check(result)
-            for call in self.peers.values():
-                call()
+            for name, call in self.peers.items():
+                if only is None or name in only:
+                    call()
 
 
 def installed(name):
@@ -165,7 +170,7 @@ def medians(clock, effort, ours, others):
 
     def is_due(name):
         seen = times[name]
-        if name in peers and seen and seen[0] > effort.slow:
+        if name in peers and sum(seen if len(seen) >= 3 else seen[:1]) > effort.slow:
             return False
         return len(seen) < effort.rounds or (len(seen) < 1001 and sum(seen) < effort.budget)
 

@@ -2,21 +2,31 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 import cumaccess as ca
-from cumaccess import _options
 
 from ..support.reference import NAMES
-from . import functions, groups, labelled_windows, queries, running, threads, training
-from .arrays import RUNNING, Arrays
-from .checks import check, same
+from . import (
+    functions,
+    groups,
+    growth,
+    in_chunks,
+    labelled_windows,
+    queries,
+    running,
+    threads,
+    training,
+)
+from .arrays import Arrays
+from .checks import check
 from .frames import cube, frame, typed_frame
 from .measure import Workload
-from .processes import FirstCall, warm_start
-from .shapes import BITS, FLOATS, ORDINARY, random_data, title_of
+from .processes import FirstCall, TenOperations, warm_start
+from .shapes import BITS, FLOATS, both_lengths, random_data
 
 CPU = Arrays("numpy", BITS["cpu"], peers=("numpy",))
 SIZE = 2**CPU.bits
@@ -64,74 +74,39 @@ def masked():
     return Workload(ours, check_filled, x.copy, x.nbytes, extra_bytes=x.mask.nbytes)
 
 
-def lazy(chunks):
-    """Scan chunks that are made as they are needed. Memory counts the chunks of each thread."""
-    import dask.array as da
-
-    size, workers = 2**19, _options.threads()
-
-    def scan(chunks):
-        totals = ca.cumsum(da.ones(chunks * size, chunks=size))
-        ends = totals.map_blocks(lambda chunk: chunk[-1:].copy(), chunks=(1,))
-        return ends.compute(num_workers=workers)
-
-    right = size * np.arange(1, chunks + 1)
-    peers = {"a tenth": partial(scan, chunks // 10)}
-    return Workload(partial(scan, chunks), partial(same, right), None, 8 * size * workers, peers)
-
-
 def _frames():
-    for method in ("min", "sum"):
-        title = f"df.cum.{method}() 2^20 x 16"
+    for method, shape in product(("min", "sum"), [(2**20, 16), (987_654, 17)]):
+        title = f"df.cum.{method}()"
         for layout in ("one block", "a block a column", "row by row"):
-            yield f"{title}, {layout}", partial(frame, method, (2**20, 16), layout)
-        typed = partial(typed_frame, method, (2**20, 16))
+            yield f"{title}, {layout} {shape}", partial(frame, method, shape, layout)
+        typed = partial(typed_frame, method, shape)
         for dtype in ("Float64", "Int64", "double[pyarrow]", "int64[pyarrow]", "timedelta64[s]"):
-            yield f"{title}, {dtype}", partial(typed, dtype)
-        yield f"{title}, double[pyarrow] in 8 chunks", partial(typed, "double[pyarrow]", 8)
+            yield f"{title}, {dtype} {shape}", partial(typed, dtype)
+        yield f"{title}, double[pyarrow] in 8 chunks {shape}", partial(typed, "double[pyarrow]", 8)
     for dtype in ("float64", "Float64", "double[pyarrow]"):
         for shape in (100, 5000), (100, 4):
             title = f"df.cum.sum() {shape[0]} x {shape[1]}, {dtype}, a block a column"
             yield title, partial(typed_frame, "sum", shape, dtype)
     yield "df.cum.min() 100 x 4", partial(frame, "min", (100, 4))
-    for dtype in FLOATS:
-        for method in ("sum", "max"):
-            yield f"da.cum.{method}('time') {dtype} (1024, 128, 128)", partial(cube, method, dtype)
+    for dtype, method, shape in product(
+        FLOATS, ("sum", "max"), [(1024, 128, 128), (365, 181, 360)]
+    ):
+        yield f"da.cum.{method}('time') {dtype} {shape}", partial(cube, method, dtype, shape)
 
 
 def _plain(name, dtype, **keywords):
     work = f"{name}{' skipna' * bool(keywords)} {dtype}"
-    return CPU.on_seven(work, CPU.plain, name, dtype, **keywords)
-
-
-def _ordinary():
-    """Yield the README's work on shapes as users have them."""
-    for method in ("min", "sum"):
-        title, shape = f"df.cum.{method}() 987,654 x 17", (987_654, 17)
-        for layout in ("one block", "a block a column", "row by row"):
-            yield f"{title}, {layout}", partial(frame, method, shape, layout)
-        for dtype in ("Float64", "Int64", "double[pyarrow]", "int64[pyarrow]"):
-            yield f"{title}, {dtype}", partial(typed_frame, method, shape, dtype)
-    yield (
-        "by= sum, 1,000 integers",
-        partial(running.grouped, "sum", "1,000 integers", 1, 16_999_983),
-    )
-    for dtype in FLOATS:
-        for method in ("sum", "max"):
-            grid = 365, 181, 360
-            yield f"da.cum.{method}('time') {dtype} {grid}", partial(cube, method, dtype, grid)
-        for shape, axis in ORDINARY["cpu"]:
-            build = partial(CPU.plain, "cumsum", dtype, shape, axis)
-            yield title_of(f"cumsum {dtype}", shape, axis), build
+    is_quoted = name in ("cumsum", "min", "argmin") and dtype in FLOATS and not keywords
+    return (CPU.on_all if is_quoted else CPU.on_seven)(work, CPU.plain, name, dtype, **keywords)
 
 
 def workloads():
     yield from _frames()
-    yield from ((f"ordinary: {title}", build) for title, build in _ordinary())
     yield "cumsum float64 2^15, in cache", partial(CPU.plain, "cumsum", "float64", (2**15,), 0)
     yield "cumsum float64 of 100", tiny
     yield "cumsum float64 of 100, axis=0", partial(tiny, axis=0)
     yield "s.cum.sum() of 100", tiny_series
+    yield "ten operations in a new process", partial(TenOperations, "numpy")
     yield "new process, warm cache", warm_start
     yield "first call ever: cumsum", partial(FirstCall, "numpy", "ca.cumsum(x)", 6000, 3)
     yield "first call ever: cum.min()", partial(FirstCall, "pandas", "x.cum.min()", 1, 3)
@@ -142,7 +117,7 @@ def workloads():
     for dtype in FLOATS:
         yield from _plain("cumargmax", dtype)
     yield from running.workloads()
-    yield from CPU.running_workloads(RUNNING)
+    yield from CPU.running_workloads()
     yield from labelled_windows.workloads()
     yield from groups.on_cpu()
     yield from queries.workloads()
@@ -159,11 +134,11 @@ def workloads():
             f"round(x, 2) {dtype} 2^24",
             partial(CPU.plain, "round", dtype, (SIZE,), 0, decimals=2),
         )
-    for work in threads.WORKS:
-        yield f"on all threads: {work}", partial(threads.on_all_threads, work)
+    for length in both_lengths(CPU.bits):
+        yield f"on 16 cores: cumsum float64 ({length},)", partial(threads.on_16_cores, length)
     yield "cumsum out= float64 2^24", with_out
     yield "cumsum of a masked array", masked
     yield from CPU.memory_workloads()
-    for chunks in (20, 200):
-        yield f"dask: cumsum of {chunks} chunks", partial(lazy, chunks)
+    yield from growth.workloads(CPU)
+    yield from in_chunks.workloads()
     yield from training.on_cpu(CPU)

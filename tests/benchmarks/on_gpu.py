@@ -7,18 +7,18 @@ from importlib import import_module
 
 import cumaccess as ca
 
-from . import functions, groups, training, windows
-from .arrays import RUNNING, Arrays
+from . import functions, groups, growth, training, windows
+from .arrays import Arrays
 from .checks import check, close
 from .measure import QUEUED, Workload, tagged
 from .peers import compile_ahead, peers
-from .processes import FirstCall
+from .processes import FirstCall, TenOperations
 from .shapes import (
     BITS,
     FLOATS,
-    ORDINARY,
     ROUNDING,
     SEQUENCES,
+    all_shapes,
     copy_of,
     random_data,
     seven_shapes,
@@ -103,7 +103,7 @@ def gated(dtype, shape, axis):
 
 
 def _plain(libraries, name, dtype, skipna=False, shapes=None):
-    """Yield the seven shapes' workloads, each with what its peers can compile `ahead`."""
+    """Yield workloads, by default on the round shapes, each with what can compile `ahead`."""
     keywords = {"skipna": True} if skipna else {}
     for shape, axis in shapes or seven_shapes(GPU.bits):
         rounds = name in ROUNDING  # for which the shape makes no difference to the peers
@@ -114,25 +114,15 @@ def _plain(libraries, name, dtype, skipna=False, shapes=None):
         yield title, tagged(build, ahead=ahead)
 
 
-def _ordinary(libraries):
-    """Yield the README's work on shapes as users have them."""
-    for dtype in FLOATS:
-        for name in ("cumsum", "cummin", "cummax", "min", "argmin"):
-            yield from _plain(libraries, name, dtype, shapes=ORDINARY["cuda"])
-    for shape, axis in ORDINARY["cuda"]:
-        build = partial(streamed, "cumsum", "float32", shape, axis)
-        yield title_of("host data: cumsum float32", shape, axis), build
-
-
 def workloads(libraries):
-    yield from ((f"ordinary: {title}", build) for title, build in _ordinary(libraries))
+    shapes = all_shapes("cuda")
     for dtype in FLOATS:
         for skipna in False, True:
             for name in ("cumsum", "cummin", "cummax"):
-                yield from _plain(libraries, name, dtype, skipna)
+                yield from _plain(libraries, name, dtype, skipna, None if skipna else shapes)
     for dtype in FLOATS:
         for name in ("min", "argmin"):
-            yield from _plain(libraries, name, dtype)
+            yield from _plain(libraries, name, dtype, shapes=shapes)
     yield from _plain(libraries, "sum", "float32")
     yield from _plain((), "argmin", "float32", skipna=True)
     for name in ("cumprod", "cumargmax"):
@@ -144,7 +134,7 @@ def workloads(libraries):
     for dtype in ("float16", "bfloat16"):
         for name in ("cumsum", "cummin", "cummax", "cumprod"):
             yield from GPU.on_seven(f"{name} {dtype}", half, name, dtype)
-    yield from GPU.running_workloads((*RUNNING, "cumvar", "logcumsumexp"))
+    yield from GPU.running_workloads()
     for dtype in FLOATS:
         for shape, axis in [*SEQUENCES, *seven_shapes(GPU.bits)]:
             build = partial(gated, dtype, shape, axis)
@@ -163,13 +153,16 @@ def workloads(libraries):
             for how in ("off by one", "unaligned"):
                 yield from GPU.on_seven(f"{how}: {name} {dtype}", awkward, how, name, dtype)
     yield from GPU.memory_workloads()
+    yield from growth.workloads(GPU)
+    yield "ten operations in a new process", partial(TenOperations, "cupy")
     yield "first call ever: cumsum", partial(FirstCall, "cupy", "ca.cumsum(x)", 6000, 1)
     for library in ("torch", "jax"):
         for size in (1024, SIZE):
             yield f"from {library}: cumsum float32 of {size:,}", partial(guest, library, size)
     for dtype in FLOATS:
-        yield from GPU.on_seven(f"host data: cumsum {dtype}", streamed, "cumsum", dtype)
+        yield from GPU.on_all(f"host data: cumsum {dtype}", streamed, "cumsum", dtype)
     for name, axis in ("argmin", 0), ("floor", None):
         yield f"host data: {name} float32", partial(streamed, name, "float32", (SIZE,), axis)
-    yield "training: cumsum of a tensor of 1,024", partial(guest, "torch", 1024)
+    for size in (1024, 1000):
+        yield f"training: cumsum of a tensor ({size},)", partial(guest, "torch", size)
     yield from training.on_gpu(replace(GPU, peers=libraries))

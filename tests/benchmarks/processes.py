@@ -20,6 +20,30 @@ last = float({call}[2999])  # which waits for a GPU
 print(time.perf_counter() - start)
 assert last == {last}, last
 """
+_TEN_OPERATIONS = """
+import time, numpy as np, {library} as xp
+rng = np.random.default_rng(0)
+values, numbers = rng.random(1_000_003, "float32"), rng.integers(1000, size=1_000_003)
+x, keys = xp.asarray(values), xp.asarray(numbers)
+start = time.perf_counter()
+import cumaccess as ca
+results = [
+    ca.cumsum(x), ca.cummax(x), ca.cumsum(x, by=keys), ca.rolling(x, 20).mean(),
+    ca.rolling(x, 20).std(ddof=1), ca.ewm(x, alpha=0.1).mean(), ca.ffill(x), ca.diff(x),
+    ca.drawdown(x), ca.argmin(x),
+]
+results = [each if xp is np else xp.asnumpy(each) for each in results]  # waits for a GPU
+print(time.perf_counter() - start)
+import pandas as pd
+s = pd.Series(values, dtype="float64")
+right = [
+    s.cumsum(), s.cummax(), s.groupby(numbers).cumsum(), s.rolling(20).mean(), s.rolling(20).std(),
+    s.ewm(alpha=0.1).mean(), s.ffill(), s.diff(), s - s.cummax(), s.argmin(),
+]
+for pair in zip(results, right, strict=True):
+    np.testing.assert_allclose(*pair, 1e-5, 1e-6)
+"""
+_CACHES = "NUMBA_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR"
 
 
 def _run(script, **variables):
@@ -47,7 +71,23 @@ class FirstCall:
         with tempfile.TemporaryDirectory() as empty:
             return _run(script, NUMBA_CACHE_DIR=empty, CUDA_CACHE_PATH=empty)
 
-    def rehearse(self, fully):
+    def rehearse(self, fully, only=None):
+        """Do nothing, since no cache can help."""
+
+
+@dataclass
+class TenOperations:
+    """Times a job from our import to its last result: with empty caches, then with those."""
+
+    library: str
+
+    def measure(self, clock, effort, only=None):
+        script = _TEN_OPERATIONS.format(library=self.library)
+        with tempfile.TemporaryDirectory() as folder:
+            cold, warm = (_run(script, **dict.fromkeys(_CACHES, folder)) for _ in range(2))
+        return {"seconds": {"ours": cold, "warm": warm}}
+
+    def rehearse(self, fully, only=None):
         """Do nothing, since no cache can help."""
 
 

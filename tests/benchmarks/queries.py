@@ -6,11 +6,12 @@ import numpy as np
 
 from .arrays import CODE_BYTES
 from .checks import close
-from .measure import Workload, installed
+from .measure import Absent, Workload, installed
+from .shapes import both_lengths
 
 pl = installed("polars")
 
-LENGTHS = {"": 2**24, "ordinary: ": 16_999_983}
+LENGTHS = both_lengths(24)
 ROW_GROUP = 512**2  # as polars writes Parquet, and reads it again
 
 
@@ -32,6 +33,8 @@ def _expressions():
 
 
 def query(name, length, form="Float64", keys=1000):
+    if not pl:
+        raise Absent("polars")
     rng = np.random.default_rng(0)
     x = pl.Series(np.where(rng.random(length) < 0.01, np.nan, rng.random(length)), nan_to_null=True)
     frame = pl.DataFrame({"x": (x * 1000).cast(pl.Int64) if form == "Int64" else x})
@@ -56,11 +59,11 @@ def query(name, length, form="Float64", keys=1000):
 
 
 def workloads():
-    for prefix, length in LENGTHS.items():
+    for length in LENGTHS:
         for name in "cum.max()", "cum.sum(by=)":
             for form in "Float64", "Int64", "in chunks":
-                yield f"{prefix}polars {name}, {form}", partial(query, name, length, form)
-    on_all = partial(query, length=LENGTHS["ordinary: "])
+                yield f"polars {name}, {form} ({length},)", partial(query, name, length, form)
+    on_all = partial(query, length=LENGTHS[1])
     yield "polars by strings: cum.sum(by=)", partial(on_all, "cum.sum(by=)", form="strings as keys")
     for name in (
         "drawdown(by=)",

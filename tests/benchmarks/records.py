@@ -5,12 +5,13 @@ import statistics
 import traceback
 from collections import defaultdict
 
+from .measure import Absent
 from .shapes import work_of
 
 HEADING = f"""
 Ratios are our time over theirs: lower is better. Memory is our peak over the result
 (in training, over one input).
-{"workload":<64}{"ms":>10} {"copy":>5} {"memory":>6}  peers"""
+{"workload":<76}{"ms":>10} {"copy":>5} {"memory":>6}  peers"""
 
 
 def run(builds, measure, release):
@@ -27,6 +28,8 @@ def run(builds, measure, release):
 
 
 def _outcome(error):
+    if isinstance(error, Absent):
+        return {"needs": str(error)}
     if isinstance(error, ModuleNotFoundError) and error.name in ("dask", "jax", "torch"):
         return {"needs": error.name}
     traceback.print_exception(error, limit=-3)
@@ -41,9 +44,9 @@ def over(figures, other):
 
 def line(title, figures):
     if "failed" in figures:
-        return f"{title:<64}FAILED {figures['failed']}"
+        return f"{title:<76}FAILED {figures['failed']}"
     if "needs" in figures:
-        return f"{title:<64}needs {figures['needs']}"
+        return f"{title:<76}needs {figures['needs']}"
     seconds = figures["seconds"]
     copy = f"{over(figures, 'copy'):5.2f}" if "copy" in seconds else ""
     memory = f"{figures['memory']:6.3f}" if "memory" in figures else ""
@@ -53,7 +56,7 @@ def line(title, figures):
     peers += [
         f"{name}'s memory {peak:.3g}" for name, peak in figures.get("their memory", {}).items()
     ]
-    return f"{title:<64}{seconds['ours'] * 1000:10.3f} {copy:>5} {memory:>6}  {'  '.join(peers)}"
+    return f"{title:<76}{seconds['ours'] * 1000:10.3f} {copy:>5} {memory:>6}  {'  '.join(peers)}"
 
 
 def save(file, suite, title, figures):
@@ -66,8 +69,7 @@ def load(paths):
     for path in paths:
         with open(path) as file:
             for figures in map(json.loads, file):
-                if "needs" not in figures:
-                    suites[figures.pop("suite")][figures.pop("title")].append(figures)
+                suites[figures.pop("suite")][figures.pop("title")].append(figures)
     return {
         suite: {title: _merged(runs) for title, runs in titles.items()}
         for suite, titles in suites.items()
@@ -77,6 +79,9 @@ def load(paths):
 def _merged(runs):
     if failures := [figures for figures in runs if "failed" in figures]:
         return failures[0]
+    runs = [figures for figures in runs if "needs" not in figures] or runs[:1]
+    if len(runs) == 1:
+        return runs[0]
     ours = statistics.median(figures["seconds"]["ours"] for figures in runs)
     names = dict.fromkeys(name for figures in runs for name in figures["seconds"])
     ratios = {name: filter(None, [over(figures, name) for figures in runs]) for name in names}

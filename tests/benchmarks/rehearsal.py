@@ -17,7 +17,7 @@ from .measure import clock_for, installed
 from .shapes import work_of
 
 WORKER_BYTES = 6 << 30
-FULLY = 4  # shapes of each work, after which its check and its peers have little left to compile
+FULLY = 4  # of each seven shapes, after which its check and its peers have little left to compile
 
 
 def default_workers(library):
@@ -29,11 +29,11 @@ def default_workers(library):
     return min(cores, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // WORKER_BYTES)
 
 
-def rehearse(library, builds, ahead, workers):
-    """Rehearse the builds, by title, in workers. Meanwhile, threads make the calls in `ahead`."""
+def rehearse(library, builds, needed, ahead, workers):
+    """Rehearse builds and `needed` peers, by title. Meanwhile, threads make the calls `ahead`."""
     works = defaultdict(list)  # the shapes of one work share kernels, so one worker takes them all
     for title, build in builds.items():
-        works[work_of(title)].append(build)
+        works[work_of(title)].append((build, needed[title]))
     start, spawn = time.perf_counter(), multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(workers, spawn) as processes, ThreadPoolExecutor(4) as threads:
         for each in works.values():
@@ -47,7 +47,7 @@ def rehearse(library, builds, ahead, workers):
 
 
 def _rehearse_work(library, builds):
-    for index, build in enumerate(builds):
+    for index, (build, only) in enumerate(builds):
         with suppress(Exception):
-            build().rehearse(fully=index < FULLY)
+            build().rehearse(fully=index % 7 < FULLY, only=only)
     clock_for(library).release()

@@ -8,6 +8,7 @@ import pandas as pd
 from .arrays import CODE_BYTES
 from .checks import close
 from .measure import Workload, installed
+from .shapes import both_lengths
 
 ROWS = 2**24
 pl = installed("polars")
@@ -125,10 +126,10 @@ def idiom(kind):
     return work
 
 
-def filled(dtype, **keywords):
+def filled(dtype, rows=ROWS, **keywords):
     rng = np.random.default_rng(0)
-    values = rng.random(ROWS) if dtype == "float64" else _keys("1,000 strings", rng, ROWS)
-    frame = pd.DataFrame({"x": values}).mask(rng.random((ROWS, 1)) < 0.1)
+    values = rng.random(rows) if dtype == "float64" else _keys("1,000 strings", rng, rows)
+    frame = pd.DataFrame({"x": values}).mask(rng.random((rows, 1)) < 0.1)
     ours, pandas = (partial(each.ffill, **keywords) for each in (frame.x.cum, frame.x))
     work = _against(ours, pandas, frame, lambda: pl.col("x").forward_fill(**keywords))
     work.check = lambda result: pd.testing.assert_index_equal(pd.Index(result), pd.Index(pandas()))
@@ -136,12 +137,18 @@ def filled(dtype, **keywords):
 
 
 def workloads():
-    yield "Series ffill", partial(filled, "float64")
+    for rows in *both_lengths(22), *both_lengths(24):
+        yield f"Series ffill ({rows},)", partial(filled, "float64", rows)
+    for rows in both_lengths(24):
+        yield (
+            f"by= sum, 1,000 integers ({rows},)",
+            partial(grouped, "sum", "1,000 integers", 1, rows),
+        )
     yield "Series ffill limit=", partial(filled, "float64", limit=1)
     yield "Series of strings: ffill", partial(filled, "str")
     yield "by= max, 1,000 integers", partial(grouped, "max", "1,000 integers")
     for kind in (
-        *("1,000 integers", "10 integers", "a million integers", "one for each row"),
+        *("10 integers", "a million integers", "one for each row"),
         *("1,000 sorted integers", "1,000 scattered integers", "1,000 categories"),
         *("1,000 strings", "1,000 sorted strings"),
     ):

@@ -1,9 +1,13 @@
-"""The seven shapes, the layouts, random data for them, and a copy to compare with."""
+"""Round and ordinary shapes, the layouts, random data for them, and a copy to compare with."""
 
 import math
+import re
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 
 import numpy as np
+
+from cumaccess import _options
 
 FLOATS = ("float32", "float64")
 ROUNDING = ("floor", "ceil", "trunc", "round")
@@ -29,7 +33,15 @@ ORDINARY = {
         ((7, 17_000_003), 1),
     ],
 }
-SEQUENCES = [((8, 1536, 4096), 2), ((8, 4096, 1536), 1)]  # as a recurrent layer has them
+# As a recurrent layer has them. All have about as many elements, so that one goal suits them.
+SEQUENCES = [
+    ((8, 1536, 4096), 2),
+    ((8, 4096, 1536), 1),
+    ((12, 1400, 3001), 2),
+    ((12, 3001, 1400), 1),
+]
+_ORDINARY_LENGTHS = {22: 4_200_013, 24: 16_999_983, 27: 120_046_337}
+_pool = ThreadPoolExecutor(1024)  # whose threads start only as they are needed
 
 
 def seven_shapes(bits):
@@ -45,6 +57,21 @@ def seven_shapes(bits):
         ((size // 8, 8), 1),
         ((8, size // 8), 1),
     ]
+
+
+def all_shapes(engine):
+    """Return the seven round shapes, then the seven ordinary ones."""
+    return seven_shapes(BITS[engine]) + ORDINARY[engine]
+
+
+def both_lengths(bits):
+    return 2**bits, _ORDINARY_LENGTHS[bits]
+
+
+def is_round(title):
+    """Tell whether a title has a shape, with a power of two among its sides."""
+    shape = re.search(r" \(([\d, ]+)\)", title)
+    return bool(shape) and any(int(side).bit_count() == 1 for side in re.findall(r"\d+", shape[1]))
 
 
 def title_of(work, shape, axis):
@@ -97,11 +124,25 @@ def _random(xp, kind, size, dtype, missing):
     return x
 
 
-def copy_of(xp, nbytes):
+def copy_on_threads(x, threads=None):
+    """Copy into a new array, by default on as many threads as our calls may use."""
+    x = x.reshape(-1)
+    threads = threads or min(_options.threads(), max(x.nbytes >> 20, 1))
+    out, share = np.empty_like(x), math.ceil(x.size / threads)
+    parts = [slice(start, start + share) for start in range(0, x.size, share)]
+    others = [_pool.submit(np.copyto, out[part], x[part]) for part in parts[1:]]
+    np.copyto(out[parts[0]], x[parts[0]])
+    for each in others:
+        each.result()
+    return out
+
+
+def copy_of(xp, nbytes, on_threads=True):
     """Return a call that allocates and copies so many bytes."""
     size = 1 << (nbytes - 1).bit_length()
     if xp is np:
-        return lambda: _spare(xp, size)[:nbytes].copy()
+        copy = copy_on_threads if on_threads else np.ndarray.copy
+        return lambda: copy(_spare(xp, size)[:nbytes])
     # The driver's own copy is quicker than CuPy's `copy`.
     return lambda: xp.cuda.alloc(nbytes).copy_from_device_async(_spare(xp, size).data, nbytes)
 

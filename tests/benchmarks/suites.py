@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from . import cliffs, goals, on_cpu, on_gpu, sweeps, threads
+from . import cliffs, on_cpu, on_gpu, sweeps, threads
+from .goals import GOALS
 from .measure import Effort
+from .scorecard import scorecard
 
 
 class Suite(NamedTuple):
@@ -17,13 +19,7 @@ class Suite(NamedTuple):
 
 def _against_goals(engine, results):
     titles = dict(SUITES[engine].workloads(()))
-    return goals.summary(goals.GOALS[engine], titles, results)
-
-
-def _in_chunks(_):
-    from . import in_chunks  # which needs dask
-
-    return in_chunks.workloads()
+    return scorecard(GOALS[engine], titles, results)
 
 
 def _sweep(library, effort):
@@ -34,12 +30,11 @@ def _sweep(library, effort):
 SUITES = {
     "cpu": Suite(
         "numpy",
-        Effort(0.12, 2, rounds=9),
+        Effort(0.12, 1.5, rounds=9),
         lambda _: on_cpu.workloads(),
         partial(_against_goals, "cpu"),
     ),
     "cuda": Suite("cupy", Effort(0.005, 0.02), on_gpu.workloads, partial(_against_goals, "cuda")),
-    "dask": Suite("numpy", Effort(1, 10), _in_chunks, partial(_against_goals, "dask")),
     "cpu --sweep": _sweep("numpy", Effort(0.01, 0.015)),
     "cuda --sweep": _sweep("cupy", Effort(0.0005, 0.001)),
     "cpu --threads": Suite("numpy", Effort(0.06, 1), lambda _: threads.workloads(), threads.report),

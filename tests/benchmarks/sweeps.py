@@ -1,9 +1,10 @@
-"""Sweeps of sizes, aspect ratios and layouts. `cliffs.py` reads their figures."""
+"""Sweeps of sizes, aspect ratios, layouts, windows and groups. `cliffs.py` reads their figures."""
 
 import math
 from dataclasses import replace
 from functools import lru_cache, partial
 
+from . import groups, windows
 from .arrays import Arrays, result_bytes
 from .shapes import FLOATS, LAYOUTS, copy_of, seven_shapes, title_of
 
@@ -14,6 +15,8 @@ SIZES = (
     *(10**6, 2**21 + 1, 2**22, 10**7 + 1, 2**25 - 1, 2**28),
 )
 SIDES = (1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 31, 33, 64, 65, 100, 129, 257, 1000)
+WINDOWS = (2, 4, 8, 16, 33, 65, 129, 300, 1000, 2000, 5000, 15_000, 50_000, 200_000, 10**6)
+GROUPS = (1, 2, 10, 100, 1000, 3000, 10**4, 30_000, 10**5, 300_000, 10**6, 3 * 10**6)
 
 
 def _families(bits):
@@ -48,8 +51,31 @@ def case(arrays, name, dtype, shape, axis, layout):
     flat = _flat(arrays.xp, max(2 << arrays.bits, math.prod(shape)), dtype)
     x = LAYOUTS[layout or "C order"](flat, shape)
     read = x.nbytes * (2 if layout == "every second" else 1)  # memory is read in whole lines
-    copy = copy_of(arrays.xp, (read + result_bytes(name, x, axis)) // 2)
+    copy = copy_of(arrays.xp, (read + result_bytes(name, x, axis)) // 2, on_threads=False)
     return replace(arrays.of(name, x, axis), copy=copy, nbytes=0)
+
+
+def _timed_only(build, *arguments):
+    return replace(build(*arguments), nbytes=0)
+
+
+def _windows_and_groups(arrays):
+    size = 2**arrays.bits
+    side = math.isqrt(size) + 1
+    for family, shape in [
+        ("windows along a row", (size,)),
+        ("windows across many lanes", (side, side)),
+        ("windows across four lanes", (size // 4, 4)),
+    ]:
+        for name in ("sum", "max", "std"):
+            title = title_of(f"{family}: rolling {name} float32", shape, 0)
+            for window in (each for each in WINDOWS if each < shape[0]):
+                build = partial(_timed_only, windows.rolling, arrays, name, window, shape, 0)
+                yield f"{title}, window {window:,}", build
+    title = title_of("groups: cumsum float32", (size,), 0)
+    for count in (*GROUPS, size):
+        build = partial(_timed_only, groups.one_row, arrays.library, count, size)
+        yield f"{title}, {count:,} groups", build
 
 
 def workloads(library):
@@ -61,3 +87,4 @@ def workloads(library):
                     title = title_of(f"{family}: {name} {dtype}", shape, axis)
                     build = partial(case, arrays, name, dtype, shape, axis, layout)
                     yield title + (f", {layout}" if layout else ""), build
+    yield from _windows_and_groups(arrays)

@@ -1,8 +1,6 @@
 """How large work on the CPU scales with threads."""
 
-import math
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 
 import numpy as np
@@ -14,8 +12,8 @@ from . import frames
 from .arrays import Arrays
 from .checks import same
 from .markdown import number, table
-from .measure import Workload
-from .shapes import BITS, random_data
+from .measure import Absent, Workload
+from .shapes import BITS, copy_on_threads, random_data
 
 CPU = Arrays("numpy", BITS["cpu"])
 SIZE = 2**CPU.bits
@@ -28,18 +26,6 @@ WORKS = {
     "argmin": partial(CPU.plain, "argmin", "float64", (SIZE,), 0),
     "floor": partial(CPU.plain, "floor", "float64", (SIZE,), 0),
 }
-_pool = ThreadPoolExecutor(1024)  # whose threads start only as they are needed
-
-
-def copy_on_threads(x, threads):
-    x = x.reshape(-1)
-    out, share = np.empty_like(x), math.ceil(x.size / threads)
-    parts = [slice(start, start + share) for start in range(0, x.size, share)]
-    others = [_pool.submit(np.copyto, out[part], x[part]) for part in parts[1:]]
-    np.copyto(out[parts[0]], x[parts[0]])
-    for each in others:
-        each.result()
-    return out
 
 
 def _with_threads(call, threads):
@@ -66,10 +52,12 @@ def on_threads(work, threads):
     )
 
 
-def on_all_threads(work):
-    workload = on_threads(work, _options.threads())
-    workload.peers = {"one thread": on_threads(work, 1).ours}
-    return workload
+def on_16_cores(length):
+    if _options.threads() < 16:
+        raise Absent("16 cores")
+    work = CPU.plain("cumsum", "float64", (length,), 0)
+    copy = partial(copy_on_threads, work.ours.args[0], 16)
+    return Workload(partial(_with_threads, work.ours, 16), work.check, copy, 0)
 
 
 def workloads():

@@ -11,10 +11,8 @@ import cumaccess as ca
 
 from .checks import check, close
 from .measure import Workload, tagged
-from .shapes import SEQUENCES, copy_of, random_data, title_of
+from .shapes import SEQUENCES, both_lengths, copy_of, random_data, title_of
 
-# The ordinary shapes have as many elements as the round ones, so that one goal suits both.
-GATED = [*SEQUENCES, ((12, 1400, 3001), 2), ((12, 3001, 1400), 1)]
 # The last two are so small that the allocator keeps one result's pages, but not those of three.
 GATED_ON_CPU = [
     ((8, 1024, 2048), 2),
@@ -302,7 +300,7 @@ def statistic(arrays, name, shape, axis):
 
 
 def _compile_ahead(libraries, dtype, shape, axis):
-    if "torch" in libraries and (dtype, (shape, axis)) == ("float32", GATED[0]):
+    if "torch" in libraries and (dtype, (shape, axis)) == ("float32", SEQUENCES[0]):
         _accelerated_scan("warp")  # in one thread only, since the others would wait for it
     if "jax" in libraries:
         _jax_compiled(_associative_scan, "cuda", dtype, shape, axis)
@@ -315,17 +313,17 @@ def _on(shapes, work, build, *arguments):
 
 def on_gpu(arrays):
     for dtype in ("float32", "bfloat16"):
-        for title, build in _on(GATED, f"decay= {dtype}", gated, arrays, dtype):
+        for title, build in _on(SEQUENCES, f"decay= {dtype}", gated, arrays, dtype):
             ahead = partial(_compile_ahead, arrays.peers, *build.args[1:])
             yield title, tagged(build, ahead=ahead)
         for how, build in ("torch.compile", gated_compiled), ("jax.jit", gated_in_jax):
-            yield from _on(SEQUENCES, f"{how}, decay= {dtype}", build, arrays, dtype)
+            yield from _on(SEQUENCES[:2], f"{how}, decay= {dtype}", build, arrays, dtype)
     for name in ("cumprod", "cummax", "logcumsumexp"):
         yield from _on(MATRICES, f"{name} float32", scan, arrays, name)
     for name in STATISTICS:
-        yield from _on(SEQUENCES[1:], f"{name} float32", statistic, arrays, name)
-    title = f"training: jax.jit, cumsum float32 2^{arrays.bits}"
-    yield title, partial(jitted_cumsum, arrays, 2**arrays.bits)
+        yield from _on(SEQUENCES[1:2], f"{name} float32", statistic, arrays, name)
+    for size in both_lengths(arrays.bits):
+        yield f"training: jax.jit, cumsum float32 ({size},)", partial(jitted_cumsum, arrays, size)
 
 
 def on_cpu(arrays):

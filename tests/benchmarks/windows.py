@@ -1,17 +1,19 @@
-"""The workloads for windows of plain arrays, which are the GPU's."""
+"""The workloads for windows of plain arrays."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 import cumaccess as ca
+from cumaccess import _options
 
 from . import window_checks as checks
 from .arrays import CODE_BYTES
 from .checks import to_host
 from .measure import Workload, installed
-from .shapes import ORDINARY, copy_of, random_data, seven_shapes, title_of
+from .shapes import all_shapes, copy_of, random_data, title_of
 
 WINDOWS = 20, 1000
 ALPHA = 0.1
@@ -19,6 +21,11 @@ ALPHA = 0.1
 
 def as_lanes(x, axis):
     return x.reshape(math.prod(x.shape[:axis]), x.shape[axis], -1)
+
+
+def window_bytes(xp, window):
+    """Return the memory that windows may take beside their result: four for each CPU thread."""
+    return 4 * 8 * window * (_options.threads() if xp is np else 1)
 
 
 def _workload(arrays, call, check, shape, axis, beside=0):
@@ -39,7 +46,8 @@ def rolling(arrays, name, window, shape, axis):
         return getattr(ca.rolling(x, window, axis, min_periods=fewest), name)()
 
     check = partial(checks.check_rolling, arrays.xp, name, window, fewest)
-    return _workload(arrays, call, check, shape, axis)
+    work = _workload(arrays, call, check, shape, axis)
+    return replace(work, extra_bytes=window_bytes(arrays.xp, min(window, shape[axis])))
 
 
 def pooled(arrays, name, window, shape, axis):
@@ -54,11 +62,11 @@ def pooled(arrays, name, window, shape, axis):
 
 
 def by_time(arrays, window, is_even, shape, axis):
-    """Return a mean over about so many steps. A single row has its times beside it."""
+    """Return a mean over about so many steps. A long axis has its times beside the data."""
     xp, second = arrays.xp, 10**9
     gaps = xp.random.default_rng(1).integers(0, 2 * second, shape[axis])
     ticks = xp.cumsum(xp.full_like(gaps, second) if is_even else gaps)
-    if xp is np or len(shape) > 1:
+    if xp is np or shape[axis] < 2**20:
         times = to_host(ticks).view("M8[ns]")
     else:  # CuPy has no dates
         times = installed("numba.cuda").as_cuda_array(ticks).view("M8[ns]")
@@ -96,29 +104,28 @@ def lagged(arrays, name, shape, axis):
 
 
 def workloads(arrays):
-    seven = seven_shapes(arrays.bits)
-    row, tall, cube = seven[0], seven[4], ((365, 721, 510), 0)
+    shapes = all_shapes("cuda")
+    row, cube = shapes[0], ((365, 721, 510), 0)
 
     def on(shapes, work, build, *arguments):
         for each in shapes:
             yield title_of(f"{work} float32", *each), partial(build, arrays, *arguments, *each)
 
-    for prefix, shapes in ("", seven), ("ordinary: ", ORDINARY["cuda"]):
+    for name in ("sum", "mean", "max"):
         for window in WINDOWS:
-            for name in ("sum", "mean", "max"):
-                with_peer = 0 if prefix or name == "sum" else 3
-                work = f"{prefix}rolling {name} of {window:,}"
-                yield from on(shapes[:with_peer], work, pooled, name, window)
-                yield from on(shapes[with_peer:], work, rolling, name, window)
-        yield from on(shapes, f"{prefix}ewm mean", ewm_mean, True)
-        for name in ("diff", "shift"):
-            yield from on(shapes, prefix + name, lagged, name)
-    yield from on(seven, "ewm mean, adjust=False", ewm_mean, False)
-    for window in 10**5, 10**7:
-        for name in ("sum", "max"):
-            yield from on([row, tall], f"rolling {name} of {window:,}", rolling, name, window)
+            work, with_peer = f"rolling {name} of {window:,}", 0 if name == "sum" else 3
+            yield from on(shapes[:with_peer], work, pooled, name, window)
+            yield from on(shapes[with_peer:], work, rolling, name, window)
+        for window in 5000, 10**5, 10**7:
+            long = [(shape, axis) for shape, axis in shapes if shape[axis] > window]
+            yield from on(long, f"rolling {name} of {window:,}", rolling, name, window)
     for window in WINDOWS:
-        yield from on(seven, f"rolling std of {window:,}", rolling, "std", window)
-        yield from on([row, cube], f"rolling mean by time, of {window:,}", by_time, window, False)
+        yield from on(shapes, f"rolling std of {window:,}", rolling, "std", window)
+        work = f"rolling mean by time, of {window:,}"
+        yield from on([*shapes, cube], work, by_time, window, False)
+    yield from on(shapes, "ewm mean", ewm_mean, True)
+    yield from on(shapes, "ewm mean, adjust=False", ewm_mean, False)
+    for name in ("diff", "shift"):
+        yield from on(shapes, name, lagged, name)
     yield from on([cube], "rolling mean by time, evenly spaced, of 20", by_time, 20, True)
-    yield from on([row, seven[2]], "rolling mean by 1,000 keys, of 20", by_keys, 20)
+    yield from on([row, shapes[2]], "rolling mean by 1,000 keys, of 20", by_keys, 20)
