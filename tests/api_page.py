@@ -107,13 +107,24 @@ def _entry(operation, dtypes, engine):
     return entry
 
 
+def _listed(names):
+    """Return names as Markdown, with the methods that families share written once."""
+    families, shared = defaultdict(list), defaultdict(list)
+    for name in names:
+        family, _, method = name.rpartition(".")
+        families[method, bool(family)].append(family)
+    for (method, _), each in families.items():
+        shared[", ".join(f"`{family}`" for family in each if family)].append(f"`{method}`")
+    return "; ".join(f"{k}: " * bool(k) + ", ".join(v) for k, v in shared.items())
+
+
 def _table(header, rows):
     """Return a table from each name's other cells. Names with equal cells share a row."""
     alike = defaultdict(list)
     for name, *cells in rows:
-        alike[tuple(cells)].append(f"`{name}`")
+        alike[tuple(cells)].append(name)
     lines = [header, ["---"] * len(header)]
-    lines += [[", ".join(names), *cells] for cells, names in alike.items()]
+    lines += [[_listed(names), *cells] for cells, names in alike.items()]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
