@@ -80,9 +80,12 @@ class Times:
         return abs(step) if not rest and all((np.diff(each) == step).all() for each in parts) else 0
 
     def _plainly_ascend(self) -> bool:
-        """Tell that without a kernel, which is quicker for the usual times on the host."""
-        if not isinstance(self.values, HostArray):
-            return False
+        """Tell that in one pass, which is quicker for the usual times."""
+        values: Any = self.values
+        if not isinstance(values, HostArray):
+            with values.stream:
+                (times,), is_sorted, _ = values.sorter(values.shape[0]).survey([values])
+            return is_sorted is not None and times.lowest != NAT
         ticks = self.values.array.view(np.int64)
         return ticks[0] != NAT and not (ticks[1:] < ticks[:-1]).any()
 

@@ -1,6 +1,7 @@
 """Each form of the window kernels, and the laws of the operators that came with them."""
 
 from functools import reduce
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -144,6 +145,17 @@ SIMULATED = {
 @pytest.mark.parametrize("form", sampled(SIMULATED, 3))
 def test_the_same_in_the_simulator(simulator, form):
     check_order(simulator, *SIMULATED[form])
+
+
+@pytest.mark.parametrize("reach", [Reach(23, 0), *exhaustive(Reach(12, 13))], ids=str)
+def test_a_ring_of_elements_in_the_simulator(simulator, monkeypatch, reach):
+    from cumaccess_kernels.cuda.window import marching, tiling
+
+    monkeypatch.setattr(tiling, "_UNCACHED", 0)
+    spy = Mock(wraps=marching._Ring.exchange)
+    monkeypatch.setattr(marching._Ring, "exchange", lambda *arguments: spy(*arguments))
+    check_order(simulator, (190, 35), 0, reach)
+    assert spy.called
 
 
 @pytest.mark.parametrize("center", [False, True])

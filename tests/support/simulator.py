@@ -59,12 +59,13 @@ _SERIAL = SerialTuning(0, threads=32, blocks=1, steps=4, bytes=24, parts=40, til
 TUNING = Tuning(
     *[_SCAN] * 6,
     (_SCAN, _SCAN),
-    (),
+    None,
     (),
     ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
     *[(_WINDOW, _WINDOW._replace(items=9))] * 2,
-    *[_MARCH] * 3,
+    *[(_MARCH, _MARCH)] * 2,
+    _MARCH._replace(threads=64, history=32 << 10),
     TableTuning(
         1, 64 << 10, warps=3, waves=1, loads=2, words=4, steps_per_group=1, most_bytes=4096
     ),

@@ -9,8 +9,8 @@ from .backends import Backend, Cupy
 from .cases import check_call
 from .functions import TWO_LARGEST, assert_equal, bucket, loop_of_scan, loop_of_steps
 from .operands import check_operands
-from .pipelines import SMALL, use_small_pipelines
 from .reference import assert_same, contest, sample
+from .tunings import SMALL_MARCHES, retune_scans, small_pipelines
 from .windows import check_window_call, random_times
 
 # Shapes and axes. Some are round, for wide loads, and the rest end in ragged tiles.
@@ -54,16 +54,16 @@ def staged_operands(backend):
         check_operands(backend, shape, axis, reverse=True, exclusive=True, lags=True)
 
 
-def pipelines(backend):
-    """Take long rows as a Hopper GPU takes far longer ones."""
-    for shape in (300_001,), (7, 20_011):
+def large_scans(backend):
+    """Take long rows and many lanes with the kernels for far larger arrays."""
+    inputs, outputs = ("u2 dense", "u4 offset"), ("u8 dense", "u4 dense", "u2 offset")
+    for shape, axis in ((300_001,), 0), ((7, 20_011), 1), ((3, 203, 131), 1):
         x = sample("cumsum", shape, "float32")
         for laid_out in layouts(x):
-            backend.check("cumsum", laid_out, -1)
-        backend.check("cumsum", x, -1, reverse=True, initial=3)
-        check_call(backend, "cumvar", x, x.ndim - 1, {})
-    inputs, outputs = ("u2 dense", "u4 offset"), ("u8 dense", "u4 dense", "u2 offset")
-    check_operands(backend, (40_001,), 0, "u4", inputs, outputs, "reset", True, True, True)
+            backend.check("cumsum", laid_out, axis)
+        backend.check("cumsum", x, axis, reverse=True, initial=3)
+        check_call(backend, "cumvar", x, axis, {})
+        check_operands(backend, shape, axis, "u4", inputs, outputs, "reset", True, True, True)
 
 
 def groups(backend):
@@ -86,6 +86,8 @@ def windows(backend):
         for window in 3, 40, 700, 9_000, "4s", "900s":
             keywords = {"window": window, "min_periods": 1, "on": times, "center": window == 40}
             check_window_call(backend, "rolling.sum", x, axis, keywords, most=20)
+    x = sample("cumsum", (3_001, 40), "float32")  # whose blocks keep the elements in a ring
+    check_window_call(backend, "rolling.sum", x, 0, {"window": 900, "center": True}, most=20)
     x = sample("cumsum", (40_001,))
     for laid_out in layouts(x):
         check_window_call(backend, "rolling.argmax", laid_out, 0, {"window": 100}, most=20)
@@ -157,10 +159,11 @@ if __name__ == "__main__":
         sort=usual.sort._replace(ranked=0, routed=1, segment_bits=9)
     )
     groups(Cupy(cupy))
-    if usual.pipeline:
-        launches = use_small_pipelines(setattr, SMALL._replace(thread_bytes=400))
-        pipelines(Cupy(cupy))
-        assert launches
+    variants = retune_scans(
+        setattr, SMALL_MARCHES | (small_pipelines(80) if usual.pipelines else {})
+    )
+    large_scans(Cupy(cupy))
+    assert len(set(map(type, variants))) == 1 + bool(usual.pipelines)
     slabs.BYTES = 2**18  # each slab leaves its final states for the next
     Backend("cuda").check("cumsum", sample("cumsum", (100_003,)))
     print("The tour is complete.")

@@ -26,10 +26,19 @@ class PipelineTuning(NamedTuple):
     words: int  # the widest state that it is for
     teams: int  # in a block, from 2 to 15
     threads: int  # in a team
-    thread_bytes: int  # the most bytes of a tile for each thread, staged operands included
     unroll: int  # the earlier tiles' totals between two loop tests
-    least_tiles: float  # in a row
+
+
+class Pipelines(NamedTuple):
+    """When a scan is pipelined, and how. A tile counts with the bytes that it loads and stores."""
+
+    joining: tuple[PipelineTuning, ...]  # if it `joins_prefixes`, from narrow states to wide
+    serial: tuple[PipelineTuning, ...]  # if not: long tiles then keep the chain of carries short
+    shared_bytes: int
     least_bytes: int  # in all
+    least_tile: int  # with less, a block's teams would wait for each other's carries
+    least_depth: int  # the tiles in a row
+    least_ragged_tile: int  # stands for those two if rows are unfit for a thread's wide loads
 
 
 class MarchingScanTuning(NamedTuple):
@@ -132,15 +141,15 @@ class Tuning(NamedTuple):
     long_heavy_scan: ScanTuning  # the same, of few lanes
     staged_scan: ScanTuning  # across many lanes, with such states and staged operands
     backward_scan: tuple[ScanTuning, ScanTuning]  # with an operand that lags: along lanes, across
-    pipeline: tuple[PipelineTuning, ...]  # from narrow states to wide. It needs bulk copies.
+    pipelines: Pipelines | None  # which need bulk copies
     marching_scan: tuple[MarchingScanTuning, ...]  # from many lanes to fewer
     reduce: ReduceTuning
     map: MapTuning
     window: tuple[WindowTuning, WindowTuning]  # usually, and if a window needs longer tiles
     wide_window: tuple[WindowTuning, WindowTuning]  # with states of more than four words
-    march: MarchTuning
-    long_march: MarchTuning  # with windows of over 64 steps
-    wide_march: MarchTuning
+    march: tuple[MarchTuning, MarchTuning]  # usually, and with windows of over 64 steps
+    wide_march: tuple[MarchTuning, MarchTuning]
+    ring_march: MarchTuning | None  # for blocks that keep the elements of long windows
     tables: TableTuning
     sort: SortTuning
     serial: tuple[SerialTuning, SerialTuning]  # for few lanes, and for many side by side
@@ -159,7 +168,7 @@ _SAFE = Tuning(
     staged_scan=ScanTuning(    256,    128,  512,  8,    16,    3,     128,   0,    2),
     backward_scan=(ScanTuning( 256,    128,  512,  8,    16,    3,     128,   0,    2),
                    ScanTuning( 256,    128,  512,  8,    16,    3,     128,   0,    2)),
-    pipeline=(),
+    pipelines=None,
     marching_scan=(),
     reduce=ReduceTuning(threads=256, loads=4, rounds=4, blocks=2048, width=32),
     map=MapTuning(threads=256, loads=4, narrow_loads=8),
@@ -168,10 +177,12 @@ _SAFE = Tuning(
             WindowTuning(     256,    4,     31,   7,       30,       32)),
     wide_window=(WindowTuning(256,    3,     15,   5,       48,       32),
                  WindowTuning(256,    2,     31,   5,       72,       32)),
-    #                      threads blocks items registers shares history
-    march=MarchTuning(     128,    4,     11,   21,       2048,  40 << 10),
-    long_march=MarchTuning(256,    2,     15,   48,       1024,  80 << 10),
-    wide_march=MarchTuning(128,    4,     7,    32,       2048,  40 << 10),
+    #                       threads blocks items registers shares history
+    march=(MarchTuning(     128,    4,     11,   21,       2048,  40 << 10),
+           MarchTuning(     256,    2,     15,   48,       1024,  64 << 10)),
+    wide_march=(MarchTuning(128,    4,     7,    32,       2048,  40 << 10),
+                MarchTuning(128,    4,     7,    32,       2048,  40 << 10)),
+    ring_march=None,
     #                  processors shared   warps waves loads words steps most
     tables=TableTuning(80,        96 << 10, 16,  2,    8,    16,   8,    32 << 10),
     #               digit steps loads threads surveys ranked   routed   segment
@@ -191,13 +202,21 @@ _MEASURED = {
         staged_scan=ScanTuning(    256,    256,  512,  8,    16,    3,     128,   2 << 20, 1),
         backward_scan=(ScanTuning( 128,    256,  512,  8,    16,    6,     128,   0,       1),
                        ScanTuning( 128,    512,  512,  8,    16,    4,     128,   2 << 20, 1)),
-        #                        words teams threads bytes unroll tiles least
-        pipeline=(PipelineTuning(2,    7,    128,    224,  8,     1.5,  32 << 20),
-                  PipelineTuning(8,    4,    192,    256,  4,     1.5,  32 << 20)),
+        pipelines=Pipelines(
+            #                       words teams threads unroll
+            joining=(PipelineTuning(2,    7,    128,    8),
+                     PipelineTuning(16,   4,    192,    4)),
+            serial=(PipelineTuning( 2,    7,    128,    8),
+                    PipelineTuning( 16,   4,    224,    4)),
+            shared_bytes=227 << 10, least_bytes=64 << 20,
+            least_tile=48 << 10, least_depth=16, least_ragged_tile=24 << 10,
+        ),
         #                                 words lanes    threads blocks steps bytes ahead
         marching_scan=(MarchingScanTuning(3,    1 << 16, 256,    4,     8,    32,   0),
                        MarchingScanTuning(3,    12_000,  128,    3,     16,   96,   64)),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
+        march=(_SAFE.march[0], _SAFE.march[1]._replace(history=80 << 10)),
+        ring_march=MarchTuning(512, 1, 15, 48, 512, 227 << 10),
         tables=TableTuning(132, 228 << 10, 20, 2, 8, 16, 8, 64 << 10),
         sort=SortTuning(7, 2048, 16, 256, 16 * 132, 1 << 14, 1 << 23, 21),
         shared_bytes=112 << 10,

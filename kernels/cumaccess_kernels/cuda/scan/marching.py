@@ -29,9 +29,7 @@ from .items import with_shortcut
 from .tile_states import TileStates
 from .variant import split_inputs
 
-_Loaded: TypeAlias = tuple[
-    tuple[Values, ...], ...
-]  # the bits of a batch, for each array and step
+_Loaded: TypeAlias = tuple[tuple[Values, ...], ...]  # the bits of a batch, for each array and step
 
 
 @dataclass(frozen=True)

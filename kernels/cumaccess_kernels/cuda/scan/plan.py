@@ -75,11 +75,11 @@ def _plan(job: Scan, setting: tuple[int, bool]) -> _ScanLaunch:
     pieces = cut_scan(job)
     piece, tuning = orient(pieces), tuning_for(driver.describe(device).capability)
     if stores_finals:
-        tuning = tuning._replace(pipeline=(), marching_scan=())
+        tuning = tuning._replace(pipelines=None, marching_scan=())
     if pieces.interleaved:
         if across := marching.variant_for(job, piece, tuning.marching_scan):
             return _marching(across, pieces, piece, device)
-    elif along := pipelined.variant_for(job, piece, tuning.pipeline):
+    elif tuning.pipelines and (along := pipelined.variant_for(job, piece, tuning.pipelines)):
         return _pipelined(along, pieces, piece, device)
     return _tiled(tiled.variant_for(job, piece, pieces.interleaved, tuning), pieces, piece, device)
 
@@ -96,7 +96,7 @@ def _pipelined(
     variant: pipelined.PipelinedVariant, pieces: Cut, piece: Piece, device: int
 ) -> _ScanLaunch:
     tiling = pipelined.tiling_for(variant, piece.extent)
-    leading = array("q", (*piece.numbers, *tiling))
+    leading = array("q", (*piece.numbers, *tiling, pipelined.items_for(variant, tiling)))
     return _ScanLaunch(
         pieces,
         building.build(pipelined_kernel.define, variant, device),

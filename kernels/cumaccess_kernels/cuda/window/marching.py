@@ -13,7 +13,7 @@ from ...jobs import Reach
 from ...layout import divide
 from ...operators import State, Values
 from ...operators.base import choose
-from ...operators.words import to_bits
+from ...operators.words import resized, to_bits
 from .. import primitives as gpu
 from .items import Cuts, Items
 from .lanes import Lane
@@ -30,14 +30,18 @@ def marching_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid)
     cuts = None if variant.history else Cuts.of(back, items)
     history = _History(lane, rows)
     history.clear()
+    ring = _Ring(lane, back)
+    if variant.ring:
+        ring.clear()
     start = (lane.rank * tiling.pitch).astype(index) + lane.row * items
 
-    def take(current: tuple[Values, Values]) -> tuple[Values, Values]:
-        done, slot = current
+    def take(current: tuple[Values, Values, Values]) -> tuple[Values, Values, Values]:
+        done, slot, row = current
         step = start + done
-        entering, oldest = _load(lane, step + ahead, step + ahead - back)
-        for each in entering, oldest:
+        loaded = _load(lane, step + ahead, *[step + ahead - back] * (not variant.ring))
+        for each in loaded:
             _prefetch(lane, each.step + steps)
+        entering, oldest = ring.exchange(row, *loaded) if variant.ring else loaded
         work = Items(lane, entering.lift, oldest.lift, cuts)
         prefixes = work.prefixes()
         if cuts:
@@ -55,12 +59,18 @@ def marching_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid)
                 gpu.when(wanted, gpu.store, address, [to_bits(result)])
 
         gpu.when(done >= 0, store)
-        return done + steps, np.where(slot + 1 < 2 * variant.history, slot + 1, 0)
+        return (
+            done + steps,
+            np.where(slot + 1 < 2 * variant.history, slot + 1, 0),
+            ring.wrapped(row + steps),
+        )
 
     # The first turns only fill the history. They may be left out where they lie before every lane.
     is_first = (lane.rank == 0) & (divide(tiling.band, lane.columns)[1] == 0)
     before = np.where(is_first, tiling.first, tiling.overlap).astype(index) * steps
-    gpu.repeat(lambda current: current[0] < tiling.pitch, take, (0 - before, np.int32(0)))
+    gpu.repeat(
+        lambda current: current[0] < tiling.pitch, take, (0 - before, np.int32(0), lane.row * items)
+    )
 
 
 class _Loaded(NamedTuple):
@@ -83,8 +93,8 @@ class _Loaded(NamedTuple):
         return total
 
 
-def _load(lane: Lane, newest: Values, oldest: Values) -> tuple[_Loaded, _Loaded]:
-    """Load the elements from two steps on. Only those near a lane's ends need a test each."""
+def _load(lane: Lane, *steps: Values) -> list[_Loaded]:
+    """Load the elements from some steps on, the newest first. Only those near a lane's ends need a test each."""
     items, unsigned = lane.variant.items, bits_dtype(lane.variant.source.itemsize)
 
     def load(tests: bool) -> tuple[Values, ...]:
@@ -92,13 +102,13 @@ def _load(lane: Lane, newest: Values, oldest: Values) -> tuple[_Loaded, _Loaded]
             lane.or_nan(wanted, gpu.load(at, unsigned, 1, wanted)[0])
             if tests
             else gpu.load(at, unsigned, 1)[0]
-            for step in (newest, oldest)
+            for step in steps
             for wanted, at in lane.addresses(lane.piece.source, step, 0)
         )
 
-    is_inside = (oldest >= 0) & (newest + items <= lane.length)
+    is_inside = (steps[-1] >= 0) & (steps[0] + items <= lane.length)
     values = gpu.either(is_inside, lambda: load(tests=False), lambda: load(tests=True))
-    return _Loaded(lane, newest, values[:items]), _Loaded(lane, oldest, values[items:])
+    return [_Loaded(lane, step, values[k * items :][:items]) for k, step in enumerate(steps)]
 
 
 def _prefetch(lane: Lane, step: Values) -> None:
@@ -106,6 +116,48 @@ def _prefetch(lane: Lane, step: Values) -> None:
     item = divide(2 * lane.column, np.int32(lane.variant.items), np.uint32)[1].astype(np.int32)
     source, step = lane.piece.source, step + item
     gpu.when(lane.holds(step), lambda: gpu.prefetch(source.at(0, lane.place(step), 0)))
+
+
+class _Ring(NamedTuple):
+    """The elements of the last turns, in shared memory after the tables."""
+
+    lane: Lane
+    back: Values
+
+    def wrapped(self, row: Values) -> Values:
+        size = self.lane.variant.ring
+        return np.where(row >= size, row - size, row)
+
+    def clear(self) -> None:
+        """Fill it with what stands for no element."""
+        lane, nothing = self.lane, np.zeros((), bits_dtype(self.lane.variant.source.itemsize))[()]
+
+        def take(row: Values) -> Values:
+            self._keep(row, lane.or_nan(np.False_, nothing))
+            return row + lane.rows
+
+        gpu.repeat(lambda row: row < lane.variant.ring, take, lane.row)
+
+    def exchange(self, row: Values, entering: _Loaded) -> tuple[_Loaded, _Loaded]:
+        """Keep a thread's elements from some row on. Return them, and those that leave."""
+        lane, variant = self.lane, self.lane.variant
+        gpu.barrier()
+        for item, value in enumerate(entering.values):
+            self._keep(row + item, value)
+        gpu.barrier()
+        first = self.wrapped(row + (variant.ring - self.back))
+        rows = (self._offset(self.wrapped(first + item)) for item in range(variant.items))
+        slots = (gpu.load_shared(each, variant.slot, 1)[0] for each in rows)
+        values = tuple(resized(each, variant.source.itemsize) for each in slots)
+        return entering, _Loaded(lane, entering.step - self.back, values)
+
+    def _keep(self, row: Values, bits: Values) -> None:
+        gpu.store_shared(self._offset(row), [resized(bits, self.lane.variant.slot.itemsize)])
+
+    def _offset(self, row: Values) -> Values:
+        variant = self.lane.variant
+        start = variant.table_count * variant.table_size
+        return start + (row * variant.columns + self.lane.column) * variant.slot.itemsize
 
 
 class _History(NamedTuple):

@@ -20,6 +20,7 @@ Tiled: TypeAlias = tuple[CudaWindowVariant, Tiling]
 _SECTOR = 32  # bytes that are read or written at once
 _WIDE = 4 * _SECTOR  # bytes in a row that is quick to move on its own
 _BAND = 1024  # lanes. So few keep the steps that leave a window in the L2 cache.
+_UNCACHED = 2048  # bytes of a lane, after which a marching block's elements have left that cache
 _LONG_ENOUGH, _SHORTEST = 5, 1.9  # how many times its overlap a tile should be long, and must be
 
 
@@ -38,9 +39,9 @@ class Tiler:
         self.job, self.pieces, self.lanes = job, pieces, outer * self.inner
         self.ahead, self.back = job.reach.ahead, job.reach.behind + job.reach.ahead
         self.tunings = tuning.window
-        self.march = tuning.long_march if self.back > 64 else tuning.march
+        self.march, self.ring_march = tuning.march[self.back > 64], tuning.ring_march
         if self.words > 4:
-            self.tunings, self.march = tuning.wide_window, tuning.wide_march
+            self.tunings, self.march = tuning.wide_window, tuning.wide_march[self.back > 64]
         self.tuning, self.shared_bytes = self.tunings[0], tuning.shared_bytes
         items = min(self._held(self.tuning), self.tuning.searched_items) - 1 | 1
         self.plain = CudaWindowVariant(
@@ -63,7 +64,9 @@ class Tiler:
         """Return the variant with its tiling."""
         if self.job.search:
             return self._in_teams(self.plain, 0)
-        marching = self._marching() if self.pieces.interleaved else None
+        marching = None
+        if self.pieces.interleaved:
+            marching = self._marching_with_ring() or self._marching(self.march)
         is_wide = self.inner * self.job.dtype.itemsize >= _WIDE
         if marching and is_wide and self.length > self.tuning.items:
             return marching
@@ -137,26 +140,34 @@ class Tiler:
                 variant = replace(variant, columns=variant.threads, length=length, items=length)
         return variant, self._tiling(variant, rows, length, min(self.ahead, 0))
 
-    def _marching(self) -> Tiled | None:
+    def _marching_with_ring(self) -> Tiled | None:
+        """Return blocks that keep the elements, if the L2 cache would not, and wide rows fit."""
+        size = self.job.dtype.itemsize
+        if not (self.ring_march and self.back * size >= _UNCACHED and 2 * self.back < self.length):
+            return None
+        found = self._marching(self.ring_march, has_ring=True)
+        return found if found and min(found[0].columns, self.inner) * size >= _WIDE else None
+
+    def _marching(self, tuning: MarchTuning, has_ring: bool = False) -> Tiled | None:
         """Return the widest blocks whose history fits in shared memory, if any do."""
-        tuning = self.march
         plain = replace(self._sized(tuning.items, tuning), form="marching")
         reached = self.back // plain.items  # rows, among which each folds about 2 * sqrt of them
 
         def with_rows(rows: int) -> CudaWindowVariant:
             history = reached and ceil_div(reached, rows) + 1
-            return replace(plain, columns=plain.threads // rows, history=history)
+            ring = has_ring * (ceil_div(self.back, plain.items) + rows) * plain.items
+            return replace(plain, columns=plain.threads // rows, history=history, ring=ring)
 
         variant = with_rows(rows := min(1 << bits(reached + 1) // 2 >> 1 or 1, plain.threads // 8))
         while 2 * rows <= reached and variant.columns > 8:
-            fits = variant.resources.shared_bytes <= min(tuning.history, self.shared_bytes)
+            fits = variant.resources.shared_bytes <= tuning.history
             if fits and variant.columns < 2 * self.inner:
                 break
             variant = with_rows(rows := 2 * rows)
         # To write parts of sectors at different times takes several times as long.
         width = min(variant.columns, self.inner) * plain.operator.dtype.itemsize
         is_ragged = width < _WIDE and (width | self.pieces.piece.target.step) % _SECTOR
-        if is_ragged or variant.resources.shared_bytes > self.shared_bytes:
+        if is_ragged or variant.resources.shared_bytes > max(tuning.history, self.shared_bytes):
             return None
         steps, strips = rows * variant.items, ceil_div(self.lanes, variant.columns)
         overlap = ceil_div(self.back, steps) if variant.history else 0
@@ -175,7 +186,14 @@ class Tiler:
 
     def pyramid_level(self, size: int, is_first: bool) -> Tiled:
         """Return the tiles that are one level's blocks. Later levels join only two states."""
-        variant = replace(self.plain, form="pyramid", search=None, items=0, batch=16, padded=False)
+        variant = replace(
+            self.plain,
+            form="pyramid",
+            search=None,
+            items=0,
+            batch=16 if self.pieces.interleaved else 8,
+            padded=False,
+        )
         rows = min(size // variant.batch, 2 if self.pieces.interleaved else 32) if is_first else 1
         return variant, self._tiling(variant, rows, size)._replace(depth=self.length // size)
 

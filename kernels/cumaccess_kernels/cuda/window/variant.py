@@ -53,6 +53,7 @@ class CudaWindowVariant(Static):
     threads: int
     blocks: int
     history: int = 0  # the turns that a marching block remembers, unless its windows are short
+    ring: int = 0  # the rows of elements that it keeps too, so as not to read them again
     # The rest only save instructions.
     columns: int = 0  # as in the tiling, if the tiles overlap and so have all the threads there are
     length: int = 0  # of packed lanes that are so short that they are its items, from step 0
@@ -95,5 +96,6 @@ class CudaWindowVariant(Static):
     def resources(self) -> Resources:
         """The launch bounds and shared memory. Teams also share the ends of their middles."""
         ends = 2 * self.threads * self.index.itemsize * (self.form in ("far", "searched"))
-        size = self.tables + self.table_count * self.table_size + ends
+        ring = self.ring * self.columns * self.slot.itemsize
+        size = self.tables + self.table_count * self.table_size + ends + ring
         return Resources(self.threads, self.blocks, size)

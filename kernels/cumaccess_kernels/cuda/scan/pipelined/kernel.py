@@ -23,18 +23,25 @@ from .teams import Team, Ticket, claim_tile, form_teams, whole_warp
 from .variant import PipelinedVariant
 
 
-def define(variant: PipelinedVariant) -> Callable[[Piece, Tiling, Origins, TileStates], None]:
-    """Return the kernel as a Python function."""
+def define(variant: PipelinedVariant) -> Callable[[Piece, Tiling, int, Origins, TileStates], None]:
+    """Return the kernel as a Python function. `count` is that of a thread's items."""
 
-    def scan_tiles(piece: Piece, tiling: Tiling, origins: Origins, states: TileStates) -> None:
-        _scan_tiles(variant, piece, tiling, origins, states)
+    def scan_tiles(
+        piece: Piece, tiling: Tiling, count: int, origins: Origins, states: TileStates
+    ) -> None:
+        _scan_tiles(variant, piece, tiling, count, origins, states)
 
     return scan_tiles
 
 
 @traced
 def _scan_tiles(
-    variant: PipelinedVariant, piece: Piece, tiling: Tiling, origins: Origins, states: TileStates
+    variant: PipelinedVariant,
+    piece: Piece,
+    tiling: Tiling,
+    count: Values,
+    origins: Origins,
+    states: TileStates,
 ) -> None:
     operator, team, tiles = variant.operator, form_teams(variant), tiling.strips * tiling.depth
     tiling = tiling._replace(outer_bits=0, column_bits=np.int64(0))
@@ -47,7 +54,7 @@ def _scan_tiles(
             return locate_entry(operator, states.address, tiles, strip * tiling.depth + other)
 
         load_tile(team, tile, ticket.turn)
-        items = find_items(team, tile)
+        items = find_items(team, tile, count.astype(np.int32))
         so_far = thread_reduce(variant, tile, items)
         in_warp = warp_prefix(operator, whole_warp(), so_far)
         so_far = joined(operator, in_warp, so_far)

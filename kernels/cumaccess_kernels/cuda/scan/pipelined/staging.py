@@ -96,15 +96,15 @@ def store_tile(team: Team, tile: Tile) -> None:
             _outside_body(team, plane, place, store)
 
 
-def find_items(team: Team, tile: Tile) -> ThreadItems:
-    """Return this thread's items."""
+def find_items(team: Team, tile: Tile, count: Values) -> ThreadItems:
+    """Return this thread's items, if each has so many."""
     variant, zero = team.variant, np.int32(0)
-    step = team.thread * variant.max_items
+    step = team.thread * count
 
     def offsets(plane: Plane, first: Values) -> list[Values]:
         pitch = variant.direction * plane.slot.itemsize
         start = _origin(team, tile, plane) + (step + first) * pitch
         return [start + k * pitch for k in range(variant.batch)]
 
-    length = np.minimum(tile.part.extent.length - step, variant.max_items)
+    length = np.minimum(tile.part.extent.length - step, count)
     return ThreadItems(zero, step, zero, length, offsets)

@@ -1,23 +1,23 @@
 """Which scans the pipelined kernel takes, and the sizes and shared memory that follow."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
 from ....jobs import ORDER, Scan
-from ....layout import Extent, Piece
+from ....layout import Extent, Piece, ceil_div
 from ....operators.base import UNNORMALIZED
 from ....operators.words import WORD, word_count
 from ...building import Resources
-from ...tiling import WARP, Tiling, cover
-from ...tuning import PipelineTuning
+from ...tiling import WARP, WIDEST, Tiling, cover
+from ...tuning import Pipelines, PipelineTuning
 from ..variant import CudaScanVariant, Plane, Staged, split_inputs, stageable
 
-LINE = 128  # bytes. A tile lies in its plane as it does in a line of the L2 cache.
+LINE = 64  # bytes. A tile's address is its slots' offset, modulo this.
 MBARRIER = 8  # bytes
 _BATCHES = 5, 7
-_LEAST_ITEMS = 15  # for a thread. With fewer, the work for each tile outweighs that on its items.
+# A thread's items are an odd number of batches. With few, the work for each tile would prevail.
+_ITEMS = [n for n in range(UNNORMALIZED - 1, 14, -2) if any(n % each == 0 for each in _BATCHES)]
 
 
 class Shared(NamedTuple):
@@ -39,6 +39,7 @@ class PipelinedVariant(CudaScanVariant):
 
     tuning: PipelineTuning
     direction: int  # in memory: 1 forwards, -1 backwards
+    items: int  # the most. An odd number puts the threads' first ones in different banks.
 
     def _hold(self, read: Staged | None, written: Staged | None) -> list[Plane]:
         """A bulk copy cannot pad elements, so only arrays of one itemsize share a plane."""
@@ -46,11 +47,9 @@ class PipelinedVariant(CudaScanVariant):
             return [Plane(read, None), Plane(None, written)]
         return [Plane(read, written)]
 
-    @cached_property
+    @property
     def max_items(self) -> int:
-        """It is odd, so that the threads' items begin in different banks without a swizzle."""
-        room = min(self.tuning.thread_bytes // self.slot_bytes, UNNORMALIZED)
-        return max(n for n in (0, *range(1, room + 1, 2)) if any(n % b == 0 for b in _BATCHES))
+        return self.items
 
     @property
     def batch(self) -> int:
@@ -81,28 +80,38 @@ class PipelinedVariant(CudaScanVariant):
         return Resources(self.tuning.teams * self.tuning.threads, 1, self.shared.end)
 
 
-def variant_for(
-    job: Scan, piece: Piece, rows: tuple[PipelineTuning, ...]
-) -> PipelinedVariant | None:
+def variant_for(job: Scan, piece: Piece, pipelines: Pipelines) -> PipelinedVariant | None:
     """Fit the kernel to an oriented piece whose steps are closest in memory, if it suits that."""
+    rows = pipelines.joining if job.operator.joins_prefixes else pipelines.serial
     tuning = next((each for each in rows if word_count(job.operator) <= each.words), None)
     if tuning is None or any(each.name == ORDER.name for each in job.operands):
         return None
     staged, (per_lane, _) = tuple(stageable(job, piece)), split_inputs(job, piece)
-    work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes
-    direction = -1 if piece.source.step < 0 else 1
-    variant = PipelinedVariant(*work, staged, per_lane, tuning, direction)
-    steps = ((piece.arrays[which].step, dtype.itemsize) for which, dtype, _ in variant.arrays)
-    outer, length, inner = piece.extent
-    suits = (
-        all(step == direction * itemsize for step, itemsize in steps)
-        and variant.max_items >= _LEAST_ITEMS
-        and length >= tuning.least_tiles * variant.slots
-        and outer * length * inner * variant.slot_bytes >= tuning.least_bytes
+    work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes, staged, per_lane
+    widest = PipelinedVariant(*work, tuning, -1 if piece.source.step < 0 else 1, _ITEMS[0])
+    sizes = (replace(widest, items=each) for each in _ITEMS)
+    variant = next((each for each in sizes if each.shared.end <= pipelines.shared_bytes), None)
+    return variant if variant and _suits(variant, piece, pipelines) else None
+
+
+def _suits(variant: PipelinedVariant, piece: Piece, pipelines: Pipelines) -> bool:
+    """Tell whether bulk copies can move a piece, and would beat the tiled kernel."""
+    arrays = [(piece.arrays[which], dtype.itemsize) for which, dtype, _ in variant.arrays]
+    tiling, moved = tiling_for(variant, piece.extent), sum(size for _, size in arrays)
+    is_long = tiling.depth >= pipelines.least_depth and tiling.steps * moved >= pipelines.least_tile
+    is_ragged = tiling.strips > 1 and any((each.outer | each.inner) % WIDEST for each, _ in arrays)
+    return (
+        all(array.step == variant.direction * size for array, size in arrays)
+        and tiling.strips * piece.extent.length * moved >= pipelines.least_bytes
+        and (is_long or (is_ragged and tiling.steps * moved >= pipelines.least_ragged_tile))
     )
-    return variant if suits else None
 
 
 def tiling_for(variant: PipelinedVariant, extent: Extent) -> Tiling:
     """Cut each lane into tiles of whole batches, which all lie alike in a line."""
     return cover(extent, 0, 0, 0, variant.slots, variant.batch * WARP)
+
+
+def items_for(variant: PipelinedVariant, tiling: Tiling) -> int:
+    """Return the fewest items for each thread that cover a tile, so that few threads idle."""
+    return (ceil_div(tiling.steps, variant.tuning.threads * variant.batch) | 1) * variant.batch

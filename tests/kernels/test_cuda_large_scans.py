@@ -1,4 +1,4 @@
-"""The pipelined scan: its logic on small tiles, and its races on a GPU."""
+"""The pipelined and the marching scan: their logic on small arrays, and races on a GPU."""
 
 import re
 import subprocess
@@ -16,40 +16,35 @@ from cumaccess_kernels.operators import DecayedSum, Deviation, Segmented, Sum
 from ..support.backends import Cupy
 from ..support.cases import SCANS, check_call, random_call
 from ..support.operands import check_operands
-from ..support.pipelines import SMALL, use_small_pipelines
 from ..support.reference import assert_same, sample
 from ..support.tiers import exhaustive, sampled
+from ..support.tunings import SMALL_MARCHES, retune_scans, small_pipelines
 
 F4, F8, I1, I8, BOOL = map(np.dtype, "fdbq?")
 HOPPER = 9, 0
-
-
-@pytest.fixture
-def hopper(cupy):
-    if not tuning_for(divmod(int(cupy.cuda.Device().compute_capability), 10)).pipeline:
-        pytest.skip("this GPU has no pipelined scan")
-    return cupy
 
 
 @pytest.fixture(params=["simulator", "cupy"])
 def scan(request):
     """The simulator and the GPU."""
     if request.param == "cupy":
-        request.getfixturevalue("gpu")
-        return Cupy(request.getfixturevalue("hopper"))
+        return Cupy(request.getfixturevalue("cupy"))
     return request.getfixturevalue("simulator")
 
 
 @pytest.fixture
-def shrink(scan, monkeypatch):
-    """Gives a function that sets the tuning. The test must then reach the pipeline."""
+def retune(scan, monkeypatch):
+    """Gives a function that sets the tuning. The test must then reach one of the two kernels."""
     logs = []
 
-    def use(**changes):
-        logs.append(use_small_pipelines(monkeypatch.setattr, SMALL._replace(**changes)))
+    def use(changes):
+        is_older = isinstance(scan, Cupy) and int(scan.cupy.cuda.Device().compute_capability) < 90
+        if is_older and "pipelines" in changes:
+            pytest.skip("this GPU has no bulk copies")
+        logs.append(retune_scans(monkeypatch.setattr, changes))
 
     yield use
-    assert logs[0]
+    assert all(logs)
 
 
 @pytest.mark.parametrize(
@@ -65,15 +60,25 @@ def shrink(scan, monkeypatch):
     ],
     ids=str,
 )
-def test_it_compiles(ptx_of, operator, source, operands):
+def test_pipelines_compile(ptx_of, operator, source, operands):
     from cumaccess_kernels.cuda.scan.pipelined import kernel, variant
 
     strides = [(each.dtype.itemsize * (not each.constant),) for each in operands]
     arrays = (source.itemsize,), (operator.dtype.itemsize,), None, operands, tuple(strides)
     job = Scan(operator, source, (2**27,), 0, False, False, *arrays)
-    built = variant.variant_for(job, cut_scan(job).piece, tuning_for(HOPPER).pipeline)
+    built = variant.variant_for(job, cut_scan(job).piece, tuning_for(HOPPER).pipelines)
     ptx = ptx_of(kernel.define, built, HOPPER)
     assert len(re.findall(r"cp\.async\.bulk\.(shared|global)", ptx)) == len(built.arrays)
+
+
+def test_marches_compile(ptx_of):
+    from cumaccess_kernels.cuda.scan import marching
+
+    strides, operands = (4 << 16, 4), (Operand("decay", F4),)
+    arrays = strides, strides, None, operands, (strides,)
+    job = Scan(DecayedSum(F4), F4, (999, 2**16), 0, False, False, *arrays)
+    built = marching.variant_for(job, cut_scan(job).piece, tuning_for(HOPPER).marching_scan)
+    assert ptx_of(marching.define, built, HOPPER).count("ld.global") >= 4 * built.batch
 
 
 @pytest.mark.parametrize(
@@ -83,7 +88,7 @@ def test_it_compiles(ptx_of, operator, source, operands):
             ("cumsum", "float32", (9_000,), np.s_[1:], True),
             ("cumsum", "float32", (3, 2_001), np.s_[:], False),
             ("cummax", "float32", (7_001,), np.s_[::-1], False),
-            ("cumsum", "float32", (1_920,), np.s_[:], True),
+            ("cumsum", "float32", (2_688,), np.s_[:], True),
             ("cumsum", "float32", (2,), np.s_[:], True),
             ("cumprod", "float32", (2, 2, 1_000), np.s_[:, ::-1, 3:], True),
             ("cummin", "int8", (2, 9_001), np.s_[:, 5:], True),
@@ -93,8 +98,8 @@ def test_it_compiles(ptx_of, operator, source, operands):
     ),
     ids=str,
 )
-def test_rows_of_any_length_and_alignment(scan, shrink, name, dtype, shape, index, plain):
-    shrink()
+def test_rows_of_any_length_and_alignment(scan, retune, name, dtype, shape, index, plain):
+    retune(small_pipelines())
     x = sample(name, shape, dtype, missing=0 if plain else 0.05, axis=-1)[index]
     if x.strides[-1] < 0:  # a result runs backwards too only if it is the data themselves
         there = scan.view(x)
@@ -107,16 +112,16 @@ def test_rows_of_any_length_and_alignment(scan, shrink, name, dtype, shape, inde
 
 
 @pytest.mark.parametrize(("lags", "reverse"), [(True, True), *exhaustive((False, False))])
-def test_operands_and_outputs_of_several_sizes(scan, shrink, lags, reverse):
-    shrink(thread_bytes=400)
+def test_operands_and_outputs_of_several_sizes(scan, retune, lags, reverse):
+    retune(small_pipelines(80))
     inputs, outputs = ("u2 for each step", "u4 offset"), ("u8 dense", "u4 dense", "u2 offset")
     check_operands(scan, (2, 2_501), 1, "u4", inputs, outputs, "reset", reverse, True, lags)
 
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("kind", SCANS)
-def test_every_scan(scan, shrink, kind):
-    shrink(thread_bytes=400, threads=32)
+def test_every_scan_is_pipelined(scan, retune, kind):
+    retune(small_pipelines(40, threads=32))
     name, x, axis, keywords = random_call(kind, 0, [((2, 3_001), 1)])
     keywords.pop("by", None)
     check_call(scan, name, x, axis, keywords | {"reset": np.arange(3_001) == 2_700})
@@ -124,24 +129,63 @@ def test_every_scan(scan, shrink, kind):
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("name", ["cumsum", "cumvar", "cummax"])
-def test_more_tiles_than_a_team_has_threads(scan, shrink, name):
-    shrink(threads=32, teams=2, thread_bytes=120)
-    check_call(scan, name, np.random.default_rng(0).random(33_000), 0, {})
+def test_more_tiles_than_a_team_has_threads(scan, retune, name):
+    retune(small_pipelines(5, 2, 32))
+    check_call(scan, name, np.random.default_rng(0).random(17_000, "float32"), 0, {})
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "shape", "axis", "index", "plain"),
+    sampled(
+        [
+            ("cumsum", "float32", (2, 21, 35), 1, np.s_[:], False),
+            ("cumprod", "float64", (70, 40), 0, np.s_[:, ::-1], True),
+            ("cummin", "int8", (8, 140), 0, np.s_[:, ::2], False),
+        ],
+        2,
+    ),
+    ids=str,
+)
+def test_marching_down_lanes(scan, retune, name, dtype, shape, axis, index, plain):
+    retune(SMALL_MARCHES)
+    x = sample(name, shape, dtype, missing=0 if plain else 0.05, axis=axis)[index]
+    initial = np.ones(x.shape).sum(axis).cumsum().reshape(np.delete(x.shape, axis)) % 7 + 1
+    keywords = {"skipna": True, "gaps": "keep", "reverse": True, "exclusive": True}
+    scan.check(name, x, axis, **({} if plain else {"initial": initial, **keywords}))
+
+
+@pytest.mark.parametrize(("lags", "reverse"), [(True, True), *exhaustive((True, False), (0, 0))])
+def test_marching_with_operands_and_outputs(scan, retune, lags, reverse):
+    retune(SMALL_MARCHES)
+    inputs, outputs = ("u2 for each lane", "u4 flipped"), ("u8 dense", "u2 transposed")
+    check_operands(scan, (23, 70), 0, "u4", inputs, outputs, "reset", bool(reverse), True, lags)
 
 
 @pytest.mark.exhaustive
-def test_batches_go_on_from_the_very_bits_of_the_last_result(scan, shrink):
-    shrink(thread_bytes=120)
-    x, total = np.random.default_rng(0).random(2_501), ca.Accumulator("sum")
+@pytest.mark.parametrize("kind", SCANS)
+def test_every_scan_marches(scan, retune, kind):
+    retune(SMALL_MARCHES)
+    name, x, axis, keywords = random_call(kind, 0, [((71, 33), 0)])
+    keywords.pop("by", None)
+    check_call(scan, name, x, axis, keywords | {"reset": np.arange(71) == 60})
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("changes", "shape"), [(small_pipelines(26), 2_501), (SMALL_MARCHES, (9, 33))]
+)
+def test_batches_go_on_from_the_very_bits_of_the_last_result(scan, retune, changes, shape):
+    retune(changes)
+    x, total = np.random.default_rng(0).random(shape), ca.Accumulator("sum", axis=0)
     last = scan.get(total.update(scan.view(x)))[-1]
     assert (scan.get(total.update(scan.view(0 * x))) == last).all()
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_sums_never_step_back(hopper, dtype):
-    rng = hopper.random.default_rng(0)
+def test_sums_never_step_back(cupy, dtype):
+    rng = cupy.random.default_rng(0)
     x = (rng.random(30_000_001) * (rng.random(30_000_001) < 0.3)).astype(dtype)
-    steps = hopper.diff(ca.cumsum(x))
+    steps = cupy.diff(ca.cumsum(x))
     assert steps.min() >= 0
     assert not steps[x[1:] == 0].any()
 
@@ -157,8 +201,8 @@ while True:
 
 
 @pytest.mark.parametrize("name", ["cumsum", "cumvar"])
-def test_bits_stay_while_another_process_keeps_the_card_busy(hopper, name):
-    x = hopper.random.default_rng(0).standard_normal(2**24 + 5)
+def test_bits_stay_while_another_process_keeps_the_card_busy(cupy, name):
+    x = cupy.random.default_rng(0).standard_normal(2**24 + 5)
     first = getattr(ca, name)(x).view("u8")
     with subprocess.Popen([sys.executable, "-c", RIVAL], stdout=subprocess.PIPE) as rival:
         try:
