@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from cumaccess_kernels import operators
-from cumaccess_kernels.dtypes import BOOL, has_nan, native
+from cumaccess_kernels.dtypes import BOOL, has_nan
 from cumaccess_kernels.operators import Extreme, Operator, moments
 from cumaccess_kernels.operators.ends import Ends
 from cumaccess_kernels.operators.windows import (
@@ -168,18 +168,24 @@ class _Statistic(NamedTuple):
     arguments: str = ""
 
 
-_TOTAL: dict[str, Any] = {"family": "window", "result": "other", "kinds": "biuf"}
-_COUNT = replace(COUNT, operator=_count, family="window")
-_SUM = replace(SUM, operator=_sum, overflow=partial(_wraps, np.add), **_TOTAL)
-_PROD = replace(PROD, operator=_product, overflow=partial(_wraps, np.multiply), **_TOTAL)
-_SEM = replace(STD, name="sem", operator=_of(moments.StandardError))
-_SKEW = Operation(name="skew", operator=_of(moments.Skewness), keywords=Keywords, needs=lambda _: 3)
-_KURT = replace(_SKEW, name="kurt", operator=_of(moments.Kurtosis), needs=lambda _: 4)
-_FIRST = replace(extremes.MIN, name="first", operator=_end("first"), dtype=native)
-_LAST = replace(_FIRST, name="last", operator=_end("last"))
-_COV = replace(VAR, name="cov", operator=_of(moments.Covariance))
-_CORR = replace(_COV, name="corr", operator=_of(moments.Correlation), needs=lambda _: 2)
+def _variant(base: Operation, **traits: Any) -> Operation:
+    """Return a model for both families. It has one of its own, so as to hide no plain operation."""
+    return replace(base, family="window", **traits)
 
+
+_TOTAL: dict[str, Any] = {"result": "other", "kinds": "biuf"}
+_COUNT = _variant(COUNT, operator=_count)
+_SUM = _variant(SUM, operator=_sum, overflow=partial(_wraps, np.add), **_TOTAL)
+_PROD = _variant(PROD, operator=_product, overflow=partial(_wraps, np.multiply), **_TOTAL)
+_SEM = _variant(STD, name="sem", operator=_of(moments.StandardError))
+_SKEW = _variant(
+    MEAN, name="skew", operator=_of(moments.Skewness), measures="other", needs=lambda _: 3
+)
+_KURT = _variant(_SKEW, name="kurt", operator=_of(moments.Kurtosis), needs=lambda _: 4)
+_FIRST = _variant(extremes.MIN, name="first", operator=_end("first"))
+_LAST = _variant(extremes.MIN, name="last", operator=_end("last"))
+_COV = _variant(VAR, name="cov", operator=_of(moments.Covariance))
+_CORR = _variant(VAR, name="corr", operator=_of(moments.Correlation), needs=lambda _: 2)
 _DDOF, _PAIR = (Freed, "ddof=1"), (_PairedAndFreed, f"{OTHER_DATA}, ddof=1")
 _LOWS, _HIGHS = [0, 0, 0, 0, 2, 0], [0, 1, 1, 3, 3, 3]
 _STATISTICS = (
@@ -217,6 +223,7 @@ _GRADIENTS: dict[str, Gradient] = {
 def _family(family: str, keywords: type, implies: Callable, reach: Any) -> dict[str, Operation]:
     found: dict[str, Operation] = {}
 
+    @cache
     def mask_for(neutral: bool) -> Operation:
         return Operation(
             name="too few" + " for a total" * neutral,

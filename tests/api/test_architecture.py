@@ -1,5 +1,7 @@
 """What docs/architecture.md says of the layers, beyond what `lint-imports` can see."""
 
+import gc
+import pickle
 import re
 import sys
 from pathlib import Path
@@ -8,6 +10,7 @@ import pandas as pd
 import pytest
 
 import cumaccess as ca
+from cumaccess._operations import Operation
 
 PACKAGE = Path(ca.__file__).parent
 LAYERS = ["_api", "_hosts", "_chunked", "_execution", "_planning", "_operations", "_arrays"]
@@ -67,3 +70,10 @@ def test_only_an_operation_knows_its_name():
     asks = re.compile(r"operation(\.name)? (==|!=|is|in|not in) [\"(A-Z]")
     assert not [path for path in PACKAGE.rglob("*.py") if asks.search(path.read_text())]
     assert asks.search("call.operation == SUM")
+
+
+def test_every_operation_is_unpickled_as_itself():
+    gc.collect()
+    operations = [each for each in gc.get_objects() if type(each) is Operation]
+    assert len(operations) > 50
+    assert not [e.name for e in operations if pickle.loads(pickle.dumps(e)) is not e]

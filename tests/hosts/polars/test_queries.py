@@ -186,9 +186,10 @@ def test_a_recurrence_has_one_dtype_with_nulls_or_without():
         pl.DataFrame({"x": [2**60 + 1, None]}).select(total(add))
 
 
-def test_a_query_can_be_sent_away(interpreted):
+@pytest.mark.parametrize("expression", [x.cum.rolling(3, by="k").mean(), x.cum.reduce.first()])
+def test_a_query_can_be_sent_away(interpreted, expression):
     pytest.importorskip("cloudpickle")
-    query = random_frame(0).lazy().select(x.cum.rolling(3, by="k").mean())
+    query = random_frame(0).lazy().select(expression)
     assert_equal(pl.LazyFrame.deserialize(io.BytesIO(query.serialize())).collect(), query.collect())
     assert_equal(pickle.loads(pickle.dumps(query)).collect(), query.collect())
 
