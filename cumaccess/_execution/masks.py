@@ -18,10 +18,10 @@ from .scalars import Initial
 
 
 def null_operands(call: Call) -> dict[str, np.ma.MaskedArray]:
-    """Return the inputs per element that have nulls, if no NaN is to stand for those."""
+    """Return the numbers per element that have nulls."""
     return {
         name: value
-        for name, value in (call.inputs.items() if call.rules.only_nulls else ())
+        for name, value in call.inputs.items()
         if call.keywords[name].role is Role.PER_ELEMENT
         and call.keywords[name].gap is not False
         and np.ma.is_masked(value)

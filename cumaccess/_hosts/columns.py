@@ -20,6 +20,7 @@ from .._execution import Task, prepare
 from .._execution.tasks import refuse_overflow
 from .._operations import Operation
 from .._operations.rounding import exactly
+from .._operations.setup import Nan
 from .._planning import Call
 
 Numbers: TypeAlias = tuple[np.ndarray, np.ndarray | None]  # data, and where they are missing
@@ -112,6 +113,18 @@ def unmasked(result: np.ndarray) -> Numbers:
         return result, None
     mask = np.ma.getmask(result)
     return np.asarray(result), mask if isinstance(mask, np.ndarray) else None
+
+
+def with_nan_as(call: Call, nan: Nan) -> Call:
+    """Return a call on a column that has a mask, beside which NaN is a value.
+
+    pandas skips it all the same in windows and positions, and so do users' operators there.
+    """
+    operation = call.operation
+    is_skipped = operation.family or operation.locates or operation.infers_dtypes
+    if is_skipped and not call.rules.only_nulls:
+        return call
+    return call._replace(rules=call.rules._replace(nan=nan))
 
 
 def keeps_dtype(call: Call, masked: bool = False) -> bool:

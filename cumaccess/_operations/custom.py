@@ -166,7 +166,7 @@ def _may_lack(operator: Any) -> bool:
 
 def _skip(operator: Operator, setup: Setup) -> Operator:
     """Leave out the elements that lack any value. The states are the same for every result."""
-    skips_nan = setup.skipna and not setup.rules.only_nulls
+    skips_nan = setup.skipna and setup.nan_is_missing
     if skips_nan and setup.gaps == "carry" and not setup.exclusive:
         skipping: Operator = operators.MissingUntilSeen(operator)
     else:

@@ -52,8 +52,8 @@ def _maximum(setup: Setup) -> Operator:
 
 def _locate(extreme: Any, setup: Setup) -> Operator:
     """Find an extreme's position. Without `skipna`, it stays at the first missing value."""
-    only_nulls, masked = setup.rules.only_nulls, "masked" in setup.inputs
-    skips_nan = (setup.skipna or only_nulls) and has_nan(setup.source)
+    masked = "masked" in setup.inputs
+    skips_nan = (setup.skipna or not setup.nan_is_missing) and has_nan(setup.source)
     operator: Operator = operators.Position(
         replace(extreme, nan="loses" if skips_nan else "wins"),
         (setup.parameters["ties"] == "last") != setup.reverse,
@@ -62,7 +62,7 @@ def _locate(extreme: Any, setup: Setup) -> Operator:
     if not setup.skipna:
         return operators.StopAtMasked(operator) if masked else operator
     keeps_gaps = setup.gaps == "keep"
-    if keeps_gaps and skips_nan and not only_nulls:
+    if keeps_gaps and skips_nan and setup.nan_is_missing:
         operator = operators.KeepGaps(operator)
     return operators.SkipMasked(operator, keeps_gaps) if masked else operator
 

@@ -99,7 +99,7 @@ class Unfilled(LastValue):
 
 def _operator(setup: Setup) -> Operator:
     dtype = setup.kernel_dtype
-    skips_nan = has_nan(dtype) and setup.rules.nan == "missing"
+    skips_nan = has_nan(dtype) and setup.nan_is_missing
     # Chunks all need one layout of states, also if their dtypes differ.
     is_plain = setup.parameters["limit"] is None and not setup.inputs & {"masked", "carry"}
     if is_plain and skips_nan and dtype.kind != "c":

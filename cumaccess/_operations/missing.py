@@ -11,8 +11,8 @@ from .setup import Setup
 
 def skip(operator: Operator, setup: Setup) -> Operator:
     """Leave out masked elements and, with `skipna`, NaN. `gaps` says what their results are."""
-    if (nan := setup.rules.nan) != "missing":  # the mask alone says what is, and has the gaps
-        ignores = nan == "value but no extreme" and isinstance(operator, Extreme)
+    if not setup.nan_is_missing:  # the mask alone says what is, and has the gaps
+        ignores = setup.rules.nan == "value but no extreme" and isinstance(operator, Extreme)
         setup = setup._replace(skipna=ignores, gaps="carry")
     operator = _skip_nan(operator, setup)
     return operators.SkipMasked(operator) if "masked" in setup.inputs else operator

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,14 +11,15 @@ from cumaccess_kernels.jobs import Reach
 
 from .keywords import Gaps
 
+Nan: TypeAlias = Literal["missing", "value", "value but no extreme"]
+
 
 class Rules(NamedTuple):
     """Where a host treats some data otherwise than NumPy does."""
 
     overflow: Callable[[str], ValueError] | None = None  # what a total raises, in place of wrapping
-    nan: Literal["missing", "value", "value but no extreme"] = "missing"
-    # Whether that holds of NaN in windows, positions and users' operators too, as in polars.
-    only_nulls: bool = False
+    nan: Nan = "missing"
+    only_nulls: bool = False  # whether no NaN ever stands for a null, not even in an input
 
 
 class Setup(NamedTuple):
@@ -47,6 +48,11 @@ class Setup(NamedTuple):
     def kernel_dtype(self) -> np.dtype:
         """The result's dtype as operators take it: dates and durations of all units are one."""
         return for_kernels(self.dtype)
+
+    @property
+    def nan_is_missing(self) -> bool:
+        """Whether NaN is missing, or else a value, so that only a mask hides any."""
+        return self.rules.nan == "missing"
 
     @property
     def lacks_keys(self) -> bool:

@@ -53,10 +53,10 @@ class _PairedAndFreed(Paired, Freed): ...
 
 
 def skip_missing(operator: Operator, setup: Setup) -> Operator:
-    """Leave out masked elements and, as pandas does in any column, NaN in them or in `other`."""
-    if has_nan(setup.source) and not setup.rules.only_nulls:
+    """Leave out masked elements and, if NaN is missing, those with one here or in `other`."""
+    if has_nan(setup.source) and setup.nan_is_missing:
         operator = operators.Skip(operator)
-    if "other" in setup.inputs and not setup.rules.only_nulls:
+    if "other" in setup.inputs and setup.nan_is_missing:
         operator = SkipUnpaired(operator)
     return operators.SkipMasked(operator) if "masked" in setup.inputs else operator
 
@@ -100,7 +100,7 @@ def before_its_time(operator: Operator, setup: Setup) -> Operator:
 def _quickest(operator: Operator, setup: Setup) -> Any:
     """Return an operator with the same results, for values of which none is missing."""
     if isinstance(operator, Extreme):
-        return replace(operator, nan="wins" if setup.rules.only_nulls else "absent")
+        return replace(operator, nan="absent" if setup.nan_is_missing else "wins")
     if setup.reach is None or setup.dtype == _FLOAT:
         return operator
     if isinstance(operator, operators.Mean):
@@ -147,7 +147,7 @@ def _wraps(ufunc: np.ufunc, setup: Setup) -> Probe | None:
 
 
 def _count(setup: Setup) -> Operator:
-    return Present(setup.dtype, setup.tally, skips_nan=not setup.rules.only_nulls)
+    return Present(setup.dtype, setup.tally, skips_nan=setup.nan_is_missing)
 
 
 def _end(which: Any) -> Callable[[Setup], Operator]:

@@ -52,7 +52,7 @@ def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPl
     """Plan the mask of a result. That of a reduction is found by reductions."""
     operation, has_initial = call.operation, "initial" in facts.inputs
     only_nulls = call.rules.only_nulls
-    if operation.is_serial or (operation.family and has_nan(dtype) and not only_nulls):
+    if operation.is_serial or (operation.family and has_nan(dtype) and call.rules.nan == "missing"):
         return MaskPlan({}, keeps_gaps=False, masks_more=True, masks_nan=has_nan(dtype))
     too_few = highest_masked_count(call)
     if operation.family and operation.needs:

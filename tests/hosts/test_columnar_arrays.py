@@ -86,6 +86,21 @@ def test_nan_is_a_value(interpreted, make):
         assert listed(found, x) == pytest.approx(wanted, nan_ok=True)
 
 
+@pytest.mark.parametrize(
+    ("call", "wanted"),
+    [
+        (ca.cumargmax, [0, 1, 1, 1]),
+        (lambda x: ca.cumargmax(x, skipna=True, gaps="keep"), [0, None, 2, 2]),
+        (lambda x: ca.argmax(x, keepdims=True), [1]),
+        (lambda x: ca.rolling(x, 2).count(), [None, 1, 1, 2]),
+        (lambda x: ca.rolling(x, 2).argmax(), [None, None, None, 2]),
+    ],
+)
+def test_nulls_among_strings_are_as_those_among_numbers(interpreted, make, call, wanted):
+    for x in make(["a", None, "b", "a"]), make([1, None, 2, 1]):
+        assert listed(call(x), x) == wanted
+
+
 def test_reductions(interpreted, make):
     x = make([3, None, 1])
     found = [

@@ -10,7 +10,7 @@ from ..._arrays.bitmaps import unpacked
 from ..._execution import Task
 from ..._operations import Operation
 from ..._planning import Call
-from ..columns import Column, Numbers
+from ..columns import Column, Numbers, with_nan_as
 
 
 def arrow_column(kind: pa.DataType, wrap: Callable[[pa.Array], Any]) -> Column | None:
@@ -58,19 +58,19 @@ class _Arrow(Column):
         """Follow Arrow: a running total keeps its dtype and never wraps; extremes ignore NaN."""
         if (result := call.result_dtype(self.dtype)).kind == "c":
             raise TypeError(f"dtype must be one that Arrow has, not {result}")
-        rules = call.rules._replace(nan="value but no extreme")
+        call = with_nan_as(call, "value but no extreme")
         if call.operation.result != "total":
-            return call._replace(rules=rules)
+            return call
         if call.span == "scan":
             is_own = call.dtype is None and self.dtype.kind != "b"  # bools are counted
             dtype = self.dtype if is_own else call.result_dtype(self.dtype)
             if dtype.kind not in "biufm":
                 raise TypeError(f"dtype must be one that Arrow has, not {dtype}")
-            return call._replace(dtype=dtype, rules=rules._replace(overflow=pa.ArrowInvalid))
+            return call._replace(dtype=dtype, rules=call.rules._replace(overflow=pa.ArrowInvalid))
         wide: np.dtype | None = np.dtype(np.float64) if self.dtype.kind == "f" else None
         if self.dtype.kind == "b" and not call.is_segmented:  # as in Arrow, but not in `groupby`
             wide = np.dtype(np.uint64)
-        return call._replace(dtype=wide, rules=rules)
+        return call._replace(dtype=wide)
 
     def numbers(self, values: Any) -> Numbers:
         if not (chunks := _chunks(values)):

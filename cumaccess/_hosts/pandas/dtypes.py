@@ -10,7 +10,7 @@ import pandas as pd
 from ..._checks import has_kernel
 from ..._operations import Keyword, Operation, Rules
 from ..._planning import Call
-from ..columns import Column, Numbers
+from ..columns import Column, Numbers, with_nan_as
 from ..host import map_inputs
 from . import internals
 
@@ -70,7 +70,7 @@ class _Nullable(Column):
         wanted = call.result_dtype(self.dtype) if is_complex else call.dtype
         if wanted is not None and (wanted.kind not in _NULLABLE or wanted == np.float16):
             raise TypeError(f"dtype must be one that pandas has a nullable form of, not {wanted}")
-        return call._replace(rules=Rules(nan="value"))
+        return with_nan_as(call, "value")
 
     def numbers(self, values: Any) -> Numbers:
         return internals.data_and_mask(values)

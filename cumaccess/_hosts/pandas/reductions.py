@@ -123,8 +123,7 @@ def _prepare(call: Call, stack: Stack, axis: int | None = -1) -> Pending | None:
 def without_dtype(call: Call, stack: Stack, axis: int | None = -1) -> Pending:
     """Return the work for positions or counts, which are int64 for data of any dtype."""
     if column := column_for(stack.arrays[0], call.operation):
-        call = call if call.operation.locates else column.adjusted(call)
-        return Pending(call, stack.numbers(column), axis)
+        return Pending(column.adjusted(call), stack.numbers(column), axis)
     stand_ins = stack._replace(arrays=[stand_in(each, call) for each in stack.arrays])
     return Pending(call, stand_ins.numbers(Column(np.dtype(float))), axis)
 

@@ -117,7 +117,7 @@ def _prepare(
     call: Call, stack: Stack, column: Column, axis: int, context: Context | None = None
 ) -> Pending:
     data = stack.numbers(column)
-    call = call if call.operation.locates else column.adjusted(call)
+    call = column.adjusted(call)
     if not call.operation.keeps_masks:
         return Pending(call, data, axis, context).then(partial(stack.split, None))
     fits = stack.is_copied(column) and call.result_dtype(data.dtype) == data.dtype
