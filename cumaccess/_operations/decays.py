@@ -24,6 +24,7 @@ from .windows import (
     Paired,
     at_least,
     fewest,
+    needing,
     needs_other,
     skip_missing,
     values_needed,
@@ -219,7 +220,7 @@ _STATISTICS = (
         [_NAN, 4.5, 1.93, 13.24, 6.24],
         operator=partial(_moments, moments.Variance),
         keywords=_VarKeywords,
-        needs=_unless_biased,
+        mask_options=needing(_unless_biased),
     ),
     _statistic(
         "std",
@@ -227,7 +228,7 @@ _STATISTICS = (
         [_NAN, 2.12, 1.39, 3.64, 2.5],
         operator=partial(_moments, moments.Deviation),
         keywords=_VarKeywords,
-        needs=_unless_biased,
+        mask_options=needing(_unless_biased),
         measures="amount",
     ),
     _statistic(
@@ -236,7 +237,7 @@ _STATISTICS = (
         [_NAN, -1.5, -1.21, 5.53, 1.76],
         operator=partial(_moments, moments.Covariance),
         keywords=_CovKeywords,
-        needs=_unless_biased,
+        mask_options=needing(_unless_biased),
     ),
     _statistic(
         "corr",
@@ -244,7 +245,7 @@ _STATISTICS = (
         [_NAN, -1.0, -0.75, 0.81, 0.2],
         operator=partial(_moments, moments.Correlation),
         keywords=_CorrKeywords,
-        needs=lambda _: 2,
+        mask_options=needing(lambda _: 2),
     ),
 )
 # What gradients need to know of the weights. The first two are exclusive scans.

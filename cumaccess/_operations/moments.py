@@ -45,7 +45,6 @@ VAR = Operation(
     keywords=_Keywords,
     constants=lambda setup: {"ddof": np.float64(setup.parameters["ddof"])},
     too_few="ddof",
-    needs=lambda parameters: parameters["ddof"] + 1,
     gradient=OfMoments("var"),
 )
 STD = replace(

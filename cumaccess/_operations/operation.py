@@ -102,7 +102,7 @@ class Operation(Generic[P]):
     # Which results are masked, beyond the usual rule.
     too_few: str = ""  # the option that tells how many values are too few for a result
     mask: "Operation | None" = None  # or else a scan that turns the data's mask into theirs
-    needs: Callable[[Mapping[str, Any]], int] | None = None  # so many values in a window, at least
+    mask_options: Callable[[Setup], Mapping[str, Any]] | None = None  # where that scan's differ
 
     overflow: Callable[[Setup], Probe | None] | None = None
     within_sizes: bool = False  # whether no result exceeds the sum of the values' sizes

@@ -91,10 +91,14 @@ def _wraps(setup: Setup) -> Probe | None:
 
 
 def _masks(both: bool, setup: Setup) -> Operator:
-    """Floats without a fill are NaN beyond the ends, so a fill of NaN only has to unmask those."""
-    own = setup.parameters
-    is_filled = own["is_filled"] or (setup.rules.only_nulls and own["is_nan"])
+    is_filled = setup.parameters["is_filled"]
     return ends.MaskedEnds(BOOL, BOOL, _kept(setup, both), setup.tally, is_filled, both)
+
+
+def _filled_by_nan(setup: Setup) -> dict[str, bool]:
+    """Floats without a fill are NaN beyond the ends, so a fill of NaN only has to unmask those."""
+    is_value = setup.parameters["is_nan"] and setup.rules.only_nulls and setup.dtype.kind == "f"
+    return {"is_filled": True} if is_value else {}
 
 
 def _whole(setup: Setup) -> dict[str, np.generic]:
@@ -126,6 +130,7 @@ SHIFT = replace(
     result="value",
     measures="level",
     mask=_MASKED,
+    mask_options=_filled_by_nan,
     is_blank=lambda state: state[-1],
     gradient=OfShifts(),
 )

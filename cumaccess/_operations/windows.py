@@ -77,6 +77,11 @@ def fewest(setup: Setup) -> dict[str, np.generic]:
     return {"fewest": np.int64(min(values_needed(setup), np.iinfo(setup.tally).max))}
 
 
+def needing(values: Callable[[Mapping[str, Any]], int]) -> Callable[[Setup], dict[str, int]]:
+    """Return the `mask_options` of a statistic that needs so many values, given its options."""
+    return lambda setup: {"min_periods": max(values_needed(setup), values(setup.parameters))}
+
+
 def needs_other(given: Mapping[str, Any]) -> None:
     """Raise unless there is a second variable."""
     if "other" not in given:
@@ -177,15 +182,22 @@ _TOTAL: dict[str, Any] = {"result": "other", "kinds": "biuf"}
 _COUNT = _variant(COUNT, operator=_count)
 _SUM = _variant(SUM, operator=_sum, overflow=partial(_wraps, np.add), **_TOTAL)
 _PROD = _variant(PROD, operator=_product, overflow=partial(_wraps, np.multiply), **_TOTAL)
-_SEM = _variant(STD, name="sem", operator=_of(moments.StandardError))
-_SKEW = _variant(
-    MEAN, name="skew", operator=_of(moments.Skewness), measures="other", needs=lambda _: 3
+_VAR = _variant(VAR, mask_options=needing(lambda own: own["ddof"] + 1))
+_STD = _variant(STD, mask_options=_VAR.mask_options)
+_SEM = _variant(_STD, name="sem", operator=_of(moments.StandardError))
+_COV = _variant(_VAR, name="cov", operator=_of(moments.Covariance))
+_CORR = _variant(
+    VAR, name="corr", operator=_of(moments.Correlation), mask_options=needing(lambda _: 2)
 )
-_KURT = _variant(_SKEW, name="kurt", operator=_of(moments.Kurtosis), needs=lambda _: 4)
+_SHAPE = _variant(MEAN, measures="other")
+_SKEW = _variant(
+    _SHAPE, name="skew", operator=_of(moments.Skewness), mask_options=needing(lambda _: 3)
+)
+_KURT = _variant(
+    _SHAPE, name="kurt", operator=_of(moments.Kurtosis), mask_options=needing(lambda _: 4)
+)
 _FIRST = _variant(extremes.MIN, name="first", operator=_end("first"))
 _LAST = _variant(extremes.MIN, name="last", operator=_end("last"))
-_COV = _variant(VAR, name="cov", operator=_of(moments.Covariance))
-_CORR = _variant(VAR, name="corr", operator=_of(moments.Correlation), needs=lambda _: 2)
 _DDOF, _PAIR = (Freed, "ddof=1"), (_PairedAndFreed, f"{OTHER_DATA}, ddof=1")
 _LOWS, _HIGHS = [0, 0, 0, 0, 2, 0], [0, 1, 1, 3, 3, 3]
 _STATISTICS = (
@@ -193,8 +205,8 @@ _STATISTICS = (
     _Statistic(_SUM, "the sum of", [1, 5, 7, 15, 19, 20]),
     _Statistic(_PROD, "the product of", [1, 4, 8, 64, 320, 320]),
     _Statistic(MEAN, "the mean of", [1, 2.5, 2.33, 3.75, 4.75, 4]),
-    _Statistic(VAR, "the variance of", [_NAN, 4.5, 2.33, 9.58, 6.25, 7.5], *_DDOF),
-    _Statistic(STD, "the standard deviation of", [_NAN, 2.12, 1.53, 3.1, 2.5, 2.74], *_DDOF),
+    _Statistic(_VAR, "the variance of", [_NAN, 4.5, 2.33, 9.58, 6.25, 7.5], *_DDOF),
+    _Statistic(_STD, "the standard deviation of", [_NAN, 2.12, 1.53, 3.1, 2.5, 2.74], *_DDOF),
     _Statistic(_SEM, "the mean's standard error in", [_NAN, 1.5, 0.88, 1.55, 1.25, 1.22], *_DDOF),
     _Statistic(_SKEW, "the unbiased skewness of", [_NAN, _NAN, 0.94, 1.14, 0.56, 0.61]),
     _Statistic(_KURT, "the unbiased excess kurtosis of", [_NAN, _NAN, _NAN, 0.76, 0.93, -0.13]),

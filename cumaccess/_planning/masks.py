@@ -11,11 +11,11 @@ import numpy as np
 from cumaccess_kernels.dtypes import BOOL, has_nan
 from cumaccess_kernels.views import dense_strides
 
-from .._operations import Operation, Rules
+from .._operations import Operation
 from .._operations.extremes import MAX, MIN
 from .._operations.totals import SUM
 from .call import Call
-from .steps import SEGMENTING, Facts, Layout, Step, step_for
+from .steps import SEGMENTING, Facts, Layout, Step, setup_for, step_for
 
 
 class MaskScan(NamedTuple):
@@ -51,28 +51,24 @@ def highest_masked_count(call: Call) -> int:
 def mask_plan(call: Call, data: Layout, facts: Facts, dtype: np.dtype) -> MaskPlan:
     """Plan the mask of a result. That of a reduction is found by reductions."""
     operation, has_initial = call.operation, "initial" in facts.inputs
-    only_nulls = call.rules.only_nulls
     if operation.is_serial or (operation.family and has_nan(dtype) and call.rules.nan == "missing"):
         return MaskPlan({}, keeps_gaps=False, masks_more=True, masks_nan=has_nan(dtype))
     too_few = highest_masked_count(call)
-    if operation.family and operation.needs:
-        fewest = max(call.parameters["min_periods"] or 0, operation.needs(call.parameters))
-        call = call.with_options(min_periods=fewest)
+    if operation.mask_options:
+        call = call.with_options(**operation.mask_options(setup_for(call, data, facts)))
     bools = data._replace(dtype=BOOL, strides=dense_strides(data.shape, data.strides, 1))
     runs, scans = facts.inputs & (SEGMENTING | {"carry", "time"}), {}
     for name, scan in _scans(call, has_initial, too_few):
         inputs = runs if scan.initial is None else runs | {"initial"}
         own = facts._replace(inputs=inputs, is_masked=False, in_place=False)
         helper = call.helper(scan.operation)._replace(
-            keepdims=call.keepdims,
-            stepwise=call.stepwise,
-            rules=Rules(only_nulls=only_nulls and dtype.kind == "f"),
+            keepdims=call.keepdims, stepwise=call.stepwise
         )
         scans[name] = scan, step_for(helper, bools, own)
     starts_missing = call.exclusive and not (has_initial or operation.neutral)
     masks_more = starts_missing or too_few > 0 or operation.has_window or "null_key" in facts.inputs
     # An operand that is missing reaches the kernel as NaN.
-    may_lack = "null operand" in facts.inputs if only_nulls else operation.infers_dtypes
+    may_lack = "null operand" in facts.inputs if call.rules.only_nulls else operation.infers_dtypes
     keeps_gaps = call.skipna and call.gaps == "keep"
     return MaskPlan(scans, keeps_gaps, masks_more, may_lack and has_nan(dtype))
 
