@@ -16,7 +16,7 @@ from .._execution import Task, prepare, results
 from .._execution.packed import with_runs
 from .._operations import Operation, Role
 from .._operations.gradients import DATA
-from .._planning import Call, Plan, Step
+from .._planning import Call, Plan
 from .library import Library
 
 
@@ -99,21 +99,10 @@ class Node(NamedTuple):
         with results.within(None):
             return prepare(call, source, self.axes)
 
-
-def steps_of(task: Task, node: Node) -> list[Step]:
-    """Return the step that computes each result."""
-    plan_of: Any = task.plan_of
-    return [task.plan.main, *(plan_of(each).main for each in node.further)]
-
-
-def run(task: Task, node: Node, source: Array, targets: Sequence[Array] = ()) -> Sequence[Array]:
-    """Run a node's task, into new arrays unless there are some for its results."""
-    steps, launches = steps_of(task, node), task.launches()
-    targets = targets or [results.room_for(step, source) for step in steps]
-    room = targets[0] if task.source is source else targets[0].flipped(*node.axes)
-    launches["main"] = results.also_writing(launches["main"], steps[1:], targets[1:])
-    task.fill(room, launches)
-    return targets
+    def plans_of(self, task: Task) -> list[Plan]:
+        """Return the plan for each result of its task."""
+        plan_of: Any = task.plan_of
+        return [task.plan, *map(plan_of, self.further)]
 
 
 @lru_cache(maxsize=256)
@@ -130,8 +119,7 @@ def _plans(node: Node, dtypes: tuple[np.dtype, ...], ndim: int) -> list[Plan]:
     call = node.call(stand_ins)
     times = {k: v[:0] for k, v in call.inputs.items() if call.keywords[k].role is Role.TIME}
     with results.within(None):
-        task: Any = prepare(call.with_inputs(**times), stand_ins[0], node.axes)
-    return [task.plan, *(task.plan_of(each) for each in node.further)]
+        return node.plans_of(prepare(call.with_inputs(**times), stand_ins[0], node.axes))
 
 
 def is_discrete(node: Node, dtype: np.dtype) -> bool:

@@ -15,8 +15,8 @@ from cumaccess_kernels.layout import OPERANDS, SOURCE, TARGET
 from .._arrays import Array
 from .._arrays.host import cpu_module
 from .._execution import Task, results
-from .._execution.launches import laid_out
-from .node import Node, run, steps_of
+from .._execution.launches import Launch, laid_out
+from .node import Node
 
 
 class Memory:
@@ -60,28 +60,38 @@ def _buffers(origins: Sequence[int]) -> Buffers:
 def run_first(
     node: Node, arrays: Sequence[Array], targets: Sequence[Array]
 ) -> tuple[Sequence[Array], Replay | None]:
-    """Return a node's results, and any replay for arrays with the same layouts."""
-    targets = run(task := node.task(arrays), node, arrays[0], targets)
-    if not _is_one_job(task, node, arrays):
-        return targets, None
-    launch = results.also_writing(task.launches()["main"], steps_of(task, node)[1:], targets[1:])
+    """Return a node's results, and any replay for arrays with the same layouts.
+
+    The results are new arrays unless there are `targets`.
+    """
+    task, source = node.task(arrays), arrays[0]
+    steps, launches = [plan.main for plan in node.plans_of(task)], task.launches()
+    targets = targets or [results.room_for(step, source) for step in steps]
+    launch = launches["main"] = results.also_writing(launches["main"], steps[1:], targets[1:])
+    task.fill(targets[0] if task.source is source else targets[0].flipped(*node.axes), launches)
+    return targets, _replay_of(launch, arrays, targets) if _is_one_job(task, node, arrays) else None
+
+
+def _replay_of(launch: Launch, arrays: Sequence[Array], targets: Sequence[Array]) -> Replay | None:
+    """Return a launch as a replay, if it reads only constants and the node's own arrays."""
     every, constants, places = (*arrays, *targets), [0], []
     known = {id(array.array): at for at, array in enumerate(every)}
     for operand, values, _ in launch.operands:
         if operand.constant:
             constants.append(values.address)
         elif id(values.array) not in known:  # it was copied or cast
-            return targets, None
+            return None
         places.append(
             len(every) + len(constants) - 1 if operand.constant else known[id(values.array)]
         )
     pick = itemgetter(0, len(arrays), len(every), len(every), *places)  # no seeds, and position 0
-    job = laid_out(launch.step.job, task.source, targets[0], None, launch.operands)
+    job = laid_out(launch.step.job, launch.source, targets[0], None, launch.operands)
     first = [each.address for each in every]
-    return targets, _replay(job, lambda at: pick(at + constants), first, task.source)
+    return _replay(job, lambda at: pick(at + constants), first, launch.source)
 
 
 def _is_one_job(task: Task, node: Node, arrays: Sequence[Array]) -> bool:
+    """Tell whether one launch on the node's own memory is all that a task does."""
     call, source, inputs, size = task.call, task.source, task.inputs, math.prod(task.source.shape)
     has_checks = task.plan.overflow or inputs.times or (call.operation.check_values and arrays[1:])
     is_direct = source is arrays[0] and call.engine in (None, source.engine)

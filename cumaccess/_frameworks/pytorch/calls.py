@@ -23,7 +23,7 @@ def apply(call: Call, x: Tensor, axis: object, out: Any) -> Any:
     if x.dtype in _HALVES and _autocasts(call, x):
         call = call._replace(dtype=np.dtype(np.float32))
     tensors = [each for each in (*values_in(call, x), out) if isinstance(each, Tensor)]
-    is_node = wants_gradient(tensors) or (out is None and _is_one_job(call))
+    is_node = wants_gradient(tensors) or (out is None and _is_quicker_as_node(call))
     if not is_node and is_plain(*tensors):
         return execute(with_runs(call, x, axis), x, axis, out)
     for tensor in tensors:
@@ -32,8 +32,8 @@ def apply(call: Call, x: Tensor, axis: object, out: Any) -> Any:
     return result if out is None else _written(result, out)
 
 
-def _is_one_job(call: Call) -> bool:
-    """Tell whether a node does as well as the usual way, and so is quicker the second time."""
+def _is_quicker_as_node(call: Call) -> bool:
+    """Tell whether a node would take a call's inputs as they are, so that it can be replayed."""
     return not call.operation.infers_dtypes and all(
         call.keywords[name].role is Role.PER_ELEMENT
         and not call.keywords[name].is_typed
