@@ -136,17 +136,16 @@ def _check_together(
 ) -> None:
     """Check inputs against each other. Those on a GPU come over only if their extremes clash."""
 
-    def on_host(bound: Bound) -> np.ndarray:
+    def whole(bound: Bound) -> np.ndarray:
         if bound.operand.constant:
             values = np.asarray(bound.values.array)
         else:
-            others = tuple(set(range(ndim)).difference(bound.axes))
-            values = np.expand_dims(np.atleast_1d(transfers.to_numpy(bound.values)), others)
+            values = transfers.operand_on_host(bound, ndim)
         return values.view(dtype) if dtype.kind == "m" else values
 
     def worst(name: str, bound: Bound) -> np.ndarray:
         if bound.operand.constant or bound.values.engine == "cpu" or 0 in bound.values.shape:
-            return on_host(bound)
+            return whole(bound)
         extreme = MAX if call.keywords[name].endless == -np.inf else MIN
         found = execute(Call(extreme, "reduce", skipna=True, keepdims=True), bound.values, None)
         return transfers.on_host(found, name).reshape(())
@@ -155,7 +154,7 @@ def _check_together(
     with suppress(ValueError):
         call.operation.check_values({name: worst(name, each) for name, each in given.items()})
         return
-    call.operation.check_values({name: on_host(each) for name, each in given.items()})
+    call.operation.check_values({name: whole(each) for name, each in given.items()})
 
 
 def bound_for(

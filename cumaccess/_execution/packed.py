@@ -15,7 +15,7 @@ from .keys import keys_in
 from .keys.factorize import factorize
 from .keys.given import checked, on_the_host
 from .tasks import execute
-from .transfers import on_host, to_numpy
+from .transfers import on_host, operand_on_host
 
 NO_MISSING_KEYS = "a by with several axes must have no missing key; give padding its own"
 
@@ -55,8 +55,7 @@ def with_runs(call: Call, x: Any, axis: object) -> Call:
     heads = execute(Call(HEADS, exclusive=True), key, axis)
     if reset is not None:
         own = per_element("reset", call.keywords["reset"], reset, tuple(shape), axis)
-        others = tuple(set(range(len(shape))).difference(own.axes))
-        heads = on_host(heads, "by") | np.expand_dims(to_numpy(own.values), others)
+        heads = on_host(heads, "by") | operand_on_host(own, len(shape))
     return call.with_inputs(by=None, reset=heads)
 
 

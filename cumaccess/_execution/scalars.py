@@ -152,7 +152,7 @@ def _values(name: str, initial: Any) -> tuple[np.ndarray, np.ndarray]:
         raise TypeError(f"{name} must have no labels here, so cannot be a {type(initial).__name__}")
     if hasattr(initial, "shape") or hasattr(initial, "__dlpack__"):
         array = adapt(initial, name)
-        values = np.asarray(transfers.to_numpy(array)).reshape(array.array.shape)
+        values = transfers.on_host(array, name)
         if array.mask is not None:
             return values, array.mask
     else:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cumaccess_kernels.cuda import support
+from cumaccess_kernels.jobs import Bound
 from cumaccess_kernels.views import View, dense_strides
 
 from .._arrays import Array, HostArray, adapt
@@ -25,8 +26,15 @@ def to_numpy(array: Array) -> np.ndarray:
 
 
 def on_host(x: Any, name: str) -> np.ndarray:
-    """Return any library's array as NumPy's."""
-    return to_numpy(adapt(x, name)).reshape(x.shape)
+    """Return any library's array, or an adapter's, as NumPy's. It may have no axis."""
+    array = adapt(x, name)
+    return np.asarray(to_numpy(array)).reshape(array.array.shape)
+
+
+def operand_on_host(bound: Bound, ndim: int) -> np.ndarray:
+    """Return the values of an operand that is an array, with an axis for each of the data's."""
+    others = tuple(axis for axis in range(ndim) if axis not in bound.axes)
+    return np.expand_dims(np.atleast_1d(to_numpy(bound.values)), others)
 
 
 def workspace(array: Array, engine: Engine | None) -> Array:

@@ -7,23 +7,22 @@ import numpy as np
 
 from cumaccess_kernels.dtypes import kind_of
 
-from .._arrays import Array
 from .._execution.arguments import numbers_in
 from .._execution.elements import axes_for, per_element
 from .._execution.inputs import bound_for
 from .._execution.scalars import check_initial, fitted_shape
 from .._execution.times import Times
-from .._execution.transfers import to_numpy
+from .._execution.transfers import on_host
 from .._operations import Role
 from .._planning import Call, input_dtype
 from .library import Library
 
 
-def as_input(library: Library, call: Call, name: str, x: Any, axis: int) -> Any:
+def for_node(library: Library, call: Call, name: str, x: Any, axis: int) -> Any:
     """Return any input but the keys. Those of other libraries are checked by their values now."""
     keyword, value = call.keywords[name], call.inputs[name]
     if keyword.role is Role.TIME:
-        return to_host(value.values) if isinstance(value, Times) else library.beside(value, x)
+        return on_host(value.values, name) if isinstance(value, Times) else library.beside(value, x)
     if not library.owns(value):
         value = _checked(call, name, library.dtype_of(x), tuple(x.shape), axis)
         if not isinstance(value, np.ndarray):
@@ -44,23 +43,18 @@ def as_input(library: Library, call: Call, name: str, x: Any, axis: int) -> Any:
     return array
 
 
-def to_host(array: Array) -> np.ndarray:
-    """Return an array's values, which may have no axis."""
-    return np.asarray(to_numpy(array)).reshape(array.array.shape)
-
-
 def _checked(call: Call, name: str, source: np.dtype, shape: tuple[int, ...], axis: int) -> Any:
     """Return an input as a number or as NumPy's array."""
     keyword, value = call.keywords[name], call.inputs[name]
     if keyword.role is Role.SCALAR:
         return value[()] if isinstance(value, np.ndarray) else value
     if call.operation.infers_dtypes and name != "reset":
-        found = to_host(numbers_in(name, value)[0])
+        found = on_host(numbers_in(name, value)[0], name)
         return found if found.ndim or not np.isscalar(value) else value  # which may be weak
     if not keyword.is_typed:
         if isinstance(value, Real) and name != "reset":
             return value
-        return to_host(per_element(name, keyword, value, shape, axis).values)
+        return on_host(per_element(name, keyword, value, shape, axis).values, name)
     if keyword.role is Role.PER_LANE:
         found = check_initial(value, input_dtype(call, source), shape, axis, masked=False).values
         is_number = found.size == 1

@@ -7,8 +7,9 @@ import numpy as np
 from cumaccess_kernels.dtypes import kind_of
 
 from .._arrays import MaskedArray, adapt
+from .._execution.transfers import on_host
 from .._planning import Call, refuse_empty
-from .inputs import as_input, to_host
+from .inputs import for_node
 from .keys import with_keys
 from .library import Library
 from .node import Node, is_discrete
@@ -20,7 +21,7 @@ def record(library: Library, call: Call, x: Any, axis: object) -> Any:
     if not library.owns(x):
         if isinstance(array := adapt(x, "x"), MaskedArray):
             raise TypeError("x must have no mask beside traced values: fill it with NaN")
-        x = library.beside(to_host(array), None)
+        x = library.beside(on_host(array, "x"), None)
     ndim, source = x.ndim, library.dtype_of(x)
     x, axes = x if ndim else x.reshape(1), call.axes(axis, ndim)
     dtype = None if call.dtype is None else library.held_as(call.dtype)
@@ -44,7 +45,7 @@ def _bound(library: Library, call: Call, x: Any, axes: Any) -> Any:
 def _scan(library: Library, call: Call, x: Any, axis: int) -> Any:
     given = dict(call.inputs)
     by = given.pop("by", None)
-    call = call._replace(inputs={name: as_input(library, call, name, x, axis) for name in given})
+    call = call._replace(inputs={name: for_node(library, call, name, x, axis) for name in given})
     call, null_keys = (call, None) if by is None else with_keys(library, call, by, x, axis)
     if library.owns(call.inputs.get("fill_value")):
         result = _filled(library, call, x, axis)

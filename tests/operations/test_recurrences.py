@@ -328,6 +328,12 @@ def test_a_bound_or_a_decay_for_each_named_column(interpreted, dd):
         assert np.asarray(data.cum.sum(decay=room / 10)).tolist() == [[4, 6], [6, 12]]
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_decay_without_an_axis_suits_a_frame_of_one_row(interpreted, axis):
+    found = pd.DataFrame({"a": [4], "b": [6]}).cum.sum(axis, decay=np.array(0.5), initial=2)
+    assert found.to_numpy().tolist() == [[5, 8.5 if axis else 7]]
+
+
 def test_gaps_in_labelled_bounds(interpreted, dask):
     rain = xr.DataArray([[4, nan], [4, nan]], dims=["time", "x"])
     for data in rain, rain.chunk(1):

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._arrays import Array
 from ..._checks import fits
 from ..._execution.elements import per_element, with_all_axes
 from ..._execution.scalars import shape_of
-from ..._execution.transfers import on_host, to_numpy
+from ..._execution.transfers import on_host, operand_on_host
 from ..._operations import Keyword
 from ..labels import positions_of, without_na
 from .dtypes import exact
@@ -89,9 +88,7 @@ def for_elements(name: str, keyword: Keyword, value: Any, obj: Labelled, axis: i
             value = on_host(value, name) if hasattr(value, "shape") else np.array(value, object)
         return with_all_axes(name, keyword, value, obj.shape, axis)
     found = per_element(name, keyword, value, obj.shape, axis)  # here, so that no column is blamed
-    if not isinstance(found.values, Array):
-        return value
-    return np.expand_dims(to_numpy(found.values), tuple({0, 1}.difference(found.axes)))
+    return value if found.operand.constant else operand_on_host(found, 2)
 
 
 def _is_by_lane(value: Any, obj: Labelled, axis: int) -> bool:
