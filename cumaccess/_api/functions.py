@@ -30,7 +30,7 @@ ARRAYS = Container(
     "ca.{name}({data}, {arguments})",
     ("periods", "axis"),
     ("out",),
-    first="x",
+    has_x=True,
     has_labels=False,
 )
 

@@ -15,7 +15,7 @@ from .._operations import Keyword, Operation, Role, Span
 from .._operations.keywords import declared
 from .._planning import Call
 from .dynamo import as_node
-from .signatures import OfContainers, Settings, docstring, signature_of
+from .signatures import OfContainers, Settings, docstring, published, signature_of
 
 _FIELDS = frozenset(Call._fields) - {"span"}  # which as a keyword is pandas' span of a decay
 # Keywords of these types are checked only once, since that takes as long as small work does.
@@ -32,7 +32,7 @@ class Container(NamedTuple):
     omits: tuple[str, ...] = ()  # keywords
     defaults: Mapping[str, Any] = {}  # where they are not the keywords' own
     translate: Callable[[dict[str, Any]], None] | None = None  # the values that only it takes
-    first: str = "self"  # the name of the data, unless the functions are methods
+    has_x: bool = False  # whether the functions take the data as `x`, or else are methods
     as_array: str = ""  # makes an example's result something that has `tolist`
     has_labels: bool = True  # or else it lacks the methods that return some
     takes_names: bool = False  # for all inputs
@@ -58,8 +58,8 @@ class Container(NamedTuple):
         positional = [k for k in parameters if k in self.positional or k == "decimals"]
         if operation.moves_values and span == "scan" and "numeric_only" in positional:
             positional.remove("numeric_only")  # as in pandas' own
-        name = Call(operation, span).name if self.first != "self" else operation.name
-        signature = signature_of(self.first, positional, parameters)
+        name = Call(operation, span).name if self.has_x else operation.name
+        signature = signature_of(self.has_x, positional, parameters)
         run, translate = self.run, self.translate
         leading = len(settings.intersection(positional[:1]))  # which `run` takes by position too
 
@@ -98,13 +98,11 @@ class Container(NamedTuple):
             return run(check(given), x, **own)
 
         usual = None if operation.family else translated()  # a window has no default
-        has_x = self.first == "x"
-        in_full = as_node(called, name if has_x and not operation.family else "")
-        vars(function).update(__signature__=signature, operation=operation, span=span, check=check)
-        function.__name__ = function.__qualname__ = name
-        function.__module__, example = "cumaccess", self.example.replace("{name}", name)
-        function.__doc__ = docstring(operation, span, parameters, example, self.as_list, has_x)
-        return function
+        in_full = as_node(called, name if self.has_x and not operation.family else "")
+        vars(function).update(operation=operation, span=span, check=check)
+        example = self.example.replace("{name}", name)
+        doc = docstring(operation, span, parameters, example, self.as_list, self.has_x)
+        return published(function, name, signature, doc)
 
     def parameters(self, span: Span, keywords: Any) -> dict[str, Keyword]:
         """Return all the parameters after the first, in their order."""

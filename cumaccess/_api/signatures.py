@@ -53,7 +53,7 @@ class OfContainers(Settings):
 
 
 def signature_of(
-    first: str,
+    has_x: bool,
     positional: list[str],
     parameters: dict[str, Keyword],
     required: Collection[str] = (),
@@ -65,7 +65,22 @@ def signature_of(
         for name, each in parameters.items()
     ]
     rest = [each.replace(default=each.empty) if each.name in required else each for each in rest]
-    return Signature([Parameter(first, kinds[True]), *rest])
+    return Signature([Parameter("x" if has_x else "self", kinds[True]), *rest])
+
+
+def published(function: Any, name: str, signature: Signature, doc: str) -> Any:
+    """Return a function that was made at run time, with all that `help()` shows of it."""
+    function.__name__ = function.__qualname__ = name
+    function.__module__, function.__signature__, function.__doc__ = "cumaccess", signature, doc
+    return function
+
+
+def by_name(name: str, signature: Signature, args: tuple[Any, ...], keywords: Any) -> Any:
+    """Return the arguments that a function was given, or raise in Python's own words."""
+    try:
+        return signature.bind(*args, **keywords).arguments
+    except TypeError as error:
+        raise TypeError(f"{name}(): {error}") from None
 
 
 def docstring(

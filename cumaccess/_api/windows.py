@@ -6,13 +6,13 @@ from inspect import Signature
 from typing import Any, NamedTuple
 
 from .._operations import Operation, decays, spans, windows
-from .._operations.custom import WINDOWS
+from .._operations.custom import WINDOW_SUMS
 from .._operations.keywords import declared
 from . import custom
 from .durations import as_duration
 from .dynamo import as_node, opaque
 from .public import Container
-from .signatures import describe, docstring, signature_of
+from .signatures import by_name, describe, docstring, published, signature_of
 
 
 class Family(NamedTuple):
@@ -78,14 +78,11 @@ def _brief(value: Any) -> str:
     return "..." if getattr(value, "shape", ()) or isinstance(value, list | tuple) else repr(value)
 
 
-def _by_name(
+def _after_first(
     name: str, signature: Signature, args: tuple[Any, ...], keywords: Any
 ) -> dict[str, Any]:
     """Return the arguments that a function was given, but for the first."""
-    try:
-        _, *given = signature.bind(None, *args, **keywords).arguments.items()
-    except TypeError as error:
-        raise TypeError(f"{name}(): {error}") from None
+    _, *given = by_name(name, signature, (None, *args), keywords).items()
     return dict(given)
 
 
@@ -110,25 +107,21 @@ class WindowMethods:
 
     def opener(self, name: str, positional: list[str]) -> Any:
         """Return the function that takes the keywords of a family of windows."""
-        family, first = FAMILIES[name], self.container.first
+        family, has_x = FAMILIES[name], self.container.has_x
         known = self.container.parameters("scan", family.keywords)
         named = [k for k in declared(family.keywords) if k not in positional]
         parameters = {k: known[k] for k in (*positional, *named) if k in known}
         parameters["engine"] = parameters.pop("engine")
-        signature = signature_of(first, positional, parameters, required=["window"])
+        signature = signature_of(has_x, positional, parameters, required=["window"])
 
         def opened(x: Any, *args: Any, **keywords: Any) -> Any:
-            return self.open(name, x, _by_name(name, signature, args, keywords))
-
-        function = as_node(opened, name if first == "x" else "")
+            return self.open(name, x, _after_first(name, signature, args, keywords))
 
         call = self.example(name, family.example).format(data=windows.DATA, labels=_LABELS)
         means = family.statistics["mean"].examples[0].result
         example = f">>> {call}.mean(){self._as_list}\n{means}"
-        function.__doc__ = describe(family.doc, first == "x", parameters, _RESULT, [example])
-        function.__name__ = function.__qualname__ = name
-        vars(function)["__signature__"], function.__module__ = signature, "cumaccess"
-        return function
+        doc = describe(family.doc, has_x, parameters, _RESULT, [example])
+        return published(as_node(opened, name * has_x), name, signature, doc)
 
     def open(self, name: str, data: Any, keywords: dict[str, Any]) -> Any:
         """Check the keywords of some windows, and return the object for them."""
@@ -145,7 +138,7 @@ class WindowMethods:
         def class_for(name: str, family: Family) -> type:
             offered = filter(self.container.offers, family.statistics.values())
             members = {each.name: self._method(family, each) for each in offered}
-            if name in WINDOWS:
+            if name in WINDOW_SUMS:
                 example = self.example(name, family.example).format(
                     data="[1.0, -4.0, 2.0]", labels=_LABELS[:3]
                 )
@@ -162,18 +155,16 @@ class WindowMethods:
         others = {*declared(family.keywords), "axis", "dim"}
         positional = [k for k in _OF_METHODS if k in known]
         parameters = {k: known[k] for k in (*positional, *known) if k not in others}
-        signature = signature_of("self", positional, parameters, required=["other"])
+        signature = signature_of(False, positional, parameters, required=["other"])
 
         @opaque
         def method(windows: Windows, /, *args: Any, **keywords: Any) -> Any:
             if args or keywords or "other" in parameters:
-                keywords = _by_name(operation.function, signature, args, keywords)
+                keywords = _after_first(operation.function, signature, args, keywords)
             return self.function(operation.function)(windows._obj, **windows._keywords, **keywords)
 
         example = (
             f"{self.example(operation.family, family.example)}.{operation.name}({{arguments}})"
         )
-        method.__doc__ = docstring(operation, "scan", parameters, example, self._as_list, False)
-        method.__name__ = method.__qualname__ = operation.name
-        vars(method)["__signature__"], method.__module__ = signature, "cumaccess"
-        return method
+        doc = docstring(operation, "scan", parameters, example, self._as_list, False)
+        return published(method, operation.name, signature, doc)

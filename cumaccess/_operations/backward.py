@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from cumaccess_kernels.operators.adjoints import Backward, Claims, Point
 
 from .gradients import DATA, Gradient, Tape
 from .gradients.moves import OfClaims
-from .keywords import Keyword, Keywords, Role
+from .keywords import Keyword, Role, with_operands
 from .operation import Operation
 from .setup import Setup
 from .windows import before_its_time
 
-_OPERAND = Annotated[Any, Keyword("", role=Role.PER_ELEMENT, gap=np.nan, kinds="biufc")]
+_OPERAND = Keyword("", role=Role.PER_ELEMENT, gap=np.nan, kinds="biufc")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,9 +34,6 @@ class _Backward(Operation):
 @lru_cache(maxsize=512)  # so that plans are found again
 def backward_for(total: Operation, operator: Backward | Claims) -> Operation:
     """Return the operation that runs an operator over the spans of a sum."""
-    hints = {each.name: _OPERAND for each in operator.inputs}
-    keywords: Any = total.keywords
-    own = type("Operands", (Keywords,), {"__annotations__": hints} | dict.fromkeys(hints))
     return _Backward(
         total=total,
         fused=operator,
@@ -47,7 +44,7 @@ def backward_for(total: Operation, operator: Backward | Claims) -> Operation:
         kinds="fc",
         dtype=lambda source: operator.dtype,
         input_dtype=lambda source: np.dtype(complex),  # so that any operand will do
-        keywords=type("Keywords", (keywords, own), {}),
+        keywords=with_operands(total.keywords, {each.name: _OPERAND for each in operator.inputs}),
         constants=_last,
         reach=total.reach,
         gradient=_OfBackward() if isinstance(operator, Backward) else OfClaims(),

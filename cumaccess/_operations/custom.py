@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from cumaccess_kernels.operators.programs import (
 )
 
 from . import windows
-from .keywords import Grouped, Keyword, Keywords, Reversible, Role
+from .keywords import Grouped, Keyword, Reversible, Role, with_operands
 from .laws import check_laws
 from .missing import left_to_operator
 from .operation import Operation, as_float
@@ -30,7 +30,10 @@ from .setup import Setup
 
 _FLOAT = np.dtype(np.float64)
 _CUTS = "group", "head", "reset", "period"
-WINDOWS = {"rolling": windows.ROLLING, "expanding": windows.EXPANDING}
+_OPERAND = Keyword("", role=Role.PER_ELEMENT, gap=np.nan)
+_INITIAL = Keyword("", role=Role.PER_LANE, gap=np.nan)
+# The families that take a user's operator, which treats its windows as their sum does.
+WINDOW_SUMS = {"rolling": windows.ROLLING["sum"], "expanding": windows.EXPANDING["sum"]}
 
 
 class Definition(NamedTuple):
@@ -69,27 +72,21 @@ class _Defined(Operation):
 def operation_for(definition: Definition, result: int, keywords: Any, family: str) -> Operation:
     """Return the operation for one of a definition's results, in a `family` of windows or none."""
     names = [name for name in definition.arguments if name != SOURCE]
-    roles = dict.fromkeys(names, Role.PER_ELEMENT) | dict.fromkeys(
-        definition.initials, Role.PER_LANE
-    )
-    hints = {
-        name: Annotated[Any, Keyword("", role=role, gap=np.nan)] for name, role in roles.items()
-    }
-    own = type("Operands", (Keywords,), {"__annotations__": hints} | dict.fromkeys(hints))
+    operands = dict.fromkeys(names, _OPERAND) | dict.fromkeys(definition.initials, _INITIAL)
     is_serial = not definition.identity
     operation = _Defined(
         recipe=(definition, result, keywords, family),
         name="recurrence" if is_serial else "scan",
         operator=partial(_recurrence if is_serial else _associative, definition, result),
         missing=left_to_operator if is_serial else _skip,
-        keywords=type("Keywords", (keywords, own), {}),
+        keywords=with_operands(keywords, operands),
         neutral=not is_serial,
         infers_dtypes=True,
         is_serial=is_serial,
     )
     if not family:
         return operation
-    total = WINDOWS[family]["sum"]
+    total = WINDOW_SUMS[family]
 
     def missing(operator: Operator, setup: Setup) -> Operator:
         source = _FLOAT if _may_lack(operator) else setup.source

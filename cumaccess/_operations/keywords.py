@@ -1,6 +1,6 @@
 """How a keyword is declared, and those that several operations share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache, partial
@@ -61,6 +61,12 @@ def declared(keywords: Any) -> dict[str, Keyword]:
         annotation, keyword = get_args(hint)
         found[name] = replace(keyword, default=getattr(keywords, name), annotation=annotation)
     return found
+
+
+def with_operands(keywords: Any, operands: Mapping[str, Keyword]) -> type:
+    """Return a class of keywords with further inputs, which are known only at run time."""
+    hints = {name: Annotated[Any, each] for name, each in operands.items()}
+    return type("Keywords", (keywords,), {"__annotations__": hints} | dict.fromkeys(hints))
 
 
 def one_of(*choices: str | None) -> Callable[[str, Any], Any]:

@@ -127,13 +127,10 @@ def _check_offered(operation: Operation, container: Container, subject: str) -> 
 
 
 def _for_array(operation: Operation, keywords: dict[str, Any]) -> Call:
-    name = Call(operation).name
-    if operation.infers_dtypes:
-        function = custom.function_for(functions.ARRAYS, operation)
+    if operation.family:
+        function = functions.WINDOWS.function(operation.function)
     else:
-        function = (
-            functions.WINDOWS.function(name) if operation.family else getattr(functions, name)
-        )
+        function = custom.function_for(functions.ARRAYS, operation)
     _refuse_others(keywords, _parameters(function) - {"x", "out"}, "an array")
     own = {name: value for name, value in keywords.items() if name != "axis"}
     return function.check(own | {"skipna": True} if own.get("skipna", True) is None else own)

@@ -8,7 +8,7 @@ from ..._operations.custom import RecurrenceKeywords
 from ..._operations.keywords import ScanKeywords
 from ..dynamo import as_node, opaque
 from ..public import Container
-from ..signatures import describe, signature_of
+from ..signatures import by_name, describe, published, signature_of
 from .operator import Operator
 from .recorded import check_operator, check_step, recorded, run, values_in
 
@@ -45,12 +45,12 @@ def method(
     span: Span = "scan",
 ) -> Any:
     """Return `scan` or, if its `first` parameter is a step, `recurrence`."""
-    is_step, has_x = first == "step", container.first == "x"
+    is_step, has_x = first == "step", container.has_x
     keywords = RecurrenceKeywords if is_step else keywords
     known = container._replace(named=() if has_x else container.named).parameters(span, keywords)
     known = ({"initial": Keyword(_INITIAL)} if is_step else {}) | known
     known = {"axis": known.pop("axis"), **known} if has_x else known
-    signature = signature_of("self", ["axis"] * has_x, known, required=["initial"])
+    signature = signature_of(False, ["axis"] * has_x, known, required=["initial"])
     owner, *rest = signature.parameters.values()
     kind = Parameter.POSITIONAL_OR_KEYWORD
     operands = Parameter("x", kind) if has_x else Parameter("others", Parameter.VAR_POSITIONAL)
@@ -60,10 +60,7 @@ def method(
     name = "recurrence" if is_step else "scan"
 
     def called(*args: Any, **keywords_given: Any) -> Any:
-        try:
-            given = signature.bind(*args, **keywords_given).arguments
-        except TypeError as error:
-            raise TypeError(f"{name}(): {error}") from None
+        given = by_name(name, signature, args, keywords_given)
         defined, initial = given.pop(first), given.pop("initial", None)
         if is_step:
             check_step(defined, initial)
@@ -73,17 +70,14 @@ def method(
         found = recorded(defined, [*values, *given.pop("others", ())], at, initial, keywords)
         return run(container, found, given, span)
 
-    function = as_node(called, name * has_x)
-    function.__doc__ = _docstring(container, first, name, known, span == "reduce")
-    function.__name__ = function.__qualname__ = name
-    vars(function)["__signature__"], function.__module__ = signature, "cumaccess"
-    return function
+    doc = _docstring(container, first, name, known, span == "reduce")
+    return published(as_node(called, name * has_x), name, signature, doc)
 
 
 def _docstring(
     container: Container, first: str, name: str, known: dict[str, Keyword], reduces: bool
 ) -> str:
-    (summary, function, results), has_x = _FUNCTIONS[first], container.first == "x"
+    (summary, function, results), has_x = _FUNCTIONS[first], container.has_x
     summary = summary.replace("the results", "the last result") if reduces else summary
     data, labels = "[1, -4, 2]", [2020, 2021, 2022]
     arguments = ", ".join([function, *[data] * has_x, *["initial=0"] * ("initial" in known)])
@@ -106,14 +100,14 @@ def window_method(container: Container, family: str, keywords: type, example: st
     def scan(self: Any, op: Operator, *others: Any, **settings: Any) -> Any:
         check_operator(op)
         at, values = 0, [self._obj, *others]
-        if container.first == "x" and isinstance(self._obj, tuple):
+        if container.has_x and isinstance(self._obj, tuple):
             at, values = values_in((*self._obj, *others))
         found = recorded(op, values, at, None, keywords, family)
         return run(container, found, self._keywords | settings)
 
     shown = f">>> {example}.scan({_LARGEST}){container.as_list}\n[1.0, 4.0, 4.0]"
     parameters = {"op": Keyword(_OP), "*others": Keyword(_OTHERS)}
-    if container.first != "x":
+    if not container.has_x:
         parameters["**settings"] = Keyword(_SETTINGS)
     summary = "Return the result of an associative operator for each window."
     scan.__doc__ = describe(summary, False, parameters, _RESULTS, [shown])
