@@ -33,7 +33,7 @@ class Launch(NamedTuple):
         step, source, engine, operands, seeds, opening = self
         job, dtype = step.job, step.dtype
         if step.reduces_to is not None:
-            target = room or source.allocate(step.shape, step.strides(dtype.itemsize), dtype)
+            target = room or room_for(step, source)
             assert isinstance(job, Scan)
             if 0 in job.shape:
                 return _with_nothing(target, job.operator)
@@ -173,6 +173,11 @@ class Launch(NamedTuple):
                 source.run(job, buffers)
         if isinstance(job, Serial):
             _fetch_carry(self.operands, operands)
+
+
+def room_for(step: Step, source: Array) -> Array:
+    """Allocate a step's result."""
+    return source.allocate(step.shape, step.strides(step.dtype.itemsize), step.dtype)
 
 
 def laid_out(

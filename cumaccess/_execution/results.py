@@ -15,7 +15,7 @@ from cumaccess_kernels.jobs import Bound, Operand, Scan
 from .._arrays import Array
 from .._operations import Operation
 from .._planning import Plan, Step
-from .launches import Launch
+from .launches import Launch, room_for
 
 
 class Outputs(NamedTuple):
@@ -30,11 +30,6 @@ class Outputs(NamedTuple):
             return self.arrays.popleft()
         self.arrays.extend(room_for(step, launch.source) for step in self.steps)
         return also_writing(launch, self.steps, self.arrays).run(None, room)
-
-
-def room_for(step: Step, source: Array) -> Array:
-    """Allocate a step's result."""
-    return source.allocate(step.shape, step.strides(step.dtype.itemsize), step.dtype)
 
 
 def also_writing(launch: Launch, steps: Iterable[Any], arrays: Iterable[Array]) -> Launch:

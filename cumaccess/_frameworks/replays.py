@@ -15,7 +15,7 @@ from cumaccess_kernels.layout import OPERANDS, SOURCE, TARGET
 from .._arrays import Array
 from .._arrays.host import cpu_module
 from .._execution import Task, results
-from .._execution.launches import Launch, laid_out
+from .._execution.launches import Launch, laid_out, room_for
 from .node import Node
 
 
@@ -66,7 +66,7 @@ def run_first(
     """
     task, source = node.task(arrays), arrays[0]
     steps, launches = [plan.main for plan in node.plans_of(task)], task.launches()
-    targets = targets or [results.room_for(step, source) for step in steps]
+    targets = targets or [room_for(step, source) for step in steps]
     launch = launches["main"] = results.also_writing(launches["main"], steps[1:], targets[1:])
     task.fill(targets[0] if task.source is source else targets[0].flipped(*node.axes), launches)
     return targets, _replay_of(launch, arrays, targets) if _is_one_job(task, node, arrays) else None

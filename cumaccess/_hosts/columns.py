@@ -107,6 +107,20 @@ def blame(error: Exception, culprit: str) -> None:
     error.args = (f"{culprit}: {error}",)
 
 
+def blaming(culprit: str, work: Callable[..., Any], *arguments: Any) -> Any:
+    """Return what some work does, or have its error name the culprit."""
+    try:
+        return work(*arguments)
+    except (TypeError, ValueError) as error:
+        blame(error, culprit)
+        raise
+
+
+def masked(data: np.ndarray, mask: np.ndarray | None) -> np.ma.MaskedArray:
+    """Return a column's data as a masked array, even if nothing is missing."""
+    return np.ma.MaskedArray(data, np.ma.nomask if mask is None else mask)
+
+
 def unmasked(result: np.ndarray) -> Numbers:
     """Return a result's data and its mask, if it has one."""
     if type(result) is np.ndarray:
@@ -127,11 +141,11 @@ def with_nan_as(call: Call, nan: Nan) -> Call:
     return call._replace(rules=call.rules._replace(nan=nan))
 
 
-def keeps_dtype(call: Call, masked: bool = False) -> bool:
+def keeps_dtype(call: Call, is_masked: bool = False) -> bool:
     """Tell whether a result needs no other dtype to be missing, and so may replace its data."""
     operation = call.operation
     return not (operation.has_window or operation.infers_dtypes) and (
-        masked or not lacks_keys(call)
+        is_masked or not lacks_keys(call)
     )
 
 

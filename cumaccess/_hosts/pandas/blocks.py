@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..columns import Column, blame, call_all, run_all, unmasked
+from ..columns import Column, blame, call_all, masked, run_all, unmasked
 from . import internals
 from .internals import Labelled
 
@@ -37,9 +37,7 @@ class Stack(NamedTuple):
             data, mask = _stacked([data for data, _ in parts]), None
             if any(mask is not None for _, mask in parts):
                 mask = _stacked([np.zeros(d.shape, bool) if m is None else m for d, m in parts])
-        if column.masked:
-            return np.ma.MaskedArray(data, np.ma.nomask if mask is None else mask)
-        return data
+        return masked(data, mask) if column.masked else data
 
     def is_copied(self, column: Column) -> bool:
         """Tell whether `numbers` gives a copy, which may be overwritten."""
@@ -118,11 +116,11 @@ def each_stack(
         failure = error
     for work in prepare, lambda stack: run_all([prepare(stack)]):  # to find the columns at fault
         for stack in stacks:
-            _blaming(obj, stack, work)
+            _find_culprit(obj, stack, work)
     raise failure
 
 
-def _blaming(frame: pd.DataFrame, stack: Stack, work: _Prepare) -> None:
+def _find_culprit(frame: pd.DataFrame, stack: Stack, work: _Prepare) -> None:
     try:
         work(stack)
         return
@@ -130,7 +128,7 @@ def _blaming(frame: pd.DataFrame, stack: Stack, work: _Prepare) -> None:
         failure = error
     if stack.is_copy:
         for array, number in zip(stack.arrays, stack.blocks, strict=True):
-            _blaming(frame, Stack([array], [number]), work)
+            _find_culprit(frame, Stack([array], [number]), work)
     columns = internals.columns_in(frame, stack.blocks)
     names = ", ".join(map(repr, frame.columns[columns[:5]]))
     blame(failure, f"column {names}{', ...' * (len(columns) > 5)}")

@@ -12,7 +12,7 @@ from ..._chunked import Context
 from ..._chunked.casts import like_earlier
 from ..._operations import Keyword, Role
 from ..._planning import Call
-from ..columns import Pending, keeps_dtype, unmasked, with_nulls
+from ..columns import Pending, keeps_dtype, masked, unmasked, with_nulls
 from ..host import map_inputs
 from ..moves import Gather
 from .dtypes import Nullable, Picked, cast_exactly, column_for
@@ -28,8 +28,8 @@ def prepare(call: Call, values: pl.Series, context: Context | None = None) -> An
         return _moved_as_objects(call, values, context)
     if column is None:
         column = _picked(call, values, context)
-    data = _masked(*column.numbers(values))
-    call = map_inputs(call, partial(_encoded, call, column))
+    data = masked(*column.numbers(values))
+    call = map_inputs(call, partial(_encoded, column))
     if context and operation.has_typed_states:
         data = like_earlier(data, context, narrows=not operation.infers_dtypes)
         column.dtype = data.dtype
@@ -42,10 +42,6 @@ def prepare(call: Call, values: pl.Series, context: Context | None = None) -> An
     if operation.is_serial:
         work.then(_as_without_nulls(call, data))
     return work.then(lambda result: column.restored(*unmasked(result)))
-
-
-def _masked(data: np.ndarray, mask: np.ndarray | None) -> np.ma.MaskedArray:
-    return np.ma.MaskedArray(data, np.ma.nomask if mask is None else mask)
 
 
 def _for_column(values: pl.Series, name: str, keyword: Keyword, value: Any) -> Any:
@@ -67,10 +63,10 @@ def _picked(call: Call, values: pl.Series, context: Context | None) -> Picked:
     return Picked(pl.concat([values, *typed], rechunk=False), operation.reads == "order")
 
 
-def _encoded(call: Call, column: Nullable, name: str, keyword: Keyword, value: Any) -> Any:
+def _encoded(column: Nullable, name: str, keyword: Keyword, value: Any) -> Any:
     """Return an input in the terms of a column's `numbers`."""
     if keyword.is_typed and column.encodes:
-        value = _masked(*column.numbers(_as_kind(name, value, column.kind)))
+        value = masked(*column.numbers(_as_kind(name, value, column.kind)))
     elif isinstance(value, pl.Series):
         kind, value = value.dtype, as_input(value)
         if keyword.gap is False and kind not in (pl.Boolean, pl.Null):

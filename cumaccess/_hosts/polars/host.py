@@ -8,7 +8,7 @@ import polars as pl
 
 from ..._checks import check_flag
 from ..._planning import Call
-from ..columns import Pending, blame, run_all
+from ..columns import Pending, blaming, run_all
 from ..host import BatchAxis
 from ..reductions import counting, min_count
 from . import batches, columns, reductions, rounding
@@ -86,11 +86,7 @@ class Table(Names):
         work = []
         for values in chosen:
             culprit = f"column {values.name!r}"
-            try:
-                work.append(each := prepare(values))
-            except (TypeError, ValueError) as error:
-                blame(error, culprit)
-                raise
+            work.append(each := blaming(culprit, prepare, values))
             if isinstance(each, Pending):
                 each.culprit = culprit
         return [new.alias(old.name) for new, old in zip(run_all(work), chosen, strict=True)]

@@ -6,7 +6,7 @@ from typing import Any
 import xarray as xr
 
 from ..._planning import Call
-from ..columns import blame
+from ..columns import blaming
 from ..host import map_inputs
 from . import links
 
@@ -37,11 +37,7 @@ def each_node(obj: Any, work: Callable[[Any, str], Any]) -> Any:
     paths = {node.path: path for path, node in obj.subtree_with_keys}
 
     def on_node(dataset: xr.Dataset, group: str) -> xr.Dataset:
-        try:
-            return work(dataset, paths[group])
-        except (TypeError, ValueError) as error:
-            blame(error, f"node {group!r}")
-            raise
+        return blaming(f"node {group!r}", work, dataset, paths[group])
 
     results = links.on_data({node.path: node.to_dataset() for node in obj.subtree}, on_node)
     return type(obj).from_dict({paths[at]: each for at, each in results.items()}, name=obj.name)

@@ -17,7 +17,7 @@ from ..._execution.keys import values_of
 from ..._execution.transfers import on_host
 from ..._operations import Operation
 from ..._planning import Call
-from ..columns import blame
+from ..columns import blaming
 from ..labels import fit_floats, with_missing
 from ..pandas import rounding as pandas_rounding
 from ..pandas.dtypes import column_for
@@ -71,16 +71,9 @@ def check_single(dims: list[Hashable], asker: str) -> None:
 def each_variable(dataset: xr.Dataset, prepare: Prepare) -> dict[Hashable, xr.Variable]:
     """Check all data variables, then return the results of those for which there is work."""
 
-    def blaming(name: Hashable, work: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            return work(*arguments)
-        except (TypeError, ValueError) as error:
-            blame(error, f"variable {name!r}")
-            raise
-
     found = dataset.data_vars.variables.items()  # a DataArray each would be slow
-    pending = {name: blaming(name, prepare, name, variable) for name, variable in found}
-    return {name: blaming(name, work) for name, work in pending.items() if work}
+    pending = {name: blaming(f"variable {name!r}", prepare, name, each) for name, each in found}
+    return {name: blaming(f"variable {name!r}", work) for name, work in pending.items() if work}
 
 
 def with_data(variable: xr.Variable, data: Any, attrs: Attrs) -> xr.Variable:
