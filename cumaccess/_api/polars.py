@@ -11,11 +11,11 @@ from .pandas import PANDAS
 
 
 def _apply(call: Call, cum: Any, numeric_only: object = False) -> Any:
-    from .._hosts.polars import Query, Table
+    from .._hosts.polars import PolarsHost, Query
 
     obj = cum._obj
     is_query = isinstance(obj, pl.Expr)
-    host = Query(obj, numeric_only) if is_query else Table(obj, numeric_only, cum._source)
+    host = Query(obj, numeric_only) if is_query else PolarsHost(obj, numeric_only, cum._source)
     return cum._run(host, cum._with_keys(call)._replace(hides_null_keys=False))
 
 
@@ -42,11 +42,11 @@ class PolarsAccessor(Accessor, container=_POLARS):
     del groupby.__wrapped__  # whose signature has the other default
 
     def _group(self, by: Any, order_by: Any, dropna: bool) -> Any:
-        from .._hosts.polars import Keys, Table
+        from .._hosts.polars import Keys, PolarsHost
 
         if isinstance(self._obj, pl.Expr):
             return Keys(by, order_by, dropna)
-        return Table(self._obj, source=self._source).grouping(by, order_by, dropna)
+        return PolarsHost(self._obj, source=self._source).grouping(by, order_by, dropna)
 
     def _choose(self, key: Any) -> Any:
         if isinstance(key, str):

@@ -117,7 +117,7 @@ class WindowMethods:
         def opened(x: Any, *args: Any, **keywords: Any) -> Any:
             return self.open(name, x, _after_first(name, signature, args, keywords))
 
-        call = self.example(name, family.example).format(data=windows.DATA, labels=_LABELS)
+        call = self.example(name, family.example).format(data=windows.EXAMPLE, labels=_LABELS)
         means = family.statistics["mean"].examples[0].result
         example = f">>> {call}.mean(){self._as_list}\n{means}"
         doc = describe(family.doc, has_x, parameters, _RESULT, [example])

@@ -8,7 +8,7 @@ from typing import Any
 
 import xarray as xr
 
-from .._hosts.xarray.host import each_node, groupings
+from .._hosts.xarray.host import groupings, run_on_nodes
 from .._planning import Call
 from .accessor import Accessor, uncache
 from .public import Container
@@ -23,7 +23,7 @@ _DIM = """dim : mapping, optional
 def _apply(call: Call, cum: Any, dim: object = None, keep_attrs: object = None) -> Any:
     if call.operation.reach and isinstance(dim, Mapping):  # whose numbers would be lost
         raise TypeError(f"dim must be a name, with any periods beside it, not the mapping {dim!r}")
-    return each_node(cum._run, cum._with_keys(call), cum._obj, dim, keep_attrs, cum._source)
+    return run_on_nodes(cum._run, cum._with_keys(call), cum._obj, dim, keep_attrs, cum._source)
 
 
 def _none_skips(given: dict[str, Any]) -> None:

@@ -150,10 +150,12 @@ def _adapt_foreign(x: Any, name: str) -> Array | None:
     if any(getattr_static(x, extra, None) is not None for extra in _EXTRAS):
         return None
     if hasattr(type(x), "__dlpack__"):
-        from .dlpack import Library
+        from .dlpack import ForeignLibrary
         from .producers import adapt_producer
 
-        return adapt_producer(x, name, Library(x) if hasattr(x, "__array_namespace__") else None)
+        return adapt_producer(
+            x, name, ForeignLibrary(x) if hasattr(x, "__array_namespace__") else None
+        )
     if getattr_static(x, "__cuda_array_interface__", None):
         support.require()
         from .borrowed import adapt_interface

@@ -14,7 +14,7 @@ from cumaccess_kernels.views import Outline, c_strides
 
 from .base import Array
 from .device import DeviceArray, device_of, numba_array
-from .dlpack import LEGACY_STREAM, Library, borrow
+from .dlpack import LEGACY_STREAM, ForeignLibrary, borrow
 
 _NO_WAITING = -1  # as DLPack's `stream`
 
@@ -25,7 +25,7 @@ class Borrowed(DeviceArray):
     owner: object = None  # of the memory, which is kept until the work is done
 
     def __init__(
-        self, outline: Outline, address: int, device: int, library: Library | None
+        self, outline: Outline, address: int, device: int, library: ForeignLibrary | None
     ) -> None:
         super().__init__(outline._replace(owner=None), address, driver.Stream(device, 0))
         self.owner, self.library = outline.owner, library
@@ -109,7 +109,7 @@ def adapt_interface(x: Any, name: str) -> Array:
 class _Allocated(Borrowed):
     """A new array from the library's own pool."""
 
-    library: Library
+    library: ForeignLibrary
 
     def __init__(
         self,
@@ -117,7 +117,7 @@ class _Allocated(Borrowed):
         strides: tuple[int, ...],
         dtype: np.dtype,
         device: int,
-        library: Library,
+        library: ForeignLibrary,
     ) -> None:
         self.order = list(range(len(shape)))
         usual = c_strides(shape, dtype.itemsize)

@@ -14,7 +14,7 @@ _CODES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _BOOL_CODE = 6
 
 
-class Library:
+class ForeignLibrary:
     """Makes results of a producer's own kind, through its array API namespace."""
 
     def __init__(self, x: Any) -> None:

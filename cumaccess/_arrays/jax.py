@@ -13,7 +13,7 @@ from cumaccess_kernels.views import as_numpy
 
 from .._checks import check_dtype_name
 from .base import Array, Substitutes
-from .dlpack import Library, borrow
+from .dlpack import ForeignLibrary, borrow
 from .host import HostArray
 from .producers import ON_HOST, adapt_producer
 
@@ -69,7 +69,7 @@ def _as_given() -> Iterator[None]:
 _use_together = jax.jit(lambda *_: None, keep_unused=True)
 
 
-class _Jax(Library):
+class _Jax(ForeignLibrary):
     def __init__(self, x: Any) -> None:
         super().__init__(x)
         self.input, (self.device,) = x, x.devices()

@@ -6,14 +6,14 @@ from cumaccess_kernels.cuda import support
 from cumaccess_kernels.views import as_numpy
 
 from .base import Array
-from .dlpack import LEGACY_STREAM, Library, borrow
+from .dlpack import LEGACY_STREAM, ForeignLibrary, borrow
 from .host import ForeignArray, HostArray
 
 ON_HOST = (1, 3)  # DLPack's device types: the CPU, and pinned memory
 _ON_CUDA = (2, 13)  # a GPU, and managed memory
 
 
-def adapt_producer(x: Any, name: str, library: Library | None) -> Array:
+def adapt_producer(x: Any, name: str, library: ForeignLibrary | None) -> Array:
     """Return the adapter for a producer. With no `library`, results are NumPy's or Numba's."""
     kind, device = map(int, x.__dlpack_device__())
     if kind not in ON_HOST + _ON_CUDA:

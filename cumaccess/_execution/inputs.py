@@ -22,8 +22,8 @@ from .scalars import (
     check_initial,
     check_scalar,
     fitted_shape,
+    input_shape,
     lane_axes,
-    shape_of,
 )
 from .times import Times, tick_of
 
@@ -42,7 +42,7 @@ def marked_stepwise(call: Call, shape: tuple[int, ...], axes: tuple[int, ...]) -
     """Return a call that is `stepwise` if an input per lane has a value for each step."""
     for name, value in call.inputs.items():
         if call.keywords[name].role is Role.PER_LANE:
-            fitted = fitted_shape(name, shape_of(name, value), shape, axes[0])
+            fitted = fitted_shape(name, input_shape(name, value), shape, axes[0])
             call = call if fitted[axes[0]] == 1 else call._replace(stepwise=True)
     return call
 

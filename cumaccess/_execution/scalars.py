@@ -141,7 +141,7 @@ def fitted_shape(
     return tuple(sizes.get(each, 1) for each in range(len(shape)))
 
 
-def shape_of(name: str, given: Any) -> tuple[int, ...]:
+def input_shape(name: str, given: Any) -> tuple[int, ...]:
     """Return the shape of an input that has no labels."""
     is_plain = hasattr(given, "shape") and not hasattr(type(given), "cum")
     return tuple((given if is_plain else _values(name, given)[0]).shape)

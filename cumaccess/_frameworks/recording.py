@@ -16,7 +16,7 @@ from .node import Node, is_discrete
 from .spans import beyond
 
 
-def record(library: Library, call: Call, x: Any, axis: object) -> Any:
+def record_call(library: Library, call: Call, x: Any, axis: object) -> Any:
     """Return the result of a call, which the framework can trace, batch and differentiate."""
     if not library.owns(x):
         if isinstance(array := adapt(x, "x"), MaskedArray):

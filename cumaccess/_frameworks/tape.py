@@ -20,7 +20,7 @@ from .node import Node, is_for_each_step
 _FLOAT = np.dtype(float)
 
 
-class Outline(NamedTuple):
+class Wanted(NamedTuple):
     """An array that wants a gradient."""
 
     name: str
@@ -33,7 +33,7 @@ class Derivative(NamedTuple):
 
     node: Node
     shape: tuple[Any, ...]  # of the data
-    wanted: tuple[Outline, ...]
+    wanted: tuple[Wanted, ...]
     kept: tuple[str, ...]  # the names of the data and of the result, if they are saved
 
     @staticmethod
@@ -42,7 +42,7 @@ class Derivative(NamedTuple):
     ) -> "Derivative":
         """Return that of a node by some of its arrays, or raise if there is none."""
         outlines = tuple(
-            Outline(name, tuple(array.shape), library.dtype_of(array))
+            Wanted(name, tuple(array.shape), library.dtype_of(array))
             for name, array, is_wanted in zip(node.names, arrays, wanted, strict=True)
             if is_wanted
         )
@@ -83,7 +83,7 @@ def refuse_without_gradient(operation: Operation, name: str) -> None:
         )
 
 
-def _fitted(library: Library, grad: Any, outline: Outline) -> Any:
+def _fitted(library: Library, grad: Any, outline: Wanted) -> Any:
     """Add up a gradient over the axes along which its array was broadcast, and cast it."""
     pairs = enumerate(zip(outline.shape, grad.shape, strict=True))
     if axes := tuple(axis for axis, (own, size) in pairs if own == 1 and size != 1):

@@ -36,9 +36,9 @@ def host_for(x: Any, axis: object) -> Host:
         return ArrayHost(x, axis)
     check_axis(axis, 1)
     if is_polars(x):
-        from .polars.host import Table
+        from .polars.host import PolarsHost
 
-        return Table(x)
+        return PolarsHost(x)
     from .pyarrow import ArrowHost
 
     return ArrowHost(x, axis)

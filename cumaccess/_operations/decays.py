@@ -18,9 +18,9 @@ from .operation import Example, Operation
 from .setup import Setup
 from .spans import BY_TIME, Duration, Labels, check_min_periods
 from .windows import (
-    DATA,
+    EXAMPLE,
     EXPANDING,
-    OTHER_DATA,
+    OTHER_EXAMPLE,
     Paired,
     at_least,
     fewest,
@@ -194,7 +194,7 @@ def _statistic(name: str, what: str, results: list[float], **traits: Any) -> Ope
         function=f"ewm.{name}",
         family="ewm",
         doc=f"Return the exponentially weighted {what}.",
-        examples=[Example(DATA, results, OTHER_DATA * is_paired)],
+        examples=[Example(EXAMPLE, results, OTHER_EXAMPLE * is_paired)],
         missing=_missing,
         constants=_constants,
         mask=EXPANDING["mean"].mask,

@@ -40,7 +40,7 @@ _OTHER = """array_like
     The second variable, which is 1-D along the axis or broadcasts to the data. On an accessor, it
     is aligned by its labels. A pair counts only if both of its values are present."""
 
-DATA, OTHER_DATA = "[1.0, 4.0, 2.0, 8.0, 5.0]", "[2, 1, 3, 5, 9]"  # of the examples
+EXAMPLE, OTHER_EXAMPLE = "[1.0, 4.0, 2.0, 8.0, 5.0]", "[2, 1, 3, 5, 9]"  # the docstrings' data
 
 
 class Paired(Keywords):
@@ -198,7 +198,7 @@ _KURT = _variant(
 )
 _FIRST = _variant(extremes.MIN, name="first", operator=_end("first"))
 _LAST = _variant(extremes.MIN, name="last", operator=_end("last"))
-_DDOF, _PAIR = (Freed, "ddof=1"), (_PairedAndFreed, f"{OTHER_DATA}, ddof=1")
+_DDOF, _PAIR = (Freed, "ddof=1"), (_PairedAndFreed, f"{OTHER_EXAMPLE}, ddof=1")
 _LOWS, _HIGHS = [0, 0, 0, 0, 2, 0], [0, 1, 1, 3, 3, 3]
 _STATISTICS = (
     _Statistic(_COUNT, "how many values are present in", [1, 2, 3, 4, 4, 5]),
@@ -264,7 +264,7 @@ def _family(family: str, keywords: type, implies: Callable, reach: Any) -> dict[
             function=f"{family}.{base.name}",
             family=family,
             doc=f"Return {doc} each window.",
-            examples=[Example(DATA, list(map(float, shown)), arguments)],
+            examples=[Example(EXAMPLE, list(map(float, shown)), arguments)],
             missing=_of_positions if base.locates else missing,
             keywords=type("Keywords", (keywords, own), {}),
             implies=partial(implied, own),

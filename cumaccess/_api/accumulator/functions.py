@@ -27,7 +27,7 @@ def scan_by(
     elif initial is not None:
         raise TypeError("an Operator starts from its identity, so its update takes no initial")
     is_labelled = isinstance(batch, tuple) and batch and hasattr(type(batch[0]), "cum")
-    at, values = (0, batch) if is_labelled else custom.values_in(batch)
+    at, values = (0, batch) if is_labelled else custom.operands_in(batch)
     try:
         keywords = RecurrenceKeywords if is_step else ScanKeywords
         found = custom.recorded(function, values, at, initial, keywords)

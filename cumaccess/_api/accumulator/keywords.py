@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ... import _arrays
+from ..._arrays import shape_of
 from ..._checks import check_axis
 from ..._chunked import Context
 from ..._execution.keys import several_keys
-from ..._execution.scalars import shape_of
+from ..._execution.scalars import input_shape
 from ..._hosts.host import AllNames, BatchAxis, is_name, map_inputs
 from ..._hosts.pandas.inputs import has_labels
 from ..._hosts.xarray.trees import dims_of
@@ -57,7 +57,7 @@ def has_steps(value: Any, batch: Any, keywords: dict[str, Any]) -> bool:
         return has_labels(value, batch.index) and not has_labels(value, batch.columns)
     if isinstance(value, pd.Series | pd.DataFrame) or (takes_names(batch) and _is_labelled(value)):
         return True
-    own = shape_of("initial", value)
+    own = input_shape("initial", value)
     return any(
         len(own) == ndim and own[axis] == size for ndim, axis, size in _axes(batch, keywords)
     )
@@ -87,7 +87,7 @@ def _axes(batch: Any, keywords: dict[str, Any]) -> Iterator[tuple[int, int, int]
     elif hasattr(type(batch), "cum"):  # a polars frame's inputs all lie along its rows
         yield getattr(batch, "ndim", 1), 0, len(batch)
     else:
-        shape = _arrays.shape_of(batch, "batch") or (1,)
+        shape = shape_of(batch, "batch") or (1,)
         yield len(shape), (axis := check_axis(keywords.get("axis", 0), len(shape))), shape[axis]
 
 
@@ -118,7 +118,7 @@ def _are_equal(one: Any, other: Any) -> bool:
     return one.equals(other)
 
 
-def in_one_form(
+def stepwise_as_first(
     context: Context,
     call: Call,
     batch: Any,

@@ -14,7 +14,7 @@ from ..accessor import SCANS
 from ..pandas import PandasAccessor
 from ..public import Container
 from ..windows import STATISTICS
-from .keywords import for_batch, in_context, in_one_form
+from .keywords import for_batch, in_context, stepwise_as_first
 
 METHODS = {each.name: getattr(PandasAccessor, each.name) for each in SCANS}
 METHODS |= {name: PandasAccessor._windows.function(name) for name in STATISTICS}
@@ -80,7 +80,7 @@ def scan_batch(
         length = axis.length
 
         def scan(context: Context) -> Any:
-            formed = in_one_form(context, call, batch, axis, shared, own)
+            formed = stepwise_as_first(context, call, batch, axis, shared, own)
             return host.apply(formed, in_context(context, call, shared, own, length))
 
         result, track = advance(scan, track, length)

@@ -31,7 +31,7 @@ from ..._chunked.store import Store
 from ..._chunked.summary import Lookup
 from ..._chunked.tails import Tail
 from ..._execution.transfers import on_host
-from ..._hosts.pandas.chunks import LastValue
+from ..._hosts.pandas.chunks import LastResult
 from . import migrating
 from .progress import Progress
 
@@ -98,20 +98,20 @@ def _revived_summary(track: dict[str, Any]) -> Summary:
     return summary
 
 
-def _plain_states(states: States | Tail | LastValue) -> dict[str, Any]:
+def _plain_states(states: States | Tail | LastResult) -> dict[str, Any]:
     if isinstance(states, Tail):
         return states._asdict()
-    if isinstance(states, LastValue):
+    if isinstance(states, LastResult):
         return {"last": _plain(states.values), "method": states.method, "skipna": states.skipna}
     run, cuts = ([np.array(field) for field in each] for each in (states.run, states.cuts))
     return {"dtype": states.dtype, "masked": states.masked, "run": run, "cuts": cuts}
 
 
-def _revived_states(states: dict[str, Any]) -> States | Tail | LastValue:
+def _revived_states(states: dict[str, Any]) -> States | Tail | LastResult:
     if "values" in states:
         return Tail(**states)
     if "last" in states:
-        return LastValue(_revived(states["last"]), states["method"], states["skipna"])
+        return LastResult(_revived(states["last"]), states["method"], states["skipna"])
     return States(states["dtype"], states["masked"], tuple(states["run"]), tuple(states["cuts"]))
 
 

@@ -2,14 +2,14 @@
 
 from .methods import method, window_method
 from .operator import Operator
-from .recorded import check_step, function_for, recorded, values_in
+from .recorded import check_step, function_for, operands_in, recorded
 
 __all__ = [
     "Operator",
     "check_step",
     "function_for",
     "method",
+    "operands_in",
     "recorded",
-    "values_in",
     "window_method",
 ]

@@ -10,7 +10,7 @@ from ..dynamo import as_node, opaque
 from ..public import Container
 from ..signatures import by_name, describe, published, signature_of
 from .operator import Operator
-from .recorded import check_operator, check_step, recorded, run, values_in
+from .recorded import check_operator, check_step, operands_in, recorded, run
 
 _OP = "Operator\n    The computation."
 _STEP = """callable
@@ -66,7 +66,7 @@ def method(
             check_step(defined, initial)
         else:
             check_operator(defined)
-        at, values = values_in(given.pop("x")) if has_x else (0, [given.pop("self")])
+        at, values = operands_in(given.pop("x")) if has_x else (0, [given.pop("self")])
         found = recorded(defined, [*values, *given.pop("others", ())], at, initial, keywords)
         return run(container, found, given, span)
 
@@ -101,7 +101,7 @@ def window_method(container: Container, family: str, keywords: type, example: st
         check_operator(op)
         at, values = 0, [self._obj, *others]
         if container.has_x and isinstance(self._obj, tuple):
-            at, values = values_in((*self._obj, *others))
+            at, values = operands_in((*self._obj, *others))
         found = recorded(op, values, at, None, keywords, family)
         return run(container, found, self._keywords | settings)
 

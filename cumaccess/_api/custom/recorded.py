@@ -121,7 +121,7 @@ def function_for(container: Container, operation: Operation, span: Any = "scan")
     return container.public(operation, span)
 
 
-def values_in(x: Any) -> tuple[int, list[Any]]:
+def operands_in(x: Any) -> tuple[int, list[Any]]:
     """Return which value of an array function's `x` is the data, and them all."""
     if not isinstance(x, tuple):
         return 0, [x]

@@ -97,7 +97,7 @@ class Feed:
         return operand, view, strides
 
 
-def opaque(dtype: np.dtype) -> np.dtype:
+def raw_dtype(dtype: np.dtype) -> np.dtype:
     """Return a dtype of the same size that is just bytes."""
     size = dtype.itemsize
     return np.dtype(f"u{size}" if size in _SIZES else f"V{size}")
@@ -105,7 +105,7 @@ def opaque(dtype: np.dtype) -> np.dtype:
 
 def bytes_of(view: View, shape: tuple[int, ...], strides: Any, dtype: np.dtype) -> np.ndarray:
     """Return a view as an array of raw bytes, which is only to be sliced and copied."""
-    return as_numpy(Outline(shape, strides, opaque(dtype), view), view.address)
+    return as_numpy(Outline(shape, strides, raw_dtype(dtype), view), view.address)
 
 
 def _unbroadcast(values: np.ndarray, index: tuple[Any, ...]) -> np.ndarray:

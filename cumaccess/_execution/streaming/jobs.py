@@ -11,7 +11,7 @@ from cumaccess_kernels.operators.positions import relocated
 from cumaccess_kernels.operators.words import WORD, fields_of, pack, packed_dtype
 from cumaccess_kernels.views import View
 
-from .feed import Feed, broadcast_strides, bytes_of, copy, opaque
+from .feed import Feed, broadcast_strides, bytes_of, copy, raw_dtype
 from .pipeline import ArraySpec, open_pipeline
 from .slabs import Slab, lanes_of, shape_of, slab_sequences
 
@@ -85,7 +85,7 @@ def _reduce(feed: Feed, job: Reduction, target: View) -> None:
     for along in slab_sequences(job, job.axes):
         lanes, is_cut = results[lanes_of(along[0], job.axes)], len(along) > 1
         own = job._replace(result_shape=lanes.shape, summarizes=job.summarizes or is_cut)
-        spec = ArraySpec(lanes.shape, lanes.strides, opaque(packed) if is_cut else lanes.dtype)
+        spec = ArraySpec(lanes.shape, lanes.strides, raw_dtype(packed) if is_cut else lanes.dtype)
         totals = _Totals(job, lanes, along[-1])
         for slab in along:
             deliver = partial(totals.take, slab) if is_cut else partial(copy, target=lanes)

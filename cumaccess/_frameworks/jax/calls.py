@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..._planning import Call
-from ..recording import record
+from ..recording import record_call
 from .primitives import JAX
 
 
@@ -11,4 +11,4 @@ def apply(call: Call, x: Any, axis: object, out: Any) -> Any:
     """Have JAX record the call."""
     if out is not None:
         raise ValueError("out must be None where values are traced: JAX writes to no array")
-    return record(JAX, call, x, axis)
+    return record_call(JAX, call, x, axis)

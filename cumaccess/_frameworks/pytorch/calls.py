@@ -12,7 +12,7 @@ from ..._execution.packed import with_runs
 from ..._operations import Role
 from ..._planning import Call
 from ..dispatch import values_in
-from ..recording import record
+from ..recording import record_call
 from .operation import PYTORCH, wants_gradient
 
 _HALVES = torch.float16, torch.bfloat16
@@ -28,7 +28,7 @@ def apply(call: Call, x: Tensor, axis: object, out: Any) -> Any:
         return execute(with_runs(call, x, axis), x, axis, out)
     for tensor in tensors:
         check_dense(tensor, "x" if tensor is x else "each tensor")
-    result = record(PYTORCH, call, x, axis)
+    result = record_call(PYTORCH, call, x, axis)
     return result if out is None else _written(result, out)
 
 

@@ -73,7 +73,7 @@ def _in_first_dtypes(call: Call, obj: Labelled, context: Context) -> Labelled:
     return obj
 
 
-class LastValue(NamedTuple):
+class LastResult(NamedTuple):
     """Stands for the states of a column that goes to pandas' own method: its last result."""
 
     values: pd.Series
@@ -90,12 +90,12 @@ class LastValue(NamedTuple):
         joined = pd.concat([self.values, values], ignore_index=True) if self.values.size else values
         return getattr(joined, self.method)(skipna=self.skipna).iloc[self.values.size :]
 
-    def after(self, results: pd.Series) -> "LastValue":
+    def after(self, results: pd.Series) -> "LastResult":
         """Return the last of these later results."""
         results = results.dropna() if self.skipna else results
         return self._replace(values=results.iloc[-1:].copy()) if results.size else self
 
-    def then(self, later: Sequence["LastValue"], *_: object) -> "LastValue":
+    def then(self, later: Sequence["LastResult"], *_: object) -> "LastResult":
         """Take in later chunks."""
         last = self
         for each in later:
@@ -108,7 +108,7 @@ def by_pandas(call: Call, stack: Stack, context: Context) -> list[Any]:
 
     def scan(values: Any, number: int) -> Any:
         series, own = frames.as_labelled(values), context.of(context.owners[number])
-        nothing = LastValue(series.iloc[:0].copy(), call.name, call.skipna)
+        nothing = LastResult(series.iloc[:0].copy(), call.name, call.skipna)
         if context.own is not None:
             own.record("main", nothing.after(nothing.scan(series)))
         (before,) = own.earlier() or [nothing]

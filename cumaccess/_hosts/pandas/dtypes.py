@@ -144,7 +144,7 @@ def exact(values: Any) -> np.ndarray:
     return data if mask is None or not mask.any() else np.ma.MaskedArray(data, mask)
 
 
-def unmasked(values: np.ndarray) -> np.ndarray:
+def with_nan(values: np.ndarray) -> np.ndarray:
     """Return such an input with NaN for its mask, among objects."""
     is_masked = isinstance(values, np.ma.MaskedArray)
     return np.ma.filled(values.astype(object), np.nan) if is_masked else values
@@ -157,7 +157,7 @@ def encoded(call: Call, column: Column, sample: Any) -> Call:
         if not keyword.is_typed:
             return value
         value = value if hasattr(value, "shape") else np.array(value, object)
-        value = unmasked(value) if column.encodes else value
+        value = with_nan(value) if column.encodes else value
         if not isinstance(value, np.ndarray | np.generic) or np.ma.isMaskedArray(value):
             return value
         missing = pd.isna(value)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._checks import fits
 from ..._execution.elements import per_element, with_all_axes
-from ..._execution.scalars import shape_of
+from ..._execution.scalars import input_shape
 from ..._execution.transfers import on_host, operand_on_host
 from ..._operations import Keyword
 from ..labels import positions_of, without_na
@@ -82,7 +82,7 @@ def for_elements(name: str, keyword: Keyword, value: Any, obj: Labelled, axis: i
         return value
     value = np.expand_dims(value, 1 - along) if is_series else value
     if keyword.is_typed:
-        if not shape_of(name, value):
+        if not input_shape(name, value):
             return value
         if not isinstance(value, np.ndarray):
             value = on_host(value, name) if hasattr(value, "shape") else np.array(value, object)

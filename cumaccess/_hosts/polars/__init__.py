@@ -1,6 +1,6 @@
 """polars' Series, DataFrames and expressions."""
 
 from .expressions import Keys, Query
-from .host import Table
+from .host import PolarsHost
 
-__all__ = ["Keys", "Query", "Table"]
+__all__ = ["Keys", "PolarsHost", "Query"]

@@ -1,4 +1,4 @@
-"""A call as an expression, which gives `Table` each whole column, or each group's part of it.
+"""A call as an expression, which gives `PolarsHost` each whole column, or each group's part.
 
 polars is told that only rounding works element by element. So it moves no filter or slice ahead
 of the rest, and its streaming engine gathers their columns first.
@@ -17,7 +17,7 @@ from ..._execution.keys import several_keys
 from ..._operations import Keyword, Role
 from ..._planning import Call
 from ..host import AllNames, Host, map_inputs
-from .host import Table
+from .host import PolarsHost
 
 
 class Keys(NamedTuple):
@@ -115,7 +115,7 @@ class _Work(NamedTuple):
         lengths = (len(e) for e, scalar in zip(columns, self.scalars, strict=True) if not scalar)
         filled = partial(self._filled, columns, next(lengths, len(columns[0])))
         call, data = _substituted(self.call, filled), filled(_Slot(0, True, False))
-        table = Table(data, self.numeric_only, {k: columns[v] for k, v in self.times.items()})
+        table = PolarsHost(data, self.numeric_only, {k: columns[v] for k, v in self.times.items()})
         with _options.few_threads(self.threads):
             if isinstance(keys := call.inputs.get("by"), Keys):
                 call = call.with_inputs(by=table.grouping(*keys))

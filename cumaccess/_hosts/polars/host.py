@@ -15,7 +15,7 @@ from . import batches, columns, reductions, rounding
 from .names import Names
 
 
-class Table(Names):
+class PolarsHost(Names):
     """A Series, or a DataFrame whose columns go one by one."""
 
     kind = "polars"

@@ -39,7 +39,9 @@ def groupings(obj: Any, source: Any, by: Any, order_by: Any, dropna: bool) -> Gr
             "groupby needs to know its dim: give the name of a coordinate or variable with one "
             f"dim, or such a DataArray, not {by if is_name(by) else type(by).__name__!r}"
         )
-    hosts = {at: Node(node, [dim], source=source) for at, node in nodes.items() if dim in node.dims}
+    hosts = {
+        at: XarrayHost(node, [dim], source=source) for at, node in nodes.items() if dim in node.dims
+    }
     return Groupings(dim, {at: host.grouping(by, order_by, dropna) for at, host in hosts.items()})
 
 
@@ -68,7 +70,7 @@ def _dim_of(obj: Any, source: Any, keys: list[Any]) -> Hashable:
     return found.pop() if len(found) == 1 and found <= set(known) else None
 
 
-def each_node(
+def run_on_nodes(
     run: Callable[[Host, Call], Any],
     call: Call,
     obj: Any,
@@ -104,14 +106,14 @@ def each_node(
     is_whole = (dim is None or dim is ...) and not (call.is_segmented or operation.infers_dtypes)
 
     def on_node(node: Labelled, path: str) -> Any:
-        host = Node(node, dims, keep, path, is_whole, by_dim, source)
+        host = XarrayHost(node, dims, keep, path, is_whole, by_dim, source)
         own = call.with_inputs(by=by.nodes.get(path)) if isinstance(by, Groupings) else call
         return run(host, trees.for_node(own, path))
 
     return trees.each_node(obj, on_node)
 
 
-class Node(NamingHost):
+class XarrayHost(NamingHost):
     """The coordinates and the variables that lie along the dim have names.
 
     If the object was chosen from a `source`, that has the names, and no variable is left out.
@@ -190,7 +192,7 @@ class Node(NamingHost):
         return call
 
     def align(self, name: str, keyword: Keyword, value: Any) -> Any:
-        return inputs.in_order(name, keyword, value, self.obj, self.dims[0])
+        return inputs.aligned(name, keyword, value, self.obj, self.dims[0])
 
     @property
     def labels(self) -> pd.Index:

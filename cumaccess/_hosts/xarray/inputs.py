@@ -10,11 +10,11 @@ from ..._operations import Keyword, Role
 from ..._planning import Call
 from ..host import map_inputs
 from ..labels import positions_of, without_na
-from ..pandas.dtypes import exact, unmasked
+from ..pandas.dtypes import exact, with_nan
 from .variables import Labelled, as_series, mapped
 
 
-def in_order(name: str, keyword: Keyword, value: Any, obj: Labelled, dim: Hashable) -> Any:
+def aligned(name: str, keyword: Keyword, value: Any, obj: Labelled, dim: Hashable) -> Any:
     """Return an input that has labels as a DataArray, with those in the order of the data's."""
     if keyword.role in (Role.PER_LANE, Role.PER_ELEMENT) and isinstance(value, pd.Series):
         value = value.iloc[positions_of(obj.get_index(dim), value.index, name)]
@@ -24,7 +24,7 @@ def in_order(name: str, keyword: Keyword, value: Any, obj: Labelled, dim: Hashab
 
 def _plain(keyword: Keyword, values: pd.Series) -> Any:
     """Return pandas' values as NumPy's."""
-    return unmasked(exact(values)) if keyword.is_typed else without_na(values, keyword.gap)
+    return with_nan(exact(values)) if keyword.is_typed else without_na(values, keyword.gap)
 
 
 def with_labels_of(obj: Labelled, name: str, value: xr.DataArray) -> xr.DataArray:
@@ -50,7 +50,7 @@ def for_variable(
         if isinstance(value, Mapping) and isinstance(obj, xr.Dataset) and role is not Role.SCALAR:
             if key not in value:
                 raise ValueError(f"{name} must have an entry for every variable that is scanned")
-            value = in_order(name, keyword, value[key], obj, dim)
+            value = aligned(name, keyword, value[key], obj, dim)
         if not isinstance(value, xr.DataArray):
             return value
         is_stepwise = role is Role.PER_LANE and dim in value.dims

@@ -32,11 +32,11 @@ _WORD = re.compile(r"[^\s:]+")
 _NAME = re.compile(r"[^\s:]+(?![^\s:]|\s*:)")  # a word that is no key, as "area" is in "area: a"
 _ENTRY = re.compile(rf"([^\s:]+)\s*:((?:\s*{_NAME.pattern})*)")
 
-Groups: TypeAlias = Mapping[str, Any]  # Datasets by their absolute paths, or a lone DataArray
+Datasets: TypeAlias = Mapping[str, Any]  # Datasets by their absolute paths, or a lone DataArray
 _Place: TypeAlias = tuple[str, Hashable]  # a group, and a variable's name in it
 
 
-def on_data(groups: Groups, work: Callable[[xr.Dataset, str], xr.Dataset]) -> Groups:
+def on_data(groups: Datasets, work: Callable[[xr.Dataset, str], xr.Dataset]) -> Datasets:
     """Return the work on each Dataset and its path, which sees the metadata as coordinates."""
     metadata, results = _metadata(groups), {}
     for group, dataset in groups.items():
@@ -49,7 +49,7 @@ def on_data(groups: Groups, work: Callable[[xr.Dataset, str], xr.Dataset]) -> Gr
     return results if is_whole else without_dangling(groups, results)
 
 
-def without_dangling(sources: Groups, results: Groups) -> Groups:
+def without_dangling(sources: Datasets, results: Datasets) -> Datasets:
     """Return results without the links to variables that only their sources have."""
     linking = [
         (group, name, {**variable.encoding, **variable.attrs})
@@ -112,7 +112,7 @@ def _has_links(variable: xr.Variable) -> bool:
     return not (_LINKS.isdisjoint(variable.attrs) and _LINKS.isdisjoint(variable.encoding))
 
 
-def _metadata(groups: Groups) -> set[_Place]:
+def _metadata(groups: Datasets) -> set[_Place]:
     found = set()
     for group, dataset in groups.items():
         for name, variable in dataset.variables.items():
@@ -126,7 +126,7 @@ def _metadata(groups: Groups) -> set[_Place]:
 
 
 def _targets(
-    groups: Groups, group: str, attrs: Mapping[Any, Any], links: frozenset[str]
+    groups: Datasets, group: str, attrs: Mapping[Any, Any], links: frozenset[str]
 ) -> set[_Place]:
     """Return the variables to which such links among some attrs lead."""
     references = [
@@ -142,7 +142,7 @@ def _references(key: str, text: object) -> list[str]:
     )
 
 
-def _find(groups: Groups, group: str, reference: str) -> _Place | None:
+def _find(groups: Datasets, group: str, reference: str) -> _Place | None:
     """Follow a path or, for a bare name, look in the group and then in its ancestors."""
     at, name = posixpath.split(posixpath.normpath(posixpath.join(group, reference)))
     at = at if at in groups else group  # which may have been opened without the rest of its file

@@ -60,7 +60,7 @@ def _prepare(
     variable: xr.Variable,
     dims: list[Hashable],
     new: NewDims | None,
-) -> results.Job:
+) -> results.Deferred:
     call = inputs.for_variable(call, obj, name, variable, dims[0]) if call.inputs else call
     return results.prepare(call, variable, dims, new and new.cells)
 

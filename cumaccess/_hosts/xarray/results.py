@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,10 +24,10 @@ from ..pandas.scans import stand_in
 from ..reductions import counting, min_count, own_keywords, picked
 from . import variables
 
-Job = Callable[[], Any]
+Deferred: TypeAlias = Callable[[], Any]  # work that has passed every check
 
 
-def prepare(call: Call, variable: xr.Variable, dims: list[Hashable], cells: Any = None) -> Job:
+def prepare(call: Call, variable: xr.Variable, dims: list[Hashable], cells: Any = None) -> Deferred:
     """Check a reduction. If it has groups, the axes of their `cells` replace the one dim."""
     call = call._replace(keepdims=False)
     if (series := variables.as_series(variable)) is not None:
@@ -59,9 +59,9 @@ def is_for_xarray(operation: Operation, dtype: Any, is_alone: bool) -> bool:
     return dtype.kind == "c" or (dtype.kind == "O" and is_alone)
 
 
-def _prepare(call: Call, variable: xr.Variable, dims: list[Hashable], cells: Any) -> Job:
+def _prepare(call: Call, variable: xr.Variable, dims: list[Hashable], cells: Any) -> Deferred:
     operation, axes = call.operation, variable.get_axis_num(dims)
-    job: Job
+    job: Deferred
     if is_for_xarray(operation, variable.dtype, is_alone=True):
         job = partial(_xarray_own, call, variable, dims)
     elif operation.moves_values and not operation.takes(variable.dtype):
@@ -80,7 +80,7 @@ def _prepare(call: Call, variable: xr.Variable, dims: list[Hashable], cells: Any
     return job if cells is None else lambda: _spread(operation, job(), cells, axes[0])
 
 
-def _lazily(call: Call, data: Any, axis: int, cells: np.ndarray) -> Job:
+def _lazily(call: Call, data: Any, axis: int, cells: np.ndarray) -> Deferred:
     from ..._chunked.dask import blocks, groups
 
     blocks.check_data(data, None)
