@@ -30,7 +30,7 @@ def takes(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
 
 
 def _holds(name: str, args: tuple[Any, ...], keywords: dict[str, Any], inputs: int) -> bool:
-    """Tell that of any function whose arguments by position start with so many inputs."""
+    """Tell whether a graph can hold a call's arguments, of which the first so many are `inputs`."""
     if name in _OF_FUNCTIONS and not (args and _is_free_standing(args[0])):
         return False
     named = [("x" if at < inputs else "", each) for at, each in enumerate(args)]

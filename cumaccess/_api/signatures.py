@@ -47,7 +47,7 @@ class Settings(Keywords):
 
 
 class OfContainers(Settings):
-    """Those, and one that is an option of rounding."""
+    """The settings and `decimals`, which are the parameters that no operation declares."""
 
     decimals: Annotated[int, Keyword(_DECIMALS, check_integer)] = 0
 

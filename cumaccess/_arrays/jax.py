@@ -22,7 +22,7 @@ _NARROWER = tuple((np.dtype(wide), np.dtype(narrow)) for wide, narrow in ("qi", 
 
 
 def substitutes_for(dtype: np.dtype) -> Substitutes:
-    """Return those for data of a dtype. Without x64, results have 32 bits unless the data don't."""
+    """Return JAX's result dtypes. Without x64, they have 32 bits unless the data have 64."""
     return () if jax.config.jax_enable_x64 or dtype in dict(_NARROWER) else _NARROWER
 
 

@@ -61,7 +61,7 @@ def view_of(tensor: torch.Tensor) -> Array:
 
 
 def substitutes_for(dtype: np.dtype) -> Substitutes:
-    """Return those for data of a dtype. Totals of small unsigned integers are signed."""
+    """Return PyTorch's result dtypes. Totals of small unsigned integers are signed."""
     return _SIGNED if dtype.kind == "u" and dtype.itemsize < 8 else ()
 
 

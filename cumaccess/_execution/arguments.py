@@ -22,7 +22,7 @@ _NUMBERS = bool, int, float
 def arguments_of(
     call: Call, source: Array, axes: tuple[int, ...]
 ) -> tuple[list[Bound], dict[str, Any]]:
-    """Return them as operands, and the kind of each. That of a Python integer is its value."""
+    """Return a call's `arguments` as operands, and their kinds. A Python integer's is its value."""
     operands, kinds, shape = [], dict[str, Any](), source.shape
     for name, value in call.arguments.items():
         keyword, (array, is_weak) = call.keywords[name], numbers_in(name, value)

@@ -79,7 +79,7 @@ def are_several() -> bool:
 
 
 def outputs_for(operation: Operation, plan: Callable[[Operation], Plan]) -> Outputs | None:
-    """Return those of a task that runs where its data live, if its job can have several."""
+    """Return the further outputs of a task that runs where its data live, if it can have any."""
     passes = _passes.get()
     if not passes or operation not in passes.operations:
         return None

@@ -41,7 +41,7 @@ class Initial(NamedTuple):
         return pack(operator, state, values.shape)
 
     def operands(self) -> tuple[Bound, ...]:
-        """Return it for an operator that reads it at each element."""
+        """Return `initial` for an operator that reads it at each element."""
         arrays = {OPENING.name: self.values.view(for_kernels(self.values.dtype))}
         arrays |= {NO_OPENING.name: self.absent} if self.absent.any() else {}
         return tuple(Bound.of(k, HostArray(v), range(v.ndim)) for k, v in arrays.items())
@@ -55,7 +55,7 @@ class Opening(NamedTuple):
     dtype: np.dtype  # that it is taken in
 
     def operands(self) -> tuple[Bound, ...]:
-        """Return it for an operator that reads it at each element."""
+        """Return `initial` for an operator that reads it at each element."""
         return (self.given,)
 
 

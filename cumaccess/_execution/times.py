@@ -80,12 +80,12 @@ class Times:
         return abs(step) if not rest and all((np.diff(each) == step).all() for each in parts) else 0
 
     def _plainly_ascend(self) -> bool:
-        """Tell that in one pass, which is quicker for the usual times."""
+        """Tell in one pass whether the times ascend, as they usually do."""
         values: Any = self.values
         if not isinstance(values, HostArray):
             with values.stream:
-                (times,), is_sorted, _ = values.sorter(values.shape[0]).survey([values])
-            return is_sorted is not None and times.lowest != NAT
+                (times,), heads, _ = values.sorter(values.shape[0]).survey([values])
+            return heads is not None and times.lowest != NAT
         ticks = self.values.array.view(np.int64)
         return ticks[0] != NAT and not (ticks[1:] < ticks[:-1]).any()
 

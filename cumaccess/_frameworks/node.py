@@ -48,12 +48,12 @@ class Node(NamedTuple):
 
     @property
     def name(self) -> str:
-        """That of its function."""
+        """The name of its public function."""
         return Call(*self.options).name
 
     @property
     def operations(self) -> tuple[Operation, ...]:
-        """That of each result."""
+        """The operation of each result."""
         return self.options[0], *self.further
 
     def call(self, arrays: Sequence[Any]) -> Call:
@@ -66,11 +66,11 @@ class Node(NamedTuple):
 
     @property
     def reduces(self) -> bool:
-        """Whether it does. Otherwise, each result has the data's shape."""
+        """Whether it is a reduction. Otherwise, each result has the data's shape."""
         return Call(*self.options).span == "reduce"
 
     def reduced_shape(self, shape: Sequence[Any]) -> tuple[Any, ...]:
-        """Return that of a reduction's result, from the data's."""
+        """Return the shape of a reduction's result, from the data's."""
         call = Call(*self.options)
         stay = (axis for axis in range(len(shape)) if call.keepdims or axis not in self.axes)
         return tuple(1 if axis in self.axes else shape[axis] for axis in stay)

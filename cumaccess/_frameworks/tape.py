@@ -40,7 +40,7 @@ class Derivative(NamedTuple):
     def of(
         library: Library, node: Node, arrays: Sequence[Any], wanted: Sequence[bool]
     ) -> "Derivative":
-        """Return that of a node by some of its arrays, or raise if there is none."""
+        """Return a node's derivative by some of its arrays, or raise if there is none."""
         outlines = tuple(
             Wanted(name, tuple(array.shape), library.dtype_of(array))
             for name, array, is_wanted in zip(node.names, arrays, wanted, strict=True)
@@ -57,7 +57,7 @@ class Derivative(NamedTuple):
         return [*arrays[1:], *(arrays[0] if name == DATA else results[0] for name in self.kept)]
 
     def gradients(self, library: Library, saved: Sequence[Any], grads: Sequence[Any]) -> list[Any]:
-        """Return those that are wanted, from those of the results."""
+        """Return the wanted gradients, from those of the results."""
         tape = Tape(library, self, saved)
         rule: Any = tape.call.operation.gradient
         found = rule(tape, *grads)

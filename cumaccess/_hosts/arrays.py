@@ -79,7 +79,7 @@ class ArrayHost(Host):
         return "batch" if self.context else "x"
 
     def batch_axis(self) -> BatchAxis:
-        """Describe it."""
+        """Describe the axis, which has no labels."""
         shape = shape_of(self.x, self._name) or (1,)
         axis = check_axis(self.axis, len(shape))
         return BatchAxis(shape[axis], {len(shape) - axis})

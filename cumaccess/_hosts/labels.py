@@ -99,6 +99,6 @@ def among(
 def among_labels(
     positions: np.ndarray, labels: pd.Index, context: Context
 ) -> tuple[np.ndarray, pd.Index]:
-    """Do that for a chunk's labels."""
+    """Return positions on the whole axis as those among a chunk's labels and earlier ones."""
     earlier = context.before.lookups.get(None)
     return among(positions, context.start, in_first_zone(labels, context), earlier)

@@ -34,7 +34,7 @@ class NamingHost(Host):
     @property
     @abstractmethod
     def labels(self) -> pd.Index:
-        """Those along the axis."""
+        """The labels along the axis."""
 
     @property
     @abstractmethod
@@ -58,7 +58,7 @@ class NamingHost(Host):
         """Return keys, which may be a name or have labels, in the order of the data."""
 
     def times_in_order(self, argument: str, times: Any) -> Any:
-        """Do that for times. A column or variable that they are passes through to the result."""
+        """Return times in the order of the data. Their column or variable passes through."""
         raise TypeError(f"{self.kind} has no times")
 
     def has_rows_of(self, grouping: Grouping) -> bool:
@@ -72,7 +72,7 @@ class NamingHost(Host):
         return self.find(argument, name)
 
     def take(self, argument: str, name: Any) -> Any:
-        """Do that, and leave it out of the result."""
+        """Return what an argument names, and leave that out of the result."""
         found = self.look_up(argument, name)
         self.named.append(name)
         return found

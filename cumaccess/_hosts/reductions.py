@@ -1,4 +1,4 @@
-"""What the reductions of pandas and xarray objects have in common."""
+"""What the reductions of all hosts have in common."""
 
 from typing import Any
 
@@ -35,7 +35,7 @@ def end_positions(call: Call, values: Any, axis: int) -> np.ndarray:
 
 
 def picked(call: Call, values: Any, axis: int) -> Any:
-    """Return those values, of a NumPy array or of one of pandas'."""
+    """Return the first or the last values of a NumPy array, or of one of pandas'."""
     found = end_positions(call, values, axis)
     if not isinstance(values, np.ndarray):
         return values.take(found, allow_fill=True)

@@ -51,7 +51,7 @@ class Definition(NamedTuple):
 
 
 class RecurrenceKeywords(Reversible, Grouped):
-    """Those of a recurrence, beside its operands and `initial`."""
+    """The keywords of a recurrence, beside its operands and `initial`."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

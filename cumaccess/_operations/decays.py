@@ -92,7 +92,7 @@ class _Decaying(Keywords):
 
 
 class EwmKeywords(_Decaying, Grouped):
-    """Those of weights that decay."""
+    """The keywords of `ewm`."""
 
 
 class _Biased(Keywords):
@@ -248,7 +248,7 @@ _STATISTICS = (
         mask_options=needing(lambda _: 2),
     ),
 )
-# What gradients need to know of the weights. The first two are exclusive scans.
+# What gradients need to know of the weights, and find by name. The first two are exclusive scans.
 _WEIGHING = (
     replace(_STATISTICS[1], name="share", operator=_shares, missing=skip_missing, gradient=None),
     replace(_STATISTICS[1], name="loss", operator=_losses, missing=left_to_operator, gradient=None),

@@ -39,7 +39,7 @@ class _PositionKeywords(Gapped, Directed, Tied, Grouped): ...
 
 
 class TieKeywords(ReduceKeywords, Tied):
-    """Those of a reduction to a position or a label."""
+    """The keywords of a reduction to a position or a label."""
 
 
 def _minimum(setup: Setup) -> Operator:

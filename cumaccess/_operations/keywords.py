@@ -162,11 +162,11 @@ class Typed(Keywords):
 
 
 class ScanKeywords(Gapped, Directed, Grouped):
-    """Those of most scans."""
+    """The keywords of most scans."""
 
 
 class SeededKeywords(Gapped, Directed, Seeded, Grouped):
-    """The same, with `initial`."""
+    """The keywords of a scan that takes `initial`."""
 
 
 class ByGroupOrPeriod(Keywords):
@@ -183,8 +183,8 @@ class Reducing(OnEngine):
 
 
 class ReduceKeywords(Skipping, Reducing):
-    """Those of most reductions."""
+    """The keywords of most reductions."""
 
 
 class LabelledKeywords(ReduceKeywords, ByGroupOrPeriod):
-    """The same, on an accessor."""
+    """The keywords of most reductions on an accessor."""

@@ -24,7 +24,7 @@ LOGSUMEXP = Operation(
     ufunc=np.logaddexp,
     gradient=OfSteps(Shares, through="odds"),
 )
-# The gradient follows from these, and not from the results: 1e20 + log(2) is 1e20.
+# The gradient finds this by name. It cannot go by the results: 1e20 + log(2) is 1e20.
 _ODDS = replace(
     LOGSUMEXP,
     name="odds",

@@ -135,7 +135,7 @@ class Operation(Generic[P]):
 
     @property
     def unlabelled(self) -> "Operation":
-        """The same, with positions in place of labels."""
+        """The operation with positions in place of any labels."""
         return self.locator if self.locator and self.result == "label" else self
 
     @cached_property
@@ -155,7 +155,7 @@ class Operation(Generic[P]):
 
     @cached_property
     def depends_on_order(self) -> bool:
-        """Whether a reduction does. A user's need not commute, and so is a scan along one axis."""
+        """Whether a reduction must keep the steps' order. A user's operator need not commute."""
         return self.has_positions or self.infers_dtypes
 
     @cached_property
@@ -178,7 +178,7 @@ class Operation(Generic[P]):
         return has_kernel(dtype) and kind_of(dtype) in self.kinds
 
     def check_source(self, dtype: np.dtype, function: str) -> None:
-        """Raise unless they do."""
+        """Raise unless it `takes` data of a dtype."""
         if not self.takes(dtype):
             raise TypeError(
                 f"the dtype of the data for {function}{self.qualifier} must be "

@@ -35,7 +35,7 @@ class _Filling(Keywords):
 
 
 class Filled(_Filling, Grouped):
-    """Those that are never given by position."""
+    """The keywords that are never given by position."""
 
 
 class _Keywords(_Lagged, Filled): ...

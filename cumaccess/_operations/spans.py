@@ -73,11 +73,11 @@ class _Growing(Keywords):
 
 
 class RollingKeywords(_Sized, _Timed, Grouped):
-    """Those of a window that moves."""
+    """The keywords of a window that moves."""
 
 
 class ExpandingKeywords(_Growing, _Timed, Grouped):
-    """Those of a window that starts where its group or run does."""
+    """The keywords of a window that starts where its group or run does."""
 
 
 def rolling_implies(given: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -92,7 +92,7 @@ def rolling_implies(given: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def expanding_implies(given: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Do the same for an expanding one."""
+    """Return the keywords that follow from those of an expanding window."""
     fewest, exclusive = given.get("min_periods"), given.get("closed") in ("left", "neither")
     implied = {"min_periods": 1 if fewest is None else fewest, "exclusive": exclusive}
     on = given.get("on", Labels.IF_TIMES if exclusive else None)

@@ -103,7 +103,7 @@ def _which_sum(given: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _is_array(given: Any) -> bool:
-    """Tell that of any host's argument: a name, a lazy array, or one for each variable."""
+    """Tell whether a bound is an array. It may be a name, lazy, or one for each variable."""
     if isinstance(given, Mapping):
         return any(map(_is_array, given.values()))
     return bool(getattr(given, "ndim", not isinstance(given, Number | timedelta)))

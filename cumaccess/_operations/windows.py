@@ -73,7 +73,7 @@ def values_needed(setup: Setup) -> int:
 
 
 def fewest(setup: Setup) -> dict[str, np.generic]:
-    """Return that as an operator's constant."""
+    """Return `values_needed` as an operator's constant."""
     return {"fewest": np.int64(min(values_needed(setup), np.iinfo(setup.tally).max))}
 
 

@@ -35,7 +35,7 @@ class Call(NamedTuple):
 
     @property
     def name(self) -> str:
-        """That of the array function, and of pandas' own method."""
+        """The name of the array function, and of pandas' own method."""
         return (self.span == "scan" and self.operation.function) or self.operation.name
 
     @property

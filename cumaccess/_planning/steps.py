@@ -75,14 +75,14 @@ class Step(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of its result."""
+        """The shape of its result."""
         job: Any = self.job
         if self.reduces_to is None:
             return job.result_shape
         return (*job.shape[: job.axis], self.reduces_to, *job.shape[job.axis + 1 :])
 
     def strides(self, itemsize: int) -> tuple[int, ...]:
-        """Return those of its result, for elements of some size."""
+        """Return the strides of its result, for elements of some size."""
         return dense_strides(self.shape, self.job.target, itemsize)
 
 

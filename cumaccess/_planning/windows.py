@@ -9,7 +9,7 @@ from .._operations import Setup
 
 
 class Bounds(NamedTuple):
-    """Those of a `Window` job."""
+    """How far a `Window` job reaches, and any search for its ends."""
 
     reach: Reach
     search: Search | None

@@ -43,7 +43,7 @@ def check_keywords(method: str, keywords: dict[str, Any]) -> None:
 
 
 def check_own_keywords(method: str, keywords: dict[str, Any]) -> None:
-    """Do that for a method that takes a user's function."""
+    """Raise unless the method that takes a user's function has these keywords."""
     accepted = _parameters(getattr(PandasAccessor, method)) - {"op", "step", "others"}
     _refuse_others(keywords, accepted | _OF_CONTAINERS, method)
     _refuse_reverse(method, keywords.get("reverse"))

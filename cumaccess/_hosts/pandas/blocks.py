@@ -25,7 +25,7 @@ class Stack(NamedTuple):
 
     @property
     def ndim(self) -> int:
-        """That of `numbers`."""
+        """How many axes `numbers` has."""
         return 2 if self.is_copy else self.arrays[0].ndim
 
     def numbers(self, column: Column) -> np.ndarray:

@@ -145,7 +145,7 @@ def exact(values: Any) -> np.ndarray:
 
 
 def with_nan(values: np.ndarray) -> np.ndarray:
-    """Return such an input with NaN for its mask, among objects."""
+    """Return a masked array as objects with NaN for its mask, and any other as it is."""
     is_masked = isinstance(values, np.ma.MaskedArray)
     return np.ma.filled(values.astype(object), np.nan) if is_masked else values
 

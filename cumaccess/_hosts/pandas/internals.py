@@ -62,7 +62,7 @@ def backing(times: Any) -> np.ndarray:
 
 
 def from_backing(like: Any, data: np.ndarray) -> Any:
-    """Return such an array or a categorical, with the dtype of another and no copy."""
+    """Return times or a categorical with the dtype of another, and no copy."""
     return like._from_backing_data(data)
 
 

@@ -47,7 +47,7 @@ def grouper_key(grouper: pd.Grouper, labels: pd.Index, context: Context | None) 
 
 
 def reset_key(frequency: Any, labels: pd.Index, context: Context | None, names: str) -> Key:
-    """Do that for a `reset`, which is a frequency since it is none of the `names` it could be."""
+    """Return the key of a `reset` that is none of the `names`, and so must be a frequency."""
     if settings_of(frequency):
         return _key(labels, frequency, "reset", context)
     if isinstance(frequency, pd.Grouper):

@@ -117,7 +117,7 @@ def _phase(grouper: Any, origin: int) -> tuple[int, int, str]:
 
 
 def spacing(times: pd.Index, grouper: Any, first: Any) -> tuple[int, int, str]:
-    """Do that for periods of a fixed length."""
+    """Return the length of fixed periods, their first edge since 1970, and the unit of both."""
     if times.dtype.kind == "m":
         if not isinstance(grouper.freq, pd.offsets.Tick | pd.offsets.Day):
             raise ValueError("durations need periods of a fixed length, such as '24h' or '3D'")

@@ -167,7 +167,7 @@ class Picked(Nullable):
         self.codes.flags.writeable = False  # or else a result could take their place
 
     def numbers(self, values: pl.Series) -> Numbers:
-        """Return those of the pool's next part."""
+        """Return the codes and the nulls of the pool's next part."""
         start, self.taken = self.taken, self.taken + len(values)
         return self.codes[start : self.taken], nulls_in(values)
 

@@ -22,7 +22,10 @@ _NO_INDEX = (
 
 
 class Names(NamingHost):
-    """If the data were chosen from a `source`, that has the names, and no column is left out."""
+    """The part of the host that looks up inputs.
+
+    If the data were chosen from a `source`, that has the names, and no column is left out.
+    """
 
     times_may_descend = False  # polars' windows reach back in time, whatever the rows' order
 
@@ -94,7 +97,7 @@ class Names(NamingHost):
 
     @cached_property
     def _frame(self) -> pl.DataFrame:
-        """That on which expressions are evaluated."""
+        """The frame on which expressions are evaluated."""
         return self.source if isinstance(self.source, pl.DataFrame) else pl.DataFrame(self.obj)
 
     def align(self, name: str, keyword: Keyword, value: Any) -> Any:

@@ -70,7 +70,6 @@ def check_single(dims: list[Hashable], asker: str) -> None:
 
 def each_variable(dataset: xr.Dataset, prepare: Prepare) -> dict[Hashable, xr.Variable]:
     """Check all data variables, then return the results of those for which there is work."""
-
     found = dataset.data_vars.variables.items()  # a DataArray each would be slow
     pending = {name: blaming(f"variable {name!r}", prepare, name, each) for name, each in found}
     return {name: blaming(f"variable {name!r}", work) for name, work in pending.items() if work}

@@ -58,7 +58,7 @@ class Gradient(ABC):
 
 
 class Flat(Gradient):
-    """That of a staircase."""
+    """The gradient of rounding, which is 0 everywhere."""
 
     def reads(self, call: Any, wanted: tuple[str, ...]) -> set[str]:
         return set()

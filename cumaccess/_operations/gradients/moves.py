@@ -11,7 +11,7 @@ from . import DATA, RESULT, Gradient, Tape
 
 
 class OfShifts(Gradient):
-    """The same operation, the other way."""
+    """The gradient of a shift or a difference is the same operation, the other way."""
 
     def reads(self, call: Any, wanted: tuple[str, ...]) -> set[str]:
         is_whole = call.operation.moves_values or call.parameters["is_filled"]
@@ -41,7 +41,7 @@ class OfExtremes(Gradient):
 
 
 class OfClaims(Gradient):
-    """That of the gradient above, by which each window takes what its position has."""
+    """The gradient of `OfExtremes` itself: each window takes what is at its extreme's position."""
 
     def reads(self, call: Any, wanted: tuple[str, ...]) -> set[str]:
         return set()

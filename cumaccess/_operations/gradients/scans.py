@@ -69,7 +69,7 @@ class OfSteps(Gradient):
 
 
 class OfOdds(OfSteps):
-    """That of each value less an exclusive scan."""
+    """The gradient of each value less the exclusive `logsumexp` before it."""
 
     def __call__(self, tape: Tape, *grads: Any) -> Mapping[str, Any]:
         xp = tape.library.xp

@@ -150,7 +150,7 @@ class Maxima(Steps):
 
 
 class Minima(Maxima):
-    """The same for the lowest."""
+    """As `Maxima`, for the lowest value."""
 
     neutral = np.inf
 
