@@ -287,3 +287,13 @@ def check_window_call(backend, name, x, axis, keywords, most=400):
     count = max(most * length // x.size, 4)
     at = np.unique([0, length - 1, *np.random.default_rng(0).permutation(length)[:count]])
     assert_close(backend.get(result).take(at, axis), directly(name, x, axis, at=at, **keywords))
+
+
+def run_on(engine, name, x, axis=None, **keywords):
+    data = engine.view(np.asarray(x))
+    return engine.get(run(data, name, axis, engine=engine.engine, **keywords))
+
+
+def noise(shape, dtype=float, missing=0.05):
+    rng = np.random.default_rng(0)
+    return np.where(rng.random(shape) < missing, nan, rng.normal(size=shape)).astype(dtype)
