@@ -18,7 +18,7 @@ from .._chunked.driver import run_chunk
 from .._chunked.fitting import widened
 from .._execution import Task, prepare
 from .._execution.tasks import refuse_overflow
-from .._operations import Operation
+from .._operations import Operation, Rules
 from .._operations.rounding import exactly
 from .._operations.setup import Nan
 from .._planning import Call
@@ -134,11 +134,11 @@ def with_nan_as(call: Call, nan: Nan) -> Call:
 
     pandas skips it all the same in windows and positions, and so do users' operators there.
     """
-    operation = call.operation
+    operation, rules = call.operation, call.rules
     is_skipped = operation.family or operation.locates or operation.infers_dtypes
-    if is_skipped and not call.rules.only_nulls:
+    if is_skipped and not rules.only_nulls:
         return call
-    return call._replace(rules=call.rules._replace(nan=nan))
+    return call._replace(rules=Rules(rules.overflow, nan, rules.only_nulls))
 
 
 def keeps_dtype(call: Call, is_masked: bool = False) -> bool:
