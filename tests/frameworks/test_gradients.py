@@ -41,7 +41,7 @@ def test_the_cpu_s_kernels(torch, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("device", ["cuda"])
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
 def test_the_gpu_s_kernels(guest, kind, costly_seed):
     seed = costly_seed + 10 * hasattr(guest, "jax")
     cuts = CUTS[(seed + KINDS.index(kind)) % 3]
