@@ -13,7 +13,7 @@ SMALL_MARCHES = {"marching_scan": (MarchingScanTuning(0, 0, 64, 1, steps=4, byte
 
 
 def retune_scans(replace, changes):
-    """Change the planner's tuning by `replace(owner, name, value)`. Return a log of the variants."""
+    """Change the planner's tuning by `replace(owner, name, value)`. Return a log of variants."""
     from cumaccess_kernels.cuda.scan import plan
 
     usual, variants = plan.tuning_for, []

@@ -49,5 +49,24 @@ def prefetch(address: Any) -> None:
     )
 
 
+def atomic_add(address: Any, amount: int) -> Value:
+    """Add to an aligned int64 that other threads share, and return its old value.
+
+    No load or store of this thread moves across it, in either direction.
+    """
+    emit, kind = builder.get(), ir.IntType(64)
+    emit.fence("seq_cst")
+    old = emit.atomic_rmw("add", _pointer(address, kind), kind(amount), "seq_cst")
+    emit.fence("seq_cst")
+    return Value(old, np.int64)
+
+
+def atomic_load(address: Any) -> Value:
+    """Read such an int64. No load of this thread moves across it."""
+    emit, kind = builder.get(), ir.IntType(64)
+    emit.fence("acquire")
+    return Value(emit.load_atomic(_pointer(address, kind), "acquire", 8, typ=kind), np.int64)
+
+
 def _pointer(address: Any, kind: ir.Type) -> ir.Value:
     return builder.get().inttoptr(as_value(address).llvm, kind.as_pointer())

@@ -1,29 +1,35 @@
-"""The kernel: one thread's share of a scan, block by block."""
+"""The kernels: one thread's share of a scan, block by block."""
 
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from ...compiler.memory import load
+import numpy as np
+
+from ...compiler.memory import atomic_add, atomic_load, load
 from ...compiler.tracing import traced
 from ...jobs import GROUP
 from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ...operators.words import WORD, from_words, word_count
 from ..building import Kernel, arguments, build
-from ..loops import loop, only_if
+from ..loops import Variable, as_long_as, loop, only_if
 from ..rows import fill_row, load_state, store_state
 from ..vectors import WIDTH
 from . import groups, sweeps
 from .variant import CpuScanVariant, Slots
 
+HEADER = 64  # the bytes of the table's counter, which has a cache line of its own
+FLAG = 8  # bytes
+
 
 class ScanShare(NamedTuple):
-    """A range of blocks in each of a range of bundles. A bundle is `width` adjacent lanes."""
+    """A range of bundles, and how they are cut. A bundle is `width` adjacent lanes."""
 
     first_bundle: int
-    last_bundle: int  # like `last_block`, one past the end
-    first_block: int
-    last_block: int
+    last_bundle: int  # one past the end
+    blocks: Values  # in a lane
+    stretch: int  # the blocks that a thread takes at a time, if threads share lanes
     steps: int  # in a block
     width: int
     across: Values  # bundles side by side along the inner axis
@@ -34,38 +40,95 @@ _arguments = arguments((Piece, ScanShare, Slots), (Origins, int))
 
 
 @cache
-def kernel_for(variant: CpuScanVariant) -> Kernel:
-    """Compile or load a kernel.
-
-    `table` is the address of a row of totals for every bundle and block: a kernel that does not
-    write fills it, and one that does reads the rows before its first block. Scratch memory holds
-    the thread's own totals, then its carries.
-    """
-    loops = groups if any(operand.name == GROUP.name for operand in variant.operands) else sweeps
-    sweep = loops.sweep_along if variant.along else loops.sweep_across
-    writes = variant.writes
+def kernel_for(variant: CpuScanVariant, shares_lanes: bool) -> Kernel:
+    """Compile or load a kernel. Scratch memory holds a row of totals, and then one of carries."""
+    work = _take_stretches if shares_lanes else _take_bundles
 
     def scan_share(fixed: int, varying: int, scratch: int) -> None:
-        piece, share, slots, origins, table, totals = _arguments(variant, fixed, varying, scratch)
-        carries = totals + share.row_size
-        blocks = (piece.extent.length + share.steps - 1) // share.steps
-        for bundle in range(share.first_bundle, share.last_bundle):
-            known = table + bundle * blocks * share.row_size
-            _start(variant, _cut(piece, origins, share, bundle, 0), origins.seeds, carries, slots)
-            for block in range(0 if writes else share.first_block, share.last_block):
-                found = known + block * share.row_size
-                if block >= share.first_block:
-                    found = totals if writes else found
-                    sweep(
-                        variant, _cut(piece, origins, share, bundle, block), carries, found, slots
-                    )
-                if writes and block + 1 < share.last_block:
-                    _advance_carries(variant, carries, found, slots)
+        work(variant, *_arguments(variant, fixed, varying, scratch))
 
-    return build(scan_share, variant)
+    return build(scan_share, (variant, shares_lanes))
 
 
 @traced
+def _take_bundles(
+    variant: CpuScanVariant,
+    piece: Piece,
+    share: ScanShare,
+    slots: Slots,
+    origins: Origins,
+    _: Values,
+    totals: Values,
+) -> None:
+    """Scan whole lanes."""
+    carries = totals + share.row_size
+    for bundle in loop(share.first_bundle, share.last_bundle):
+        _start(variant, _cut(piece, origins, share, bundle, 0), origins.seeds, carries, slots)
+        for block in loop(0, share.blocks):
+            _sweep(variant, _cut(piece, origins, share, bundle, block), carries, totals, slots)
+            with only_if(block + 1 < share.blocks):
+                _advance_carries(variant, carries, totals, slots)
+
+
+@traced
+def _take_stretches(
+    variant: CpuScanVariant,
+    piece: Piece,
+    share: ScanShare,
+    slots: Slots,
+    origins: Origins,
+    table: Values,
+    totals: Values,
+) -> None:
+    """Scan stretches of lanes in turn with other threads, reading each from memory once.
+
+    A thread publishes the totals of its stretch, takes in those before it, and scans it from the
+    cache. `table` starts as zeros: a counter, then a flag for each block, then each one's totals.
+    No thread waits for another, which may be asleep: it finds a total that is late by itself.
+    """
+    folding, carries = replace(variant, writes=False, summarizes=False), totals + share.row_size
+    stretches = divide(share.blocks + share.stretch - 1, share.stretch)[0]
+    rows = table + HEADER + share.last_bundle * share.blocks * FLAG
+    ticket, lane_of, done = (
+        Variable(each) for each in (atomic_add(table, 1), np.int64(-1), np.int64(0))
+    )
+    with as_long_as(lambda: ticket.value < share.last_bundle * stretches):
+        bundle, stretch = divide(ticket.value, stretches)
+        first = stretch * share.stretch
+        stop = np.minimum(first + share.stretch, share.blocks)
+        with only_if(bundle != lane_of.value):
+            _start(variant, _cut(piece, origins, share, bundle, 0), origins.seeds, carries, slots)
+            lane_of.value, done.value = bundle, 0
+        # Its own blocks come first. No thread needs those of a lane's last stretch.
+        own = np.where(stop < share.blocks, share.stretch, 0)
+        for turn in loop(0 - own, first - done.value):
+            block = turn + np.where(turn < 0, stop, done.value)
+            entry = bundle * share.blocks + block
+            flag, row = table + HEADER + entry * FLAG, rows + entry * share.row_size
+            with only_if(atomic_load(flag) == 0):
+                box, found = (
+                    _cut(piece, origins, share, bundle, block),
+                    np.where(turn < 0, row, totals),
+                )
+                _sweep(folding, box, carries, found, slots)
+            with only_if(turn < 0):
+                atomic_add(flag, 1)
+            with only_if(turn >= 0):
+                # If the flag has come meanwhile, results may have replaced what was being folded.
+                _advance_carries(
+                    variant, carries, np.where(atomic_load(flag) != 0, row, totals), slots
+                )
+        for block in loop(first, stop):
+            _sweep(variant, _cut(piece, origins, share, bundle, block), carries, totals, slots)
+            _advance_carries(variant, carries, totals, slots)
+        ticket.value, done.value = atomic_add(table, 1), stop
+
+
+def _sweep(variant: CpuScanVariant, *given: Values) -> None:
+    loops = groups if any(operand.name == GROUP.name for operand in variant.operands) else sweeps
+    (loops.sweep_along if variant.along else loops.sweep_across)(variant, *given)
+
+
 def _cut(piece: Piece, origins: Origins, share: ScanShare, bundle: Values, block: Values) -> Piece:
     """Return one block of one bundle."""
     outer, column = divide(bundle, share.across)
@@ -73,7 +136,6 @@ def _cut(piece: Piece, origins: Origins, share: ScanShare, bundle: Values, block
     return piece.placed(origins).box(outer, block * steps, column * width, steps, width)
 
 
-@traced
 def _start(
     variant: CpuScanVariant, block: Piece, seeds: Values, carries: Values, slots: Slots
 ) -> None:
@@ -88,7 +150,6 @@ def _start(
             store_state(operator, carries, lane, from_words(operator, words))
 
 
-@traced
 def _advance_carries(
     variant: CpuScanVariant, carries: Values, totals: Values, slots: Slots
 ) -> None:

@@ -2,19 +2,18 @@
 
 import ctypes
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...jobs import Buffers, Scan
 from ...layout import Cut, Piece, ceil_div, cut_scan
 from ...planning import cached_plan
 from .. import pool
-from ..building import Call, Kernel, bind
+from ..building import Call, bind
 from ..pages import touch_pages
 from ..rows import WIDEST_BUNDLE, row_size_for
 from ..vectors import WIDTH, fills_vectors
 from . import raking
-from .kernel import ScanShare, kernel_for
+from .kernel import FLAG, HEADER, ScanShare, kernel_for
 from .variant import CpuScanVariant, Slots, access_for
 
 # Every lane is cut into blocks, whether or not threads share it: that fixes the order of
@@ -23,34 +22,36 @@ _BLOCK = 8192
 _STEPS_PER_GROUP = 64  # in a block, at least, so that its totals are small compared to it
 _MOST_SLOTS = 1 << 15  # for the groups of adjacent lanes, which should stay in cache
 _FEW_LANES = 32
+_STRETCH = (
+    2 << 20
+)  # bytes of results. With less than a huge page, threads would fault on one at once.
 
 
 def run(job: Scan, buffers: Buffers, threads: int) -> None:
     """Run a scan."""
-    pieces, passes, table_type, shares_pages = _plan(job, threads)
+    pieces, calls, table_type, shares_pages = _plan(job, threads)
     if shares_pages:
         touch_pages(job, buffers, threads)
-    table = table_type()
     for origins in pieces.origins(buffers):
-        for calls in passes:
-            pool.call_each(calls, (*origins, ctypes.addressof(table)), (buffers, table))
+        table = table_type()
+        pool.call_each(calls, (*origins, ctypes.addressof(table)), (buffers, table))
 
 
 def only_call(job: Scan) -> Call | None:
     """Return the call that does a whole scan, if its plan for one thread has no other."""
-    pieces, ((call,),), *_ = _plan(job, 1)
+    pieces, (call,), *_ = _plan(job, 1)
     return None if pieces.spare else call
 
 
-class _ScanPasses(NamedTuple):
+class _ScanCalls(NamedTuple):
     cut: Cut
-    passes: list[list[Call]]
+    calls: list[Call]  # one for each thread
     table: type[ctypes.Array]  # the type of the table of the blocks' totals
-    shares_pages: bool = False  # whether the threads write side by side in each row
+    shares_pages: bool  # whether the threads write side by side in each row
 
 
 @cached_plan
-def _plan(job: Scan, threads: int) -> _ScanPasses:
+def _plan(job: Scan, threads: int) -> _ScanCalls:
     pieces = _oriented(job)
     piece, groups = pieces.piece, len(job.groups)
     threads = pool.threads_for(threads, piece.extent)
@@ -73,23 +74,17 @@ def _plan(job: Scan, threads: int) -> _ScanPasses:
     row_size = row_size_for(job.operator, slots.used)
     scratch = row_size + row_size_for(job.operator, slots.used & slots.carried or 1)
 
-    def calls(writes: bool, parts: Iterable[tuple[int, int, int, int]]) -> list[Call]:
-        kernel = _kernel(job, piece, along, writes)
-        shares = (ScanShare(*part, steps, width, across, row_size) for part in parts)
-        return [bind(kernel, (*piece.numbers, *share, *slots), scratch) for share in shares]
-
-    if _busiest(bundles, threads) <= 1.4 * _busiest(blocks, threads):
-        whole = ((*part, 0, blocks) for part in pool.ranges(bundles, threads))
-        shares_pages = pieces.interleaved and outer < threads and not job.summarizes
-        return _ScanPasses(pieces, [calls(True, whole)], ctypes.c_char * 0, shares_pages)
-
-    # Too few lanes: share each one, at the price of a first pass for the blocks' totals.
-    def split(stop: int) -> list[tuple[int, int, int, int]]:
-        return [(0, bundles, *part) for part in pool.ranges(stop, threads)]
-
-    *_, (last_start, _) = pool.ranges(blocks, threads)
-    passes = [calls(False, split(last_start)), calls(True, split(blocks))]
-    return _ScanPasses(pieces, passes, ctypes.c_char * (bundles * blocks * row_size))
+    # With too few lanes, threads share each one, at the price of folding it before they scan it.
+    shares_lanes = _busiest(bundles, threads) > 1.4 * _busiest(blocks, threads)
+    kernel = kernel_for(_variant(job, piece, along), shares_lanes)
+    written = steps * width * job.operator.dtype.itemsize
+    stretch = max(min(_STRETCH // written, blocks // threads), 1)
+    parts = [(0, bundles)] * min(threads, blocks) if shares_lanes else pool.ranges(bundles, threads)
+    shares = (ScanShare(*part, blocks, stretch, steps, width, across, row_size) for part in parts)
+    calls = [bind(kernel, (*piece.numbers, *share, *slots), scratch) for share in shares]
+    table = (HEADER + bundles * blocks * (FLAG + row_size)) * shares_lanes
+    shares_pages = pieces.interleaved and outer < threads and not (job.summarizes or shares_lanes)
+    return _ScanCalls(pieces, calls, ctypes.c_int64 * ceil_div(table, 8), shares_pages)
 
 
 def _oriented(job: Scan) -> Cut:
@@ -105,10 +100,10 @@ def _fills(job: Scan, piece: Piece) -> bool:
     return fills_vectors(piece.extent.inner, piece.source.inner, job.dtype)
 
 
-def _kernel(job: Scan, piece: Piece, along: bool, writes: bool) -> Kernel:
+def _variant(job: Scan, piece: Piece, along: bool) -> CpuScanVariant:
     loop = along, along and raking.suits(job), not along and piece.extent.inner <= _FEW_LANES
-    form = *loop, *access_for(job, piece, along), writes, job.summarizes and writes
-    return kernel_for(CpuScanVariant(job.operator, job.dtype, job.operands, job.exclusive, *form))
+    form = *loop, *access_for(job, piece, along), True, job.summarizes
+    return CpuScanVariant(job.operator, job.dtype, job.operands, job.exclusive, *form)
 
 
 def _busiest(count: int, threads: int) -> float:

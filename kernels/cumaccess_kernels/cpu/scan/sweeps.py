@@ -10,7 +10,6 @@ from operator import or_
 import numpy as np
 
 from ...compiler.memory import prefetch
-from ...compiler.tracing import traced
 from ...compiler.values import either
 from ...layout import Piece
 from ...operators import Operator, State, Values
@@ -25,7 +24,6 @@ from .variant import CpuScanVariant, Slots
 _PAIR = 2 * WIDTH  # two vectors at once hide each other's latency
 
 
-@traced
 def sweep_along(
     variant: CpuScanVariant, block: Piece, carries: Values, totals: Values, slots: Slots
 ) -> None:
@@ -34,7 +32,6 @@ def sweep_along(
         _scan_lane(variant, block, lane, carries, totals)
 
 
-@traced
 def sweep_across(
     variant: CpuScanVariant, block: Piece, carries: Values, totals: Values, slots: Slots
 ) -> None:

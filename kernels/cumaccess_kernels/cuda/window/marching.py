@@ -94,7 +94,7 @@ class _Loaded(NamedTuple):
 
 
 def _load(lane: Lane, *steps: Values) -> list[_Loaded]:
-    """Load the elements from some steps on, the newest first. Only those near a lane's ends need a test each."""
+    """Load the elements from some steps on, newest first. Only a lane's ends need tests."""
     items, unsigned = lane.variant.items, bits_dtype(lane.variant.source.itemsize)
 
     def load(tests: bool) -> tuple[Values, ...]:
