@@ -66,7 +66,8 @@ def test_pipelines_compile(ptx_of, operator, source, operands):
     strides = [(each.dtype.itemsize * (not each.constant),) for each in operands]
     arrays = (source.itemsize,), (operator.dtype.itemsize,), None, operands, tuple(strides)
     job = Scan(operator, source, (2**27,), 0, False, False, *arrays)
-    built = variant.variant_for(job, cut_scan(job).piece, tuning_for(HOPPER).pipelines)
+    pipelines = tuning_for(HOPPER).pipelines._replace(least_tile=0)
+    built = variant.variant_for(job, cut_scan(job).piece, pipelines)
     ptx = ptx_of(kernel.define, built, HOPPER)
     assert len(re.findall(r"cp\.async\.bulk\.(shared|global)", ptx)) == len(built.arrays)
 

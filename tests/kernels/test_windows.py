@@ -147,14 +147,14 @@ def test_the_same_in_the_simulator(simulator, form):
     check_order(simulator, *SIMULATED[form])
 
 
-@pytest.mark.parametrize("reach", [Reach(23, 0), *exhaustive(Reach(12, 13))], ids=str)
-def test_a_ring_of_elements_in_the_simulator(simulator, monkeypatch, reach):
+@pytest.mark.parametrize(("behind", "ahead"), [(23, 0), *exhaustive((12, 13))])
+def test_a_ring_of_elements_in_the_simulator(simulator, monkeypatch, behind, ahead):
     from cumaccess_kernels.cuda.window import marching, tiling
 
     monkeypatch.setattr(tiling, "_UNCACHED", 0)
     spy = Mock(wraps=marching._Ring.exchange)
     monkeypatch.setattr(marching._Ring, "exchange", lambda *arguments: spy(*arguments))
-    check_order(simulator, (190, 35), 0, reach)
+    check_order(simulator, (190, 35), 0, Reach(behind, ahead))
     assert spy.called
 
 

@@ -154,6 +154,13 @@ def scan_vector(operator: Operator, states: State) -> State:
     return states
 
 
+def last_of_scan(operator: Operator, states: State) -> State:
+    """Return `scan_vector`'s last state, as a vector of one, with a third of its work."""
+    while (count := states[0].count) > 1:
+        states = operator.combine(*(pick(states, list(range(k, count, 2))) for k in (0, 1)))
+    return states
+
+
 def with_shortcut(operator: Operator, elements: Element, work: Callable[[Operator], Any]) -> Any:
     """Call `work` with the operator's shortcut if that takes all the elements, else with itself."""
     if (shortcut := operator.shortcut) is None:

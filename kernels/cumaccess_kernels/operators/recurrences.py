@@ -70,6 +70,7 @@ class _ModeratelyDecayedSum(DecayedSum):
         decay = element[DECAY]
         size = abs(decay.astype(np.float32 if decay.dtype.itemsize <= 4 else np.float64))
         bits = (384 if self.dtype == np.float64 else 768) // element[SPAN]  # that `_times` can take
+        bits = min(bits, 126)  # and that a float32 can
         return (size < 2.0**-bits) & (size > 0) | (size > 2.0**bits)
 
     def _split(self, decay: Values) -> State:

@@ -76,7 +76,7 @@ def _plan(job: Scan, threads: int) -> _ScanCalls:
 
     # With too few lanes, threads share each one, at the price of folding it before they scan it.
     shares_lanes = _busiest(bundles, threads) > 1.4 * _busiest(blocks, threads)
-    kernel = kernel_for(_variant(job, piece, along), shares_lanes)
+    kernel = kernel_for(_variant(job, piece, along, blocks == 1), shares_lanes)
     written = steps * width * job.operator.dtype.itemsize
     stretch = max(min(_STRETCH // written, blocks // threads), 1)
     parts = [(0, bundles)] * min(threads, blocks) if shares_lanes else pool.ranges(bundles, threads)
@@ -100,9 +100,9 @@ def _fills(job: Scan, piece: Piece) -> bool:
     return fills_vectors(piece.extent.inner, piece.source.inner, job.dtype)
 
 
-def _variant(job: Scan, piece: Piece, along: bool) -> CpuScanVariant:
+def _variant(job: Scan, piece: Piece, along: bool, is_whole: bool) -> CpuScanVariant:
     loop = along, along and raking.suits(job), not along and piece.extent.inner <= _FEW_LANES
-    form = *loop, *access_for(job, piece, along), True, job.summarizes
+    form = *loop, *access_for(job, piece, along), True, job.summarizes, is_whole
     return CpuScanVariant(job.operator, job.dtype, job.operands, job.exclusive, *form)
 
 

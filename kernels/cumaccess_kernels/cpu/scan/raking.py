@@ -14,7 +14,7 @@ from ...jobs import Scan
 from ...layout import Piece
 from ...operators import HEAD, RESET, Operator, State, Values
 from ..vectors import WIDTH, broadcast, pick, scan_vector, shifted, stacked
-from .variant import CpuScanVariant
+from .variant import CpuScanVariant, carried
 
 _LENGTH = 8  # the steps in a part
 
@@ -47,11 +47,11 @@ def raking_scan(
     if variant.writes:
         before = pick(carry, [0] * parts)
         if operator.joins_prefixes:
-            start = operator.normalize(operator.combine(before, start))
+            start = operator.normalize(carried(operator, before, start))
         output = [operator.combine(start, each) for each in states]
         output = [start, *output[:-1]] if variant.exclusive else output
         if not operator.joins_prefixes:
-            output = [operator.combine(before, each) for each in output]
+            output = [carried(operator, before, each) for each in output]
         results = [variant.output(*each) for each in zip(output, transposed, strict=True)]
         target.store(*stacked([pick(each, part) for part in range(parts) for each in results]))
     return broadcast(after)

@@ -2,6 +2,7 @@
 
 Both output `combine(carry, local)`, where `local` restarts in each block, and both leave a whole
 block's last `local` in `totals`. So a block's total does not depend on the blocks before it.
+If the variant `runs_on`, the carry is the `local` instead, and the totals stay blank.
 """
 
 from functools import reduce
@@ -17,9 +18,9 @@ from ...operators.base import UNNORMALIZED
 from ...operators.words import to_bits
 from ..loops import fold, loop, only_if, vectors
 from ..rows import fill_row, load_state, store_state
-from ..vectors import WIDTH, broadcast, pick, scan_vector, shifted, with_shortcut
+from ..vectors import WIDTH, broadcast, last_of_scan, pick, scan_vector, shifted, with_shortcut
 from . import raking
-from .variant import CpuScanVariant, Slots
+from .variant import CpuScanVariant, Slots, carried
 
 _PAIR = 2 * WIDTH  # two vectors at once hide each other's latency
 
@@ -38,15 +39,17 @@ def sweep_across(
     """Scan WIDTH lanes at a time: step after step or, if they are few, many steps in registers."""
     operator, (_, length, lanes) = variant.operator, block.extent
     depth = UNNORMALIZED if variant.narrow else 1
-    fill_row(operator, totals, lanes, operator.identity)
+    if not variant.is_whole:
+        fill_row(operator, totals, lanes, operator.identity)
+    row = carries if variant.runs_on else totals
     for first in loop(0, length, depth):
         stop = np.minimum(first + depth, length) if variant.narrow else first + 1
         for lane, filled in vectors(lanes):
-            _across(variant, block, lane, (first, stop), filled, carries, totals)
+            _across(variant, block, lane, (first, stop), filled, carries, row)
         with only_if(_must_normalize(stop)):
             for lane in loop(0, lanes, WIDTH):
-                total = load_state(operator, totals, lane, WIDTH)
-                store_state(operator, totals, lane, operator.normalize(total))
+                local = load_state(operator, row, lane, WIDTH)
+                store_state(operator, row, lane, operator.normalize(local))
 
 
 def _must_normalize(steps: Values) -> Values:
@@ -60,6 +63,7 @@ def _scan_lane(
     operator, length = variant.operator, block.extent.length
     stride = raking.steps_for(operator) if variant.rakes else _PAIR
     whole, carry = length & -stride, broadcast(load_state(operator, carries, lane))
+    first, carry = (carry, ()) if variant.runs_on else (broadcast(operator.identity), carry)
 
     def take_run(step: Values, local: State) -> State:
         if variant.rakes:
@@ -74,11 +78,12 @@ def _scan_lane(
         filled = np.minimum(length - step, WIDTH)
         return _along(variant, block, lane, step, carry, local, filled, WIDTH)
 
-    local = fold(0, whole, stride, take_run, broadcast(operator.identity))
+    local = fold(0, whole, stride, take_run, first)
     with only_if(whole < length):  # in a lane's last block, whose total is never read
         fold(whole, length, WIDTH, take_end, local)
-    with only_if(whole == length):
-        store_state(operator, totals, lane, pick(local, 0))
+    if not variant.is_whole:
+        store_state(operator, totals, lane, operator.identity)
+        store_state(operator, carries if variant.runs_on else totals, lane, pick(local, 0))
 
 
 def _along(
@@ -96,19 +101,19 @@ def _along(
     elements, target = variant.locate(block, lane, step, filled, width)
 
     def scan(chosen: Operator) -> State:
-        states = scan_vector(chosen, broadcast(chosen.lift(elements), width))
-        if variant.writes:
-            before, start = (pick(each, everywhere) for each in (carry, local))
-            output = chosen.combine(start, states)
-            if variant.exclusive:
-                output = shifted(start, output)
-            # A shortcut's `combine` is not valid for the states of earlier vectors.
-            target.store(*variant.output(operator.combine(before, output), elements))
+        lifted = broadcast(chosen.lift(elements), width)
+        if not variant.writes:
+            return chosen.combine(local, pick(last_of_scan(chosen, lifted), [0] * WIDTH))
+        states, start = scan_vector(chosen, lifted), pick(local, everywhere)
+        output = chosen.combine(start, states)
+        output = shifted(start, output) if variant.exclusive else output
+        # A shortcut's `combine` is not valid for the states of earlier vectors.
+        target.store(*variant.output(carried(operator, pick(carry, everywhere), output), elements))
         return chosen.combine(local, pick(states, [width - 1] * WIDTH))
 
     def keep_state() -> State:
         if variant.writes:
-            output = pick(operator.combine(carry, local), everywhere)
+            output = pick(carried(operator, carry, local), everywhere)
             target.store(*variant.output(output, elements))
         return local
 
@@ -130,7 +135,8 @@ def _across(
     totals: Values,
 ) -> None:
     operator, (first, stop) = variant.operator, steps
-    carry, start = (load_state(operator, row, lane, WIDTH) for row in (carries, totals))
+    start = load_state(operator, totals, lane, WIDTH)
+    carry = () if variant.runs_on else load_state(operator, carries, lane, WIDTH)
 
     def take(step: Values, before: State) -> State:
         elements, target = variant.locate(block, lane, step, filled, WIDTH)
@@ -143,7 +149,7 @@ def _across(
             lambda chosen: broadcast(chosen.combine(before, chosen.lift(elements))),
         )
         if variant.writes:
-            output = operator.combine(carry, before if variant.exclusive else after)
+            output = carried(operator, carry, before if variant.exclusive else after)
             target.store(*variant.output(output, elements))
         return after
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import Static
+from ...dtypes import HALVES
 from ...jobs import LAST, ORDER, SLOT, Operand, Scan, element_of, is_last
 from ...layout import Piece, Strided
 from ...operators import CARRY, Element, Operator, State, Values
@@ -48,6 +49,17 @@ class CpuScanVariant(Static):
     dense: int  # 1 if a vector's elements are adjacent in every other array, -1 if so but backwards
     writes: bool  # whether it writes results, or else only finds each block's total
     summarizes: bool  # whether it writes last states instead, as in `Scan`
+    is_whole: bool  # whether a lane is one block
+
+    @property
+    def runs_on(self) -> bool:
+        """Whether a block goes on from the carry itself, which saves a `combine` for each element.
+
+        It may if no other block needs its total, or if grouping changes no bit. The state of a
+        product of halves does change, and would then depend on the threads.
+        """
+        is_exact = self.operator.exactly_associative and self.operator.dtype not in HALVES
+        return self.writes and (self.is_whole or is_exact)
 
     def locate(
         self, block: Piece, lane: Values, step: Values, filled: Values, width: int
@@ -118,6 +130,11 @@ class CpuScanVariant(Static):
             return self.operator.summary(state, elements)
         further = (operand.writes for operand in self.operands if operand.writes)
         return tuple(each.output(state, elements) for each in (self.operator, *further))
+
+
+def carried(operator: Operator, carry: State, local: State) -> State:
+    """Combine a block's carry with a state, unless there is none apart from that."""
+    return operator.combine(carry, local) if carry else local
 
 
 def access_for(job: Scan, piece: Piece, along: bool) -> tuple[tuple[bool, ...], int]:
