@@ -38,7 +38,7 @@ class Pipelines(NamedTuple):
     least_bytes: int  # in all
     least_tile: int  # with less, a block's teams would wait for each other's carries
     least_depth: int  # the tiles in a row
-    least_ragged_tile: int  # stands for those two if rows are unfit for a thread's wide loads
+    least_fill: float  # of a tile's slots, in place of those two if rows are unfit for wide loads
 
 
 class MarchingScanTuning(NamedTuple):
@@ -142,7 +142,7 @@ class Tuning(NamedTuple):
     staged_scan: ScanTuning  # across many lanes, with such states and staged operands
     backward_scan: tuple[ScanTuning, ScanTuning]  # with an operand that lags: along lanes, across
     pipelines: Pipelines | None  # which need bulk copies
-    marching_scan: tuple[MarchingScanTuning, ...]  # from many lanes to fewer
+    marching_scan: tuple[MarchingScanTuning, ...]  # of which the first that fits is taken
     reduce: ReduceTuning
     map: MapTuning
     window: tuple[WindowTuning, WindowTuning]  # usually, and if a window needs longer tiles
@@ -205,18 +205,26 @@ _MEASURED = {
         pipelines=Pipelines(
             #                       words teams threads unroll
             joining=(PipelineTuning(2,    7,    128,    8),
+                     PipelineTuning(4,    4,    224,    4),
+                     PipelineTuning(8,    5,    192,    4),
                      PipelineTuning(16,   4,    192,    4)),
             serial=(PipelineTuning( 2,    7,    128,    8),
-                    PipelineTuning( 16,   4,    224,    4)),
+                    PipelineTuning( 8,    4,    224,    8)),
             shared_bytes=227 << 10, least_bytes=64 << 20,
-            least_tile=48 << 10, least_depth=16, least_ragged_tile=24 << 10,
+            least_tile=48 << 10, least_depth=16, least_fill=1 / 3,
         ),
         #                                 words lanes    threads blocks steps bytes ahead
-        marching_scan=(MarchingScanTuning(3,    1 << 16, 256,    4,     8,    32,   0),
-                       MarchingScanTuning(3,    12_000,  128,    3,     16,   96,   64)),
+        marching_scan=(MarchingScanTuning(9,    28_000,  256,    1,     8,     64,   0),
+                       MarchingScanTuning(9,    12_000,  128,    2,     8,     64,   64),
+                       MarchingScanTuning(0,    1 << 19, 512,    2,     8,    64,   0),
+                       MarchingScanTuning(0,    60_000,  256,    2,     16,   96,   0),
+                       MarchingScanTuning(3,    28_000,  256,    1,     32,   128,  0),
+                       MarchingScanTuning(5,    12_000,  128,    2,     32,   128,  96),
+                       MarchingScanTuning(3,    12_000,  128,    2,     24,   128,  96)),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
         march=(_SAFE.march[0], _SAFE.march[1]._replace(history=80 << 10)),
-        ring_march=MarchTuning(512, 1, 15, 48, 512, 227 << 10),
+        wide_march=(_SAFE.wide_march[0], MarchTuning(256, 1, 15, 128, 512, 200 << 10)),
+        ring_march=MarchTuning(256, 1, 31, 96, 512, 227 << 10),
         tables=TableTuning(132, 228 << 10, 20, 2, 8, 16, 8, 64 << 10),
         sort=SortTuning(7, 2048, 16, 256, 16 * 132, 1 << 14, 1 << 23, 21),
         shared_bytes=112 << 10,

@@ -99,6 +99,8 @@ def _take_stretches(
         with only_if(bundle != lane_of.value):
             _start(variant, _cut(piece, origins, share, bundle, 0), origins.seeds, carries, slots)
             lane_of.value, done.value = bundle, 0
+        if not variant.summarizes:
+            _touch(_cut(piece, origins, share, bundle, stop - 1).target.address)
         # Its own blocks come first. No thread needs those of a lane's last stretch.
         own = np.where(stop < share.blocks, share.stretch, 0)
         for turn in loop(0 - own, first - done.value):
@@ -122,6 +124,15 @@ def _take_stretches(
             _sweep(variant, _cut(piece, origins, share, bundle, block), carries, totals, slots)
             _advance_carries(variant, carries, totals, slots)
         ticket.value, done.value = atomic_add(table, 1), stop
+
+
+def _touch(address: Values) -> None:
+    """Fault in a page of the result, and change nothing.
+
+    Two threads that faulted on one at once would each zero it. So each takes the page at the end
+    of its stretch, early enough for the thread that has the next stretch.
+    """
+    atomic_add(address & -8, 0)
 
 
 def _sweep(variant: CpuScanVariant, *given: Values) -> None:

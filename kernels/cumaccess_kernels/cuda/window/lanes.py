@@ -103,10 +103,7 @@ class Lane(NamedTuple):
 
     def element(self, step: Values, value: Values = None) -> Element:
         """Return the element at a step, or any if there is none. Its `value` may be known."""
-        return self.own_element(np.where(self.holds(step), step, step.dtype.type(0)), value)
-
-    def own_element(self, step: Values, value: Values = None) -> Element:
-        """Do the same for a step that the lane has."""
+        step = np.where(self.holds(step), step, step.dtype.type(0))
         place, operands = self.place(step), self.variant.operands
         if value is None:
             value = _read(Operand("", self.variant.source), self.piece.source, place)

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from ...jobs import Reach, is_within
-from ...operators import TIME, State, Values
+from ...operators import TIME, Values
 from ...operators.base import choose
 from ...operators.windows import RUN
 from .. import primitives as gpu
@@ -18,7 +17,6 @@ from .staging import Stage
 from .variant import Tiling
 
 _FIRST_STRIDE = 32  # of a search that has no neighbour's result to start from
-_WALK = 8  # the steps that a search from such a result takes one by one
 
 
 def searched_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid) -> None:
@@ -31,11 +29,7 @@ def searched_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid)
     near = [_Near(lane, np.minimum(np.maximum(step, 0), last)) for step in steps]
     for each in near[1:-1]:  # since searches wait for one load after another
         gpu.prefetch(lane.piece.source.at(0, lane.place(each.step), 0))
-    starts, walks = _starts(near[1:2], reach.behind), []
-    for each in near[2:]:
-        start, walk = _start_after(each, starts[-1], reach.behind)
-        starts.append(start)
-        walks.append(walk)
+    starts = _starts(near[1:], reach.behind)
     if variant.search.ends == "at its step":
         stops = [np.minimum(step + 1, lane.length) for step in steps[:-1]]
     elif variant.search.ends == "before its time":
@@ -46,13 +40,12 @@ def searched_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid)
     # Windows that are too short to have a middle are each folded whole.
     has_middle, suffixes, state = starts[-1] <= stops[0], [], operator.empty
     ends = [np.where(has_middle, *pair) for pair in zip(starts[1:], stops[1:], strict=True)]
+    oldest = [lane.lift(start, start < end) for start, end in zip(starts, ends, strict=False)]
     entering = pyramid.fold(
         lane, stops[0], np.where(has_middle, stops[-1], stops[0]), variant.items
     )
     for item in reversed(range(variant.items)):
-        rest, walked = np.where(has_middle, walks[item].stop, starts[item]), walks[item].total
-        walked = choose(has_middle, walked, operator.empty)
-        leaving = pyramid.fold(lane, rest, ends[item], onto=walked)
+        leaving = pyramid.fold(lane, starts[item] + 1, ends[item], onto=oldest[item])
         suffixes.append(state := lane.combine(leaving, choose(has_middle, state, operator.empty)))
     middle = middles.of_any_range(lane, pyramid, starts[-1], stops[0], state, entering)
 
@@ -68,13 +61,6 @@ def searched_windows(lane: Lane, tiling: Tiling, reach: Reach, pyramid: Pyramid)
             )
         results.append(operator.output(operator.combine(suffix, state), lane.element(step)))
     Stage(lane, 0, origin).store(results, origin, 0)
-
-
-class _Walk(NamedTuple):
-    """The first few elements that leave a window. Usually they are all, and need no search."""
-
-    stop: Values
-    total: State
 
 
 class _Near:
@@ -97,22 +83,6 @@ class _Near:
     def _time(self, step: Values) -> Values:
         time = self.lane.read(TIME.name, step)
         return step.astype(np.int64) if time is None else time
-
-
-def _start_after(near: _Near, earlier: Values, distance: Values) -> tuple[Values, _Walk]:
-    """Return a window's start, given that of the one before, and the walk from there."""
-    lane, within, limit = near.lane, near.within(distance), np.minimum(earlier + _WALK, near.step)
-
-    def take(walk: _Walk) -> _Walk:
-        lifted = lane.operator.lift(lane.own_element(walk.stop))
-        return _Walk(walk.stop + 1, lane.operator.combine(walk.total, lifted))
-
-    def goes_on(walk: _Walk) -> Values:
-        return (walk.stop < limit) & (within(walk.stop) == 0)
-
-    walk = gpu.repeat(goes_on, take, _Walk(earlier, lane.operator.empty))
-    most = np.where(walk.stop < limit, 0, near.step - walk.stop)
-    return walk.stop + _count(lambda k: within(walk.stop + k) == 0, most, _WALK), walk
 
 
 def _starts(steps: list[_Near], distance: Values) -> list[Values]:

@@ -191,7 +191,7 @@ class Tiler:
             form="pyramid",
             search=None,
             items=0,
-            batch=16 if self.pieces.interleaved else 8,
+            batch=16,
             padded=False,
         )
         rows = min(size // variant.batch, 2 if self.pieces.interleaved else 32) if is_first else 1
