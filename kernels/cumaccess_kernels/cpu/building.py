@@ -62,6 +62,23 @@ def build(kernel: Kernel, variant: object) -> Kernel:
         return compile_cached(kernel, (variant, processor), jit).get_overload(signature)
 
 
+def build_traced(work: Callable[..., None], variant: Any, read: Callable[..., Any]) -> Kernel:
+    """Do the same for the traced code `work(variant, *arguments)`, given its prologue.
+
+    Numba then sees none of the arguments' types, which saves a fifth of a small kernel's time.
+    """
+
+    @traced
+    def whole(fixed: Values, varying: Values, scratch: Values) -> None:
+        work(variant, *read(variant, fixed, varying, scratch))
+
+    def kernel(fixed: int, varying: int, scratch: int) -> None:
+        whole(fixed, varying, scratch)
+
+    kernel.__name__ = work.__name__
+    return build(kernel, variant)
+
+
 def bind(kernel: Kernel, planned: Iterable[int], scratch: int = 0) -> Call:
     """Bind a kernel to one thread's planned arguments, and to `scratch` bytes for each call."""
     fixed, memory = array("q", planned), ctypes.c_char * (scratch + _LINE)

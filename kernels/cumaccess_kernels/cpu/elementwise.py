@@ -5,14 +5,14 @@ from functools import cache
 
 import numpy as np
 
-from ..compiler.tracing import Static, traced
+from ..compiler.tracing import Static
 from ..jobs import Buffers, Map
 from ..layout import Cut, Extent, Origins, Piece, Strided, cut_map, piece_of
 from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
 from ..planning import cached_plan
 from . import pool
-from .building import Call, Kernel, arguments, bind, build
+from .building import Call, Kernel, arguments, bind, build_traced
 from .loops import loop
 from .vectors import WIDTH, Span, fills_vectors
 
@@ -64,19 +64,20 @@ class _CpuMapVariant(Static):
 
 @cache
 def _kernel_for(variant: _CpuMapVariant) -> Kernel:
-    def map_box(fixed: int, varying: int, scratch: int) -> None:
-        box, constants, origins, _ = _arguments(variant, fixed, varying, scratch)
-        columns = box.extent.inner
-        for outer in range(box.extent.outer):
-            for first in range(0, columns, _RUN):
-                stop = min(first + _RUN, columns)
-                for step in range(box.extent.length):
-                    _map_run(variant, box, origins, (outer, step, first), stop, constants)
-
-    return build(map_box, variant)
+    return build_traced(_map_box, variant, _arguments)
 
 
-@traced
+def _map_box(
+    variant: _CpuMapVariant, box: Piece, constants: Constants, origins: Origins, _: Values
+) -> None:
+    outers, length, columns = box.extent
+    for outer in loop(0, outers):
+        for first in loop(0, columns, _RUN):
+            stop = np.minimum(first + _RUN, columns)
+            for step in loop(0, length):
+                _map_run(variant, box, origins, (outer, step, first), stop, constants)
+
+
 def _map_run(
     variant: _CpuMapVariant,
     box: Piece,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiler.memory import prefetch
-from ..compiler.tracing import Static, traced
+from ..compiler.tracing import Static
 from ..compiler.values import as_value, either, repeat, stack
 from ..jobs import GROUP, Buffers, Serial, recurrence_of
 from ..layout import Cut, Origins, Piece, ceil_div, cut_scan, divide
@@ -16,7 +16,7 @@ from ..operators import CARRY, Element, State, Values
 from ..operators.base import choose
 from ..planning import cached_plan
 from . import pool
-from .building import Call, Kernel, arguments, bind, build
+from .building import Call, Kernel, arguments, bind, build_traced
 from .loops import fold, loop, only_if, vectors
 from .pages import touch_pages
 from .rows import WIDEST_BUNDLE, fill_row, load_state, row_size_for, store_state
@@ -120,15 +120,16 @@ _arguments = arguments((Piece, _Share), (Origins,))
 
 @cache
 def _kernel_for(variant: _CpuSerialVariant) -> Kernel:
-    def take_steps(fixed: int, varying: int, scratch: int) -> None:
-        piece, share, origins, row = _arguments(variant, fixed, varying, scratch)
-        for bundle in range(share.first_bundle, share.last_bundle):
-            _take_bundle(variant, piece, origins, share, bundle, row)
-
-    return build(take_steps, variant)
+    return build_traced(_take_bundles, variant, _arguments)
 
 
-@traced
+def _take_bundles(
+    variant: _CpuSerialVariant, piece: Piece, share: _Share, origins: Origins, row: Values
+) -> None:
+    for bundle in loop(share.first_bundle, share.last_bundle):
+        _take_bundle(variant, piece, origins, share, bundle, row)
+
+
 def _take_bundle(
     variant: _CpuSerialVariant,
     piece: Piece,

@@ -3,10 +3,10 @@
 from functools import cache
 from typing import NamedTuple
 
-from ...compiler.tracing import traced
 from ...layout import Origins, Piece, divide
 from ...operators import Values
-from ..building import Kernel, arguments, build
+from ..building import Kernel, arguments, build_traced
+from ..loops import loop
 from .sweeps import CpuReduceVariant, sweep_across, sweep_along
 
 
@@ -29,20 +29,16 @@ _arguments = arguments((Piece, ReduceShare), (Origins,))
 @cache
 def kernel_for(variant: CpuReduceVariant) -> Kernel:
     """Compile or load a kernel. Its scratch memory is a row of states."""
+    return build_traced(_take_boxes, variant, _arguments)
+
+
+def _take_boxes(
+    variant: CpuReduceVariant, piece: Piece, share: ReduceShare, origins: Origins, row: Values
+) -> None:
     sweep = sweep_along if variant.along else sweep_across
-
-    def reduce_share(fixed: int, varying: int, scratch: int) -> None:
-        piece, share, origins, row = _arguments(variant, fixed, varying, scratch)
-        for number in range(share.first, share.last):
-            box = _find_box(piece, origins, share, number)
-            sweep(variant, box, share.part_stride == 0, row, share.depth)
-
-    return build(reduce_share, variant)
-
-
-@traced
-def _find_box(piece: Piece, origins: Origins, share: ReduceShare, number: Values) -> Piece:
-    rest, column = divide(number, share.across)
-    outer, part = divide(rest, share.parts)
-    placed = piece.placed(origins._replace(target=origins.target + part * share.part_stride))
-    return placed.box(outer, part * share.steps, column * share.width, share.steps, share.width)
+    for number in loop(share.first, share.last):
+        rest, column = divide(number, share.across)
+        outer, part = divide(rest, share.parts)
+        placed = piece.placed(origins._replace(target=origins.target + part * share.part_stride))
+        box = placed.box(outer, part * share.steps, column * share.width, share.steps, share.width)
+        sweep(variant, box, share.part_stride == 0, row, share.depth)

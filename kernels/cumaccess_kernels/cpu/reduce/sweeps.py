@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ...compiler.memory import prefetch
-from ...compiler.tracing import Static, traced
+from ...compiler.tracing import Static
 from ...compiler.values import either
 from ...jobs import Operand, element_of
 from ...layout import Piece, divide
@@ -37,7 +37,6 @@ class CpuReduceVariant(Static):
         return replace(self.operator, index=np.dtype(f"i{min(self.source.itemsize, 4)}"))
 
 
-@traced
 def sweep_along(
     variant: CpuReduceVariant, box: Piece, final: Values, row: Values, depth: Values
 ) -> None:
@@ -54,7 +53,6 @@ def sweep_along(
         _store_results(operator, span, final, fold_vector(operator, operator.normalize(total), 1))
 
 
-@traced
 def sweep_across(
     variant: CpuReduceVariant, box: Piece, final: Values, row: Values, depth: Values
 ) -> None:

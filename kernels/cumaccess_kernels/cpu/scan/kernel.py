@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.memory import atomic_add, atomic_load, load
-from ...compiler.tracing import traced
 from ...jobs import GROUP
 from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ...operators.words import WORD, from_words, word_count
-from ..building import Kernel, arguments, build
+from ..building import Kernel, arguments, build_traced
 from ..loops import Variable, as_long_as, loop, only_if
 from ..rows import fill_row, load_state, store_state
 from ..vectors import WIDTH
@@ -42,15 +41,9 @@ _arguments = arguments((Piece, ScanShare, Slots), (Origins, int))
 @cache
 def kernel_for(variant: CpuScanVariant, shares_lanes: bool) -> Kernel:
     """Compile or load a kernel. Scratch memory holds a row of totals, and then one of carries."""
-    work = _take_stretches if shares_lanes else _take_bundles
-
-    def scan_share(fixed: int, varying: int, scratch: int) -> None:
-        work(variant, *_arguments(variant, fixed, varying, scratch))
-
-    return build(scan_share, (variant, shares_lanes))
+    return build_traced(_take_stretches if shares_lanes else _take_bundles, variant, _arguments)
 
 
-@traced
 def _take_bundles(
     variant: CpuScanVariant,
     piece: Piece,
@@ -70,7 +63,6 @@ def _take_bundles(
                 _advance_carries(variant, carries, totals, slots)
 
 
-@traced
 def _take_stretches(
     variant: CpuScanVariant,
     piece: Piece,

@@ -80,7 +80,8 @@ def _plan(job: Scan, threads: int) -> _ScanCalls:
     written = steps * width * job.operator.dtype.itemsize
     stretch = max(min(_STRETCH // written, blocks // threads), 1)
     parts = [(0, bundles)] * min(threads, blocks) if shares_lanes else pool.ranges(bundles, threads)
-    shares = (ScanShare(*part, blocks, stretch, steps, width, across, row_size) for part in parts)
+    cuts = blocks, stretch, steps, width, across, row_size
+    shares = (ScanShare(first, last, *cuts) for first, last in parts)
     calls = [bind(kernel, (*piece.numbers, *share, *slots), scratch) for share in shares]
     table = (HEADER + bundles * blocks * (FLAG + row_size)) * shares_lanes
     shares_pages = pieces.interleaved and outer < threads and not (job.summarizes or shares_lanes)

@@ -49,7 +49,7 @@ class CpuScanVariant(Static):
     dense: int  # 1 if a vector's elements are adjacent in every other array, -1 if so but backwards
     writes: bool  # whether it writes results, or else only finds each block's total
     summarizes: bool  # whether it writes last states instead, as in `Scan`
-    is_whole: bool  # whether a lane is one block
+    is_whole: bool = True  # whether a lane is one block
 
     @property
     def runs_on(self) -> bool:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.memory import load, store
-from ...compiler.tracing import traced
 from ...jobs import Reach
 from ...layout import Origins, Piece, divide
 from ...operators import Values
-from ..building import Kernel, arguments, build
+from ..building import Kernel, arguments, build_traced
 from ..loops import Variable, as_long_as, loop, only_if
 from .blocks import Block, Lanes, Single
 from .bounds import CountedBounds, SearchedBounds
@@ -36,18 +35,10 @@ _arguments = arguments((Piece, WindowShare, Reach, Ring), (Origins, int))
 @cache
 def kernel_for(variant: CpuWindowVariant) -> Kernel:
     """Compile or load a kernel. If a window outgrows the ring, it sets the byte at `overflowed`."""
-
-    def window_share(fixed: int, varying: int, scratch: int) -> None:
-        piece, share, reach, ring, origins, overflowed, memory = _arguments(
-            variant, fixed, varying, scratch
-        )
-        _share(variant, piece, share, reach, ring, origins, overflowed, memory)
-
-    return build(window_share, variant)
+    return build_traced(_take_blocks, variant, _arguments)
 
 
-@traced
-def _share(
+def _take_blocks(
     variant: CpuWindowVariant,
     piece: Piece,
     share: WindowShare,

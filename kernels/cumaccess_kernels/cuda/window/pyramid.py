@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...dtypes import bits_dtype
 from ...jobs import Reach
 from ...layout import divide
 from ...operators import State, Values
 from ...operators.words import from_words, packed_dtype
 from .. import primitives as gpu
 from ..states import load_words, store_words
+from ..tiling import WIDEST
 from .lanes import Lane
 from .variant import Tiling
 
@@ -54,10 +56,16 @@ class Pyramid(NamedTuple):
             if batch == 1:
                 return step + 1, lane.lift(step)
             end = np.minimum(np.minimum(step + batch, (step | smallest - 1) + 1), stop)
-            states = [
-                lane.lift(np.minimum(step + k, end - 1), step + k < end) for k in range(batch)
-            ]
-            return end, reduce(operator.combine, states)
+
+            def one_by_one() -> State:
+                at = ((np.minimum(step + k, end - 1), step + k < end) for k in range(batch))
+                return reduce(operator.combine, (lane.lift(*each) for each in at))
+
+            if not lane.variant.folds_wide:
+                return end, one_by_one()
+            address = lane.piece.source.at(0, step, 0)
+            is_wide = (end - step == batch) & (address & WIDEST - 1 == 0)
+            return end, gpu.either(is_wide, lambda: _fold_wide(lane, step, batch), one_by_one)
 
         def take(current: tuple[Values, State]) -> tuple[Values, State]:
             step, total = current
@@ -89,6 +97,15 @@ class Pyramid(NamedTuple):
         )
         beyond = np.minimum(done, 0) + np.maximum(done - 2 * _WEIGHT * sizes, 0)
         return np.minimum(np.where(taken < sizes, rising, falling) + beyond, stop)
+
+
+def _fold_wide(lane: Lane, step: Values, count: int) -> State:
+    """Fold aligned elements. One by one, a warp's loads would each touch 16 cache lines."""
+    size, address = lane.variant.source.itemsize, lane.piece.source.at(0, step, 0)
+    starts = range(0, count * size, WIDEST)
+    values = [v for at in starts for v in gpu.load(address + at, bits_dtype(size), WIDEST // size)]
+    lifted = (lane.lift_bits(step + k, value, np.True_) for k, value in enumerate(values))
+    return reduce(lane.operator.combine, lifted)
 
 
 def _lowest_bit(number: Values) -> Values:

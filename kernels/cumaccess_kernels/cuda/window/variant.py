@@ -7,7 +7,7 @@ import numpy as np
 
 from ...compiler.tracing import Static
 from ...dtypes import bits_dtype
-from ...jobs import Operand, Search
+from ...jobs import ORDER, Operand, Search
 from ...layout import ceil_div
 from ...operators import Operator, Values
 from ...operators.words import WORD
@@ -64,6 +64,12 @@ class CudaWindowVariant(Static):
     def slot(self) -> np.dtype:
         """What holds the bits of an element in shared memory, and then those of its result."""
         return bits_dtype(max(self.source.itemsize, self.operator.dtype.itemsize, WORD.itemsize))
+
+    @property
+    def folds_wide(self) -> bool:
+        """Whether it builds a pyramid from elements that wide loads can take."""
+        is_ordered = any(operand.name == ORDER.name for operand in self.operands)
+        return self.form == "pyramid" and self.dense and not is_ordered
 
     @property
     def stage_size(self) -> int:
