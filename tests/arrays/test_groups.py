@@ -97,7 +97,7 @@ def test_many_scattered_keys(dtype, distinct):
 
 @pytest.mark.parametrize("dtype", ["string[pyarrow]", "float64", "Float64"])
 def test_keys_that_threads_hash_in_parts(eager_threads, monkeypatch, dtype):
-    monkeypatch.setattr(sys.modules["cumaccess._execution.keys.factorize"], "_PART", 64)
+    monkeypatch.setattr(sys.modules["cumaccess._execution.keys.coding"], "_PART", 64)
     numbers = pd.Series(np.random.default_rng(0).integers(200, size=1000))
     by = numbers.where((numbers > 9) & (numbers.index // 64 != 2)).astype(dtype)
     wanted = pd.Series(1.0, by.index).groupby(by).cumsum().to_numpy()

@@ -4,7 +4,6 @@ Hashing takes longer than the scan does, so it is the last resort.
 """
 
 from functools import partial, reduce
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +14,9 @@ from cumaccess_kernels.dtypes import HALVES, native
 
 from ... import _options
 from ..._arrays.host import cpu_module
+from .coding import coded
 
 _SAMPLE = 1000  # the keys that are looked at before all are compared with their neighbours
-_FEW = 1 << 16  # keys that are not worth a kernel
-_MANY = range(1 << 14, 1 << 24)  # keys that are worth a table with room for all of them
 _PART = 1 << 18  # keys for a thread to take at a time
 
 
@@ -125,47 +123,12 @@ def _numbered(key: Any) -> Factorized:
         span = _span(key)
         if span.stop - span.start <= max(len(key), 256):
             return Factorized(numbers=key, span=span)
-        if len(key) > _FEW and (found := cpu_module("numbering").numbered(key)):
-            return Factorized(numbers=found[0], span=found[1])
-        if len(key) in _MANY:
-            return Factorized(None, *cpu_module("numbering_many").numbered(key))
     try:
-        numbers, count = _hashed(key)
+        numbers, count = coded(key)
     except (TypeError, NotImplementedError) as error:
         raise TypeError(f"by must have hashable keys: {error}") from None
     null_keys = _if_any(numbers < 0)
     return Factorized(None, numbers, range(-(null_keys is not None), count), null_keys)
-
-
-def _hashed(key: Any) -> tuple[np.ndarray, int]:
-    """Return narrow codes, with -1 for a missing key, and how many others there are.
-
-    Threads hash a part each, unless they would hold the GIL, or find too many keys to unite.
-    """
-    is_object = isinstance(key, np.ndarray) and key.dtype.kind in "OSU"
-    holds_gil = is_object or getattr(key.dtype, "storage", None) == "python"
-    if len(key) <= _PART or holds_gil or 2 * len(pd.factorize(key[:_FEW])[1]) > _FEW:
-        codes, distinct = pd.factorize(key)
-        return codes.astype(np.min_scalar_type(-1 - len(distinct))), len(distinct)
-    starts, parts = range(0, len(key), _PART), dict[int, tuple[np.ndarray, Any]]()
-
-    def hash_part(start: int) -> None:
-        codes, distinct = pd.factorize(key[start : start + _PART])
-        parts[start] = codes.astype(np.min_scalar_type(-1 - len(distinct))), pd.Series(distinct)
-
-    def unite(start: int, stop: int) -> None:
-        codes, own = parts[start]
-        table = np.append(united[stop - len(own) : stop], -1).astype(numbers.dtype)
-        table.take(codes, out=numbers[start : start + _PART], mode="wrap")
-
-    pool.run((partial(hash_part, start) for start in starts), _options.threads())
-    united, distinct = pd.factorize(pd.concat([parts[start][1] for start in starts]))
-    numbers = np.empty(len(key), np.min_scalar_type(-1 - len(distinct)))
-    stops = accumulate(len(parts[start][1]) for start in starts)
-    pool.run(
-        (partial(unite, *each) for each in zip(starts, stops, strict=True)), _options.threads()
-    )
-    return numbers, len(distinct)
 
 
 def _span(key: np.ndarray) -> range:
