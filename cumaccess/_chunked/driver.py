@@ -19,8 +19,7 @@ from . import carries, order, windows
 from .context import Context
 from .excerpt import Excerpt
 from .graph import Key, Layer, task
-from .rows import distinct
-from .store import Store
+from .store import Store, distinct_hashes
 from .summary import Summary
 
 # Scans one chunk of any container, given a context or None, and then the chunk with its inputs.
@@ -96,12 +95,13 @@ def _next_level(
 def _apply_to_groups(
     scan: ChunkScan, first: Summary, own: Store, before: list[Store], after: list[Store], *rest: Any
 ) -> Any:
-    return apply(scan, first, _read(before, [own]), _read(after, [own]), *rest)
+    found = _read([*before, *after], [own])
+    return apply(scan, first, found[: len(before)], found[len(before) :], *rest)
 
 
 def _read(stores: list[Store], chunks: list[Store]) -> list[Summary]:
     """Return what each store has of some chunks' groups."""
-    hashes = distinct(np.concatenate([each.levels[0].hashes for each in chunks]))
+    hashes = distinct_hashes(np.concatenate([each.levels[0].hashes for each in chunks]))
     return [each.read(hashes) for each in stores]
 
 

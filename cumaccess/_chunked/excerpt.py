@@ -4,8 +4,7 @@ import threading
 
 from .._execution.keys.hashing import hashes_of
 from .._execution.keys.listing import Keys
-from .rows import distinct
-from .store import Store
+from .store import Store, distinct_hashes
 from .summary import Summary
 
 
@@ -31,7 +30,7 @@ class Excerpt:
             if not older and level.summary.count <= 2 * count:
                 self.is_whole = self._is_read = True
             else:
-                self._fill(self.store.read(distinct(hashes_of(keys))))
+                self._fill(self.store.read(distinct_hashes(hashes_of(keys))))
 
     def read_all(self) -> None:
         """Have all groups in it, as a revision of the states needs."""

@@ -17,7 +17,7 @@ from .._arrays.host import cpu_module
 from .._execution.keys.hashing import hashes_of
 from .._execution.keys.listing import Keys
 from .._execution.keys.sorts import Sort, check_same_sorts
-from .rows import distinct, heads_of
+from .rows import heads_of
 from .summary import Summary
 
 _NO_HASHES = np.empty(0, np.int64)
@@ -37,9 +37,9 @@ class Level:
         """Return the level of a summary, with tombstones for some hashes."""
         if not summary.keys:
             return cls(summary, _NO_HASHES, _NO_HASHES)
-        hashes = np.concatenate([hashes_of(summary.keys), gone])
-        order = hashes.argsort()
-        return cls(summary, hashes[order], np.where(order < summary.count, order, _GONE))
+        hashes, slots = _sorted(np.concatenate([hashes_of(summary.keys), gone]))
+        slots[slots >= summary.count] = _GONE
+        return cls(summary, hashes, slots)
 
     @cached_property
     def sorts(self) -> list[Sort]:
@@ -94,7 +94,7 @@ class Store:
         return self.compacted().newest
 
     def read(self, hashes: np.ndarray) -> Summary:
-        """Return the summary of the groups with some hashes, which are `distinct`."""
+        """Return the summary of the groups with some hashes, which are `distinct_hashes`."""
         parts: list[Summary] = []
         for level in self.levels:
             slots, hashes = level.find(hashes)
@@ -119,7 +119,7 @@ class Store:
 
     def without(self, keys: Keys) -> "Store":
         """Return the store that has never had some groups."""
-        found = self.read(distinct(hashes_of(keys)))
+        found = self.read(distinct_hashes(hashes_of(keys)))
         places, _ = found.copy().places_for(keys)
         assert places is not None
         self.check_sorts(keys)
@@ -142,6 +142,17 @@ class Store:
         return Store((_compacted(levels[:count], count == len(levels)), *levels[count:]))
 
 
+def distinct_hashes(hashes: np.ndarray) -> np.ndarray:
+    """Return each once, in order."""
+    if (hashes[1:] > hashes[:-1]).all():
+        return hashes
+    return (hashes := _sorted(hashes)[0]).compress(heads_of(hashes))
+
+
+def _sorted(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return cpu_module("searching").sorted_with_order(hashes)
+
+
 def _compacted(levels: Sequence[Level], is_oldest: bool) -> Level:
     """Keep for each hash the entries of the newest level that has any."""
     hashes = np.concatenate([each.hashes for each in levels])
@@ -150,7 +161,7 @@ def _compacted(levels: Sequence[Level], is_oldest: bool) -> Level:
     if not all(heads_of(each.hashes).all() for each in levels):  # which then has collisions
         ages = np.cumsum([len(each.hashes) for each in levels]).searchsorted(order, "right")
         shown = ages == ages[shown][shown.cumsum() - 1]
-    order, hashes = order.compress(shown), hashes.compress(shown)
+    order, hashes = order.take(shown := np.flatnonzero(shown)), hashes.take(shown)
     if len(order) == levels[0].summary.count == len(levels[0].slots):  # it hides all the others
         return levels[0]
     slots, parts, count = [], [], 0
@@ -161,7 +172,7 @@ def _compacted(levels: Sequence[Level], is_oldest: bool) -> Level:
             count += each.summary.count
     found = np.concatenate(slots[::-1]).take(order)
     present = found != _GONE
-    summary = Summary.beside(parts).take(found.compress(present))
+    summary = Summary.beside(parts).take(found[present])
     if is_oldest or present.all():  # so that no tombstone has anything to hide
-        return Level(summary, hashes.compress(present), np.arange(summary.count))
+        return Level(summary, hashes[present], np.arange(summary.count))
     return Level(summary, hashes, np.where(present, present.cumsum() - 1, _GONE))

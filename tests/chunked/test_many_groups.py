@@ -15,6 +15,7 @@ from cumaccess._chunked import excerpt, store
 from cumaccess._chunked.states import States
 from cumaccess._chunked.summary import Summary
 from cumaccess._execution.keys import hashing
+from cumaccess_kernels.cpu import searching
 
 from ..support.batches import reloaded
 from ..support.chunking import partitioned
@@ -315,3 +316,13 @@ def test_keys_that_cannot_be_forgotten(by, keys, words):
     total.update(SALES.assign(x=1.0), by=by)
     with pytest.raises(ValueError, match=words):
         total.forget(keys)
+
+
+@pytest.mark.parametrize("length", [0, 100, 4096, 9001])
+def test_hashes_are_sorted_stably(length):
+    rng = np.random.default_rng(0)
+    pool = np.array([-(2**63), -1, 0, 1, 2**63 - 1, *rng.integers(-(2**63), 2**63, 3000)])
+    given = rng.choice(pool, length)
+    hashes, order = searching.sorted_with_order(given)
+    assert order.tolist() == sorted(range(length), key=given.__getitem__)
+    assert hashes.tolist() == sorted(given)

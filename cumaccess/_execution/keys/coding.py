@@ -94,7 +94,7 @@ def _by_bits(key: Any) -> tuple[np.ndarray, np.ndarray] | None:
     """Return each key's number and where each comes first, if a kernel can find those."""
     if isinstance(key, pd.arrays.ArrowExtensionArray):
         return _of_arrow(key.__arrow_array__())
-    if not isinstance(key, np.ndarray) or key.dtype.kind not in "iufSU":
+    if not isinstance(key, np.ndarray) or key.dtype.kind not in "iufmMSU":
         return None
     if key.dtype.kind in "SU":
         offsets = np.arange(len(key) + 1) * key.itemsize

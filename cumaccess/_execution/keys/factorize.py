@@ -68,6 +68,11 @@ def factorize(keys: list[Any]) -> Factorized:
     return found
 
 
+def as_they_come(keys: list[Any]) -> np.ndarray:
+    """Return the number of each element's group, in the order in which groups first appear."""
+    return coded(_plain(keys[0]) if len(keys) == 1 else factorize(keys).from_zero()[0])[0]
+
+
 def subdivided(groups: Factorized, key: Any) -> Factorized:
     """Return the groups that one more key, which is never missing, makes of some others."""
     numbers, count = groups.from_zero()

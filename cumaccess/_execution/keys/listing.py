@@ -8,7 +8,7 @@ import pandas as pd
 
 from cumaccess_kernels.dtypes import HALVES, native
 
-from .factorize import Factorized, factorize, values_of
+from .factorize import Factorized, as_they_come, values_of
 
 Keys: TypeAlias = list[pd.Index]  # for each array in `by`, the key of each group
 
@@ -48,14 +48,9 @@ def places_among(known: Keys, later: Sequence[Keys]) -> list[np.ndarray]:
     count, sizes = len(known[0]), [len(each[0]) for each in later]
     if np.count_nonzero([count, *sizes]) < 2:
         return [np.arange(size) for size in sizes]
-    numbers, span = factorize(list(map(values_of, joined([known, *later])))).from_zero()
-    places, found = np.full(span, -1), []
-    places[numbers[:count]] = np.arange(count)
-    for own in np.split(numbers[count:], np.cumsum(sizes[:-1], dtype=int)):
-        found.append(at := places[own])
-        new = np.flatnonzero(at < 0)
-        at[new] = places[own[new]] = np.arange(count, count := count + len(new))
-    return found
+    numbers = as_they_come(list(map(values_of, joined([known, *later]))))
+    assert not count or numbers[count - 1] == count - 1  # since the known ones are distinct
+    return np.split(numbers[count:].astype(np.intp), np.cumsum(sizes[:-1], dtype=int))
 
 
 def joined(parts: Sequence[Keys]) -> Keys:

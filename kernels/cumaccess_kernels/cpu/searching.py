@@ -1,6 +1,6 @@
-"""Find some hashes among many, which are in order and spread evenly over the int64s.
+"""Sort hashes, which are spread evenly over the int64s, and find some among many.
 
-A directory of their leading bits tells nearly where each lies. A binary search would take several
+Their leading bits tell nearly where each lies. A quicksort or a binary search would take several
 times as long.
 """
 
@@ -16,6 +16,17 @@ from ..operators import Values
 from .building import Kernel, arguments, bind, build
 
 _WORD = np.dtype(np.int64)
+_FEW = 1 << 12  # hashes, which are not worth a kernel to sort
+
+
+class _Unsorted(NamedTuple):
+    given: Values
+    length: int
+    hashes: Values
+    order: Values
+    starts: Values  # of each value of the leading bits, which are 0 at first
+    size: int  # of those
+    shift: Values
 
 
 class _Addresses(NamedTuple):
@@ -35,7 +46,18 @@ class _SearchVariant(Static):
     operands = ()
 
 
-_arguments = arguments((), (_Addresses,))
+_arguments, _sort_arguments = (arguments((), (each,)) for each in (_Addresses, _Unsorted))
+
+
+def sorted_with_order(given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return some hashes in order, and where each was. Equal ones keep their order."""
+    if len(given) < _FEW:
+        return given.take(order := given.argsort(kind="stable")), order
+    given, bits = np.ascontiguousarray(given, _WORD), len(given).bit_length() - 1
+    hashes, order, starts = np.empty_like(given), np.empty_like(given), np.zeros(1 << bits, _WORD)
+    results = hashes.ctypes.data, order.ctypes.data, starts.ctypes.data
+    bind(_sort_kernel(), ())((given.ctypes.data, len(given), *results, len(starts), 64 - bits))
+    return hashes, order
 
 
 class Directory(NamedTuple):
@@ -67,6 +89,39 @@ class Directory(NamedTuple):
 
 
 @cache
+def _sort_kernel() -> Kernel:
+    variant, word = _SearchVariant(), _WORD.itemsize
+
+    def sort_hashes(fixed: int, varying: int, scratch: int) -> None:
+        """Count by the leading bits, and leave the rest to insertion."""
+        at, _ = _sort_arguments(variant, fixed, varying, scratch)
+        middle, total = at.starts + at.size // 2 * word, 0
+        for index in range(at.length):
+            leading = _read(at.given, index) >> at.shift
+            _write(middle, leading, _read(middle, leading) + 1)
+        for leading in range(at.size):
+            count = _read(at.starts, leading)
+            _write(at.starts, leading, total)
+            total += count
+        for index in range(at.length):
+            own = _read(at.given, index)
+            entry = _read(middle, own >> at.shift)
+            _write(middle, own >> at.shift, entry + 1)
+            _write(at.hashes, entry, own)
+            _write(at.order, entry, index)
+        for index in range(1, at.length):
+            entry, own, origin = index, _read(at.hashes, index), _read(at.order, index)
+            while entry and _read(at.hashes, entry - 1) > own:
+                _write(at.hashes, entry, _read(at.hashes, entry - 1))
+                _write(at.order, entry, _read(at.order, entry - 1))
+                entry -= 1
+            _write(at.hashes, entry, own)
+            _write(at.order, entry, origin)
+
+    return build(sort_hashes, variant)
+
+
+@cache
 def _kernel() -> Kernel:
     variant = _SearchVariant()
 
@@ -76,7 +131,7 @@ def _kernel() -> Kernel:
         for index in range(at.length):
             wanted = _read(at.wanted, index)
             entry = _read(at.starts, wanted >> at.shift)
-            for _probe in range(2):  # which is usually enough, and needs no branch
+            for _probe in range(3):  # which is usually enough, and needs no branch
                 entry = min(entry + (_read(at.hashes, entry) < wanted), at.last)
             while _read(at.hashes, entry) < wanted and entry < at.last:
                 entry += 1
