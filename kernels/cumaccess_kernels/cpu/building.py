@@ -27,6 +27,7 @@ Kernel: TypeAlias = Callable[[int, int, int], None]
 Call: TypeAlias = Callable[[Sequence[int]], None]  # takes the arguments that vary
 
 _LINE = 64  # bytes in a cache line
+_HUGE = 4 << 20  # bytes, from which NumPy asks the system for huge pages
 
 
 def arguments(planned: tuple[Any, ...], given: tuple[Any, ...]) -> Callable[..., tuple[Any, ...]]:
@@ -81,10 +82,15 @@ def build_traced(work: Callable[..., None], variant: Any, read: Callable[..., An
 
 def bind(kernel: Kernel, planned: Iterable[int], scratch: int = 0) -> Call:
     """Bind a kernel to one thread's planned arguments, and to `scratch` bytes for each call."""
-    fixed, memory = array("q", planned), ctypes.c_char * (scratch + _LINE)
+    fixed, size = array("q", planned), scratch + _LINE
+    memory = ctypes.c_char * size if size < _HUGE else partial(_in_huge_pages, size)
 
     def call(given: Sequence[int]) -> None:
         varying, own = array("q", given), memory()
         kernel(fixed.buffer_info()[0], varying.buffer_info()[0], ctypes.addressof(own))
 
     return call
+
+
+def _in_huge_pages(size: int) -> Any:
+    return ctypes.c_char.from_buffer(np.zeros(size, np.uint8))
