@@ -3,7 +3,7 @@
 import numpy as np
 from llvmlite import ir
 
-from ..compiler.memory import load, store
+from ..compiler.memory import load, prefetch, store
 from ..compiler.values import Value, as_value, builder
 from ..layout import ceil_div
 from ..operators import Operator, State, Values
@@ -38,6 +38,12 @@ def _fields(
 def load_state(operator: Operator, row: Values, lane: Values, count: int = 0) -> State:
     """Read one lane's state, or the vector of `count` states that starts there."""
     return tuple(load(at, dtype, count) for at, dtype in _fields(operator, row, lane, count))
+
+
+def prefetch_state(operator: Operator, row: Values, lane: Values) -> None:
+    """Start fetching one lane's state."""
+    for at, _ in _fields(operator, row, lane, 0):
+        prefetch(at)
 
 
 def store_state(operator: Operator, row: Values, lane: Values, state: State) -> None:
