@@ -9,11 +9,14 @@ from ...compiler.tracing import traced
 from ...dtypes import HALVES
 from ...jobs import GROUP
 from ...layout import Piece
-from ...operators import State, Values
-from ..loops import loop, vectors
-from ..rows import fill_row, load_state, store_state
+from ...operators import Element, State, Values
+from ..loops import loop, only_if, vectors
+from ..rows import fill_row, load_state, prefetch_state, store_state
 from ..vectors import WIDTH, broadcast, pick, stacked
 from .variant import CpuScanVariant, Slots
+
+_CACHED = 1 << 16  # slots, whose states stay near a core
+_AHEAD = 2 * WIDTH  # steps, whose states are on their way into the cache
 
 
 @traced
@@ -30,9 +33,14 @@ def sweep_along(
     for lane in loop(0, block.extent.inner):
         # Only a lane's last block has a ragged end, and its totals are never read.
         for step, filled in vectors(block.extent.length):
+            with only_if((slots.used > _CACHED) & (step + _AHEAD + WIDTH <= block.extent.length)):
+                later, _ = variant.locate(block, lane, step + _AHEAD, np.int64(WIDTH), WIDTH)
+                for at in _places(slots, later, lane):
+                    prefetch_state(operator, row, at)
+                    if variant.writes and not runs_on:
+                        prefetch_state(operator, carries, at & slots.carried)
             elements, target = variant.locate(block, lane, step, filled, WIDTH)
-            lifted, groups = broadcast(operator.lift(elements)), broadcast((elements[GROUP],))[0]
-            places = [_slot(slots, groups[index], lane) for index in range(WIDTH)]
+            lifted, places = broadcast(operator.lift(elements)), _places(slots, elements, lane)
             local = [_take(variant, row, at, pick(lifted, i)) for i, at in enumerate(places)]
             if runs_on:
                 target.store(*variant.output(stacked(local), elements))
@@ -57,6 +65,11 @@ def sweep_across(
             if variant.writes:
                 carry = load_state(operator, carries, slot & slots.carried, WIDTH)
                 target.store(*variant.output(operator.combine(carry, local), elements))
+
+
+def _places(slots: Slots, elements: Element, lane: Values) -> list[Values]:
+    (groups,) = broadcast((elements[GROUP],))
+    return [_slot(slots, groups[index], lane) for index in range(WIDTH)]
 
 
 def _slot(slots: Slots, group: Values, lane: Values) -> Values:
