@@ -72,7 +72,7 @@ def _factorized(key: Any) -> tuple[np.ndarray, Any]:
         if not (is_missing := pd.isna(distinct)).any():
             return _narrow(numbers, distinct), distinct
         codes, distinct = np.where(is_missing, 0, np.cumsum(~is_missing)) - 1, distinct[~is_missing]
-    elif is_long and key.dtype == object and not _is_mostly_new(_addresses(key[: _PART // 16])):
+    elif is_long and key.dtype == object and not _is_mostly_new(_addresses(key[: len(key) // 4])):
         # Equal objects are often the same one, which then has to be hashed only once.
         numbers, firsts = cpu_module("numbering").numbered(_addresses(key))
         codes, distinct = pd.factorize(key[firsts])

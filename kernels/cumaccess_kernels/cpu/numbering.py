@@ -49,7 +49,7 @@ def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rooms.append(rooms[-1] // _GROWTH)
     while not count:
         room = rooms.pop()
-        table = np.zeros(1 << (2 * room - 1).bit_length(), _NUMBER)
+        table = np.zeros(1 << (min(4 * room, 2 * length) - 1).bit_length(), _NUMBER)
         distinct, firsts = np.empty(room, _KEY), np.empty(room, _NUMBER)
         own = keys.ctypes.data, length, numbers.ctypes.data, table.ctypes.data, len(table) - 1, room
         bind(_kernel(), ())((*own, distinct.ctypes.data, firsts.ctypes.data, count.ctypes.data))
