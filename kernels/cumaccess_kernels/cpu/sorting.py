@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler.memory import load, store
+from ..compiler.memory import load, prefetch, store
 from ..compiler.tracing import Static, traced
 from ..operators import Values
 from . import pool
 from .building import Kernel, arguments, bind, build
 from .loops import loop, only_if
+
+_LINE = 64  # bytes in a cache line
 
 
 class _Share(NamedTuple):
@@ -75,4 +77,6 @@ def _place(variant: _SortVariant, share: _Share) -> None:
         count = load(counter, index)
         store(counter, count + 1)
         with only_if(share.order != 0):
-            store(share.order + count.astype(np.int64) * index.itemsize, position.astype(index))
+            place = share.order + count.astype(np.int64) * index.itemsize
+            store(place, position.astype(index))
+            prefetch(place + _LINE)  # the processor cannot follow so many groups
