@@ -69,8 +69,10 @@ def factorize(keys: list[Any]) -> Factorized:
 
 
 def as_they_come(keys: list[Any]) -> np.ndarray:
-    """Return the number of each element's group, in the order in which groups first appear."""
-    return coded(_plain(keys[0]) if len(keys) == 1 else factorize(keys).from_zero()[0])[0]
+    """Return the number of each element's group, counted as they come. Missing keys are one more."""
+    if len(keys) == 1 and (codes := coded(_plain(keys[0]))[0]).min() >= 0:
+        return codes
+    return coded(factorize(keys).from_zero()[0])[0]
 
 
 def subdivided(groups: Factorized, key: Any) -> Factorized:
