@@ -326,3 +326,10 @@ def test_hashes_are_sorted_stably(length):
     hashes, order = searching.sorted_with_order(given)
     assert order.tolist() == sorted(range(length), key=given.__getitem__)
     assert hashes.tolist() == sorted(given)
+
+
+def test_a_nan_of_arrow_is_a_key_in_any_width():
+    pa, total = pytest.importorskip("pyarrow"), ca.Accumulator("sum")
+    for count, kind in enumerate(["float64", "float32", "float64"], 1):
+        keys = pd.arrays.ArrowExtensionArray(pa.array([np.nan, 1.0], kind))
+        assert total.update(np.ones(2), by=keys).tolist() == [count] * 2

@@ -17,6 +17,7 @@ from ..._arrays.host import cpu_module
 from .coding import coded
 
 _SAMPLE = 1000  # the keys that are looked at before all are compared with their neighbours
+_ALL_MET = 1 << 16  # steps, among which a few groups usually all have one
 _PART = 1 << 18  # keys for a thread to take at a time
 
 
@@ -51,6 +52,41 @@ class Factorized(NamedTuple):
             return np.arange(len(self.heads)), self.heads
         return cpu_module("sorting").sorted_by(self.numbers, self.span, _options.threads())
 
+    def ends(self, reverse: bool = False) -> np.ndarray:
+        """Return the step that each group with a key takes last."""
+        if self.order is not None:
+            order, heads = self.in_order()
+            ends = order[_ends_of_runs(heads, reverse)]
+        elif self.heads is not None:
+            ends = _ends_of_runs(self.heads, reverse)
+        elif reverse:
+            ends = len(self.numbers) - 1 - _last_steps(self.numbers[::-1], self.span)
+        else:
+            ends = _last_steps(self.numbers, self.span)
+        return ends if self.null_keys is None else ends[~self.null_keys[ends]]
+
+    def slots(self, ends: np.ndarray, absent: int) -> np.ndarray:
+        """Return which of some `ends` each element's group has, or else `absent`."""
+        numbers, count = self.from_zero()
+        slots = np.full(count, absent)
+        slots[numbers[ends]] = np.arange(len(ends))
+        return slots[numbers]
+
+
+def _ends_of_runs(heads: np.ndarray, reverse: bool) -> np.ndarray:
+    starts = np.flatnonzero(heads)
+    return starts if reverse else np.append(starts[1:], len(heads)) - 1
+
+
+def _last_steps(numbers: np.ndarray, span: range) -> np.ndarray:
+    last, size = np.full(len(span), -1), max(_ALL_MET, 4 * len(span))
+    for stop in range(len(numbers), 0, -size):
+        part = np.subtract(numbers[max(stop - size, 0) : stop], span.start, dtype=np.int64)
+        np.maximum.at(last, part, np.arange(stop - len(part), stop))
+        if last.min() >= 0:
+            return last
+    return last[last >= 0]
+
 
 def values_of(labelled: pd.Series | pd.Index) -> Any:
     """Return the values as NumPy's array if they have its dtype, or else as pandas' own."""
@@ -69,7 +105,7 @@ def factorize(keys: list[Any]) -> Factorized:
 
 
 def as_they_come(keys: list[Any]) -> np.ndarray:
-    """Return the number of each element's group, counted as they come. Missing keys are one more."""
+    """Return each element's group, with groups counted as they come. Missing keys are one more."""
     if len(keys) == 1 and (codes := coded(_plain(keys[0]))[0]).min() >= 0:
         return codes
     return coded(factorize(keys).from_zero()[0])[0]

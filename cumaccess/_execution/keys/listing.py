@@ -28,15 +28,11 @@ class Listing(NamedTuple):
 
 def listed(keys: list[Any], found: Factorized, reverse: bool) -> Listing:
     """List the groups of some arrays of keys, which are factorized already."""
-    numbers, count = found.from_zero()
-    steps = np.arange(length := len(numbers))
-    last = np.full(count, length if reverse else -1)
-    (np.minimum if reverse else np.maximum).at(last, numbers, steps)
-    last = last[(last >= 0) & (last < length)]
-    last = last if found.null_keys is None else last[~found.null_keys[last]]
-    slots, ends = np.full(count, len(last)), np.zeros(length, bool)
-    slots[numbers[last]], ends[last] = np.arange(len(last)), True
-    return Listing([as_index(key[last]) for key in keys], slots[numbers], ends)
+    last = found.ends(reverse)
+    slots = found.slots(last, len(last))
+    ends = np.zeros(len(slots), bool)
+    ends[last] = True
+    return Listing([as_index(key[last]) for key in keys], slots, ends)
 
 
 def places_among(known: Keys, later: Sequence[Keys]) -> list[np.ndarray]:
@@ -66,8 +62,7 @@ def joined(parts: Sequence[Keys]) -> Keys:
             if type(first) is pd.Index and all(isinstance(each, np.dtype) for each in dtypes):
                 return pd.Index(np.concatenate([each.values for each in keys]), copy=False)
             return first.append(rest)
-        objects = np.concatenate([each.astype(object).to_numpy() for each in keys])
-        return pd.Index(objects, object, tupleize_cols=False)
+        return _as_objects(keys)
 
     return list(map(join, zip(*parts, strict=True)))
 
@@ -102,6 +97,10 @@ def appended(labels: pd.Index, more: pd.Index) -> pd.Index:
         ((each > 2**53) | (each < -(2**53))).any() for each in pair if each.dtype.kind != "f"
     )
     if rounds or object in (labels.dtype, more.dtype):  # for which `append` infers a dtype
-        objects = np.concatenate([each.astype(object).to_numpy() for each in pair])
-        return pd.Index(objects, object, tupleize_cols=False)
+        return _as_objects(pair)
     return labels.append(more)
+
+
+def _as_objects(parts: Sequence[pd.Index]) -> pd.Index:
+    objects = np.concatenate([each.astype(object).to_numpy() for each in parts])
+    return pd.Index(objects, object, tupleize_cols=False)

@@ -9,8 +9,6 @@ from .factorize import Factorized
 from .given import unmasked
 from .listing import as_index
 
-_PART = 1 << 16  # steps, among which a few groups usually all have one
-
 
 class Table(NamedTuple):
     """The groups that have a key. `levels` and `codes` are as in a MultiIndex, one for each key."""
@@ -22,8 +20,7 @@ class Table(NamedTuple):
 
 def tabulate(keys: list[Any], found: Factorized) -> Table:
     """Sort the groups of some arrays of keys. Where a missing key is a group, it comes last."""
-    ends = _last_steps(found) if len(keys[0]) else np.empty(0, int)
-    ends = ends if found.null_keys is None else ends[~found.null_keys[ends]]
+    ends = found.ends() if len(keys[0]) else np.empty(0, int)
     codes, levels = zip(*(_ranked(key[ends]) for key in keys), strict=True)
     rows = np.lexsort(codes[::-1])
     return Table(ends[rows], list(levels), [each[rows] for each in codes])
@@ -33,10 +30,7 @@ def rows_of(table: Table, found: Factorized) -> np.ndarray:
     """Return the row of each step's group, or -1 if its key is missing."""
     if found.heads is None and found.numbers is None:  # there are no steps
         return np.empty(0, np.int64)
-    numbers, count = found.from_zero()
-    rows = np.full(count, -1)
-    rows[numbers[table.ends]] = np.arange(len(table.ends))
-    return rows[numbers]
+    return found.slots(table.ends, -1)
 
 
 def steps_by_row(table: Table, found: Factorized) -> tuple[np.ndarray, np.ndarray]:
@@ -63,19 +57,3 @@ def _ranked(values: Any) -> tuple[np.ndarray, pd.Index]:
         return np.arange(len(values)), as_index(values)
     labels = pd.Index(values) if isinstance(values, pd.Categorical) else as_index(unmasked(values))
     return labels.factorize(sort=True, use_na_sentinel=False)
-
-
-def _last_steps(found: Factorized) -> np.ndarray:
-    if found.order is not None:
-        order, heads = found.in_order()
-        return order[np.roll(heads, -1)]
-    if found.heads is not None:
-        return np.append(np.flatnonzero(found.heads)[1:], len(found.heads)) - 1
-    numbers, span = found.numbers, found.span
-    last, size = np.full(len(span), -1), max(_PART, 4 * len(span))
-    for stop in range(len(numbers), 0, -size):
-        part = np.subtract(numbers[max(stop - size, 0) : stop], span.start, dtype=np.int64)
-        np.maximum.at(last, part, np.arange(stop - len(part), stop))
-        if last.min() >= 0:
-            break
-    return last[last >= 0]
