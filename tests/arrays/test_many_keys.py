@@ -91,10 +91,7 @@ def test_a_table_that_fills_up(count):
     assert (found.tolist(), firsts.tolist()) == (numbers.tolist(), list(range(count)))
 
 
-@pytest.mark.parametrize("threads", [1, 2, 5])
-def test_codes_do_not_depend_on_threads_since_bits_would_follow(monkeypatch, threads):
-    monkeypatch.setattr(coding, "_PART", 1 << 15)
+def test_codes_count_the_keys_that_are_present_as_they_come(parts):
     by = drawn([np.nan, -np.nan, *range(30)]).astype(float)
-    with ca.set_options(threads=threads):
-        codes, count = coding.coded(by)
+    codes, count = coding.coded(by)
     assert (codes.tolist(), count) == (pd.factorize(by)[0].tolist(), 30)

@@ -13,27 +13,28 @@ from ... import _options
 from ..._arrays.host import cpu_module
 
 _FOR_KERNELS = range(1 << 14, 1 << 31)  # keys. Fewer are not worth compiling one.
-_PART = 1 << 18  # the fewest keys for a thread. Four times as many are the most, to save memory.
+_PART = 1 << 18  # keys for a thread to take at a time, at least
 _ARROW_STRINGS = "string", "large_string", "binary", "large_binary"
 
 
 def coded(key: Any) -> tuple[np.ndarray, int]:
     """Return narrow codes, with -1 for a missing key, and how many others there are.
 
-    They count keys as they come, however those are shared among threads.
+    They count keys as they come. Threads take parts, unless they would hold the GIL.
     """
     if getattr(key.dtype, "storage", None) == "python":
         key = np.asarray(key)
-    size = min(max(-(-len(key) // _options.threads()), _PART), 4 * _PART)
-    if len(key) <= size or key.dtype == object or _is_mostly_new(key[: _PART // 4]):
+    if len(key) <= _PART or key.dtype == object or (few := _if_few(key[: _PART // 4])) is None:
         codes, distinct = _factorized(key)
-    else:
-        codes, distinct = _in_parts(key, size)
+    else:  # in parts that are long enough for their distinct keys to be united in little time
+        codes, distinct = _in_parts(key, max(_PART, 16 * few))
     return codes, len(distinct)
 
 
-def _is_mostly_new(sample: Any) -> bool:
-    return len(_factorized(sample)[1]) > 0.8 * len(sample)
+def _if_few(sample: Any) -> int | None:
+    """Return how many keys are distinct, unless nearly all are."""
+    count = len(_factorized(sample)[1])
+    return count if count <= 0.8 * len(sample) else None
 
 
 def _in_parts(key: Any, size: int) -> tuple[np.ndarray, Any]:
@@ -72,7 +73,7 @@ def _factorized(key: Any) -> tuple[np.ndarray, Any]:
         if not (is_missing := pd.isna(distinct)).any():
             return _narrow(numbers, distinct), distinct
         codes, distinct = np.where(is_missing, 0, np.cumsum(~is_missing)) - 1, distinct[~is_missing]
-    elif is_long and key.dtype == object and not _is_mostly_new(_addresses(key[: len(key) // 4])):
+    elif is_long and key.dtype == object and _if_few(_addresses(key[: len(key) // 4])):
         # Equal objects are often the same one, which then has to be hashed only once.
         numbers, firsts = cpu_module("numbering").numbered(_addresses(key))
         codes, distinct = pd.factorize(key[firsts])
