@@ -82,7 +82,7 @@ def _kernel() -> Kernel:
     return build(number_keys, variant)
 
 
-def mixed(word: Values) -> Values:
+def _mixed(word: Values) -> Values:
     """Return the hash of a 64-bit integer, whose high bits are the best."""
     once = word.view(np.uint64) * _GOLDEN
     return (once ^ once >> 32) * _GOLDEN  # twice, or keys with some strides would collide
@@ -95,7 +95,7 @@ def _entry(at: _Addresses, slot: Values) -> Values:
 @traced
 def _read(at: _Addresses, index: Values) -> tuple[Values, Values]:
     key = load(at.keys + index * _KEY.itemsize, _KEY)
-    return key, (mixed(key) >> 32).view(np.int64)
+    return key, (_mixed(key) >> 32).view(np.int64)
 
 
 @traced

@@ -21,6 +21,8 @@ from .loops import Variable, loop, only_if
 _WORD, _NUMBER = np.dtype(np.int64), np.dtype(np.int32)
 _HASHED = 1 << 62  # is set in each hash. A short string has its length there.
 _NULL = -1
+_ODD = np.uint64(0xBF58476D1CE4E5B9)
+_CACHED = 1 << 12  # distinct strings, whose firsts stay near a core
 _AHEAD = 16  # strings, whose firsts are on their way into the cache
 
 
@@ -32,6 +34,7 @@ class _Strings(NamedTuple):
     words: Values  # one for each string
     numbers: Values  # or 0, to write the words
     firsts: Values
+    distinct: int  # how many those are
     flag: Values  # for whether a word is a hash or, given numbers, whether two strings share one
 
 
@@ -50,17 +53,17 @@ def numbered(
     data = data if len(data) >= _WORD.itemsize else np.resize(data, _WORD.itemsize)
     words, last = np.empty(len(offsets) - 1, _WORD), len(data) - _WORD.itemsize
 
-    def is_flagged(numbers: int, firsts: int) -> bool:
+    def is_flagged(numbers: int, firsts: int, distinct: int) -> bool:
         flag, own = np.zeros(1, bool), (offsets.ctypes.data, data.ctypes.data, last)
-        rest = words.ctypes.data, numbers, firsts, flag.ctypes.data
+        rest = words.ctypes.data, numbers, firsts, distinct, flag.ctypes.data
         bind(_kernel(), ())((len(words), *own, *rest))
         return flag.item()
 
-    has_hashes = is_flagged(0, 0)
+    has_hashes = is_flagged(0, 0, 0)
     if nulls is not None:
         words[nulls] = _NULL
     numbers, firsts = numbering.numbered(words)
-    collide = has_hashes and is_flagged(numbers.ctypes.data, firsts.ctypes.data)
+    collide = has_hashes and is_flagged(numbers.ctypes.data, firsts.ctypes.data, len(firsts))
     return None if collide else (numbers, firsts)
 
 
@@ -98,9 +101,10 @@ def _write_words(strings: _Strings) -> None:
 def _compare(strings: _Strings) -> None:
     differences = Variable(np.int64(0))
     for index in loop(0, strings.length):
-        near, far = (np.minimum(index + n * _AHEAD, strings.length - 1) for n in (1, 2))
-        prefetch(strings.offsets + _first(strings, far) * _WORD.itemsize)
-        prefetch(strings.data + _extent(strings, _first(strings, near))[0])
+        with only_if((strings.distinct > _CACHED) & (index + 2 * _AHEAD < strings.length)):
+            near, far = (_first(strings, index + n * _AHEAD) for n in (1, 2))
+            prefetch(strings.offsets + far * _WORD.itemsize)
+            prefetch(strings.data + _extent(strings, near)[0])
         with only_if(load(strings.words + index * _WORD.itemsize, _WORD) >= _HASHED):
             (start, size), (other, its) = (
                 _extent(strings, i) for i in (index, _first(strings, index))
@@ -135,6 +139,6 @@ def _whole_words(size: Values) -> Iterator[Values]:
 
 
 def _mixed(word: Values) -> Values:
-    """Fold the good bits of a hash into the others."""
-    hashed = numbering.mixed(word)
-    return (hashed ^ hashed >> 32).view(_WORD)
+    """Spread each bit both ways. No two words give the same."""
+    product = (word.view(np.uint64) ^ word.view(np.uint64) >> 29) * _ODD
+    return (product ^ product >> 32).view(_WORD)
