@@ -84,18 +84,22 @@ class Layer:
         """Do that for items which each hold a small part of what all of them fold into.
 
         A link holds only what its 8 items have changed. `level` makes it from the links so far, and
-        absorbs some of the last, as a binary counter carries. `stack` reads those that are left.
-        Each is a key of its own, so it travels to a worker once.
+        absorbs some of the last, as a binary counter carries, while enough items remain for that to
+        pay. `stack` reads those that are left. Each is a key, so it travels to a worker once.
         """
         found: list[list[Any]] = [[]]
         links: list[Key] = []
+        sizes: list[int] = []  # the items in each
         for end, item in enumerate(items, 1):
             if end % _FAN_IN:
                 found.append([*found[-1], item])
                 continue
-            kept = (end // _FAN_IN).bit_count() - 1
+            size = _FAN_IN
+            while sizes and sizes[-1] == size and 2 * size <= len(items) - end:
+                size += sizes.pop()
+            kept = len(sizes)
             link = self.add(step, (*line, end), level, links, kept, items[end - _FAN_IN : end])
-            links = [*links[:kept], link]
+            links, sizes = [*links[:kept], link], [*sizes, size]
             found.append([(stack, links)])
         return found
 
