@@ -5,17 +5,35 @@ from llvmlite import ir
 
 from ..compiler.memory import load, prefetch, store
 from ..compiler.values import Value, as_value, builder
-from ..layout import ceil_div
+from ..jobs import Scan
+from ..layout import Extent, ceil_div
 from ..operators import Operator, State, Values
 from .loops import loop
 from .vectors import WIDTH, broadcast
 
-WIDEST_BUNDLE = 2048  # the most lanes in a row, which should stay in cache
+WIDEST_BUNDLE = 2048  # the lanes of a row that stays in the nearest cache
+_NEAR = 1 << 18  # bytes that stay near a core
+_RESULT_PER_ROW = 128  # how many times the size of all threads' rows a result is, at least
 
 
 def row_size_for(operator: Operator, lanes: int, width: int = WIDTH) -> int:
     """Return the bytes in a row of states, in vectors of `width`."""
     return width * ceil_div(lanes, width) * _state_size(operator)
+
+
+def width_for(job: Scan, extent: Extent, threads: int, unit: int = WIDTH) -> int:
+    """Return the lanes in a bundle that goes down a leading axis, in whole units if it has some.
+
+    Memory is quickest in long runs. But the rows of states must stay near a core, and be small
+    beside the result. Threads that write side by side get as many bundles each.
+    """
+    outer, length, inner = extent
+    size = _state_size(job.operator) * len(job.groups)
+    spare = outer * length * inner * job.operator.dtype.itemsize // (_RESULT_PER_ROW * threads)
+    width = max(min(max(spare // size, WIDEST_BUNDLE), _NEAR // size), unit)
+    if outer < threads:
+        width = unit * ceil_div(inner, unit * threads * ceil_div(inner, width * threads))
+    return min(max(width & -unit, unit), inner)
 
 
 def _state_size(operator: Operator) -> int:

@@ -18,13 +18,12 @@ from ..planning import cached_plan
 from . import pool
 from .building import Call, Kernel, arguments, bind, build_traced
 from .loops import fold, loop, only_if, vectors
-from .pages import touch_pages
-from .rows import WIDEST_BUNDLE, fill_row, load_state, row_size_for, store_state
+from .pages import Turns
+from .rows import WIDEST_BUNDLE, fill_row, load_state, row_size_for, store_state, width_for
 from .scan.variant import CpuScanVariant, access_for
 from .vectors import WIDTH, broadcast, fills_vectors
 
 _MOST_SLOTS = 1 << 15  # for the groups of adjacent lanes, which should stay in cache
-_ELEMENTS_PER_STATE = 128  # so that wide rows of states are small beside the result
 _COSTLY = 60  # instructions in a step, beside which sorting and gathering take little time
 _FEW_LANES, _DEPTH = 32, 64  # so few adjacent lanes take so many steps in registers
 
@@ -57,8 +56,6 @@ class _CpuSerialVariant(Static):
 def run(job: Serial, buffers: Buffers, threads: int) -> None:
     """Run a recurrence."""
     pieces, calls = _plan(job, threads)
-    if len(calls) > 1 and pieces.interleaved and pieces.piece.extent.outer < threads:
-        touch_pages(job, buffers, threads)
     for origins in pieces.origins(buffers):
         pool.call_each(calls, origins, buffers)
 
@@ -84,17 +81,16 @@ def _plan(job: Serial, threads: int) -> tuple[Cut, list[Call]]:
         pieces = pieces._replace(piece=piece, interleaved=False)
     (outer, length, inner), unit = piece.extent, WIDTH if fills else 1
     threads = pool.threads_for(threads, piece.extent)
-    if pieces.interleaved and outer == 1:  # memory is quickest in long runs
-        widest = max(WIDEST_BUNDLE, length * inner // (_ELEMENTS_PER_STATE * threads * groups))
-    else:
-        widest = WIDEST_BUNDLE // (1 if pieces.interleaved else length)
-    width = max(min(widest, _MOST_SLOTS // groups), 1)
     by_runs = bool(job.heads) and not fills and _is_costly(job)
     if by_runs:
         width = 1
-    elif outer < threads and (fills or not pieces.interleaved):
-        width = unit * ceil_div(inner, unit * threads * ceil_div(inner, width * threads))
-    width = min(max(width & -unit, unit), inner)
+    elif pieces.interleaved:
+        width = width_for(job, piece.extent, threads if fills else 1, unit)
+    else:
+        width = max(min(WIDEST_BUNDLE // length, _MOST_SLOTS // groups), 1)
+        if outer < threads:
+            width = unit * ceil_div(inner, unit * threads * ceil_div(inner, width * threads))
+        width = min(max(width & -unit, unit), inner)
     across = ceil_div(inner, width)
     bundles, is_wide = outer * across, pieces.interleaved and inner > _FEW_LANES
     depth = 1 if is_wide else _DEPTH if pieces.interleaved else length
@@ -112,10 +108,14 @@ def _plan(job: Serial, threads: int) -> tuple[Cut, list[Call]]:
     kernel = _kernel_for(_CpuSerialVariant(scan, WIDTH if by_runs else unit, is_wide))
     shares = (_Share(*part, width, across, depth, groups, job.groups.start) for part in parts)
     scratch = row_size_for(job.operator, groups * unit * ceil_div(width, unit))
-    return pieces, [bind(kernel, (*piece.numbers, *share), scratch) for share in shares]
+    planned = (
+        (*piece.numbers, *share, *Turns.of(rank, len(parts), piece))
+        for rank, share in enumerate(shares)
+    )
+    return pieces, [bind(kernel, each, scratch) for each in planned]
 
 
-_arguments = arguments((Piece, _Share), (Origins,))
+_arguments = arguments((Piece, _Share, Turns), (Origins,))
 
 
 @cache
@@ -124,10 +124,15 @@ def _kernel_for(variant: _CpuSerialVariant) -> Kernel:
 
 
 def _take_bundles(
-    variant: _CpuSerialVariant, piece: Piece, share: _Share, origins: Origins, row: Values
+    variant: _CpuSerialVariant,
+    piece: Piece,
+    share: _Share,
+    turns: Turns,
+    origins: Origins,
+    row: Values,
 ) -> None:
     for bundle in loop(share.first_bundle, share.last_bundle):
-        _take_bundle(variant, piece, origins, share, bundle, row)
+        _take_bundle(variant, piece, origins, share, turns, bundle, row)
 
 
 def _take_bundle(
@@ -135,6 +140,7 @@ def _take_bundle(
     piece: Piece,
     origins: Origins,
     share: _Share,
+    turns: Turns,
     bundle: Values,
     row: Values,
 ) -> None:
@@ -178,6 +184,8 @@ def _take_bundle(
             )
             store_state(operator, row, lane, broadcast(first, width))
     for first in loop(start, stop, share.depth):
+        if variant.prefetches:
+            turns.touch_ahead(box, scan.operands, first)
         for lane, filled in lanes():
             last = first + 1 if variant.prefetches else np.minimum(first + share.depth, stop)
             before = load_state(operator, row, lane, width)

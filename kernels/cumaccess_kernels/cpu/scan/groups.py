@@ -5,12 +5,11 @@ As in `sweeps`, they output `combine(carry, local)` and leave the last `local` i
 
 import numpy as np
 
-from ...compiler.tracing import traced
-from ...dtypes import HALVES
 from ...jobs import GROUP
 from ...layout import Piece
 from ...operators import Element, State, Values
 from ..loops import loop, only_if, vectors
+from ..pages import Turns
 from ..rows import fill_row, load_state, prefetch_state, store_state
 from ..vectors import WIDTH, broadcast, pick, stacked
 from .variant import CpuScanVariant, Slots
@@ -19,15 +18,12 @@ _CACHED = 1 << 16  # slots, whose states stay near a core
 _AHEAD = 2 * WIDTH  # steps, whose states are on their way into the cache
 
 
-@traced
 def sweep_along(
     variant: CpuScanVariant, block: Piece, carries: Values, totals: Values, slots: Slots
 ) -> None:
     """Scan lane after lane. Only the work on the rows goes element by element."""
     operator = variant.operator
-    # Where grouping changes no bit, the carries themselves run on, and the totals stay blank.
-    # The state of a product of halves does change, and would then depend on the threads.
-    runs_on = variant.writes and operator.exactly_associative and operator.dtype not in HALVES
+    runs_on = variant.writes and variant.is_exact  # a whole lane has no row of carries to run on
     fill_row(operator, totals, slots.used, operator.identity)
     row = np.where(slots.carried != 0, carries, totals) if runs_on else totals
     for lane in loop(0, block.extent.inner):
@@ -50,14 +46,20 @@ def sweep_along(
                 target.store(*variant.output(output, elements))
 
 
-@traced
 def sweep_across(
-    variant: CpuScanVariant, block: Piece, carries: Values, totals: Values, slots: Slots
+    variant: CpuScanVariant,
+    block: Piece,
+    carries: Values,
+    totals: Values,
+    slots: Slots,
+    turns: Turns,
 ) -> None:
     """Scan step after step, WIDTH lanes at a time."""
     operator = variant.operator
     fill_row(operator, totals, slots.used, operator.identity)
     for step in loop(0, block.extent.length):
+        if variant.stores and not variant.narrow:
+            turns.touch_ahead(block, variant.operands, step)
         for lane, filled in vectors(block.extent.inner):
             elements, target = variant.locate(block, lane, step, filled, WIDTH)
             slot = _slot(slots, elements[GROUP], lane)

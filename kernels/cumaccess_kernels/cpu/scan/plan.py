@@ -9,10 +9,11 @@ from ...layout import Cut, Piece, ceil_div, cut_scan
 from ...planning import cached_plan
 from .. import pool
 from ..building import Call, bind
-from ..pages import touch_pages
-from ..rows import WIDEST_BUNDLE, row_size_for
+from ..pages import HUGE_PAGE, Turns
+from ..rows import WIDEST_BUNDLE, row_size_for, width_for
 from ..vectors import WIDTH, fills_vectors
 from . import raking
+from .bundles import Cuts
 from .kernel import FLAG, HEADER, ScanShare, kernel_for
 from .variant import CpuScanVariant, Slots, access_for
 
@@ -22,36 +23,33 @@ _BLOCK = 8192
 _STEPS_PER_GROUP = 64  # in a block, at least, so that its totals are small compared to it
 _MOST_SLOTS = 1 << 15  # for the groups of adjacent lanes, which should stay in cache
 _FEW_LANES = 32
-_STRETCH = (
-    2 << 20
-)  # bytes of results. With less than a huge page, threads would fault on one at once.
+# So few have memory to spare, but not time. They fold all but the last one's share in a first pass.
+_FEW_THREADS = 2
 
 
 def run(job: Scan, buffers: Buffers, threads: int) -> None:
     """Run a scan."""
-    pieces, calls, table_type, shares_pages = _plan(job, threads)
-    if shares_pages:
-        touch_pages(job, buffers, threads)
+    pieces, passes, table_type = _plan(job, threads)
     for origins in pieces.origins(buffers):
         table = table_type()
-        pool.call_each(calls, (*origins, ctypes.addressof(table)), (buffers, table))
+        for calls in passes:
+            pool.call_each(calls, (*origins, ctypes.addressof(table)), (buffers, table))
 
 
 def only_call(job: Scan) -> Call | None:
     """Return the call that does a whole scan, if its plan for one thread has no other."""
-    pieces, (call,), *_ = _plan(job, 1)
+    pieces, ((call,),), _ = _plan(job, 1)
     return None if pieces.spare else call
 
 
-class _ScanCalls(NamedTuple):
+class _ScanPasses(NamedTuple):
     cut: Cut
-    calls: list[Call]  # one for each thread
+    passes: list[list[Call]]
     table: type[ctypes.Array]  # the type of the table of the blocks' totals
-    shares_pages: bool  # whether the threads write side by side in each row
 
 
 @cached_plan
-def _plan(job: Scan, threads: int) -> _ScanCalls:
+def _plan(job: Scan, threads: int) -> _ScanPasses:
     pieces = _oriented(job)
     piece, groups = pieces.piece, len(job.groups)
     threads = pool.threads_for(threads, piece.extent)
@@ -63,10 +61,12 @@ def _plan(job: Scan, threads: int) -> _ScanCalls:
     steps = max(_BLOCK, _STEPS_PER_GROUP * groups)
 
     blocks = ceil_div(length, steps)
-    width = min(inner, WIDEST_BUNDLE if pieces.interleaved else max(1, WIDEST_BUNDLE // length))
-    width = min(width, max(_MOST_SLOTS // groups & -WIDTH, 1 if along else WIDTH))
-    if pieces.interleaved and max(blocks, outer) < threads:
-        width = min(width, WIDTH * ceil_div(inner, WIDTH * threads))
+    if pieces.interleaved and not along:  # long and narrow lanes are better shared than split
+        sharing = threads if blocks < threads or inner >= threads * WIDEST_BUNDLE // 4 else 1
+        width = width_for(job, piece.extent, sharing)
+    else:
+        width = min(inner, WIDEST_BUNDLE if pieces.interleaved else max(1, WIDEST_BUNDLE // length))
+        width = min(width, max(_MOST_SLOTS // groups & -WIDTH, 1 if along else WIDTH))
     across = ceil_div(inner, width)
     bundles = outer * across
     pitch = width if along else WIDTH * ceil_div(width, WIDTH)
@@ -77,15 +77,29 @@ def _plan(job: Scan, threads: int) -> _ScanCalls:
     # With too few lanes, threads share each one, at the price of folding it before they scan it.
     shares_lanes = _busiest(bundles, threads) > 1.4 * _busiest(blocks, threads)
     kernel = kernel_for(_variant(job, piece, along, blocks == 1), shares_lanes)
-    written = steps * width * job.operator.dtype.itemsize
-    stretch = max(min(_STRETCH // written, blocks // threads), 1)
-    parts = [(0, bundles)] * min(threads, blocks) if shares_lanes else pool.ranges(bundles, threads)
-    cuts = blocks, stretch, steps, width, across, row_size
-    shares = (ScanShare(first, last, *cuts) for first, last in parts)
-    calls = [bind(kernel, (*piece.numbers, *share, *slots), scratch) for share in shares]
-    table = (HEADER + bundles * blocks * (FLAG + row_size)) * shares_lanes
-    shares_pages = pieces.interleaved and outer < threads and not (job.summarizes or shares_lanes)
-    return _ScanCalls(pieces, calls, ctypes.c_int64 * ceil_div(table, 8), shares_pages)
+    planned = *piece.numbers, *Cuts(blocks, steps, width, across, row_size), *slots
+
+    def calls(shares: list[ScanShare]) -> list[Call]:
+        turns = (Turns.of(k, len(shares) * (not shares_lanes), piece) for k in range(len(shares)))
+        return [
+            bind(kernel, (*planned, *a, *b), scratch) for a, b in zip(turns, shares, strict=True)
+        ]
+
+    if not shares_lanes:
+        whole = calls([ScanShare(*part) for part in pool.ranges(bundles, threads)])
+        return _ScanPasses(pieces, [whole], ctypes.c_int64 * 0)
+    threads, written = min(threads, blocks), steps * width * job.operator.dtype.itemsize
+    stretch = max(min(HUGE_PAGE // written, blocks // threads), 1)
+    passes = [ScanShare(0, bundles, stretch)]
+    if threads <= _FEW_THREADS:
+        share = ceil_div(blocks, threads)
+        folded = (blocks - 1) // share * share
+        passes = [
+            ScanShare(0, bundles, ceil_div(folded, threads), folded),
+            ScanShare(0, bundles, share),
+        ]
+    table = ctypes.c_int64 * ceil_div(HEADER + bundles * blocks * (FLAG + row_size), 8)
+    return _ScanPasses(pieces, [calls([each] * threads) for each in passes], table)
 
 
 def _oriented(job: Scan) -> Cut:

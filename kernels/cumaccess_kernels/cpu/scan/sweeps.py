@@ -17,6 +17,7 @@ from ...operators import Operator, State, Values
 from ...operators.base import UNNORMALIZED
 from ...operators.words import to_bits
 from ..loops import fold, loop, only_if, vectors
+from ..pages import Turns
 from ..rows import fill_row, load_state, store_state
 from ..vectors import WIDTH, broadcast, last_of_scan, pick, scan_vector, shifted, with_shortcut
 from . import raking
@@ -34,7 +35,12 @@ def sweep_along(
 
 
 def sweep_across(
-    variant: CpuScanVariant, block: Piece, carries: Values, totals: Values, slots: Slots
+    variant: CpuScanVariant,
+    block: Piece,
+    carries: Values,
+    totals: Values,
+    slots: Slots,
+    turns: Turns,
 ) -> None:
     """Scan WIDTH lanes at a time: step after step or, if they are few, many steps in registers."""
     operator, (_, length, lanes) = variant.operator, block.extent
@@ -44,6 +50,8 @@ def sweep_across(
     row = carries if variant.runs_on else totals
     for first in loop(0, length, depth):
         stop = np.minimum(first + depth, length) if variant.narrow else first + 1
+        if variant.stores and not variant.narrow:
+            turns.touch_ahead(block, variant.operands, first)
         for lane, filled in vectors(lanes):
             _across(variant, block, lane, (first, stop), filled, carries, row)
         with only_if(_must_normalize(stop)):

@@ -52,14 +52,19 @@ class CpuScanVariant(Static):
     is_whole: bool = True  # whether a lane is one block
 
     @property
-    def runs_on(self) -> bool:
-        """Whether a block goes on from the carry itself, which saves a `combine` for each element.
+    def stores(self) -> bool:
+        """Whether it writes to the target."""
+        return self.writes and not self.summarizes
 
-        It may if no other block needs its total, or if grouping changes no bit. The state of a
-        product of halves does change, and would then depend on the threads.
-        """
-        is_exact = self.operator.exactly_associative and self.operator.dtype not in HALVES
-        return self.writes and (self.is_whole or is_exact)
+    @property
+    def is_exact(self) -> bool:
+        """Whether grouping changes no bit of a state. That of a product of halves does change."""
+        return self.operator.exactly_associative and self.operator.dtype not in HALVES
+
+    @property
+    def runs_on(self) -> bool:
+        """Whether a block goes on from the carry itself, which saves each element a `combine`."""
+        return self.writes and (self.is_whole or self.is_exact)
 
     def locate(
         self, block: Piece, lane: Values, step: Values, filled: Values, width: int
