@@ -24,6 +24,7 @@ from ..support.custom import Affine
 from ..support.reference import assert_same
 from ..support.tiers import exhaustive, sampled
 from ..support.windows import check_window_call
+from .conftest import shared_memory
 
 F4, F8, I4, I8, U8 = map(np.dtype, "fdiqQ")
 
@@ -183,17 +184,18 @@ def test_every_form_compiles(ptx_of, monkeypatch, major, minor):
     forms, capability = set(), (major, minor)
 
     def build(define, variant, _):
-        if (form := (variant.form, variant.arrangement)) not in forms:
+        if (form := (variant.form, variant.arrangement, bool(variant.ring))) not in forms:
             forms.add(form)
             ptx_of(define, variant, capability)
 
     monkeypatch.setattr(building, "build", build)
-    monkeypatch.setattr(driver, "describe", lambda _: driver.Device("any", capability))
+    monkeypatch.setattr(driver, "describe", lambda _: driver.Device("any", capability, 1))
     mean = Skip(AtLeast(Averaged(Sum(BFLOAT16), I4), False))
     fewest, time = Operand("fewest", I8, True), Operand("time", I8)
     for shape, axis, reach in [
         ((2**20,), 0, Reach(4, 0)),
         ((2**10, 2**10), 0, Reach(99, 0)),
+        ((2**12, 2**10), 0, Reach(999, 0)),
         ((2**20, 3), 0, Reach(99, 0)),
         ((2**20,), 0, Reach(10**5, 0)),
         ((2**20, 7), 1, Reach(2, 2)),
@@ -204,7 +206,7 @@ def test_every_form_compiles(ptx_of, monkeypatch, major, minor):
             operands=operands, operand_strides=((0,) * len(shape),) * len(operands)
         )
         plan._plan.__wrapped__(job, 0)
-    assert {form for form, _ in forms} == {
+    assert {form for form, *_ in forms} == {
         "short",
         "near",
         "marching",
@@ -212,7 +214,7 @@ def test_every_form_compiles(ptx_of, monkeypatch, major, minor):
         "searched",
         "pyramid",
     }
-    assert {arrangement for _, arrangement in forms} == {"along", "across", "packed"}
+    assert {arrangement for _, arrangement, _ in forms} == {"along", "across", "packed"}
 
 
 @pytest.mark.parametrize("capability", [(7, 5), (9, 0)], ids=str)
@@ -225,5 +227,5 @@ def test_the_widest_state_fits_in_shared_memory(cuda_compiler, capability):
             job = job_for(Counted(moments.Correlation(F8), I8), shape, axis, reach)
             job = job._replace(operands=(Operand("other", F8),), operand_strides=(job.source,))
             variant, tiling = Tiler(job, cut_scan(job), tuning).tiled()
-            assert variant.resources.shared_bytes <= tuning.shared_bytes
+            assert variant.resources.shared_bytes <= shared_memory(capability)
             assert 0 < tiling.rows * tiling.columns <= variant.threads

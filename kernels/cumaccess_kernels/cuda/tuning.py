@@ -153,7 +153,9 @@ class Tuning(NamedTuple):
     tables: TableTuning
     sort: SortTuning
     serial: tuple[SerialTuning, SerialTuning]  # for few lanes, and for many side by side
-    shared_bytes: int  # the most for a block. Wide states get fewer threads, to fit in that.
+    shared_bytes: (
+        int  # the most for a block with no limit of its own. Wide states get fewer threads.
+    )
 
 
 # fmt: off

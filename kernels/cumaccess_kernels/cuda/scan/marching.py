@@ -33,7 +33,7 @@ _Loaded: TypeAlias = tuple[tuple[Values, ...], ...]  # the bits of a batch, for 
 
 
 @dataclass(frozen=True)
-class MarchingVariant(Static):
+class MarchingScanVariant(Static):
     """All that the kernel is compiled for."""
 
     operator: Operator
@@ -60,7 +60,7 @@ class MarchingVariant(Static):
 
 def variant_for(
     job: Scan, piece: Piece, rows: tuple[MarchingScanTuning, ...]
-) -> MarchingVariant | None:
+) -> MarchingScanVariant | None:
     """Fit the kernel to a piece whose lanes are closest in memory, if it suits that."""
     outer, length, inner = piece.extent
     fitting = (each for each in rows if word_count(job.operator) >= each.words)
@@ -73,10 +73,10 @@ def variant_for(
     loaded = sum(max(e.itemsize, 4) for e in (job.dtype, *(job.operands[i].dtype for i in moving)))
     batch = min(max(tuning.bytes // loaded, 1), tuning.steps)
     work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes
-    return MarchingVariant(*work, moving, per_lane, batch, tuning)
+    return MarchingScanVariant(*work, moving, per_lane, batch, tuning)
 
 
-def define(variant: MarchingVariant) -> Callable[[Piece, Origins, TileStates], None]:
+def define(variant: MarchingScanVariant) -> Callable[[Piece, Origins, TileStates], None]:
     """Return the kernel as a Python function. It needs no tile states."""
 
     def scan_lanes(piece: Piece, origins: Origins, states: TileStates) -> None:
@@ -86,7 +86,7 @@ def define(variant: MarchingVariant) -> Callable[[Piece, Origins, TileStates], N
 
 
 @traced
-def _scan_lane(variant: MarchingVariant, piece: Piece, origins: Origins) -> None:
+def _scan_lane(variant: MarchingScanVariant, piece: Piece, origins: Origins) -> None:
     operator, batch, (outer, length, inner) = variant.operator, variant.batch, piece.extent
     number = gpu.block_index().astype(np.int64) * variant.tuning.threads + gpu.thread_index()
     row, column = divide(np.minimum(number, outer * inner - 1), inner)
@@ -145,7 +145,7 @@ def _load(operand: Operand, array: Strided, count: int, left: Values) -> tuple[V
     return tuple(found)
 
 
-def _prefetch(variant: MarchingVariant, here: Piece, first: Values, left: Values) -> None:
+def _prefetch(variant: MarchingScanVariant, here: Piece, first: Values, left: Values) -> None:
     """Once in as many steps as a warp has threads, have each of them fetch one later row."""
     step = variant.tuning.ahead + (gpu.thread_index() & WARP - 1)
     is_due = (first & WARP - 1 < variant.batch) & (step < left)
@@ -154,7 +154,7 @@ def _prefetch(variant: MarchingVariant, here: Piece, first: Values, left: Values
 
 
 def _element(
-    variant: MarchingVariant,
+    variant: MarchingScanVariant,
     here: Piece,
     constants: dict[Operand, Values],
     step: int,
@@ -168,7 +168,12 @@ def _element(
 
 
 def _store(
-    variant: MarchingVariant, here: Piece, step: int, element: Element, state: State, wanted: Values
+    variant: MarchingScanVariant,
+    here: Piece,
+    step: int,
+    element: Element,
+    state: State,
+    wanted: Values,
 ) -> None:
     if variant.summarizes:
         gpu.when(wanted & is_last(element), store_entry, variant, here, (0, 0, 0), element, state)

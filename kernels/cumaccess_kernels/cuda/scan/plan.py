@@ -19,7 +19,7 @@ from .tile_states import HEADER
 from .tiled import kernel as tiled_kernel
 from .tiled import tiling as tiled
 from .tiled.look_back import states_size, window_for
-from .tiled.variant import TiledVariant
+from .tiled.variant import TiledScanVariant
 
 
 def run(job: Scan, buffers: Buffers, stream: driver.Stream, scratch: driver.Scratch) -> None:
@@ -85,7 +85,7 @@ def _plan(job: Scan, setting: tuple[int, bool]) -> _ScanLaunch:
 
 
 def _marching(
-    variant: marching.MarchingVariant, pieces: Cut, piece: Piece, device: int
+    variant: marching.MarchingScanVariant, pieces: Cut, piece: Piece, device: int
 ) -> _ScanLaunch:
     blocks = ceil_div(piece.extent.outer * piece.extent.inner, variant.tuning.threads)
     kernel, leading = building.build(marching.define, variant, device), array("q", piece.numbers)
@@ -93,7 +93,7 @@ def _marching(
 
 
 def _pipelined(
-    variant: pipelined.PipelinedVariant, pieces: Cut, piece: Piece, device: int
+    variant: pipelined.PipelinedScanVariant, pieces: Cut, piece: Piece, device: int
 ) -> _ScanLaunch:
     tiling = pipelined.tiling_for(variant, piece.extent)
     leading = array("q", (*piece.numbers, *tiling, pipelined.items_for(variant, tiling)))
@@ -106,7 +106,7 @@ def _pipelined(
     )
 
 
-def _tiled(variant: TiledVariant, pieces: Cut, piece: Piece, device: int) -> _ScanLaunch:
+def _tiled(variant: TiledScanVariant, pieces: Cut, piece: Piece, device: int) -> _ScanLaunch:
     tiling = tiled.tiling_for(variant, piece.extent)
     read = sum(array.dtype.itemsize for array in variant.arrays if not array.writes)
     ahead = variant.tuning.ahead // (read << variant.tile_bits)

@@ -20,10 +20,12 @@ from ..tile_states import PARTIAL, TileStates, locate_entry, publish
 from .carries import find_carry
 from .staging import find_items, load_tile, store_tile
 from .teams import Team, Ticket, claim_tile, form_teams, whole_warp
-from .variant import PipelinedVariant
+from .variant import PipelinedScanVariant
 
 
-def define(variant: PipelinedVariant) -> Callable[[Piece, Tiling, int, Origins, TileStates], None]:
+def define(
+    variant: PipelinedScanVariant,
+) -> Callable[[Piece, Tiling, int, Origins, TileStates], None]:
     """Return the kernel as a Python function. `count` is that of a thread's items."""
 
     def scan_tiles(
@@ -36,7 +38,7 @@ def define(variant: PipelinedVariant) -> Callable[[Piece, Tiling, int, Origins, 
 
 @traced
 def _scan_tiles(
-    variant: PipelinedVariant,
+    variant: PipelinedScanVariant,
     piece: Piece,
     tiling: Tiling,
     count: Values,

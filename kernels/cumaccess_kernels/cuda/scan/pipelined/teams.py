@@ -8,7 +8,7 @@ from ....operators import Values
 from ... import primitives as gpu
 from ...tiling import WARP
 from ..prefixes import Run
-from .variant import MBARRIER, PipelinedVariant
+from .variant import MBARRIER, PipelinedScanVariant
 
 
 class Team(NamedTuple):
@@ -16,7 +16,7 @@ class Team(NamedTuple):
 
     index: Values
     thread: Values  # this thread's number among them
-    variant: PipelinedVariant
+    variant: PipelinedScanVariant
 
     @property
     def leads(self) -> Values:
@@ -55,7 +55,7 @@ def whole_warp() -> Run:
     return Run(gpu.thread_index() & -WARP, np.int32(1), np.int32(WARP))
 
 
-def form_teams(variant: PipelinedVariant) -> Team:
+def form_teams(variant: PipelinedScanVariant) -> Team:
     """Set up the block's shared memory, and return this thread's team."""
     shared, threads = variant.shared, variant.tuning.threads
     index = _uniform(gpu.thread_index().astype(np.uint32) // np.uint32(threads))

@@ -34,7 +34,7 @@ class Shared(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PipelinedVariant(CudaScanVariant):
+class PipelinedScanVariant(CudaScanVariant):
     """Every staged array is dense along the lanes."""
 
     tuning: PipelineTuning
@@ -80,7 +80,7 @@ class PipelinedVariant(CudaScanVariant):
         return Resources(self.tuning.teams * self.tuning.threads, 1, self.shared.end)
 
 
-def variant_for(job: Scan, piece: Piece, pipelines: Pipelines) -> PipelinedVariant | None:
+def variant_for(job: Scan, piece: Piece, pipelines: Pipelines) -> PipelinedScanVariant | None:
     """Fit the kernel to an oriented piece whose steps are closest in memory, if it suits that."""
     rows = pipelines.joining if job.operator.joins_prefixes else pipelines.serial
     tuning = next((each for each in rows if word_count(job.operator) <= each.words), None)
@@ -88,13 +88,13 @@ def variant_for(job: Scan, piece: Piece, pipelines: Pipelines) -> PipelinedVaria
         return None
     staged, (per_lane, _) = tuple(stageable(job, piece)), split_inputs(job, piece)
     work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes, staged, per_lane
-    widest = PipelinedVariant(*work, tuning, -1 if piece.source.step < 0 else 1, _ITEMS[0])
+    widest = PipelinedScanVariant(*work, tuning, -1 if piece.source.step < 0 else 1, _ITEMS[0])
     sizes = (replace(widest, items=each) for each in _ITEMS)
     variant = next((each for each in sizes if each.shared.end <= pipelines.shared_bytes), None)
     return variant if variant and _suits(variant, piece, pipelines) else None
 
 
-def _suits(variant: PipelinedVariant, piece: Piece, pipelines: Pipelines) -> bool:
+def _suits(variant: PipelinedScanVariant, piece: Piece, pipelines: Pipelines) -> bool:
     """Tell whether bulk copies can move a piece, and would beat the tiled kernel."""
     arrays = [(piece.arrays[which], dtype.itemsize) for which, dtype, _ in variant.arrays]
     tiling, moved = tiling_for(variant, piece.extent), sum(size for _, size in arrays)
@@ -107,11 +107,11 @@ def _suits(variant: PipelinedVariant, piece: Piece, pipelines: Pipelines) -> boo
     )
 
 
-def tiling_for(variant: PipelinedVariant, extent: Extent) -> Tiling:
+def tiling_for(variant: PipelinedScanVariant, extent: Extent) -> Tiling:
     """Cut each lane into tiles of whole batches, which all lie alike in a line."""
     return cover(extent, 0, 0, 0, variant.slots, variant.batch * WARP)
 
 
-def items_for(variant: PipelinedVariant, tiling: Tiling) -> int:
+def items_for(variant: PipelinedScanVariant, tiling: Tiling) -> int:
     """Return the fewest items for each thread that cover a tile, so that few threads idle."""
     return (ceil_div(tiling.steps, variant.tuning.threads * variant.batch) | 1) * variant.batch

@@ -17,10 +17,10 @@ from .look_back import Distances, claim_tile, look_back
 from .staging import load_tile, prefetch_tile, store_tile
 from .threads import block_prefix, find_items, find_run, item_bits
 from .tiling import Access
-from .variant import TiledVariant
+from .variant import TiledScanVariant
 
 
-def define(variant: TiledVariant) -> Callable[..., None]:
+def define(variant: TiledScanVariant) -> Callable[..., None]:
     """Return the kernel as a Python function."""
 
     def scan_tile(
@@ -38,7 +38,7 @@ def define(variant: TiledVariant) -> Callable[..., None]:
 
 @traced
 def _scan_tile(
-    variant: TiledVariant,
+    variant: TiledScanVariant,
     piece: Piece,
     tiling: Tiling,
     distances: Distances,
@@ -75,7 +75,7 @@ def _scan_tile(
         store_tile(variant, tile, access)
 
 
-def _scan_whole_lanes(variant: TiledVariant, tile: Tile) -> None:
+def _scan_whole_lanes(variant: TiledScanVariant, tile: Tile) -> None:
     """Scan lanes that each fit in one thread's items."""
     threads = variant.tuning.threads
     stop = threads * variant.items_per_thread >> item_bits(variant, tile)
@@ -89,7 +89,7 @@ def _scan_whole_lanes(variant: TiledVariant, tile: Tile) -> None:
 
 
 def _find_tile(
-    variant: TiledVariant, piece: Piece, origins: Origins, tiling: Tiling, number: Values
+    variant: TiledScanVariant, piece: Piece, origins: Origins, tiling: Tiling, number: Values
 ) -> Tile:
     """Do as `find_tile`, and tell the compiler what the variant knows of the tile."""
     if variant.form == "along":

@@ -20,7 +20,7 @@ from ...tiling import Tiling
 from ..items import ThreadItems, lane_start
 from ..prefixes import fold_table
 from ..tile_states import HEADER, INCLUSIVE, PARTIAL, TileStates, decode, locate_entry, publish
-from .variant import TiledVariant
+from .variant import TiledScanVariant
 
 _INT32 = np.dtype(np.int32)
 
@@ -32,20 +32,20 @@ class Distances(NamedTuple):
     ahead: int  # to the one that it prefetches
 
 
-def window_for(variant: TiledVariant, tiling: Tiling) -> int:
+def window_for(variant: TiledScanVariant, tiling: Tiling) -> int:
     """Return the window. The more strips there are, the earlier a tile's predecessor started."""
     tuning = variant.tuning
     most = tuning.threads * variant.polls >> tiling.column_bits
     return min(ceil_div(tuning.window, tiling.strips) + 1, most)
 
 
-def states_size(variant: TiledVariant, extent: Extent, tiling: Tiling) -> int:
+def states_size(variant: TiledScanVariant, extent: Extent, tiling: Tiling) -> int:
     """Return the bytes of the tile states. A strip's last tile publishes nothing."""
     entries = (tiling.depth - 1) * extent.outer * extent.inner
     return HEADER + entries * variant.entry_size
 
 
-def claim_tile(variant: TiledVariant, states: TileStates) -> Values:
+def claim_tile(variant: TiledScanVariant, states: TileStates) -> Values:
     """Number tiles as their blocks start, so that none waits for a block that has not."""
     thread, shared = gpu.thread_index(), variant.shared
     gpu.when(
@@ -59,7 +59,7 @@ def claim_tile(variant: TiledVariant, states: TileStates) -> Values:
 
 
 def look_back(
-    variant: TiledVariant,
+    variant: TiledScanVariant,
     piece: Piece,
     tiling: Tiling,
     tile: Tile,
@@ -113,7 +113,7 @@ def _has_lane(tile: Tile) -> Values:
 
 
 def _entry(
-    variant: TiledVariant,
+    variant: TiledScanVariant,
     piece: Piece,
     tiling: Tiling,
     tile: Tile,
@@ -126,7 +126,7 @@ def _entry(
 
 
 def _poll_window(
-    variant: TiledVariant,
+    variant: TiledScanVariant,
     tile: Tile,
     window: Values,
     entry_at: Callable[[Values], list[Values]],
@@ -156,7 +156,7 @@ def _poll_window(
     return remaining
 
 
-def _since_inclusive(variant: TiledVariant, tile: Tile, window: Values) -> State:
+def _since_inclusive(variant: TiledScanVariant, tile: Tile, window: Values) -> State:
     """Fold this lane's entries in the window, from its latest INCLUSIVE on."""
     (start,) = gpu.load_shared(variant.shared.latest + _column(tile) * 4, _INT32, 1)
     indices = start, window << tile.column_bits, 1 << tile.column_bits

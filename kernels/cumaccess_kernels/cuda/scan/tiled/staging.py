@@ -17,13 +17,13 @@ from ...tiling import bits
 from ..operands import reordered
 from ..variant import Plane, Staged
 from .tiling import Access
-from .variant import TiledVariant
+from .variant import TiledScanVariant
 
 _BANKS = 128  # the bytes of shared memory that a warp can reach at once
 _LINE = 128  # the bytes that one prefetch brings
 
 
-def as_stored(variant: TiledVariant, tile: Tile) -> Tile:
+def as_stored(variant: TiledScanVariant, tile: Tile) -> Tile:
     """Return the tile whose slots shared memory holds."""
     if variant.form != "packed":
         return tile
@@ -35,7 +35,7 @@ def as_stored(variant: TiledVariant, tile: Tile) -> Tile:
     return tile._replace(part=row, step_bits=np.int32(variant.tile_bits), column_bits=zero)
 
 
-def slot_offset(variant: TiledVariant, tile: Tile, plane: Plane, slot: Values) -> Values:
+def slot_offset(variant: TiledScanVariant, tile: Tile, plane: Plane, slot: Values) -> Values:
     """Locate a slot in its plane.
 
     The items of a lane's threads would all begin in the same bank, so an XOR swizzles them.
@@ -48,14 +48,14 @@ def slot_offset(variant: TiledVariant, tile: Tile, plane: Plane, slot: Values) -
     return slot * size ^ swizzle * unit & _BANKS - 1
 
 
-def load_tile(variant: TiledVariant, tile: Tile, access: Access) -> None:
+def load_tile(variant: TiledScanVariant, tile: Tile, access: Access) -> None:
     """Fill the slots from the source and the staged inputs. Those outside the array get zeros."""
     for plane in variant.planes:
         if plane.read:
             _load(variant, tile, plane, plane.read, access.of(plane.read))
 
 
-def store_tile(variant: TiledVariant, tile: Tile, access: Access) -> None:
+def store_tile(variant: TiledScanVariant, tile: Tile, access: Access) -> None:
     """Write the slots to the target and the staged outputs."""
     for plane in variant.planes:
         if plane.written:
@@ -63,7 +63,7 @@ def store_tile(variant: TiledVariant, tile: Tile, access: Access) -> None:
 
 
 def _load(
-    variant: TiledVariant, tile: Tile, plane: Plane, array: Staged, direction: Values
+    variant: TiledScanVariant, tile: Tile, plane: Plane, array: Staged, direction: Values
 ) -> None:
     unsigned = bits_dtype(array.dtype.itemsize)
 
@@ -84,7 +84,7 @@ def _load(
 
 
 def _store(
-    variant: TiledVariant, tile: Tile, plane: Plane, array: Staged, direction: Values
+    variant: TiledScanVariant, tile: Tile, plane: Plane, array: Staged, direction: Values
 ) -> None:
     size = array.dtype.itemsize
 
@@ -101,7 +101,7 @@ def _store(
     _move(store, variant, tile, plane, array, direction, variant.tuning.loads)
 
 
-def prefetch_tile(variant: TiledVariant, tile: Tile) -> None:
+def prefetch_tile(variant: TiledScanVariant, tile: Tile) -> None:
     """Start fetching a tile's staged inputs and flags into the L2 cache."""
 
     def fetch(tile: Tile, array: Strided, itemsize: int) -> None:
@@ -120,7 +120,7 @@ def prefetch_tile(variant: TiledVariant, tile: Tile) -> None:
 
 
 def _in_order_of_memory(
-    action: Callable[[slice], None], variant: TiledVariant, width: int, direction: Values
+    action: Callable[[slice], None], variant: TiledScanVariant, width: int, direction: Values
 ) -> None:
     if width == 1 or variant.form == "packed":
         action(np.s_[:])
@@ -138,7 +138,7 @@ class _Chunk(NamedTuple):
 
 def _move(
     action: Callable[[list[_Chunk], int], None],
-    variant: TiledVariant,
+    variant: TiledScanVariant,
     tile: Tile,
     plane: Plane,
     array: Staged,
@@ -178,7 +178,7 @@ def _move(
 
 
 def _offsets(
-    variant: TiledVariant, tile: Tile, plane: Plane, slot: Values, apart: int, count: int
+    variant: TiledScanVariant, tile: Tile, plane: Plane, slot: Values, apart: int, count: int
 ) -> list[Values]:
     """Locate in shared memory `count` slots that are `apart`."""
     found = [slot_offset(variant, tile, plane, slot)]
@@ -189,7 +189,7 @@ def _offsets(
 
 
 def _locate(
-    variant: TiledVariant, tile: Tile, array: Strided, slot: Values, width: int, count: int
+    variant: TiledScanVariant, tile: Tile, array: Strided, slot: Values, width: int, count: int
 ) -> list[tuple[Values, Values]]:
     """Return the address of each of a thread's next chunks, and whether it is inside the array."""
     apart = width * variant.tuning.threads

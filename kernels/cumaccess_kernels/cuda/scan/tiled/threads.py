@@ -14,15 +14,15 @@ from ..operands import read_flags
 from ..prefixes import Run, fold_table
 from ..variant import Plane
 from .staging import as_stored, slot_offset
-from .variant import TiledVariant
+from .variant import TiledScanVariant
 
 
-def item_bits(variant: TiledVariant, tile: Tile) -> Values:
+def item_bits(variant: TiledScanVariant, tile: Tile) -> Values:
     """Return log2 of the number of items: the items per thread, or the length of a shorter lane."""
     return np.minimum(tile.step_bits, bits(variant.items_per_thread))
 
 
-def find_items(variant: TiledVariant, tile: Tile, number: Values) -> ThreadItems:
+def find_items(variant: TiledScanVariant, tile: Tile, number: Values) -> ThreadItems:
     """Return a thread's items by their number, which counts columns fastest, then along lanes."""
     size_bits, column = item_bits(variant, tile), low_bits(number, tile.column_bits)
     slot = (number - column << size_bits) + column
@@ -42,7 +42,7 @@ def find_items(variant: TiledVariant, tile: Tile, number: Values) -> ThreadItems
 
 
 def _offsets(
-    variant: TiledVariant, tile: Tile, slot: Values, plane: Plane, first: Values
+    variant: TiledScanVariant, tile: Tile, slot: Values, plane: Plane, first: Values
 ) -> list[Values]:
     pitch = plane.slot.itemsize << tile.column_bits
     offset = slot_offset(variant, tile, plane, slot) ^ first * pitch
@@ -51,7 +51,7 @@ def _offsets(
 
 
 def _packed_offsets(
-    variant: TiledVariant, tile: Tile, place: tuple, count: Values, plane: Plane, first: Values
+    variant: TiledScanVariant, tile: Tile, place: tuple, count: Values, plane: Plane, first: Values
 ) -> list[Values]:
     stored, (_, length, inner) = as_stored(variant, tile), tile.part.extent
     outer, step, column = place
@@ -62,7 +62,7 @@ def _packed_offsets(
     return [variant.start_of(plane) + each for each in found]
 
 
-def _lane_bits(variant: TiledVariant, tile: Tile) -> Values:
+def _lane_bits(variant: TiledScanVariant, tile: Tile) -> Values:
     """Return log2 of the threads in which a lane's own recur."""
     return tile.column_bits + tile.step_bits - bits(variant.items_per_thread)
 
@@ -73,13 +73,13 @@ def _first_of(tile: Tile, size_bits: Values) -> Values:
     return (thread >> size_bits << size_bits) + low_bits(thread, tile.column_bits)
 
 
-def find_run(variant: TiledVariant, tile: Tile) -> Run:
+def find_run(variant: TiledScanVariant, tile: Tile) -> Run:
     """Return this thread's run."""
     run_bits = np.maximum(np.minimum(_lane_bits(variant, tile), WARP_BITS), tile.column_bits)
     return Run(_first_of(tile, run_bits), 1 << tile.column_bits, 1 << run_bits)
 
 
-def block_prefix(variant: TiledVariant, tile: Tile, run: Run, run_so_far: State) -> State:
+def block_prefix(variant: TiledScanVariant, tile: Tile, run: Run, run_so_far: State) -> State:
     """Fold the totals of the earlier runs of this thread's lane."""
     operator, table = variant.operator, variant.shared.states
     store_state(table, gpu.thread_index(), run_so_far)

@@ -16,7 +16,7 @@ from ....views import c_strides
 from ...tiling import WIDEST, Tiling, bits, cover, direction
 from ...tuning import Tuning
 from ..variant import BATCH, Staged, split_inputs, stageable
-from .variant import ScanForm, TiledVariant
+from .variant import ScanForm, TiledScanVariant
 
 _LEAST_ITEMS = 8  # for a thread. With fewer, staging another operand would cost more than it saves.
 _HEAVY = 5, 6  # the words of states that gain by longer batches. Wider ones lack the registers.
@@ -36,7 +36,7 @@ class Access(NamedTuple):
         )
 
 
-def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> TiledVariant:
+def variant_for(job: Scan, piece: Piece, interleaved: bool, tuning: Tuning) -> TiledScanVariant:
     """Fit the kernel to an oriented piece."""
 
     def gains(index: int) -> bool:
@@ -55,7 +55,7 @@ def _fitted(
     tuning: Tuning,
     staged: tuple[int, ...],
     per_lane: tuple[int, ...],
-) -> TiledVariant:
+) -> TiledScanVariant:
     """Return the variant that stages as many of some operands as it can."""
     outer, length, inner = piece.extent
     words, is_long = word_count(job.operator), outer * inner < 512 and length >= 1 << 16
@@ -66,7 +66,7 @@ def _fitted(
         chunk //= 2  # small elements, in rows or lanes that end early
     form: ScanForm = "across" if interleaved else "along"
     work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes, staged, per_lane
-    variant = TiledVariant(*work, row, form, chunk, BATCH << is_heavy)
+    variant = TiledScanVariant(*work, row, form, chunk, BATCH << is_heavy)
     variant = replace(variant, most_chunk=variant.chunk)  # so that like kernels are one
     if variant.lags and not is_long:
         variant = replace(variant, tuning=tuning.backward_scan[interleaved], unroll=2 * BATCH)
@@ -103,7 +103,7 @@ def _has_gaps(piece: Piece, array: Staged, tall: bool) -> bool:
     return any(size > 1 and own != dense for size, (own, dense) in zip(shape, strides, strict=True))
 
 
-def tiling_for(variant: TiledVariant, extent: Extent) -> Tiling:
+def tiling_for(variant: TiledScanVariant, extent: Extent) -> Tiling:
     """Cut an oriented piece into tiles."""
     tile_bits, step_bits = variant.tile_bits, bits(max(extent.length, variant.batch))
     column_bits, unit = 0, min(variant.items_per_thread, 1 << step_bits)
@@ -120,7 +120,7 @@ def tiling_for(variant: TiledVariant, extent: Extent) -> Tiling:
     return cover(extent, tile_bits - step_bits - column_bits, column_bits, step_bits, most, unit)
 
 
-def access_for(variant: TiledVariant, piece: Piece, *origins: int) -> tuple[int, ...]:
+def access_for(variant: TiledScanVariant, piece: Piece, *origins: int) -> tuple[int, ...]:
     """Return an `Access` as plain numbers, given the origin of each of its arrays."""
     arrays = piece.source, piece.target, *piece.operands
     # A packed tile looks at its own alignment.

@@ -34,7 +34,7 @@ class Shared(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TiledVariant(CudaScanVariant):
+class TiledScanVariant(CudaScanVariant):
     """Shape and strides matter only through a few choices."""
 
     tuning: ScanTuning
