@@ -110,7 +110,8 @@ def _gpu_windows():
     yield Goal("The same, 5,000 to 10 million", f"{rolling}(?!{_SHORT})of", COPIES, 3)
     yield Goal("Rolling `std`", "rolling std", COPIES, 3)
     yield Goal("Rolling `mean` by time", "rolling mean by time, of", COPIES, 3)
-    yield Goal("`ewm` mean", "ewm mean", COPIES, 1.4)
+    yield Goal("`ewm` mean", "ewm mean float", COPIES, 1.4)
+    yield Goal("The same with `adjust=False`", "ewm mean, adjust", COPIES, 1.4)
     yield Goal("`ffill`", "ffill float32", COPIES, 1.4)
     yield Goal("`diff`", "diff float32", COPIES, 1.4)
 

@@ -141,7 +141,7 @@ def test_more_tiles_than_a_team_has_threads(scan, retune, name):
         [
             ("cumsum", "float32", (2, 21, 35), 1, np.s_[:], False),
             ("cumprod", "float64", (70, 40), 0, np.s_[:, ::-1], True),
-            ("cummin", "int8", (8, 140), 0, np.s_[:, ::2], False),
+            ("cummin", "int16", (8, 140), 0, np.s_[:, ::2], False),
         ],
         2,
     ),

@@ -27,6 +27,7 @@ class PipelineTuning(NamedTuple):
     teams: int  # in a block, from 2 to 15
     threads: int  # in a team
     unroll: int  # the earlier tiles' totals between two loop tests
+    least_fill: float  # of a tile's slots, for rows that are unfit for wide loads
 
 
 class Pipelines(NamedTuple):
@@ -36,16 +37,17 @@ class Pipelines(NamedTuple):
     serial: tuple[PipelineTuning, ...]  # if not: long tiles then keep the chain of carries short
     shared_bytes: int
     least_bytes: int  # in all
+    # The tiled kernel is quick on other rows, so those need these two.
     least_tile: int  # with less, a block's teams would wait for each other's carries
     least_depth: int  # the tiles in a row
-    least_fill: float  # of a tile's slots, in place of those two if rows are unfit for wide loads
 
 
 class MarchingScanTuning(NamedTuple):
     """For many lanes down a leading axis."""
 
-    words: int  # the narrowest state that it is for
+    words: tuple[int, int]  # of the narrowest state that it is for, and of the widest
     lanes: int  # the fewest that it is for
+    arrays: int  # the most that it loads
     threads: int
     blocks: int
     steps: int  # the most that a thread loads before it takes the first of them
@@ -153,9 +155,7 @@ class Tuning(NamedTuple):
     tables: TableTuning
     sort: SortTuning
     serial: tuple[SerialTuning, SerialTuning]  # for few lanes, and for many side by side
-    shared_bytes: (
-        int  # the most for a block with no limit of its own. Wide states get fewer threads.
-    )
+    shared_bytes: int  # the most for other blocks. Wide states get fewer threads, to fit in that.
 
 
 # fmt: off
@@ -197,32 +197,31 @@ _SAFE = Tuning(
 _MEASURED = {
     (9, 0): _SAFE._replace(  # an H100 or an H200
         #                          threads bytes strip loads narrow blocks window ahead    polls
+        scan=ScanTuning(           256,    128,  512,  8,    32,    4,     128,   0,       2),
         wide_scan=ScanTuning(      256,    256,  512,  8,    16,    3,     128,   0,       1),
-        long_scan=ScanTuning(      256,    256,  64,   8,    32,    3,     64,    2 << 20, 2),
+        long_scan=ScanTuning(      256,    256,  64,   8,    32,    3,     96,    2 << 20, 2),
         heavy_scan=ScanTuning(     128,    256,  512,  8,    16,    6,     128,   0,       1),
         long_heavy_scan=ScanTuning(128,    512,  64,   8,    32,    3,     64,    2 << 20, 2),
         staged_scan=ScanTuning(    256,    256,  512,  8,    16,    3,     128,   2 << 20, 1),
         backward_scan=(ScanTuning( 128,    256,  512,  8,    16,    6,     128,   0,       1),
                        ScanTuning( 128,    512,  512,  8,    16,    4,     128,   2 << 20, 1)),
         pipelines=Pipelines(
-            #                       words teams threads unroll
-            joining=(PipelineTuning(2,    7,    128,    8),
-                     PipelineTuning(4,    4,    224,    4),
-                     PipelineTuning(8,    5,    192,    4),
-                     PipelineTuning(16,   4,    192,    4)),
-            serial=(PipelineTuning( 2,    7,    128,    8),
-                    PipelineTuning( 8,    4,    224,    8)),
-            shared_bytes=227 << 10, least_bytes=64 << 20,
-            least_tile=48 << 10, least_depth=16, least_fill=1 / 3,
+            #                       words teams threads unroll fill
+            joining=(PipelineTuning(2,    7,    128,    8,     0.33),
+                     PipelineTuning(4,    4,    224,    4,     0.55),
+                     PipelineTuning(8,    5,    192,    4,     0.55),
+                     PipelineTuning(16,   4,    192,    4,     0.55)),
+            serial=(PipelineTuning( 2,    7,    128,    8,     0.33),
+                    PipelineTuning( 8,    4,    224,    8,     0.55)),
+            shared_bytes=227 << 10, least_bytes=64 << 20, least_tile=48 << 10, least_depth=16,
         ),
-        #                                 words lanes    threads blocks steps bytes ahead
-        marching_scan=(MarchingScanTuning(9,    28_000,  256,    1,     8,     64,   0),
-                       MarchingScanTuning(9,    12_000,  128,    2,     8,     64,   64),
-                       MarchingScanTuning(0,    1 << 19, 512,    2,     8,    64,   0),
-                       MarchingScanTuning(0,    60_000,  256,    2,     16,   96,   0),
-                       MarchingScanTuning(3,    28_000,  256,    1,     32,   128,  0),
-                       MarchingScanTuning(5,    12_000,  128,    2,     32,   128,  96),
-                       MarchingScanTuning(3,    12_000,  128,    2,     24,   128,  96)),
+        #                                 words    lanes    arrays threads blocks steps bytes ahead
+        marching_scan=(MarchingScanTuning((9, 24), 28_000,  4,     256,    1,     8,    64,   0),
+                       MarchingScanTuning((0, 8),  1 << 19, 4,     512,    2,     8,    64,   0),
+                       MarchingScanTuning((0, 8),  60_000,  4,     256,    2,     16,   96,   0),
+                       MarchingScanTuning((3, 8),  28_000,  2,     256,    1,     32,   128,  0),
+                       MarchingScanTuning((5, 8),  12_000,  2,     128,    2,     32,   128,  96),
+                       MarchingScanTuning((3, 4),  16_000,  2,     128,    2,     24,   128,  96)),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
         march=(_SAFE.march[0], _SAFE.march[1]._replace(history=80 << 10)),
         wide_march=(_SAFE.wide_march[0], MarchTuning(256, 1, 15, 128, 512, 200 << 10)),

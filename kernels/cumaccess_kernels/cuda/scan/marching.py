@@ -62,16 +62,20 @@ def variant_for(
     job: Scan, piece: Piece, rows: tuple[MarchingScanTuning, ...]
 ) -> MarchingScanVariant | None:
     """Fit the kernel to a piece whose lanes are closest in memory, if it suits that."""
-    outer, length, inner = piece.extent
-    fitting = (each for each in rows if word_count(job.operator) >= each.words)
-    tuning = next((each for each in fitting if outer * inner >= each.lanes), None)
-    is_ordered = any(each.name == ORDER.name for each in job.operands)
-    if tuning is None or is_ordered or inner < WARP or not tuning.steps <= length < 2**30:
-        return None
+    (outer, length, inner), words = piece.extent, word_count(job.operator)
     per_lane, others = split_inputs(job, piece)
     moving = tuple(each for each in others if not job.operands[each].dtype.shape)
-    loaded = sum(max(e.itemsize, 4) for e in (job.dtype, *(job.operands[i].dtype for i in moving)))
-    batch = min(max(tuning.bytes // loaded, 1), tuning.steps)
+    sizes = [job.dtype.itemsize, *(job.operands[each].dtype.itemsize for each in moving)]
+
+    def fits(row: MarchingScanTuning) -> bool:
+        is_for_job = row.words[0] <= words <= row.words[1] and len(sizes) <= row.arrays
+        return is_for_job and outer * inner >= row.lanes and row.steps <= length < 2**30
+
+    is_ordered = any(each.name == ORDER.name for each in job.operands)
+    is_narrow = inner < WARP or job.dtype.itemsize == job.operator.dtype.itemsize == 1
+    if is_ordered or is_narrow or not (tuning := next(filter(fits, rows), None)):
+        return None
+    batch = min(max(tuning.bytes // sum(max(each, 4) for each in sizes), 1), tuning.steps)
     work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes
     return MarchingScanVariant(*work, moving, per_lane, batch, tuning)
 

@@ -42,6 +42,7 @@ class Tiler:
         self.march, self.ring_march = tuning.march[self.back > 64], tuning.ring_march
         if self.words > 4:
             self.tunings, self.march = tuning.wide_window, tuning.wide_march[self.back > 64]
+            self.ring_march = None
         self.tuning, self.shared_bytes = self.tunings[0], tuning.shared_bytes
         items = min(self._held(self.tuning), self.tuning.searched_items) - 1 | 1
         self.plain = CudaWindowVariant(
@@ -179,7 +180,9 @@ class Tiler:
         return variant, tiling._replace(band=strips * variant.columns if strips > 3 else self.lanes)
 
     def _in_teams(self, variant: CudaWindowVariant, first: int) -> Tiled:
-        most = self.tuning.team // (1 + self.pieces.interleaved)
+        most = self.tuning.team // (
+            1 if not self.pieces.interleaved else 4 if variant.search else 2
+        )
         variant = self._fitted(variant, variant.threads if self.pieces.interleaved else 4 * most)
         rows = min(most, variant.threads, 1 << bits(ceil_div(self.length, variant.items)))
         return variant, self._tiling(variant, rows, rows * variant.items, first)

@@ -103,7 +103,7 @@ def _suits(variant: PipelinedScanVariant, piece: Piece, pipelines: Pipelines) ->
     return (
         all(array.step == variant.direction * size for array, size in arrays)
         and tiling.strips * piece.extent.length * moved >= pipelines.least_bytes
-        and (is_long or (is_ragged and tiling.steps >= pipelines.least_fill * variant.slots))
+        and (is_long or (is_ragged and tiling.steps >= variant.tuning.least_fill * variant.slots))
     )
 
 
