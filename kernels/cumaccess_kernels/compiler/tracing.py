@@ -19,7 +19,6 @@ from numba.core.typing import templates
 from numba.extending import (
     lower_builtin,
     models,
-    register_jitable,
     register_model,
     typeof_impl,
 )
@@ -63,16 +62,8 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, llvm_type(kind.element, kind.count))
 
 
-def jitable(function: Function) -> Function:
-    """Mark a part of a kernel that has loops or branches: Numba compiles it, then inlines it."""
-    register_jitable(forceinline=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)(
-        function
-    )
-    return function
-
-
 def traced(function: Function) -> Function:
-    """Mark a straight-line part of a kernel. It takes and returns values and tuples of them."""
+    """Mark a part of a kernel. It takes and returns values and tuples of them."""
 
     @cache
     def result_type(kinds: tuple[types.Type, ...]) -> types.Type:

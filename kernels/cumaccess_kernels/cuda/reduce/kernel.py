@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ...compiler.tracing import traced
 from ...layout import Origins, Piece
 from .. import primitives as gpu
 from ..tiles import find_tile
@@ -24,11 +25,16 @@ def define(variant: CudaReduceVariant) -> Callable[[Piece, Tiling, Settings, Ori
     """Return the kernel as a Python function."""
 
     def reduce_tile(piece: Piece, tiling: Tiling, settings: Settings, origins: Origins) -> None:
-        tile = find_tile(piece, origins, tiling, gpu.block_index())
-        place = find_place(variant, tile, settings.team_bits)
-        totals = fold_chunks(variant, tile, place, settings.aligned)
-        totals = merge_team(variant, place, totals)
-        if place.rank == 0:
-            store_results(variant, tile, place, totals, settings.part_stride)
+        _reduce_tile(variant, piece, tiling, settings, origins)
 
     return reduce_tile
+
+
+@traced
+def _reduce_tile(
+    variant: CudaReduceVariant, piece: Piece, tiling: Tiling, settings: Settings, origins: Origins
+) -> None:
+    tile = find_tile(piece, origins, tiling, gpu.block_index())
+    place = find_place(variant, tile, settings.team_bits)
+    totals = merge_team(variant, place, fold_chunks(variant, tile, place, settings.aligned))
+    gpu.when(place.rank == 0, store_results, variant, tile, place, totals, settings.part_stride)

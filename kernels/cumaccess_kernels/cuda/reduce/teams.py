@@ -2,53 +2,38 @@
 
 import numpy as np
 
-from ...compiler.tracing import jitable, traced
 from ...operators import Values
 from .. import primitives as gpu
 from ..states import load_state, shuffle_state, store_state
-from ..tiling import WARP_BITS
+from ..tiling import WARP
 from .threads import Place, Totals
 from .variant import CudaReduceVariant
 
 
-@jitable
 def merge_team(variant: CudaReduceVariant, place: Place, totals: Totals) -> Totals:
     """Return the team's totals, if this thread's rank is 0. The order of merging is fixed."""
-    distance, span = place.stride, np.int32(place.stride * place.team)
-    while distance < span and distance < _shuffle_range(variant):
-        totals = _merge_from_warp(variant, totals, distance)
-        distance = np.int32(2 * distance)
-    if distance < span:
-        _store_totals(variant, totals)
+    operator, thread, span = variant.operator, gpu.thread_index(), place.stride * place.team
+    shuffled = np.minimum(span, 0 if variant.form.packed else WARP)
+
+    def from_warp(current: tuple[Values, Totals]) -> tuple[Values, Totals]:
+        distance, totals = current
+        theirs = (shuffle_state(operator, each, thread ^ distance) for each in totals)
+        return 2 * distance, tuple(map(operator.merge, totals, theirs))
+
+    def from_block(current: tuple[Values, Totals]) -> tuple[Values, Totals]:
+        ahead, totals = current
+        theirs = (load_state(operator, 0, each + ahead) for each in entries)
+        return ahead + distance, tuple(map(operator.merge, totals, theirs))
+
+    def across_warps() -> Totals:
+        for entry, total in zip(entries, totals, strict=True):
+            store_state(0, entry, total)
         gpu.barrier()
-        ahead = distance
-        while place.rank == 0 and ahead < span:
-            totals = _merge_from_block(variant, totals, ahead)
-            ahead = np.int32(ahead + distance)
-    return totals
+        stop = np.where(place.rank == 0, span, 0)
+        return gpu.repeat(lambda current: current[0] < stop, from_block, (distance, totals))[1]
 
-
-@traced
-def _shuffle_range(variant: CudaReduceVariant) -> Values:
-    return np.int32(0 if variant.form.packed else 1 << WARP_BITS)
-
-
-@traced
-def _merge_from_warp(variant: CudaReduceVariant, totals: Totals, distance: Values) -> Totals:
-    operator, peer = variant.operator, gpu.thread_index() ^ distance
-    return tuple(operator.merge(each, shuffle_state(operator, each, peer)) for each in totals)
-
-
-@traced
-def _store_totals(variant: CudaReduceVariant, totals: Totals) -> None:
-    for lane, total in enumerate(totals):
-        store_state(0, lane * variant.threads + gpu.thread_index(), total)
-
-
-@traced
-def _merge_from_block(variant: CudaReduceVariant, totals: Totals, ahead: Values) -> Totals:
-    operator, peer = variant.operator, gpu.thread_index() + ahead
-    return tuple(
-        operator.merge(total, load_state(operator, 0, lane * variant.threads + peer))
-        for lane, total in enumerate(totals)
+    entries = [lane * variant.threads + thread for lane in range(len(totals))]
+    distance, totals = gpu.repeat(
+        lambda each: each[0] < shuffled, from_warp, (place.stride, totals)
     )
+    return gpu.either(distance < span, across_warps, lambda: totals)

@@ -5,7 +5,6 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...compiler.tracing import jitable, traced
 from ...dtypes import bits_dtype
 from ...jobs import element_of
 from ...operators import Element, State, Values
@@ -31,7 +30,6 @@ class Place(NamedTuple):
     stride: Values  # from one thread of a team to the next
 
 
-@traced
 def find_place(variant: CudaReduceVariant, tile: Tile, team_bits: Values) -> Place:
     """Return this thread's place."""
     thread, columns = gpu.thread_index(), variant.form.columns
@@ -54,44 +52,21 @@ def _quotient(dividend: Values, divisor: Values) -> Values:
     return (dividend.astype(np.uint32) // divisor.astype(np.uint32)).astype(np.int32)
 
 
-@jitable
-def fold_chunks(variant: CudaReduceVariant, tile: Tile, place: Place, aligned: int) -> Totals:
+def fold_chunks(variant: CudaReduceVariant, tile: Tile, place: Place, aligned: Values) -> Totals:
     """Return the totals of this thread's chunks."""
-    step, totals = _start(variant, place)
-    if aligned and _has_whole_chunks(variant, tile):
-        while step < tile.part.extent.length:
-            step, totals = _fold_wide(variant, tile, place, step, totals)
-    else:
-        while step < tile.part.extent.length:
-            step, totals = _fold_narrow(variant, tile, place, step, totals)
-    return totals
+    (_, length, inner), form = tile.part.extent, variant.form
 
+    def fold(width: int) -> Totals:
+        def take(current: tuple[Values, Totals]) -> tuple[Values, Totals]:
+            return _fold(variant, tile, place, *current, width)
 
-@traced
-def _start(variant: CudaReduceVariant, place: Place) -> tuple[Values, Totals]:
-    return place.rank * variant.form.steps, (variant.operator.identity,) * variant.lanes
+        start = place.rank * form.steps, (variant.operator.identity,) * variant.lanes
+        return gpu.repeat(lambda current: current[0] < length, take, start)[1]
 
-
-@traced
-def _has_whole_chunks(variant: CudaReduceVariant, tile: Tile) -> Values:
-    extent, form = tile.part.extent, variant.form
     if variant.source.shape:  # states are read word by word
-        return np.False_
-    return (extent.length & form.steps - 1 | extent.inner & form.columns - 1) == 0
-
-
-@traced
-def _fold_wide(
-    variant: CudaReduceVariant, tile: Tile, place: Place, step: Values, totals: Totals
-) -> tuple[Values, Totals]:
-    return _fold(variant, tile, place, step, totals, variant.form.steps * variant.form.columns)
-
-
-@traced
-def _fold_narrow(
-    variant: CudaReduceVariant, tile: Tile, place: Place, step: Values, totals: Totals
-) -> tuple[Values, Totals]:
-    return _fold(variant, tile, place, step, totals, 1)
+        return fold(1)
+    is_wide = (aligned != 0) & (length & form.steps - 1 | inner & form.columns - 1 == 0)
+    return gpu.either(is_wide, lambda: fold(form.steps * form.columns), lambda: fold(1))
 
 
 def _fold(
@@ -148,7 +123,6 @@ def _load(variant: CudaReduceVariant, address: Values, count: int) -> list[Value
     return [from_bits(each, dtype) for each in chunk]
 
 
-@traced
 def store_results(
     variant: CudaReduceVariant, tile: Tile, place: Place, totals: Totals, part_stride: Values
 ) -> None:
