@@ -21,7 +21,8 @@ _SECTOR = 32  # bytes that are read or written at once
 _WIDE = 4 * _SECTOR  # bytes in a row that is quick to move on its own
 _BAND = 1024  # lanes. So few keep the steps that leave a window in the L2 cache.
 _UNCACHED = 2048  # bytes of a lane, after which a marching block's elements have left that cache
-_LONG_ENOUGH, _SHORTEST = 5, 1.9  # how many times its overlap a tile should be long, and must be
+# How many times its overlap a tile should be long, is worth twice the threads to be, and must be.
+_LONG_ENOUGH, _SHORT, _SHORTEST = 5, 3.5, 1.9
 
 
 def index_for(job: Window) -> np.dtype:
@@ -75,6 +76,7 @@ class Tiler:
         return (
             self._staged(_LONG_ENOUGH)
             or marching
+            or self._staged(_SHORT, times=2)
             or self._staged(_SHORTEST)
             or self._staged(_SHORTEST, times=2)
             or self._in_teams(far, self.ahead)

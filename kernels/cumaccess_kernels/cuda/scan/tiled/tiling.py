@@ -13,7 +13,7 @@ from ....layout import OPERANDS, Extent, Piece
 from ....operators import Values
 from ....operators.words import word_count
 from ....views import c_strides
-from ...tiling import WIDEST, Tiling, bits, cover, direction
+from ...tiling import WARP, WIDEST, Tiling, bits, cover, direction
 from ...tuning import Tuning
 from ..variant import BATCH, Staged, split_inputs, stageable
 from .variant import ScanForm, TiledScanVariant
@@ -60,6 +60,9 @@ def _fitted(
     outer, length, inner = piece.extent
     words, is_long = word_count(job.operator), outer * inner < 512 and length >= 1 << 16
     row = tuning.long_scan if is_long else tuning.wide_scan if words > 2 else tuning.scan
+    # Narrow strips shorten the look-back, but split more sectors than light states can afford.
+    if is_long and words <= 2 and (inner >= 2 * WARP or (WARP // 2 < inner < WARP and inner % 4)):
+        row = row._replace(strip=max(row.strip, WARP * job.dtype.itemsize))
     is_heavy = words in _HEAVY and length >= 64
     chunk, fast = WIDEST, inner if interleaved else length
     while chunk > BATCH and outer * inner > 1 and (fast % chunk or length < chunk):
