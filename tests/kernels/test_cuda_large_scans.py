@@ -191,6 +191,25 @@ def test_sums_never_step_back(cupy, dtype):
     assert not steps[x[1:] == 0].any()
 
 
+@pytest.mark.parametrize(
+    ("name", "keywords", "shape"),
+    [
+        ("cumsum", {"decay": 0.999}, (5, 3_000_001)),
+        ("cumsum", {"lower": -9, "upper": 9, "reverse": True}, (15_000_001,)),
+        ("logcumsumexp", {"exclusive": True}, (1_201, 13_337)),
+        ("cumvar", {}, (1_201, 13_337)),
+    ],
+    ids=str,
+)
+def test_the_usual_tuning_agrees_with_the_cpu_at_any_alignment(cupy, name, keywords, shape):
+    x, scan = np.random.default_rng(0).standard_normal(shape, "float32"), getattr(ca, name)
+    shifted = cupy.asarray(np.append(x.flat[0], x))[1:].reshape(shape)
+    for axis in range(x.ndim):
+        result = scan(cupy.asarray(x), axis, **keywords).get()
+        np.testing.assert_allclose(result, scan(x, axis, **keywords), 1e-6, 1e-6)
+        assert_same(scan(shifted, axis, **keywords).get(), result)
+
+
 RIVAL = """
 import cupy, cumaccess as ca
 x = cupy.ones(2**25)

@@ -47,7 +47,7 @@ class MarchingScanTuning(NamedTuple):
 
     words: tuple[int, int]  # of the narrowest state that it is for, and of the widest
     lanes: int  # the fewest that it is for
-    arrays: int  # the most that it loads
+    arrays: int  # the most that its operator reads at each step
     threads: int
     blocks: int
     steps: int  # the most that a thread loads before it takes the first of them

@@ -68,7 +68,7 @@ class Product(Commutative):
         return kind_of(self.dtype) != "f"
 
     @property
-    def exactly_associative(self) -> bool:
+    def joins_prefixes(self) -> bool:
         return self._is_integer or self.dtype in HALVES  # which drop over 40 bits of the state
 
     @property

@@ -23,7 +23,8 @@ def sweep_along(
 ) -> None:
     """Scan lane after lane. Only the work on the rows goes element by element."""
     operator = variant.operator
-    runs_on = variant.writes and variant.is_exact  # a whole lane has no row of carries to run on
+    # Unlike `variant.runs_on`, not for any whole lane: that has no row of carries to run on in.
+    runs_on = variant.writes and operator.exactly_associative
     fill_row(operator, totals, slots.used, operator.identity)
     row = np.where(slots.carried != 0, carries, totals) if runs_on else totals
     for lane in loop(0, block.extent.inner):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tracing import Static
-from ...dtypes import HALVES
 from ...jobs import LAST, ORDER, SLOT, Operand, Scan, element_of, is_last
 from ...layout import Piece, Strided
 from ...operators import CARRY, Element, Operator, State, Values
@@ -57,14 +56,9 @@ class CpuScanVariant(Static):
         return self.writes and not self.summarizes
 
     @property
-    def is_exact(self) -> bool:
-        """Whether grouping changes no bit of a state. That of a product of halves does change."""
-        return self.operator.exactly_associative and self.operator.dtype not in HALVES
-
-    @property
     def runs_on(self) -> bool:
         """Whether a block goes on from the carry itself, which saves each element a `combine`."""
-        return self.writes and (self.is_whole or self.is_exact)
+        return self.writes and (self.is_whole or self.operator.exactly_associative)
 
     def locate(
         self, block: Piece, lane: Values, step: Values, filled: Values, width: int

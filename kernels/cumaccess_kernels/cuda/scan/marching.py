@@ -27,7 +27,7 @@ from ..tiling import WARP
 from ..tuning import MarchingScanTuning
 from .items import with_shortcut
 from .tile_states import TileStates
-from .variant import split_inputs
+from .variant import split_inputs, stageable
 
 _Loaded: TypeAlias = tuple[tuple[Values, ...], ...]  # the bits of a batch, for each array and step
 
@@ -66,9 +66,11 @@ def variant_for(
     per_lane, others = split_inputs(job, piece)
     moving = tuple(each for each in others if not job.operands[each].dtype.shape)
     sizes = [job.dtype.itemsize, *(job.operands[each].dtype.itemsize for each in moving)]
+    # What only an engine reads does not count, so that a summary takes its full scan's kernel.
+    arrays = 1 + len(set(moving) & set(stageable(job, piece)))
 
     def fits(row: MarchingScanTuning) -> bool:
-        is_for_job = row.words[0] <= words <= row.words[1] and len(sizes) <= row.arrays
+        is_for_job = row.words[0] <= words <= row.words[1] and arrays <= row.arrays
         return is_for_job and outer * inner >= row.lanes and row.steps <= length < 2**30
 
     is_ordered = any(each.name == ORDER.name for each in job.operands)
@@ -91,13 +93,11 @@ def define(variant: MarchingScanVariant) -> Callable[[Piece, Origins, TileStates
 
 @traced
 def _scan_lane(variant: MarchingScanVariant, piece: Piece, origins: Origins) -> None:
-    operator, batch, (outer, length, inner) = variant.operator, variant.batch, piece.extent
+    operator, batch, (outer, _, inner) = variant.operator, variant.batch, piece.extent
+    length = piece.extent.length.astype(np.int32)
     number = gpu.block_index().astype(np.int64) * variant.tuning.threads + gpu.thread_index()
     row, column = divide(np.minimum(number, outer * inner - 1), inner)
-    lane, length = (
-        piece.placed(origins).part((row, 0, column), piece.extent),
-        length.astype(np.int32),
-    )
+    lane = piece.placed(origins).part((row, 0, column), piece.extent)
     # Threads beyond the last lane take part in the barriers, but have no steps.
     end = np.where(number < outer * inner, length, 0)
     constants = {

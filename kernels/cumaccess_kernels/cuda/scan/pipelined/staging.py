@@ -37,10 +37,8 @@ def _origin(team: Team, tile: Tile, plane: Plane) -> Values:
 def _locate(team: Team, tile: Tile, plane: Plane, array: Staged) -> _Bytes:
     size = tile.part.extent.length * plane.slot.itemsize
     below = size - plane.slot.itemsize if team.variant.direction < 0 else np.int32(0)
-    address, offset = (
-        tile.part.arrays[array.which].address - below,
-        _origin(team, tile, plane) - below,
-    )
+    address = tile.part.arrays[array.which].address - below
+    offset = _origin(team, tile, plane) - below
     head = np.minimum(0 - offset & WIDEST - 1, size)
     is_alike = (address.astype(np.int32) ^ offset) & WIDEST - 1 == 0
     return _Bytes(address, offset, size, head, np.where(is_alike, size - head & -WIDEST, 0))
