@@ -216,3 +216,18 @@ def test_batches_after_numpys(interpreted, make):
     total = ca.Accumulator("sum")
     total.update([1, 2])
     assert total.update(make([4])).tolist() == [7]
+
+
+@pytest.mark.parametrize("kind", [pa.float64(), pa.float32(), pa.float16(), "dictionary"], ids=str)
+def test_equal_floats_are_one_key_whatever_their_bits(interpreted, kind):
+    floats = np.array([0.0, 1, np.nan, -0.0, -np.nan, 7])
+    keys = pa.array(floats, mask=floats == 7)
+    keys = keys.dictionary_encode() if kind == "dictionary" else keys.cast(kind)
+    assert ca.cumsum(pa.array([1] * 6), by=keys).to_pylist() == [1, 1, 1, 2, 2, None]
+    total = ca.Accumulator("sum")
+    assert [total.update([1], by=keys[at : at + 1]).item() for at in (0, 3, 0)] == [1, 2, 3]
+
+
+def test_positions_in_a_dictionary_are_refused_by_its_name(interpreted):
+    with pytest.raises(TypeError, match=r"dictionary.* has no order"):
+        ca.cumargmax(pa.array(["b", "a"]).dictionary_encode())

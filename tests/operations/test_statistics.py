@@ -109,6 +109,18 @@ def test_exponentials():
     x = 10 ** np.random.default_rng(0).uniform(-20, 19, 100_000)
     np.testing.assert_allclose(log1p(x), np.log1p(x), 3 * EPS)
     np.testing.assert_allclose(exp_of_negative(-x[x < 700]), np.exp(-x[x < 700]), 2 * EPS)
+    np.testing.assert_allclose(log1p(x, single=True), np.log1p(x), 1e-11)
+    np.testing.assert_allclose(exp_of_negative(-x[x < 700], True), np.exp(-x[x < 700]), 1e-11)
+
+
+def test_float32_log_probabilities_add_up_to_almost_nothing(engine):
+    x = np.full(10**5, -np.log(10**5), "float32")
+    assert engine("logcumsumexp", x)[-1] == pytest.approx(np.log(10**5) + float(x[0]), abs=1e-11)
+
+
+def test_weights_that_underflow_give_no_variance_with_few_digits(compiled_if_exhaustive):
+    last = [ca.ewm([1, 2, 4, *[nan] * gap, 3], alpha=0.5).var()[-1] for gap in (1000, 1072)]
+    np.testing.assert_allclose(last, [5 / 7, nan])
 
 
 @pytest.mark.parametrize("first", [0, 1e6], ids=["steady", "an outlier first"])

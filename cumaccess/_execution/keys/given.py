@@ -51,18 +51,28 @@ def checked(name: str, key: Any, length: int) -> Any:
     ):
         key = _foreign(name, key)
     check_length(name, (key.array if isinstance(key, Array) else key).shape, length)
-    return _decoded(key) if isinstance(key, pd.arrays.ArrowExtensionArray) else key
+    return _by_value(key) if isinstance(key, pd.arrays.ArrowExtensionArray) else key
 
 
-def _decoded(key: Any) -> Any:
-    """Undo Arrow's dictionaries if they repeat a value or hold a null: pandas goes by the codes."""
+def _by_value(key: Any) -> Any:
+    """Give equal keys of Arrow's one form: pandas goes by a dictionary's codes, and by bits."""
+    import pyarrow as pa
+
     chunked = key.__arrow_array__()
-    if not hasattr(chunked.type, "index_type"):
-        return key
-    values = (chunk.dictionary for chunk in chunked.chunks)
-    if all(len(each.unique()) == len(each) and not each.null_count for each in values):
-        return key
-    return pd.arrays.ArrowExtensionArray(chunked.cast(chunked.type.value_type))
+    if pa.types.is_dictionary(chunked.type):
+        values, kind = (chunk.dictionary for chunk in chunked.chunks), chunked.type.value_type
+        is_distinct = all(
+            len(each.unique()) == len(each) and not each.null_count for each in values
+        )
+        if is_distinct and not pa.types.is_floating(kind):
+            return key
+        chunked = chunked.cast(kind)
+    if pa.types.is_floating(chunked.type):
+        floats = chunked.to_numpy()
+        with np.errstate(invalid="ignore"):  # adding turns -0.0 into 0.0
+            floats = np.where(np.isnan(floats), np.nan, floats + 0)
+        chunked = pa.array(floats, chunked.type, mask=chunked.is_null().to_numpy())
+    return pd.arrays.ArrowExtensionArray(chunked)
 
 
 def check_length(name: str, shape: tuple[int, ...], length: int) -> None:

@@ -35,7 +35,10 @@ def ranks(values: Any) -> np.ndarray:
         raise TypeError("a categorical needs an order to have extremes; use .cat.as_ordered()")
     codes, distinct = pd.factorize(values)
     found = np.full(len(distinct) + 1, np.nan)  # a missing value has the code -1
-    found[distinct.argsort()] = np.arange(len(distinct))
+    try:
+        found[distinct.argsort()] = np.arange(len(distinct))
+    except NotImplementedError:  # Arrow's, as for a dictionary
+        raise TypeError(f"{values.dtype} has no order, and so no extremes; cast it") from None
     return found[codes]
 
 

@@ -22,6 +22,7 @@ RATE = Input("rate")  # by steps, the weight of a new value; by time, the log of
 BIAS = Input("bias")  # whether a variance is left biased
 
 _ZERO, _ONE = np.float64(0), np.float64(1)
+_TINY = np.finfo(np.float64).smallest_normal
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,8 @@ class Steps(Clock):
         return np.where(np.isnan(element.value), element[IDLE], element[DECAY])
 
     def normalize(self, fields: State) -> State:
-        tiny = np.finfo(np.float64).smallest_normal  # a decay could stay subnormal, which is slow
-        return tuple(np.where(each < tiny, 0.0, each) for each in fields)
+        # A decay could stay subnormal, which is slow.
+        return tuple(np.where(each < _TINY, 0.0, each) for each in fields)
 
 
 class Time(Clock):
@@ -173,7 +174,8 @@ class WeightedMoments(Wrapper):
         return (*self.inner.weighted(state[:-1], factor), state[-1] * factor * factor)
 
     def finish(self, state: State, element: Element) -> Values:
-        freedom = np.where(element[BIAS], state[0], state[-1] / state[0])
+        pairs = np.where(state[-1] < _TINY, 0.0, state[-1])  # or the sums would have few digits
+        freedom = np.where(element[BIAS], state[0], pairs / state[0])
         return self.inner.with_freedom(state[:-1], freedom)
 
 
