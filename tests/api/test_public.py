@@ -248,7 +248,7 @@ def test_both_engines_do_what_the_api_page_lists(gpu, name):
             here, there = (operation(x, engine=engine) for engine in api_page.ENGINES)
             assert here.dtype == there.dtype == listed
             if listed.kind in "fc":
-                np.testing.assert_allclose(there, here, 1e-12)
+                np.testing.assert_allclose(there, here, 1e-12, 1e-15)  # one skewness is exactly 0
             else:
                 np.testing.assert_array_equal(there, here)
 

@@ -151,8 +151,8 @@ class _Block:
         with self.phase_ended:
             state = self.mbarriers[int(mbarrier)]
             state.arrivals, state.size = state.arrivals + arrivals, state.size + int(size)
-            assert state.arrivals <= 1, "a second arrival in one phase"
-            if state.arrivals and not state.size:
+            assert state.arrivals <= state.threads, "too many arrivals in one phase"
+            if state.arrivals == state.threads and not state.size:
                 state.arrivals, state.phase = 0, state.phase + 1
                 self.phase_ended.notify_all()
 
@@ -274,11 +274,16 @@ class Primitives:
             cell = _shared(offset, np.int32)
             cell[0] = max(cell[0], value)
 
-    def mbarrier_init(offset):
+    def mbarrier_init(offset, threads):
         _shared(offset, np.uint64)
-        _block.mbarriers[int(offset)] = SimpleNamespace(phase=0, arrivals=0, size=0)
+        _block.mbarriers[int(offset)] = SimpleNamespace(
+            threads=threads, phase=0, arrivals=0, size=0
+        )
 
-    def mbarrier_arrive(offset, size=0):
+    def mbarrier_arrive(offset):
+        _block.count(offset, 1, 0)
+
+    def mbarrier_expect(offset, size):
         _block.count(offset, 1, size)
 
     def mbarrier_wait(offset, phase):

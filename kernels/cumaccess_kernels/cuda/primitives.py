@@ -221,7 +221,7 @@ def atomic_increment(offset: Values) -> None:
 
 
 # The rest needs compute capability 9.0. An mbarrier takes 8 bytes of shared memory. Its phase ends
-# when one thread has arrived, and the bytes that this one announced have been copied.
+# when enough threads have arrived, and the bytes that they announced have been copied.
 
 
 def _window(offset: Values) -> Value:
@@ -229,15 +229,20 @@ def _window(offset: Values) -> Value:
     return Value(builder.get().ptrtoint(_shared(offset, _I32), _I32), np.int32)
 
 
-def mbarrier_init(offset: Values) -> None:
-    """Set up an mbarrier. To a wait, it looks as if an odd phase had just ended."""
-    _ptx("mbarrier.init.shared::cta.b64 [$0], 1;", "r,~{memory}", None, _window(offset))
+def mbarrier_init(offset: Values, threads: int) -> None:
+    """Set one up for so many arrivals. To a wait, it looks as if an odd phase had just ended."""
+    _ptx(f"mbarrier.init.shared::cta.b64 [$0], {threads};", "r,~{memory}", None, _window(offset))
 
 
-def mbarrier_arrive(offset: Values, size: Values = 0) -> None:
-    """Arrive, and announce bulk loads of so many bytes. What this thread wrote goes with it."""
+def mbarrier_arrive(offset: Values) -> None:
+    """Arrive. Those that wait for this phase then see what this thread has written."""
+    _ptx("mbarrier.arrive.shared::cta.b64 _, [$0];", "r,~{memory}", None, _window(offset))
+
+
+def mbarrier_expect(offset: Values, size: Values) -> None:
+    """Arrive, and announce bulk loads of so many bytes."""
     text = "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], $1;"
-    _ptx(text, "r,r,~{memory}", None, _window(offset), as_value(size, np.int32))
+    _ptx(text, "r,r,~{memory}", None, _window(offset), size)
 
 
 def mbarrier_wait(offset: Values, phase: Values) -> None:

@@ -40,13 +40,15 @@ def find_carry(
         gpu.when(team.thread < count, _poll, team, entry_at(first + team.thread))
         team.barrier()
         after = gpu.either(is_folding, lambda: _fold(team, before, count), lambda: before)
-        team.barrier()  # the table is free again
-        gpu.when(team.leads & (count < tuning.threads), hand_on, before, after)
+        gpu.when(count < tuning.threads, hand_on, before, after)
+        team.barrier()  # the table is free again, or the carry is there
         return first + tuning.threads, after
 
     def hand_on(before: State, after: State) -> None:
-        store_state(shared.carries, tuning.teams, before if is_aligned else after)
-        store_state(shared.carries, team.index, after)
+        """Every thread arrives, since each has used the table that the next team will."""
+        handed = before if is_aligned else after
+        gpu.when(team.leads, store_state, shared.carries, tuning.teams, handed)
+        gpu.when(team.leads, store_state, shared.carries, team.index, after)
         gpu.mbarrier_arrive(team.own(shared.carried))
 
     def running() -> State:
@@ -55,7 +57,6 @@ def find_carry(
     team.follow(shared.carried, ticket.turn)
     carry = gpu.either(start > 0, running, lane_start)
     gpu.repeat(lambda current: current[0] <= rank, take_round, (start, carry))
-    team.barrier()
     return load_state(operator, shared.carries, team.index)
 
 

@@ -64,7 +64,7 @@ def load_tile(team: Team, tile: Tile, turn: Values) -> None:
     places = {plane: _locate(team, tile, plane, plane.read) for plane in planes if plane.read}
 
     def start() -> None:
-        gpu.mbarrier_arrive(loaded, sum(each.body for each in places.values()))
+        gpu.mbarrier_expect(loaded, sum(each.body for each in places.values()))
         for address, offset, _, head, body in places.values():
             gpu.when(body > 0, gpu.bulk_load, offset + head, address + head, body, loaded)
 

@@ -62,8 +62,8 @@ def form_teams(variant: PipelinedScanVariant) -> Team:
     team = Team(index, gpu.thread_index() - index * threads, variant)
 
     def set_up() -> None:
-        for mbarriers in shared.loaded, shared.claimed, shared.carried:
-            gpu.mbarrier_init(team.own(mbarriers))
+        for mbarriers, count in (shared.loaded, 1), (shared.claimed, 1), (shared.carried, threads):
+            gpu.mbarrier_init(team.own(mbarriers), count)
         gpu.store_shared(shared.numbers + index * 8, [np.int32(-1)] * 2)
         gpu.bulk_fence()
 
