@@ -8,9 +8,10 @@ quarter of the compile time, and longer to run than a small job does.
 import ctypes
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import llvmlite.binding
 import numba
@@ -18,7 +19,7 @@ import numpy as np
 
 from ..compiler.caching import compile_cached
 from ..compiler.memory import load
-from ..compiler.tracing import nested, signature_of, traced
+from ..compiler.tracing import Static, nested, signature_of, traced
 from ..compiler.values import builder
 from ..forking import compiling
 from ..operators import Values
@@ -30,19 +31,27 @@ _LINE = 64  # bytes in a cache line
 _HUGE = 4 << 20  # bytes, from which NumPy asks the system for huge pages
 
 
-def arguments(planned: tuple[Any, ...], given: tuple[Any, ...]) -> Callable[..., tuple[Any, ...]]:
-    """Return a kernel's prologue, which loads arguments that have these annotations."""
+class Arguments(NamedTuple):
+    """The annotations of a kernel's arguments: those that its plan has fixed, and a call's."""
 
-    @traced
-    def read(variant: Any, fixed: Values, varying: Values, scratch: Values) -> tuple[Any, ...]:
+    planned: tuple[Any, ...]
+    given: tuple[Any, ...]
+
+    def read(
+        self, variant: Any, fixed: Values, varying: Values, scratch: Values
+    ) -> tuple[Any, ...]:
+        """Load them in traced code. The scratch memory comes last."""
         _align_frame()
         found = []
-        for address, kinds in (fixed, planned), (varying, given):
+        for address, kinds in zip((fixed, varying), self, strict=True):
             numbers = (load(address + 8 * index, np.dtype(np.int64)) for index in count())
             found += [nested(kind, numbers, len(variant.operands)) for kind in kinds]
         return (*found, scratch + _LINE - 1 & -_LINE)
 
-    return read
+
+def arguments(planned: tuple[Any, ...], given: tuple[Any, ...]) -> Callable[..., tuple[Any, ...]]:
+    """Return the prologue of a kernel whose loops are Numba's own."""
+    return traced(lambda *all_four: Arguments(planned, given).read(*all_four))
 
 
 def _align_frame() -> None:
@@ -63,21 +72,32 @@ def build(kernel: Kernel, variant: object) -> Kernel:
         return compile_cached(kernel, (variant, processor), jit).get_overload(signature)
 
 
-def build_traced(work: Callable[..., None], variant: Any, read: Callable[..., Any]) -> Kernel:
-    """Do the same for the traced code `work(variant, *arguments)`, given its prologue.
+def build_traced(work: Callable[..., None], variant: Any, taken: Arguments) -> Kernel:
+    """Do the same for the traced code `work(variant, *arguments)`, a module's own function.
 
     Numba then sees none of the arguments' types, which saves a fifth of a small kernel's time.
     """
-
-    @traced
-    def whole(fixed: Values, varying: Values, scratch: Values) -> None:
-        work(variant, *read(variant, fixed, varying, scratch))
+    whole = _Whole(work, variant, taken)
 
     def kernel(fixed: int, varying: int, scratch: int) -> None:
-        whole(fixed, varying, scratch)
+        _trace(whole, fixed, varying, scratch)
 
     kernel.__name__ = work.__name__
     return build(kernel, variant)
+
+
+@dataclass(frozen=True)
+class _Whole(Static):
+    """Numba's cache goes by a closure's pickle, which a local function would change each time."""
+
+    work: Callable[..., None]
+    variant: Any
+    taken: Arguments
+
+
+@traced
+def _trace(whole: _Whole, *addresses: Values) -> None:
+    whole.work(whole.variant, *whole.taken.read(whole.variant, *addresses))
 
 
 def bind(kernel: Kernel, planned: Iterable[int], scratch: int = 0) -> Call:

@@ -12,14 +12,14 @@ from ..operators import Elementwise, Values
 from ..operators.elementwise import Constants
 from ..planning import cached_plan
 from . import pool
-from .building import Call, Kernel, arguments, bind, build_traced
+from .building import Arguments, Call, Kernel, bind, build_traced
 from .loops import loop
 from .vectors import WIDTH, Span, fills_vectors
 
 _WIDTH = 2 * WIDTH
 _RUN = 4096  # columns at a time: if they are strided, the next step finds their lines in cache
 
-_arguments = arguments((Piece, Constants), (Origins,))
+_ARGUMENTS = Arguments((Piece, Constants), (Origins,))
 
 
 def run(job: Map, buffers: Buffers, threads: int) -> None:
@@ -64,7 +64,7 @@ class _CpuMapVariant(Static):
 
 @cache
 def _kernel_for(variant: _CpuMapVariant) -> Kernel:
-    return build_traced(_map_box, variant, _arguments)
+    return build_traced(_map_box, variant, _ARGUMENTS)
 
 
 def _map_box(

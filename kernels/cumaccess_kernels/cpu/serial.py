@@ -16,7 +16,7 @@ from ..operators import CARRY, Element, State, Values
 from ..operators.base import choose
 from ..planning import cached_plan
 from . import pool
-from .building import Call, Kernel, arguments, bind, build_traced
+from .building import Arguments, Call, Kernel, bind, build_traced
 from .loops import fold, loop, only_if, vectors
 from .pages import Turns
 from .rows import WIDEST_BUNDLE, fill_row, load_state, row_size_for, store_state, width_for
@@ -115,12 +115,12 @@ def _plan(job: Serial, threads: int) -> tuple[Cut, list[Call]]:
     return pieces, [bind(kernel, each, scratch) for each in planned]
 
 
-_arguments = arguments((Piece, _Share, Turns), (Origins,))
+_ARGUMENTS = Arguments((Piece, _Share, Turns), (Origins,))
 
 
 @cache
 def _kernel_for(variant: _CpuSerialVariant) -> Kernel:
-    return build_traced(_take_bundles, variant, _arguments)
+    return build_traced(_take_bundles, variant, _ARGUMENTS)
 
 
 def _take_bundles(

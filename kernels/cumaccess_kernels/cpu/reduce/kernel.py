@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...layout import Origins, Piece, divide
 from ...operators import Values
-from ..building import Kernel, arguments, build_traced
+from ..building import Arguments, Kernel, build_traced
 from ..loops import loop
 from .sweeps import CpuReduceVariant, sweep_across, sweep_along
 
@@ -23,13 +23,13 @@ class ReduceShare(NamedTuple):
     depth: int  # the steps that `sweep_across` takes before it turns to the next lanes
 
 
-_arguments = arguments((Piece, ReduceShare), (Origins,))
+_ARGUMENTS = Arguments((Piece, ReduceShare), (Origins,))
 
 
 @cache
 def kernel_for(variant: CpuReduceVariant) -> Kernel:
     """Compile or load a kernel. Its scratch memory is a row of states."""
-    return build_traced(_take_boxes, variant, _arguments)
+    return build_traced(_take_boxes, variant, _ARGUMENTS)
 
 
 def _take_boxes(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...compiler.memory import load
 from ...jobs import GROUP
-from ...layout import Piece, divide
+from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ...operators.words import WORD, from_words, word_count
 from ..loops import loop, only_if
@@ -72,3 +72,17 @@ class Bundles(NamedTuple):
         for slot in loop(0, self.slots.used, WIDTH):
             joined = operator.combine(*(load_state(operator, row, slot, WIDTH) for row in rows))
             store_state(operator, self.carries, slot, operator.normalize(joined))
+
+
+class Layout(NamedTuple):
+    """All of `Bundles` that a plan has fixed."""
+
+    piece: Piece
+    cuts: Cuts
+    slots: Slots
+    turns: Turns
+
+    def placed(self, variant: CpuScanVariant, origins: Origins, scratch: Values) -> Bundles:
+        """Return the bundles of one call."""
+        piece, cuts, slots, turns = self
+        return Bundles(variant, piece.placed(origins), cuts, slots, turns, scratch)

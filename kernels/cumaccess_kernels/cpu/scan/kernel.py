@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.memory import atomic_add, atomic_load
-from ...layout import Origins, Piece, divide
+from ...layout import Origins, divide
 from ...operators import Values
-from ..building import Kernel, arguments, build_traced
+from ..building import Arguments, Kernel, build_traced
 from ..loops import Variable, as_long_as, loop, only_if
-from ..pages import Turns, touch
-from .bundles import Bundles, Cuts
-from .variant import CpuScanVariant, Slots
+from ..pages import touch
+from .bundles import Layout
+from .variant import CpuScanVariant
 
 # Threads that share lanes have a table, which starts as zeros: a counter for each pass, then a flag
 # for each block of each bundle, then a row of totals for each.
@@ -29,21 +29,24 @@ class ScanShare(NamedTuple):
     folded: Values = 0  # in a first pass that scans nothing: the blocks of a lane that it folds
 
 
-_arguments = arguments((Piece, Cuts, Slots, Turns, ScanShare), (Origins, int))
+_ARGUMENTS = Arguments((Layout, ScanShare), (Origins, int))
 
 
 @cache
 def kernel_for(variant: CpuScanVariant, shares_lanes: bool) -> Kernel:
     """Compile or load a kernel."""
-    return build_traced(_take_stretches if shares_lanes else _take_lanes, variant, _prologue)
+    return build_traced(_take_stretches if shares_lanes else _take_lanes, variant, _ARGUMENTS)
 
 
-def _prologue(variant: CpuScanVariant, *addresses: Values) -> tuple[Bundles, ScanShare, Values]:
-    piece, cuts, slots, turns, share, origins, table, scratch = _arguments(variant, *addresses)
-    return Bundles(variant, piece.placed(origins), cuts, slots, turns, scratch), share, table
-
-
-def _take_lanes(_: CpuScanVariant, bundles: Bundles, share: ScanShare, table: Values) -> None:
+def _take_lanes(
+    variant: CpuScanVariant,
+    layout: Layout,
+    share: ScanShare,
+    origins: Origins,
+    _: Values,
+    scratch: Values,
+) -> None:
+    bundles = layout.placed(variant, origins, scratch)
     for bundle in loop(share.first_bundle, share.last_bundle):
         bundles.start(bundle)
         for block in loop(0, bundles.cuts.blocks):
@@ -53,13 +56,19 @@ def _take_lanes(_: CpuScanVariant, bundles: Bundles, share: ScanShare, table: Va
 
 
 def _take_stretches(
-    variant: CpuScanVariant, bundles: Bundles, share: ScanShare, table: Values
+    variant: CpuScanVariant,
+    layout: Layout,
+    share: ScanShare,
+    origins: Origins,
+    table: Values,
+    scratch: Values,
 ) -> None:
     """Scan stretches of lanes in turn with other threads.
 
     A thread publishes the totals of its stretch, takes in those before it, and scans it from the
     cache. No thread waits for another, which may be asleep: it folds a late block by itself.
     """
+    bundles = layout.placed(variant, origins, scratch)
     folding = bundles._replace(variant=replace(variant, writes=False, summarizes=False))
     blocks, scans = bundles.cuts.blocks, share.folded == 0
     end, counter = np.where(scans, blocks, share.folded), np.where(scans, table, table + 8)

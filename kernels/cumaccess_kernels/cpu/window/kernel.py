@@ -9,7 +9,7 @@ from ...compiler.memory import load, store
 from ...jobs import Reach
 from ...layout import Origins, Piece, divide
 from ...operators import Values
-from ..building import Kernel, arguments, build_traced
+from ..building import Arguments, Kernel, build_traced
 from ..loops import Variable, as_long_as, loop, only_if
 from .blocks import Block, Lanes, Single
 from .bounds import CountedBounds, SearchedBounds
@@ -29,13 +29,13 @@ class WindowShare(NamedTuple):
     across: Values  # bundles side by side along the inner axis
 
 
-_arguments = arguments((Piece, WindowShare, Reach, Ring), (Origins, int))
+_ARGUMENTS = Arguments((Piece, WindowShare, Reach, Ring), (Origins, int))
 
 
 @cache
 def kernel_for(variant: CpuWindowVariant) -> Kernel:
     """Compile or load a kernel. If a window outgrows the ring, it sets the byte at `overflowed`."""
-    return build_traced(_take_blocks, variant, _arguments)
+    return build_traced(_take_blocks, variant, _ARGUMENTS)
 
 
 def _take_blocks(
