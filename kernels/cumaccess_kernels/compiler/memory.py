@@ -8,6 +8,7 @@ from llvmlite import ir
 from .calls import call
 from .values import Value, as_bit, as_value, builder, llvm_type
 
+LINE = 64  # bytes in a cache line
 _UNALIGNED = ir.IntType(32)(1)
 
 

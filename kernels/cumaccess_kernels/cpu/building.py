@@ -18,7 +18,7 @@ import numba
 import numpy as np
 
 from ..compiler.caching import compile_cached
-from ..compiler.memory import load
+from ..compiler.memory import LINE, load
 from ..compiler.tracing import Static, nested, signature_of, traced
 from ..compiler.values import builder
 from ..forking import compiling
@@ -27,7 +27,6 @@ from ..operators import Values
 Kernel: TypeAlias = Callable[[int, int, int], None]
 Call: TypeAlias = Callable[[Sequence[int]], None]  # takes the arguments that vary
 
-_LINE = 64  # bytes in a cache line
 _HUGE = 4 << 20  # bytes, from which NumPy asks the system for huge pages
 
 
@@ -46,7 +45,7 @@ class Arguments(NamedTuple):
         for address, kinds in zip((fixed, varying), self, strict=True):
             numbers = (load(address + 8 * index, np.dtype(np.int64)) for index in count())
             found += [nested(kind, numbers, len(variant.operands)) for kind in kinds]
-        return (*found, scratch + _LINE - 1 & -_LINE)
+        return (*found, scratch + LINE - 1 & -LINE)
 
 
 def arguments(planned: tuple[Any, ...], given: tuple[Any, ...]) -> Callable[..., tuple[Any, ...]]:
@@ -57,7 +56,7 @@ def arguments(planned: tuple[Any, ...], given: tuple[Any, ...]) -> Callable[...,
 def _align_frame() -> None:
     """Keep vectors that spill to the stack from straddling cache lines, which can halve speed."""
     attributes = builder.get().function.attributes
-    attributes.alignstack = _LINE
+    attributes.alignstack = LINE
     attributes.add("noinline")  # llvmlite leaves the alignment out if it stands alone
 
 
@@ -102,7 +101,7 @@ def _trace(whole: _Whole, *addresses: Values) -> None:
 
 def bind(kernel: Kernel, planned: Iterable[int], scratch: int = 0) -> Call:
     """Bind a kernel to one thread's planned arguments, and to `scratch` bytes for each call."""
-    fixed, size = array("q", planned), scratch + _LINE
+    fixed, size = array("q", planned), scratch + LINE
     memory = ctypes.c_char * size if size < _HUGE else partial(_in_huge_pages, size)
 
     def call(given: Sequence[int]) -> None:

@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler.memory import load, prefetch, store
+from ..compiler.memory import LINE, load, prefetch, store
 from ..compiler.tracing import Static, traced
 from ..operators import Values
 from . import pool
 from .building import Kernel, arguments, bind, build
 from .loops import loop, only_if
-
-_LINE = 64  # bytes in a cache line
 
 
 class _Share(NamedTuple):
@@ -79,4 +77,4 @@ def _place(variant: _SortVariant, share: _Share) -> None:
         with only_if(share.order != 0):
             place = share.order + count.astype(np.int64) * index.itemsize
             store(place, position.astype(index))
-            prefetch(place + _LINE)  # the processor cannot follow so many groups
+            prefetch(place + LINE)  # the processor cannot follow so many groups

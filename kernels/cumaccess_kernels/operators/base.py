@@ -79,6 +79,11 @@ class Operator(ABC):
         return self.exactly_associative
 
     @property
+    def is_costly(self) -> bool:
+        """Whether `combine` takes dozens of instructions, as with an exponential."""
+        return False
+
+    @property
     def is_narrow(self) -> bool:
         """Whether results have at most float32's digits, so that float64's last do not matter."""
         return self.dtype.itemsize < 8

@@ -102,7 +102,7 @@ class LogSumExp(Operator):
     """`log(sum(exp(x)))`. A state is the largest value, and the others' sum relative to it."""
 
     identity = (np.float64(-np.inf), np.float64(0))
-    joins_prefixes = True
+    joins_prefixes = is_costly = True
 
     def lift(self, element: Element) -> State:
         return element.value.astype(np.float64), np.float64(0)

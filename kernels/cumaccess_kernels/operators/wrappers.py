@@ -44,6 +44,10 @@ class Wrapper(Operator):
         return self.inner.joins_prefixes
 
     @property
+    def is_costly(self) -> bool:
+        return self.inner.is_costly
+
+    @property
     def selects(self) -> bool:
         return self.inner.selects
 

@@ -24,8 +24,8 @@ def suits(job: Scan) -> bool:
     """Tell whether a job's states are so costly to shuffle or combine that raking is faster."""
     is_segmented = any(operand.name in (RESET.name, HEAD.name) for operand in job.operands)
     operator = job.operator
-    is_costly = operator.joins_prefixes and not operator.exactly_associative
-    return (is_segmented or is_costly or len(operator.identity) > 2) and not operator.shortcut
+    is_wide = len(operator.identity) > 2
+    return (is_segmented or is_wide or operator.is_costly) and not operator.shortcut
 
 
 def steps_for(operator: Operator) -> int:

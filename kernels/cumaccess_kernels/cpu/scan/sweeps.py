@@ -74,6 +74,7 @@ def _scan_lane(
     first, carry = (carry, ()) if variant.runs_on else (broadcast(operator.identity), carry)
 
     def take_run(step: Values, local: State) -> State:
+        variant.prefetch(block, lane, step, stride)
         if variant.rakes:
             after = raking.raking_scan(variant, block, lane, step, carry, local)
         else:

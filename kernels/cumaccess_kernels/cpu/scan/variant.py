@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...compiler.memory import LINE, prefetch
 from ...compiler.tracing import Static
 from ...jobs import LAST, ORDER, SLOT, Operand, Scan, element_of, is_last
 from ...layout import Piece, Strided
 from ...operators import CARRY, Element, Operator, State, Values
 from ..vectors import Span, read_operand
 from .carries import Entries, read_entries
+
+_AHEAD = 2048  # bytes
 
 
 class Slots(NamedTuple):
@@ -113,6 +116,21 @@ class CpuScanVariant(Static):
             return elements, Entries(tables, slot, is_last(elements))
         further = (at for operand, at in located if operand.writes)
         return elements, Targets([span(block.target, self.operator.dtype), *further])
+
+    def prefetch(self, block: Piece, lane: Values, step: Values, steps: int) -> None:
+        """Start to fetch as many steps further along a lane, if its elements are adjacent.
+
+        The processor by itself does not look far enough ahead of a loop with a long body.
+        """
+        operands = zip(block.operands, self.operands, self.uniform, strict=True)
+        arrays = [(array, each.dtype) for array, each, uniform in operands if not uniform]
+        arrays += [
+            (block.source, self.source),
+            *[(block.target, self.operator.dtype)] * self.stores,
+        ]
+        for array, dtype in arrays if self.dense else ():
+            for offset in range(_AHEAD, _AHEAD + steps * dtype.itemsize, LINE):
+                prefetch(array.at(0, step, lane) + self.dense * offset)
 
     def _onward(self, block: Piece, lane: Values, step: Values, array: Strided, span: Span) -> Span:
         """Move a span on by one step, as far as its lane goes."""
