@@ -76,7 +76,7 @@ def _plan(job: Scan, threads: int) -> _ScanPasses:
 
     # With too few lanes, threads share each one, at the price of folding it before they scan it.
     shares_lanes = _busiest(bundles, threads) > 1.4 * _busiest(blocks, threads)
-    kernel = kernel_for(_variant(job, piece, along, blocks == 1), shares_lanes)
+    kernel = kernel_for(_variant(job, pieces, along, blocks == 1), shares_lanes)
     planned = *piece.numbers, *Cuts(blocks, steps, width, across, row_size), *slots
 
     def calls(shares: list[ScanShare]) -> list[Call]:
@@ -115,8 +115,10 @@ def _fills(job: Scan, piece: Piece) -> bool:
     return fills_vectors(piece.extent.inner, piece.source.inner, job.dtype)
 
 
-def _variant(job: Scan, piece: Piece, along: bool, is_whole: bool) -> CpuScanVariant:
-    loop = along, along and raking.suits(job), not along and piece.extent.inner <= _FEW_LANES
+def _variant(job: Scan, pieces: Cut, along: bool, is_whole: bool) -> CpuScanVariant:
+    piece = pieces.piece
+    are_near = piece.extent.inner <= _FEW_LANES or not pieces.interleaved
+    loop = along, along and raking.suits(job), not along and are_near
     form = *loop, *access_for(job, piece, along), True, job.summarizes, is_whole
     return CpuScanVariant(job.operator, job.dtype, job.operands, job.exclusive, *form)
 

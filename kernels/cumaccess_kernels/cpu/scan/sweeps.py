@@ -42,7 +42,7 @@ def sweep_across(
     slots: Slots,
     turns: Turns,
 ) -> None:
-    """Scan WIDTH lanes at a time: step after step or, if they are few, many steps in registers."""
+    """Scan WIDTH lanes at a time: step after step or, if `narrow`, many steps in registers."""
     operator, (_, length, lanes) = variant.operator, block.extent
     depth = UNNORMALIZED if variant.narrow else 1
     if not variant.is_whole:

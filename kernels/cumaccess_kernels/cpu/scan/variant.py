@@ -46,7 +46,7 @@ class CpuScanVariant(Static):
     exclusive: bool
     along: bool  # whether a vector holds steps of one lane, or else one step of several lanes
     rakes: bool  # whether it goes along by a raking scan
-    narrow: bool  # whether it goes across so few lanes that the rows of many steps stay in cache
+    narrow: bool  # whether it goes across lanes so few or so short that many steps stay in cache
     uniform: tuple[bool, ...]  # for each operand, whether a vector's elements share one value of it
     dense: int  # 1 if a vector's elements are adjacent in every other array, -1 if so but backwards
     writes: bool  # whether it writes results, or else only finds each block's total
