@@ -65,8 +65,9 @@ def test_host_memory_stays_level_over_many_shapes(engine, name):
         gc.freeze()  # which makes collections quick
         tracemalloc.start()
         try:
-            # The least of each round, since some caches are emptied when they are full.
-            rounds = np.arange(1000, 1000 + 4 * PLANS).reshape(4, -1)
+            # The least of each round, since some caches are emptied when they are full. The GPU's
+            # take three rounds to fill.
+            rounds = np.arange(1000, 1000 + 6 * PLANS).reshape(6, -1)
             held = [min(map(held_after, sizes)) for sizes in rounds]
         finally:
             tracemalloc.stop()
