@@ -67,6 +67,8 @@ def _by_value(key: Any) -> Any:
         if is_distinct and not pa.types.is_floating(kind):
             return key
         chunked = chunked.cast(kind)
+    elif not pa.types.is_floating(chunked.type):
+        return key  # in its own dtype, which for pandas' strings is not Arrow's
     if pa.types.is_floating(chunked.type):
         floats = chunked.to_numpy()
         with np.errstate(invalid="ignore"):  # adding turns -0.0 into 0.0

@@ -163,6 +163,14 @@ def test_every_dtype(interpreted, name):
         assert_frame_equal(result, right, check_dtype=not is_widened)
 
 
+@pytest.mark.skipif(OLD_PANDAS, reason="which refuses more, and has other dtypes")
+@pytest.mark.parametrize("name", sorted(COLUMNS.keys() - {"Arrow float16", "float16"}))
+def test_labels_keep_the_dtype_of_their_keys(interpreted, name):
+    frame = pd.DataFrame({"key": COLUMNS[name], "x": range(9)})
+    right = frame.groupby("key", observed=True).x.sum()
+    assert_series_equal(frame.cum["x"].reduce.sum(by="key"), right)
+
+
 @pytest.mark.parametrize(
     "name", sampled([*NUMPY, *EXTENSIONS, "objects", "strings", "unordered"], 3)
 )
