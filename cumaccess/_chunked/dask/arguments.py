@@ -23,6 +23,7 @@ from ..._operations.operation import as_float
 from ..._planning import Call, input_dtype
 from ..graph import snapshot, task
 from .blocks import Blocks
+from .names import token_of
 
 
 class Argument(NamedTuple):
@@ -119,7 +120,8 @@ class Parts:
 
     def __init__(self, blocks: Blocks, argument: Argument) -> None:
         name, _, values, self.axes = argument
-        values = values if is_lazy(values) else da.from_array(values, -1, asarray=False)
+        if not is_lazy(values):
+            values = da.from_array(values, -1, f"array-{token_of(values)}", asarray=False)
         chunks: dict[int, Any] = {}
         self.numbers: list[Any] = []  # for each own axis, which chunk goes with each of the data's
         for own, (axis, size) in enumerate(zip(self.axes, values.shape, strict=True)):

@@ -7,11 +7,11 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from ..._arrays import adapt
 from ..graph import Key, Layer
+from .names import token_of
 
 
 def check_data(x: da.Array, out: Any) -> None:
@@ -43,7 +43,7 @@ class Blocks(Layer):
     """The tasks of one call on a dask array."""
 
     def __init__(self, label: str, x: da.Array, *settings: Any) -> None:
-        super().__init__(f"{label}-{tokenize(x, *settings)}")
+        super().__init__(f"{label}-{token_of(x, *settings)}")
         self.x = x
         self.inputs = [x]
         self._edges = [list(accumulate(sizes, initial=0)) for sizes in x.chunks]

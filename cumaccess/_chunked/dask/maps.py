@@ -5,17 +5,17 @@ from typing import Any
 
 import dask.array as da
 from dask import delayed
-from dask.base import tokenize
 
 from ..._execution import execute, prepare
 from ..._planning import Call
 from ..graph import task
 from .blocks import meta_for, stand_in
+from .names import token_of
 
 
 def elementwise(call: Call, x: da.Array) -> da.Array:
     """Return a lazy map."""
-    plan, name = prepare(call, stand_in(x, (0,)), None).plan, f"{call.name}-{tokenize(x, call)}"
+    plan, name = prepare(call, stand_in(x, (0,)), None).plan, f"{call.name}-{token_of(x, call)}"
     return x.map_blocks(task(_of_chunk, call), name=name, meta=meta_for(x, plan, x.ndim))
 
 
@@ -25,5 +25,5 @@ def _of_chunk(call: Call, chunk: Any) -> Any:
 
 def mapped(function: Callable[[Any, Any], Any], x: da.Array, constant: Any, meta: Any) -> da.Array:
     """Apply `function(chunk, constant)`. The constant may be large: the graph holds it once."""
-    shared = delayed(constant, pure=True, traverse=False)
+    shared = delayed(constant, f"constant-{token_of(constant)}", traverse=False)
     return x.map_blocks(function, shared, meta=meta)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from dask.base import is_dask_collection
 
+from ..._arrays import is_arrow, is_polars
 from ..._chunked.graph import snapshot
 from ..._execution.elements import ambiguous
 from ..._execution.keys import several_keys
@@ -87,6 +88,8 @@ def packed(lazy: list[Any]) -> tuple[Any, list[Any]]:
 def _by_row(name: str, keyword: Keyword, value: Any, frame: Any) -> Any:
     is_list = isinstance(value, list | tuple | range) and keyword.role is not Role.KEY
     value = np.array(value, object if keyword.is_typed else None) if is_list else snapshot(value)
+    if is_arrow(value) or is_polars(value):  # keys or times, which keep their own container
+        return _Rows(value[:])  # since polars' may be edited in place
     if not isinstance(value, _POSITIONAL):
         return value
     is_numbers = keyword.role is Role.PER_ELEMENT and keyword.gap is not False

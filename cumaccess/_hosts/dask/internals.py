@@ -12,6 +12,7 @@ from dask.dataframe.dask_expr._cumulative import CumulativeAggregations
 from dask.dataframe.dask_expr._expr import Expr, _DelayedExpr, are_co_aligned
 from dask.dataframe.dask_expr._reductions import Reduction
 
+from ..._chunked.dask.names import token_of
 from ..._chunked.graph import Key, Layer
 
 
@@ -38,7 +39,7 @@ class _Pin(_DelayedExpr):
 class _Step(Expr):
     """Brings its own tasks, so there is nothing to lower, and no column to prune."""
 
-    _parameters = ("frame", "pin", "label", "meta", "build", "settings")
+    _parameters = ("frame", "pin", "label", "meta", "build", "settings", "token")
 
     @cached_property
     def _funcname(self) -> str:
@@ -96,7 +97,8 @@ def planned(
     settings: Any,
 ) -> Any:
     """Return the collection whose tasks `build` adds, given the keys of a frame's partitions."""
-    return new_collection(kind(frame.expr, _Pin(frame.expr), label, meta, build, settings))
+    step = kind(frame.expr, _Pin(frame.expr), label, meta, build, settings, token_of(settings))
+    return new_collection(step)
 
 
 def line_up(one: Any, other: Any) -> bool:
