@@ -59,22 +59,17 @@ def _by_value(key: Any) -> Any:
     import pyarrow as pa
 
     chunked = key.__arrow_array__()
-    if pa.types.is_dictionary(chunked.type):
-        values, kind = (chunk.dictionary for chunk in chunked.chunks), chunked.type.value_type
-        is_distinct = all(
-            len(each.unique()) == len(each) and not each.null_count for each in values
-        )
-        if is_distinct and not pa.types.is_floating(kind):
-            return key
-        chunked = chunked.cast(kind)
-    elif not pa.types.is_floating(chunked.type):
-        return key  # in its own dtype, which for pandas' strings is not Arrow's
-    if pa.types.is_floating(chunked.type):
-        floats = chunked.to_numpy()
+    is_dictionary = pa.types.is_dictionary(chunked.type)
+    kind = chunked.type.value_type if is_dictionary else chunked.type
+    if pa.types.is_floating(kind):
+        floats = (chunked := chunked.cast(kind)).to_numpy()
         with np.errstate(invalid="ignore"):  # adding turns -0.0 into 0.0
             floats = np.where(np.isnan(floats), np.nan, floats + 0)
-        chunked = pa.array(floats, chunked.type, mask=chunked.is_null().to_numpy())
-    return pd.arrays.ArrowExtensionArray(chunked)
+        return pd.arrays.ArrowExtensionArray(pa.array(floats, kind, chunked.is_null().to_numpy()))
+    dictionaries = (chunk.dictionary for chunk in chunked.chunks if is_dictionary)
+    if any(each.null_count or len(each.unique()) < len(each) for each in dictionaries):
+        return pd.arrays.ArrowExtensionArray(chunked.cast(kind))
+    return key  # in its own dtype, which for pandas' strings is not Arrow's
 
 
 def check_length(name: str, shape: tuple[int, ...], length: int) -> None:
