@@ -56,6 +56,11 @@ class Operand(NamedTuple):
         return from_bits(load(address, bits_dtype(self.dtype.itemsize)), self.dtype)
 
 
+def has(operands: Iterable[Operand], wanted: Input) -> bool:
+    """Tell whether one of the operands is that input."""
+    return any(operand.name == wanted.name for operand in operands)
+
+
 class Bound(NamedTuple):
     """An operand with its values."""
 

@@ -29,6 +29,15 @@ def load_words(operator: Operator, address: Values) -> list[Values]:
     return [gpu.load(address + i * WORD.itemsize, WORD, 1)[0] for i in range(word_count(operator))]
 
 
+def load_seed(operator: Operator, exclusive: bool, address: Values, lacks: Values) -> State:
+    """Return the state before a lane: its seed in global memory, unless it `lacks` one."""
+    return gpu.either(
+        lacks,
+        lambda: operator.start(exclusive),
+        lambda: from_words(operator, load_words(operator, address)),
+    )
+
+
 def store_words(address: Values, state: State) -> None:
     """Write a packed state to global memory."""
     for i, word in enumerate(to_words(state)):

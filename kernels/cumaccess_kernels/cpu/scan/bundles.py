@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...compiler.memory import load
-from ...jobs import GROUP
+from ...jobs import GROUP, has
 from ...layout import Origins, Piece, divide
 from ...operators import Values
 from ...operators.words import WORD, from_words, word_count
@@ -59,7 +59,7 @@ class Bundles(NamedTuple):
     def sweep(self, bundle: Values, block: Values, totals: Values) -> None:
         """Scan a block or, unless the variant writes, only fold it. Leave its totals in a row."""
         variant = self.variant
-        loops = groups if any(each.name == GROUP.name for each in variant.operands) else sweeps
+        loops = groups if has(variant.operands, GROUP) else sweeps
         given = variant, self.box(bundle, block), self.carries, totals, self.slots
         if variant.along:
             loops.sweep_along(*given)

@@ -6,7 +6,7 @@ The cuts decide the order of additions, so the number of threads must not affect
 import ctypes
 from typing import NamedTuple
 
-from ...jobs import ORDER, Buffers, Window
+from ...jobs import ORDER, Buffers, Window, has
 from ...layout import Cut, ceil_div, cut_scan
 from ...operators import HEAD, RESET, TIME
 from ...planning import cached_plan
@@ -88,7 +88,7 @@ def _plan(job: Window, settings: tuple[int, int]) -> _WindowCalls:
         for each in pool.ranges(outer * across * blocks, threads)
     )
     calls = [bind(kernel, (*piece.numbers, *each, *reach, *ring), scratch) for each in shares]
-    scatters = any(operand.name == ORDER.name for operand in job.operands)
+    scatters = has(job.operands, ORDER)
     side_by_side = scatters or (pieces.interleaved and outer < threads and across > 1)
     return _WindowCalls(pieces, calls, threads > 1 and side_by_side)
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from ...compiler.tracing import Static
-from ...jobs import ORDER, Operand, Search
+from ...jobs import ORDER, Operand, Search, has
 from ...operators import Operator
 
 # A vector holds a step of several "lanes", or of several "parts" of a lane. "single" folds scalars.
@@ -29,4 +29,4 @@ class CpuWindowVariant(Static):
     @property
     def has_order(self) -> bool:
         """Whether the steps are taken in the order of an `ORDER` operand."""
-        return any(operand.name == ORDER.name for operand in self.operands)
+        return has(self.operands, ORDER)

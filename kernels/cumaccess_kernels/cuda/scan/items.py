@@ -13,10 +13,10 @@ from ...layout import OPERANDS, SOURCE
 from ...operators import Element, Maximum, Minimum, Operator, State, Values
 from ...operators.base import UNNORMALIZED
 from ...operators.missing import without_skip
-from ...operators.words import WORD, from_bits, from_words, resized, to_bits, word_count
+from ...operators.words import WORD, from_bits, resized, to_bits, word_count
 from .. import primitives as gpu
 from ..elements import store_entry, store_outputs
-from ..states import load_words
+from ..states import load_seed
 from ..tiles import Tile
 from .operands import element_at, read_beyond, read_per_lane, reordered
 from .variant import CudaScanVariant, Plane
@@ -36,12 +36,9 @@ class ThreadItems(NamedTuple):
 
 def lane_start(variant: CudaScanVariant, tile: Tile, items: ThreadItems) -> State:
     """Return the state before the first element of the items' lane."""
-    operator, at = variant.operator, tile.part.seeds.at(items.outer, 0, items.column)
-    return gpu.either(
-        (tile.part.seeds.address == 0) | (items.length <= 0),
-        lambda: operator.start(variant.exclusive),
-        lambda: from_words(operator, load_words(operator, at)),
-    )
+    seeds = tile.part.seeds
+    at, lacks = seeds.at(items.outer, 0, items.column), (seeds.address == 0) | (items.length <= 0)
+    return load_seed(variant.operator, variant.exclusive, at, lacks)
 
 
 def thread_reduce(variant: CudaScanVariant, tile: Tile, items: ThreadItems) -> State:

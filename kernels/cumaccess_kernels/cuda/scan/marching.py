@@ -14,14 +14,14 @@ import numpy as np
 
 from ...compiler.tracing import Static, traced
 from ...dtypes import bits_dtype
-from ...jobs import ORDER, Operand, Scan, is_last
+from ...jobs import ORDER, Operand, Scan, has, is_last
 from ...layout import OPERANDS, SOURCE, Origins, Piece, Strided, divide
 from ...operators import Element, Operator, State, Values
-from ...operators.words import from_bits, from_words, to_bits, word_count
+from ...operators.words import from_bits, to_bits, word_count
 from .. import primitives as gpu
 from ..building import Resources
 from ..elements import read_element, store_entry, store_outputs
-from ..states import load_words
+from ..states import load_seed
 from ..tiles import read_operand
 from ..tiling import WARP
 from ..tuning import MarchingScanTuning
@@ -73,9 +73,8 @@ def variant_for(
         is_for_job = row.words[0] <= words <= row.words[1] and arrays <= row.arrays
         return is_for_job and outer * inner >= row.lanes and row.steps <= length < 2**30
 
-    is_ordered = any(each.name == ORDER.name for each in job.operands)
     is_narrow = inner < WARP or job.dtype.itemsize == job.operator.dtype.itemsize == 1
-    if is_ordered or is_narrow or not (tuning := next(filter(fits, rows), None)):
+    if has(job.operands, ORDER) or is_narrow or not (tuning := next(filter(fits, rows), None)):
         return None
     batch = min(max(tuning.bytes // sum(max(each, 4) for each in sizes), 1), tuning.steps)
     work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes
@@ -131,11 +130,7 @@ def _scan_lane(variant: MarchingScanVariant, piece: Piece, origins: Origins) -> 
         after = operator.normalize(with_shortcut(operator, elements, batch, scan))
         return first + batch, after, following
 
-    start = gpu.either(
-        lane.seeds.address == 0,
-        lambda: operator.start(variant.exclusive),
-        lambda: from_words(operator, load_words(operator, lane.seeds.address)),
-    )
+    start = load_seed(operator, variant.exclusive, lane.seeds.address, lane.seeds.address == 0)
     gpu.repeat(lambda current: current[0] < length, take, (np.int32(0), start, load(np.int32(0))))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...compiler.tracing import Static
 from ...dtypes import bits_dtype
-from ...jobs import ORDER, Operand, Scan
+from ...jobs import ORDER, Operand, Scan, has
 from ...layout import OPERANDS, SOURCE, TARGET, Piece
 from ...operators import CARRY, Operator
 from ...operators.words import word_count
@@ -102,7 +102,7 @@ class CudaScanVariant(Static, ABC):
     @property
     def has_order(self) -> bool:
         """Whether the steps are scanned in the order of an `ORDER` operand."""
-        return any(operand.name == ORDER.name for operand in self.operands)
+        return has(self.operands, ORDER)
 
     @property
     def lags(self) -> bool:

@@ -18,11 +18,11 @@ from ...jobs import GROUP, Operand, is_last
 from ...layout import Origins, Piece, divide
 from ...operators import Element, Operator, State, Values
 from ...operators.base import choose
-from ...operators.words import from_bits, from_words, packed_dtype, to_bits
+from ...operators.words import from_bits, packed_dtype, to_bits
 from .. import primitives as gpu
 from ..building import Resources
 from ..elements import read_element, store_entry, store_outputs
-from ..states import load_words, shuffle_state, store_words
+from ..states import load_seed, shuffle_state, store_words
 from ..tiles import read_operand
 from ..tiling import WARP
 
@@ -86,11 +86,7 @@ def _scan_part(variant: TableVariant, piece: Piece, parts: Parts, origins: Origi
     def start(group: Values) -> None:
         _store(variant, _LOCAL, group, operator.identity)
         if variant.writes:
-            carry = gpu.either(
-                parts.states != 0,
-                lambda: from_words(operator, load_words(operator, states + group * size)),
-                lambda: operator.start(variant.exclusive),
-            )
+            carry = load_seed(operator, variant.exclusive, states + group * size, parts.states == 0)
             _store(variant, _CARRY, group, carry)
 
     def take(current: tuple) -> tuple:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...dtypes import bits_dtype, nan_of
-from ...jobs import ORDER, Operand, element_of
+from ...jobs import ORDER, Operand, element_of, has
 from ...layout import Origins, Piece, Strided, divide
 from ...operators import Element, Operator, State, Values
 from ...operators.base import choose
@@ -133,7 +133,7 @@ class Lane(NamedTuple):
         count = np.maximum(self.length - lowest, 0).view(unsigned)
         for item in range(self.variant.items):
             wanted = (step - lowest + item * apart).view(unsigned) < count
-            if any(operand.name == ORDER.name for operand in self.variant.operands):
+            if has(self.variant.operands, ORDER):
                 address = array.at(0, self.place(np.where(wanted, step + item * apart, 0)), 0)
             yield wanted, address
             address = address + apart * array.step

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...dtypes import nan_of
-from ...jobs import ORDER, Window
+from ...jobs import ORDER, Window, has
 from ...layout import Cut, ceil_div
 from ...operators import Element
 from ...operators.words import packed_dtype, to_words, word_count
@@ -136,7 +136,7 @@ class Tiler:
     def _whole_lanes(self, variant: CudaWindowVariant, rows: int) -> Tiled:
         (outer, length, _), *arrays = self.pieces.piece[:3]
         has_no_gaps = outer == 1 and all(each.inner == length * each.step for each in arrays)
-        in_order = any(operand.name == ORDER.name for operand in variant.operands)
+        in_order = has(variant.operands, ORDER)
         if has_no_gaps and not in_order and rows * variant.slot.itemsize < _WIDE:
             variant = replace(variant, arrangement="packed")
             if rows == 1 and not self.ahead:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...compiler.tracing import Static
 from ...dtypes import bits_dtype
-from ...jobs import ORDER, Operand, Search
+from ...jobs import ORDER, Operand, Search, has
 from ...layout import ceil_div
 from ...operators import Operator, Values
 from ...operators.words import WORD
@@ -68,8 +68,7 @@ class CudaWindowVariant(Static):
     @property
     def folds_wide(self) -> bool:
         """Whether it builds a pyramid from elements that wide loads can take."""
-        is_ordered = any(operand.name == ORDER.name for operand in self.operands)
-        return self.form == "pyramid" and self.dense and not is_ordered
+        return self.form == "pyramid" and self.dense and not has(self.operands, ORDER)
 
     @property
     def stage_size(self) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
-from ....jobs import ORDER, Scan
+from ....jobs import ORDER, Scan, has
 from ....layout import Extent, Piece, ceil_div
 from ....operators.base import UNNORMALIZED
 from ....operators.words import WORD, word_count
@@ -84,7 +84,7 @@ def variant_for(job: Scan, piece: Piece, pipelines: Pipelines) -> PipelinedScanV
     """Fit the kernel to an oriented piece whose steps are closest in memory, if it suits that."""
     rows = pipelines.joining if job.operator.joins_prefixes else pipelines.serial
     tuning = next((each for each in rows if word_count(job.operator) <= each.words), None)
-    if tuning is None or any(each.name == ORDER.name for each in job.operands):
+    if tuning is None or has(job.operands, ORDER):
         return None
     staged, (per_lane, _) = tuple(stageable(job, piece)), split_inputs(job, piece)
     work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes, staged, per_lane
