@@ -72,6 +72,20 @@ def test_pipelines_compile(ptx_of, operator, source, operands):
     assert len(re.findall(r"cp\.async\.bulk\.(shared|global)", ptx)) == len(built.arrays)
 
 
+@pytest.mark.parametrize(
+    ("length", "threads"), [(501, None), (2_001, 64), (3_001, 96), (3_000, None), (5_001, 224)]
+)
+def test_a_ragged_row_gets_the_smallest_team_that_holds_it(cuda_compiler, length, threads):
+    from cumaccess_kernels.cuda.scan.pipelined.variant import variant_for
+    from cumaccess_kernels.cuda.tiling import orient
+
+    strides, operands = (4 * length, 4), (Operand("decay", F4),)
+    arrays = strides, strides, None, operands, (strides,)
+    job = Scan(DecayedSum(F4), F4, (20_000, length), 1, False, False, *arrays)
+    built = variant_for(job, orient(cut_scan(job)), tuning_for(HOPPER).pipelines)
+    assert (built and built.tuning.threads) == threads
+
+
 def test_marches_compile(ptx_of):
     from cumaccess_kernels.cuda.scan import marching
 
@@ -198,6 +212,9 @@ def test_sums_never_step_back(cupy, dtype):
         ("cumsum", {"lower": -9, "upper": 9, "reverse": True}, (15_000_001,)),
         ("logcumsumexp", {"exclusive": True}, (1_201, 13_337)),
         ("cumvar", {}, (1_201, 13_337)),
+        ("cumsum", {"decay": 0.999, "initial": 3}, (3_001, 3_001)),
+        ("cumsum", {"reverse": True}, (2_003, 4_501)),
+        ("cummin", {"exclusive": True}, (4_501, 2_003)),
     ],
     ids=str,
 )

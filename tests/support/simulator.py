@@ -51,13 +51,15 @@ _WINDOW = WindowTuning(threads=32, blocks=1, items=5, searched_items=3, register
 _MARCH = MarchTuning(threads=32, blocks=1, items=5, registers=9, shares=8, history=4096)
 _SERIAL = SerialTuning(0, threads=32, blocks=1, steps=4, bytes=24, parts=40, tiles=48 << 10)
 TUNING = Tuning(
-    *[_SCAN] * 6,
+    *[_SCAN] * 7,
     (_SCAN, _SCAN),
     None,
     (),
     ReduceTuning(threads=64, loads=4, rounds=2, blocks=4, width=8),
     MapTuning(threads=32, loads=4, narrow_loads=8),
-    *[(_WINDOW, _WINDOW._replace(items=9))] * 2,
+    (_WINDOW, _WINDOW._replace(items=9)),
+    _WINDOW,
+    (_WINDOW, _WINDOW._replace(items=9)),
     *[(_MARCH, _MARCH)] * 2,
     _MARCH._replace(threads=64, history=32 << 10),
     TableTuning(

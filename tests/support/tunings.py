@@ -6,11 +6,11 @@ from cumaccess_kernels.cuda.tuning import MarchingScanTuning, Pipelines, Pipelin
 def small_pipelines(kibibytes=16, teams=3, threads=64):
     """With the defaults, a tile has 1,344 elements of 4 bytes."""
     rows = (PipelineTuning(64, teams, threads, unroll=2, least_fill=0),)
-    return {"pipelines": Pipelines(rows, rows, (kibibytes + 1) << 10, 0, 0, 0)}
+    return {"pipelines": Pipelines(rows, rows, (), (kibibytes + 1) << 10, 0, 0, 0)}
 
 
 SMALL_MARCHES = {
-    "marching_scan": (MarchingScanTuning((0, 64), 0, 9, 64, 1, steps=4, bytes=24, ahead=8),)
+    "marching_scan": (MarchingScanTuning((0, 64), 0, 9, 16, 64, 1, steps=4, bytes=24, ahead=8),)
 }
 
 

@@ -35,6 +35,7 @@ class Pipelines(NamedTuple):
 
     joining: tuple[PipelineTuning, ...]  # if it `joins_prefixes`, from narrow states to wide
     serial: tuple[PipelineTuning, ...]  # if not: long tiles then keep the chain of carries short
+    short: tuple[PipelineTuning, ...]  # for rows that one small tile holds, from small to large
     shared_bytes: int
     least_bytes: int  # in all
     # The tiled kernel is quick on other rows, so those need these two.
@@ -48,6 +49,7 @@ class MarchingScanTuning(NamedTuple):
     words: tuple[int, int]  # of the narrowest state that it is for, and of the widest
     lanes: int  # the fewest that it is for
     arrays: int  # the most that its operator reads at each step
+    itemsize: int  # the largest of its source
     threads: int
     blocks: int
     steps: int  # the most that a thread loads before it takes the first of them
@@ -137,6 +139,7 @@ class Tuning(NamedTuple):
     """The numbers for one GPU."""
 
     scan: ScanTuning
+    tall_scan: ScanTuning  # down many long lanes, of data and results that are both 4 or 8 bytes
     wide_scan: ScanTuning  # with states of more than two words
     long_scan: ScanTuning  # of few lanes, in which each tile waits for the one just before it
     heavy_scan: ScanTuning  # along lanes, with states of five or six words
@@ -148,6 +151,7 @@ class Tuning(NamedTuple):
     reduce: ReduceTuning
     map: MapTuning
     window: tuple[WindowTuning, WindowTuning]  # usually, and if a window needs longer tiles
+    far_window: WindowTuning  # along lanes, if a window is longer than any tile
     wide_window: tuple[WindowTuning, WindowTuning]  # with states of more than four words
     march: tuple[MarchTuning, MarchTuning]  # usually, and with windows of over 64 steps
     wide_march: tuple[MarchTuning, MarchTuning]
@@ -163,6 +167,7 @@ class Tuning(NamedTuple):
 _SAFE = Tuning(
     #                          threads bytes strip loads narrow blocks window ahead polls
     scan=ScanTuning(           256,    128,  512,  8,    16,    4,     128,   0,    2),
+    tall_scan=ScanTuning(      256,    128,  512,  8,    16,    4,     128,   0,    2),
     wide_scan=ScanTuning(      256,    128,  512,  8,    16,    3,     128,   0,    2),
     long_scan=ScanTuning(      256,    128,  64,   8,    16,    3,     128,   0,    2),
     heavy_scan=ScanTuning(     256,    128,  512,  8,    16,    3,     128,   0,    2),
@@ -177,6 +182,7 @@ _SAFE = Tuning(
     #                         threads blocks items searched registers team
     window=(WindowTuning(     256,    4,     15,   7,       30,       32),
             WindowTuning(     256,    4,     31,   7,       30,       32)),
+    far_window=WindowTuning(  256,    4,     15,   7,       30,       32),
     wide_window=(WindowTuning(256,    3,     15,   5,       48,       32),
                  WindowTuning(256,    2,     31,   5,       72,       32)),
     #                       threads blocks items registers shares history
@@ -198,13 +204,14 @@ _MEASURED = {
     (9, 0): _SAFE._replace(  # an H100 or an H200
         #                          threads bytes strip loads narrow blocks window ahead    polls
         scan=ScanTuning(           256,    128,  512,  8,    32,    4,     128,   0,       2),
+        tall_scan=ScanTuning(      512,    128,  512,  8,    32,    2,     128,   2 << 20, 2),
         wide_scan=ScanTuning(      256,    256,  512,  8,    16,    3,     128,   0,       1),
         long_scan=ScanTuning(      256,    256,  64,   8,    32,    3,     96,    2 << 20, 2),
         heavy_scan=ScanTuning(     128,    256,  512,  8,    16,    6,     128,   0,       1),
         long_heavy_scan=ScanTuning(128,    512,  64,   8,    32,    3,     64,    2 << 20, 2),
         staged_scan=ScanTuning(    256,    256,  512,  8,    16,    3,     128,   2 << 20, 1),
         backward_scan=(ScanTuning( 128,    256,  512,  8,    16,    6,     128,   0,       1),
-                       ScanTuning( 128,    512,  512,  8,    16,    4,     128,   2 << 20, 1)),
+                       ScanTuning( 128,    512,  512,  8,    16,    4,     128,   1 << 20, 1)),
         pipelines=Pipelines(
             #                       words teams threads unroll fill
             joining=(PipelineTuning(2,    7,    128,    8,     0.33),
@@ -213,16 +220,22 @@ _MEASURED = {
                      PipelineTuning(16,   4,    192,    4,     0.55)),
             serial=(PipelineTuning( 2,    7,    128,    8,     0.33),
                     PipelineTuning( 8,    4,    224,    8,     0.55)),
+            short=(PipelineTuning(  8,    12,   64,     8,     0.45),
+                   PipelineTuning(  8,    8,    96,     8,     0.45)),
             shared_bytes=227 << 10, least_bytes=64 << 20, least_tile=48 << 10, least_depth=16,
         ),
-        #                                 words    lanes    arrays threads blocks steps bytes ahead
-        marching_scan=(MarchingScanTuning((9, 24), 28_000,  4,     256,    1,     8,    64,   0),
-                       MarchingScanTuning((0, 8),  1 << 19, 4,     512,    2,     8,    64,   0),
-                       MarchingScanTuning((0, 8),  60_000,  4,     256,    2,     16,   96,   0),
-                       MarchingScanTuning((3, 8),  28_000,  2,     256,    1,     32,   128,  0),
-                       MarchingScanTuning((5, 8),  12_000,  2,     128,    2,     32,   128,  96),
-                       MarchingScanTuning((3, 4),  16_000,  2,     128,    2,     24,   128,  96)),
+        marching_scan=(
+            #                  words    lanes    arrays itemsize threads blocks steps bytes ahead
+            MarchingScanTuning((9, 24), 28_000,  4,     16,      256,    1,     8,    64,   0),
+            MarchingScanTuning((0, 8),  1 << 19, 4,     16,      512,    2,     8,    64,   0),
+            MarchingScanTuning((0, 8),  60_000,  4,     16,      256,    2,     16,   96,   0),
+            MarchingScanTuning((3, 8),  28_000,  2,     16,      256,    1,     32,   128,  0),
+            MarchingScanTuning((5, 8),  12_000,  1,     16,      128,    2,     32,   128,  96),
+            MarchingScanTuning((5, 8),  12_000,  2,     2,       128,    2,     32,   128,  96),
+            MarchingScanTuning((3, 4),  16_000,  2,     16,      128,    2,     24,   128,  96),
+        ),
         reduce=_SAFE.reduce._replace(blocks=32 * 132),
+        far_window=WindowTuning(256, 3, 23, 7, 36, 32),
         march=(_SAFE.march[0], _SAFE.march[1]._replace(history=80 << 10)),
         wide_march=(_SAFE.wide_march[0], MarchTuning(256, 1, 15, 128, 512, 200 << 10)),
         ring_march=MarchTuning(256, 1, 31, 96, 512, 227 << 10),

@@ -71,7 +71,8 @@ def variant_for(
 
     def fits(row: MarchingScanTuning) -> bool:
         is_for_job = row.words[0] <= words <= row.words[1] and arrays <= row.arrays
-        return is_for_job and outer * inner >= row.lanes and row.steps <= length < 2**30
+        is_for_shape = outer * inner >= row.lanes and row.steps <= length < 2**30
+        return is_for_job and is_for_shape and job.dtype.itemsize <= row.itemsize
 
     is_narrow = inner < WARP or job.dtype.itemsize == job.operator.dtype.itemsize == 1
     if has(job.operands, ORDER) or is_narrow or not (tuning := next(filter(fits, rows), None)):

@@ -41,9 +41,10 @@ class Tiler:
         self.ahead, self.back = job.reach.ahead, job.reach.behind + job.reach.ahead
         self.tunings = tuning.window
         self.march, self.ring_march = tuning.march[self.back > 64], tuning.ring_march
+        self.far = tuning.window[0] if pieces.interleaved else tuning.far_window
         if self.words > 4:
             self.tunings, self.march = tuning.wide_window, tuning.wide_march[self.back > 64]
-            self.ring_march = None
+            self.ring_march, self.far = None, self.tunings[0]
         self.tuning, self.shared_bytes = self.tunings[0], tuning.shared_bytes
         items = min(self._held(self.tuning), self.tuning.searched_items) - 1 | 1
         self.plain = CudaWindowVariant(
@@ -72,7 +73,7 @@ class Tiler:
         is_wide = self.inner * self.job.dtype.itemsize >= _WIDE
         if marching and is_wide and self.length > self.tuning.items:
             return marching
-        far = replace(self._sized(self.tuning.items, self.tuning), form="far")
+        far = replace(self._sized(self.far.items, self.far), form="far")
         return (
             self._staged(_LONG_ENOUGH)
             or marching

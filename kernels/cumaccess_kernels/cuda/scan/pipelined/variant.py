@@ -83,15 +83,26 @@ class PipelinedScanVariant(CudaScanVariant):
 def variant_for(job: Scan, piece: Piece, pipelines: Pipelines) -> PipelinedScanVariant | None:
     """Fit the kernel to an oriented piece whose steps are closest in memory, if it suits that."""
     rows = pipelines.joining if job.operator.joins_prefixes else pipelines.serial
-    tuning = next((each for each in rows if word_count(job.operator) <= each.words), None)
-    if tuning is None or has(job.operands, ORDER):
+    words = word_count(job.operator)
+    usual = next((each for each in rows if words <= each.words), None)
+    if usual is None or has(job.operands, ORDER):
         return None
+    # A row that fills one tile has no carry to wait for, so small teams do, and more of them fit.
+    short = (_largest(job, piece, row, pipelines) for row in pipelines.short if words <= row.words)
+    whole = (each for each in short if each and piece.extent.length <= each.slots)
+    variant = next(whole, None) or _largest(job, piece, usual, pipelines)
+    return variant if variant and _suits(variant, piece, pipelines) else None
+
+
+def _largest(
+    job: Scan, piece: Piece, tuning: PipelineTuning, pipelines: Pipelines
+) -> PipelinedScanVariant | None:
+    """Return the variant with the most items for which shared memory has room."""
     staged, (per_lane, _) = tuple(stageable(job, piece)), split_inputs(job, piece)
     work = job.operator, job.dtype, job.exclusive, job.operands, job.summarizes, staged, per_lane
     widest = PipelinedScanVariant(*work, tuning, -1 if piece.source.step < 0 else 1, _ITEMS[0])
     sizes = (replace(widest, items=each) for each in _ITEMS)
-    variant = next((each for each in sizes if each.shared.end <= pipelines.shared_bytes), None)
-    return variant if variant and _suits(variant, piece, pipelines) else None
+    return next((each for each in sizes if each.shared.end <= pipelines.shared_bytes), None)
 
 
 def _suits(variant: PipelinedScanVariant, piece: Piece, pipelines: Pipelines) -> bool:

@@ -19,6 +19,7 @@ from ..variant import BATCH, Staged, split_inputs, stageable
 from .variant import ScanForm, TiledScanVariant
 
 _LEAST_ITEMS = 8  # for a thread. With fewer, staging another operand would cost more than it saves.
+_TALL = 512  # the fewest steps, and lanes side by side, for `tall_scan`
 _HEAVY = 5, 6  # the words of states that gain by longer batches. Wider ones lack the registers.
 
 
@@ -60,6 +61,9 @@ def _fitted(
     outer, length, inner = piece.extent
     words, is_long = word_count(job.operator), outer * inner < 512 and length >= 1 << 16
     row = tuning.long_scan if is_long else tuning.wide_scan if words > 2 else tuning.scan
+    is_plain = words <= 2 and not staged and job.dtype.itemsize == job.operator.dtype.itemsize >= 4
+    if is_plain and interleaved and min(length, inner) >= _TALL:
+        row = tuning.tall_scan
     # Narrow strips shorten the look-back, but split more sectors than light states can afford.
     if is_long and words <= 2 and (inner >= 2 * WARP or (WARP // 2 < inner < WARP and inner % 4)):
         row = row._replace(strip=max(row.strip, WARP * job.dtype.itemsize))
