@@ -23,6 +23,7 @@ GATED_ON_CPU = [
 GATED_ON_CPU += [((3, 700, 2001), 2), ((3, 2001, 700), 1)]
 MATRICES = [(shape, axis) for shape in [(8192, 8192), (7001, 9587)] for axis in (1, 0)]
 WINDOW, ALPHA = 100, 0.1
+ROUNDS = 25  # since autograd's thread is late in bursts, which can outlast the usual few
 JAX_QUEUED = 20  # enough to hide the wait for the last call
 
 
@@ -33,6 +34,8 @@ class Training(Workload):
     def measure(self, clock, effort, only=None):
         wanted = {name: call for name, call in self.peers.items() if only is None or name in only}
         peers = {name: call for name, call in wanted.items() if _works(name, call)}
+        if self.nbytes:  # on a GPU
+            effort = effort._replace(rounds=ROUNDS)
         figures = Workload.measure(replace(self, peers=peers, nbytes=0), clock, effort)
         if self.nbytes:
             figures |= {"memory": self._memory(self.ours), "extra": 0}

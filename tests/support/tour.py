@@ -16,7 +16,7 @@ from .windows import check_window_call, random_times
 # Shapes and axes. Some are round, for wide loads, and the rest end in ragged tiles.
 LONG_LANES = [((300_001,), 0), ((2**17,), 0), ((70_001, 3), 0), ((2**16, 4), 0)]
 SHORT_LANES = [((1,), 0), ((9_001, 7), 1), ((4_096, 8), 1), ((7, 20_011), 1)]
-LEADING_AXES = [((1_031, 259), 0), ((1_024, 128), 0), ((5, 777, 33), 1)]
+LEADING_AXES = [((1_031, 515), 0), ((1_024, 128), 0), ((5, 777, 33), 1)]
 SHAPES = LONG_LANES + SHORT_LANES + LEADING_AXES
 
 
