@@ -160,14 +160,21 @@ class NamingHost(Host):
         """Return the keys in `by`. As in pandas, a list may also be a single one."""
         if not isinstance(by, list):
             return list(by) if several_keys(by) else [by]
-        if isinstance(by, AllNames) or len(by) != len(self.labels):
+        if isinstance(by, AllNames):
             return by
 
         def is_key(key: Any) -> bool:
             was_name = is_name(key) and key in earlier
             return was_name or self.has(key) or isinstance(key, pd.Grouper) or several_keys([key])
 
-        return by if by and all(map(is_key, by)) else [by]
+        if len(by) == len(self.labels):
+            return by if by and all(map(is_key, by)) else [by]
+        if len(by) > 1 and all(np.isscalar(key) and not is_key(key) for key in by):
+            raise ValueError(
+                f"a list of keys must have one for each step, or else name {self.nameable}, but "
+                f"there is no {by[0]!r}"
+            )
+        return by
 
     def key_for(self, key: Any, dropna: bool) -> Key:
         """Return one of those in `by`. Unless it is to `dropna`, a missing key is a group."""

@@ -93,7 +93,8 @@ def test_starts_of_other_dtypes(interpreted):
     assert ca.cumsum([1, 1, 1], initial=[big, 5, 0], by=by).tolist() == [big + 1, 6, big + 2]
     assert ca.cumsum([1j, 1, 1], initial=[1, 2j, 0], by=by).tolist() == [1 + 1j, 1 + 2j, 2 + 1j]
     days = np.array([3, 1, 2], "M8[D]")
-    assert ca.drawdown(days, initial=days[::-1] + 2, by=by).astype(int).tolist() == [-1, -2, -2]
+    peaks = np.array([4, 3, 5], "M8[D]")
+    assert ca.drawdown(days, initial=peaks, by=by).astype(int).tolist() == [-1, -2, -2]
     spans = np.array([1, 2, 2**62], "m8[s]")
     with pytest.raises(ValueError, match="overflow"):
         ca.cumsum(spans, initial=spans, reset=[False, False, True])

@@ -11,6 +11,8 @@ from ..labels import fit_floats
 from . import internals
 from .internals import Labelled
 
+LEAVE_OUT = 'To leave it out of a frame, choose the other columns, as in df.cum[["x", "y"]]'
+
 
 def from_columns(like: pd.DataFrame, arrays: list[Any]) -> pd.DataFrame:
     """Return a frame with the class and the labels of another."""
@@ -68,6 +70,6 @@ def own_method(obj: Labelled, name: str, **beyond_pandas: bool) -> Callable[...,
             raise TypeError(
                 f"data of dtype {describe_dtypes(obj)} goes to pandas' own {name}, which has no "
                 f"{keyword}; convert it to one dtype of numbers or, for minima and maxima, of "
-                "dates or ordered categories"
+                f"dates or ordered categories. {LEAVE_OUT}"
             )
     return getattr(obj, name)

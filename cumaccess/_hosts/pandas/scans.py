@@ -227,7 +227,8 @@ def _pandas_own(call: Call, obj: Labelled, axis: int) -> Labelled:
     if call.operation.has_window or not hasattr(pd.Series, call.name):
         dtypes, times = frames.describe_dtypes(obj), " or times" * ("M" in call.operation.kinds)
         raise TypeError(
-            f"{call.name} needs real numbers{times} in NumPy, nullable or Arrow form, not {dtypes}"
+            f"{call.name} needs real numbers{times} in NumPy, nullable or Arrow form, "
+            f"not {dtypes}. {frames.LEAVE_OUT}"
         )
     method = frames.own_method(
         obj,

@@ -24,7 +24,10 @@ def periods_of(
     if context and context.is_batch and not len(labels):  # whose dtype may be anything
         labels = pd.DatetimeIndex([])
     if (times := as_times(labels, facts.get(("clock", grouper.key, grouper.level)))) is None:
-        raise ValueError(f"{subject}, which needs labels that are times, not of {labels.dtype}")
+        raise ValueError(
+            f"{subject}, which needs labels that are times, not of {labels.dtype}. To name the "
+            f'times, write pd.Grouper(key="ts", freq="{grouper.freq.freqstr}")'
+        )
     if grouper.freq.n <= 0:
         raise ValueError(f"{subject}, which must be positive")
     if context:
